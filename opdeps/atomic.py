@@ -1,0 +1,23 @@
+"""Writing files so that a reader never sees half of one."""
+
+import os
+import uuid
+from pathlib import Path
+
+from opdeps.errors import OpdepsError
+
+
+def write(path: Path, data: bytes) -> None:
+    """Replace `path` with `data`, creating its folder. On failure the old file stays."""
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.write_bytes(data)
+            os.replace(partial, path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise OpdepsError(
+            f"cannot write {path}: {error.strerror}; choose a writable folder with free space"
+        ) from error

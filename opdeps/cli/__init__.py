@@ -1,0 +1,21 @@
+"""The command line. Only this package prints or exits; heavy imports wait for their command."""
+
+import click
+
+from opdeps import __version__
+from opdeps.cli import analyze, inspect
+from opdeps.cli.console import Group
+
+
+@click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="opdeps")
+def main() -> None:
+    """Find the PyTorch operators that C++ code needs, for selective mobile builds.
+
+    Exit status: 0 done; 1 a finding, such as an incomplete analysis; 2 could not run.
+    """
+
+
+main.add_command(analyze.analyze)
+main.add_command(inspect.why)
+main.add_command(inspect.export)

@@ -1,0 +1,65 @@
+"""Output and exit codes. Results go to stdout; progress and warnings go to stderr."""
+
+import re
+import shutil
+import sys
+import time
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+from opdeps.errors import OpdepsError
+
+FINDING, CANNOT_RUN = 1, 2
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff]")
+_LOG_INTERVAL_SECONDS = 10
+
+
+def _printable(line: str) -> str:
+    """File names and string literals come from the analysed code, and may hold anything."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], line)
+
+
+def result(lines: Iterable[str]) -> None:
+    for line in lines:
+        click.echo(_printable(line))
+
+
+def tell(lines: Iterable[str]) -> None:
+    for line in lines:
+        click.echo(_printable(line), err=True)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+class Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except OpdepsError as error:
+            tell(f"opdeps: error: {line}" for line in str(error).split("\n"))
+            ctx.exit(CANNOT_RUN)
+
+
+class Progress:
+    """One line that is rewritten on a terminal, and a line now and then in a log."""
+
+    def __init__(self) -> None:
+        self._is_terminal = sys.stderr.isatty()
+        self._last = float("-inf")
+
+    def __call__(self, label: str, done: int, total: int) -> None:
+        line = _printable(f"[{done}/{total}] {label}")
+        if self._is_terminal:
+            width = shutil.get_terminal_size().columns - 1
+            click.echo(f"\r\x1b[K{line[:width]}", err=True, nl=False)
+        elif done == total or time.monotonic() - self._last > _LOG_INTERVAL_SECONDS:
+            self._last = time.monotonic()
+            click.echo(line, err=True)
+
+    def clear(self) -> None:
+        if self._is_terminal:
+            click.echo("\r\x1b[K", err=True, nl=False)

@@ -1,0 +1,143 @@
+"""Settings from the nearest opdeps.toml, or from [tool.opdeps] in pyproject.toml."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from opdeps.errors import OpdepsError, did_you_mean
+from opdeps.opname import OpName
+
+FILE_NAME = "opdeps.toml"
+_Positive = Annotated[int, msgspec.Meta(gt=0)]
+_Word = Annotated[str, msgspec.Meta(min_length=1)]
+
+
+class Keys(msgspec.Struct, frozen=True):
+    """Patterns for dispatch keys. `keep` wins over `skip`, and both over the defaults."""
+
+    keep: tuple[_Word, ...] = ()
+    skip: tuple[_Word, ...] = ()
+
+
+class Exports(msgspec.Struct, frozen=True):
+    """Patterns for qualified names. `also` makes roots of functions that are not exported."""
+
+    include: tuple[_Word, ...] = ("*",)
+    exclude: tuple[_Word, ...] = ()
+    also: tuple[_Word, ...] = ()
+
+
+class Resolution(msgspec.Struct, frozen=True):
+    """What a site that the analysis cannot resolve calls. The site is `at` or in `function`."""
+
+    calls: tuple[str, ...]
+    at: _Word | None = None
+    function: _Word | None = None
+
+
+class Settings(msgspec.Struct, frozen=True, rename="kebab"):
+    torch: _Word | None = None
+    build_dir: _Word | None = None
+    output: _Word | None = None
+    cache_dir: _Word | None = None
+    targets: tuple[_Word, ...] = ()
+    flags: tuple[str, ...] = ()
+    exclude: tuple[_Word, ...] = ()
+    jobs: _Positive | None = None
+    unit_timeout: _Positive = 600
+    keys: Keys = Keys()
+    exports: Exports = Exports()
+    resolve: tuple[Resolution, ...] = ()
+
+
+class Config(msgspec.Struct, frozen=True):
+    settings: Settings = Settings()
+    file: Path | None = None
+
+    def path(self, value: str | None) -> Path | None:
+        """A path from the settings, which is relative to their file."""
+        return self.file.parent / Path(value).expanduser() if value and self.file else None
+
+
+def find(start: Path) -> Config:
+    for folder in (start, *start.parents):
+        if (folder / FILE_NAME).is_file():
+            return load(folder / FILE_NAME)
+        project = folder / "pyproject.toml"
+        if project.is_file() and b"opdeps" in _read_bytes(project):
+            if _table(project) is not None:
+                return load(project)
+    return Config()
+
+
+def load(file: Path) -> Config:
+    """Read a settings file, and report all of its mistakes at once."""
+    table = _table(file) or {}
+    mistakes = _mistakes(table, Settings, "")
+    if not mistakes:
+        settings = msgspec.convert(table, Settings)
+        mistakes = _resolution_mistakes(settings.resolve)
+        if not mistakes:
+            return Config(settings, file.resolve())
+    raise OpdepsError("\n".join(f"{file}: {mistake}" for mistake in mistakes))
+
+
+def _read_bytes(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except OSError as error:
+        raise OpdepsError(f"cannot read {file}: {error.strerror}") from error
+
+
+def _table(file: Path) -> Any:
+    try:
+        document = tomllib.loads(_read_bytes(file).decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise OpdepsError(f"{file} is not UTF-8 text; save it as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise OpdepsError(f"{file} is not valid TOML: {error}") from error
+    if file.name != "pyproject.toml":
+        return document
+    tools = document.get("tool")
+    return tools.get("opdeps") if isinstance(tools, dict) else None
+
+
+def _mistakes(table: Any, shape: type[msgspec.Struct], prefix: str) -> list[str]:
+    if not isinstance(table, dict):
+        return [f"{prefix.rstrip('.') or 'tool.opdeps'}: expected a table"]
+    fields = {field.encode_name: field for field in msgspec.structs.fields(shape)}
+    found = [
+        f"{prefix}{name}: missing"
+        for name, field in fields.items()
+        if field.required and name not in table
+    ]
+    for name, value in table.items():
+        if name not in fields:
+            hint = did_you_mean(name, fields) or f"; the settings here are {', '.join(fields)}"
+            found.append(f"{prefix}{name}: unknown setting{hint}")
+        elif fields[name].type in (Keys, Exports):
+            found += _mistakes(value, fields[name].type, f"{name}.")
+        elif name == "resolve" and isinstance(value, list):
+            for index, entry in enumerate(value):
+                found += _mistakes(entry, Resolution, f"resolve[{index}].")
+        else:
+            try:
+                msgspec.convert(value, fields[name].type)
+            except msgspec.ValidationError as error:
+                found.append(f"{prefix}{name}: {error}")
+    return found
+
+
+def _resolution_mistakes(resolutions: tuple[Resolution, ...]) -> list[str]:
+    found = []
+    for index, resolution in enumerate(resolutions):
+        if not (resolution.at or resolution.function):
+            found.append(f'resolve[{index}]: say where, with at = "file:line" or function = "name"')
+        for name in resolution.calls:
+            try:
+                OpName.parse(name)
+            except ValueError as error:
+                found.append(f"resolve[{index}].calls: {error}")
+    return found

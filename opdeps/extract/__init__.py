@@ -1,0 +1,1 @@
+"""From one translation unit to plain facts. No libclang object leaves this package."""

@@ -1,0 +1,162 @@
+"""Assembles one function's IR: its blocks, loops and local variables.
+
+Most locals never matter, so each is lowered only when something asks for its value. A declaration
+leaves an empty block behind, which is filled in then.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from opdeps import ir
+from opdeps.extract import clang, syntax
+from opdeps.extract.carriers import Kind
+from opdeps.extract.clang import Cursor, K, T
+from opdeps.extract.context import Context
+from opdeps.extract.syntax import Node
+
+
+@dataclass(eq=False)
+class Block:
+    """With a `loop` number and containers to run `over`, the block is a loop."""
+
+    parts: "list[ir.Statement | Block]" = field(default_factory=list)
+    loop: int = 0
+    over: list[ir.Term] = field(default_factory=list)
+
+    def statements(self) -> list[ir.Statement]:
+        body: list[ir.Statement] = []
+        for part in self.parts:
+            body += part.statements() if isinstance(part, Block) else [part]
+        return [ir.Loop(self.loop, self.over, body)] if self.over and body else body
+
+
+@dataclass
+class _Local:
+    value: Callable[[], ir.Term]
+    block: Block
+    scope: Node | None
+    lowered: bool = False
+    rewrites: list[Node] = field(default_factory=list)
+
+
+class Builder(ABC):
+    def __init__(self, context: Context, parameters: list[Cursor]) -> None:
+        self.context = context
+        self.block = self.outermost = Block()
+        self.captures: dict[int, Cursor] = {}
+        # The braces around the statement being lowered, and that statement.
+        self.scope: Node | None = None
+        self.statement: Node | None = None
+        self.loop_of_counter: dict[int, Block] = {}
+        self._parameters = {parameter.decl for parameter in parameters}
+        self._locals: dict[int, _Local] = {}
+        self._rewriting: dict[int, ir.Term] = {}
+
+    @abstractmethod
+    def term(self, node: Node) -> ir.Term:
+        """The value of an expression."""
+
+    @abstractmethod
+    def code(self, node: Node) -> ir.Term:
+        """The value of an expression that is used as a function."""
+
+    @abstractmethod
+    def invoke(self, call: Node, function: ir.Term, arguments: list[Node]) -> ir.Term:
+        """Call whatever `function` holds."""
+
+    def kind(self, node: Node) -> Kind:
+        return self.context.carriers.of_cursor(node.cursor)
+
+    def place(self, cursor: Cursor) -> int:
+        return self.context.declarations.locate(cursor)[0]
+
+    def emit(self, statement: ir.Statement) -> None:
+        self.block.parts.append(statement)
+
+    def reserve(self, loop: int = 0) -> Block:
+        block = Block(loop=loop)
+        self.block.parts.append(block)
+        return block
+
+    @contextmanager
+    def inside(self, block: Block) -> Iterator[None]:
+        outer, self.block = self.block, block
+        yield
+        self.block = outer
+
+    def declare(self, variable: Cursor, value: Callable[[], ir.Term]) -> None:
+        self._locals[variable.decl] = _Local(value, self.reserve(), self.scope)
+
+    def declares(self, variable: Cursor) -> bool:
+        return variable.decl in self._locals or variable.decl in self._parameters
+
+    def variable(self, variable: Cursor) -> ir.Term:
+        if variable.decl in self._rewriting:
+            return self._rewriting[variable.decl]
+        number = self.context.number(variable)
+        local = self._locals.get(variable.decl)
+        if local and not local.lowered:
+            local.lowered = True
+            with self.inside(local.block):
+                self.emit(ir.Let(number, local.value()))
+        elif not self.declares(variable):
+            self.captures[variable.decl] = variable
+        return ir.Var(number)
+
+    def item(self, container: Node, index: Node) -> ir.Term:
+        base = self.term(container)
+        counter = syntax.strip(index)
+        if counter.kind == K.DECL_REF and (loop := self.loop_of_counter.get(counter.target.decl)):
+            loop.over += [] if base in loop.over else [base]
+            return ir.Item(base, loop=loop.loop)
+        # A pointer may have been advanced, and a vector reordered, so only these count from zero.
+        whole = clang.type_of(syntax.strip(container).cursor)
+        exact = whole.kind in T.ARRAYS or (whole.kind == T.RECORD and clang.is_const(whole))
+        return ir.Item(base, clang.constant_int(index.cursor) if exact else None)
+
+    def store(self, target: Node, value: ir.Term) -> None:
+        named = syntax.strip(target)
+        direct = (
+            named.kind in (K.DECL_REF, K.MEMBER_REF)
+            and named.target.kind != K.UNEXPOSED_DECL
+            and clang.type_of(named.target).kind not in T.REFERENCES
+        )
+        term = self.term(target)
+        if not isinstance(term, ir.Unknown | ir.Text):
+            self.emit(ir.Store(term, value, through=not direct))
+
+    def clobber(self, target: Node) -> None:
+        """Something that we do not follow may write to `target`, or to what it points to."""
+        term = self.term(target)
+        if not isinstance(term, ir.Unknown | ir.Text):
+            self.emit(ir.Store(term, ir.Unknown(), through=True))
+
+    def rewrite(self, call: Node, target: Node, value: Callable[[ir.Term], ir.Term]) -> bool:
+        """Replace a local's value outright, if nothing can have seen the old one.
+
+        This is what makes `std::string name = "aten::"; name += "sin";` one name and not two.
+        """
+        named = syntax.strip(target)
+        local = self._locals.get(named.target.decl) if named.kind == K.DECL_REF else None
+        if (
+            not local
+            or local.lowered
+            or not self.scope
+            or local.scope is not self.scope
+            or not self.statement
+            or syntax.strip(self.statement) is not call
+            or clang.type_of(named.target).kind in T.REFERENCES
+        ):
+            return False
+        before = self.scope.children[: self.scope.children.index(self.statement)]
+        for node in syntax.walk([other for other in before if other not in local.rewrites]):
+            if node.kind == K.DECL_REF and node.target.decl == named.target.decl:
+                return False
+        old = self._rewriting[named.target.decl] = local.value()
+        new = value(old)
+        del self._rewriting[named.target.decl]
+        local.value, local.block = lambda: new, self.reserve()
+        local.rewrites.append(self.statement)
+        return True

@@ -1,0 +1,132 @@
+"""Which types can carry a name, a dispatch key or a callable. Only those values are followed."""
+
+import enum
+from typing import NamedTuple
+
+from opdeps import torch_api
+from opdeps.extract import clang
+from opdeps.extract.clang import K, T
+from opdeps.extract.declarations import Decl, Declarations
+from opdeps.extract.records import Records, template_arguments
+from opdeps.facts import Flag
+
+
+class Kind(enum.IntEnum):
+    """Keys and closures are everywhere, so they ride along but never make a call worth noting."""
+
+    NONE = 0
+    KEY = 1
+    CLOSURE = 2
+    TEXT = 3
+    CODE = 4
+    OBJECT = 5  # Holds, or points to, any of the above.
+
+
+_TEXT_TYPES = torch_api.TEXT_TYPES | {"std::basic_string", "std::basic_string_view"}
+_CODE_TYPES = torch_api.CODE_TYPES | {"std::function"}
+_WRAPPERS = frozenset({"std::optional", "c10::optional", "std::atomic", "std::reference_wrapper"})
+_POLICIES = frozenset({"std::allocator", "std::hash", "std::less", "std::equal_to"})
+
+
+class Signature(NamedTuple):
+    receiver: Kind
+    parameters: list[Kind]
+    mutable: list[int]
+    result: Kind
+    carries: bool
+
+
+class Carriers:
+    def __init__(self, declarations: Declarations, records: Records) -> None:
+        self._declarations = declarations
+        self._records = records
+        self._kinds: dict[int, Kind] = {}
+        self._signatures: dict[Decl, Signature] = {}
+
+    def of_cursor(self, cursor: clang.Cursor) -> Kind:
+        return self.of_type(clang.type_of(cursor))
+
+    def of_type(self, type_: clang.Type) -> Kind:
+        kind = self._kinds.get(type_.identity)
+        if kind is None:
+            self._kinds[type_.identity] = Kind.NONE  # A class may point to itself.
+            kind = self._kinds[type_.identity] = self._classify(type_)
+        return kind
+
+    def _classify(self, type_: clang.Type) -> Kind:
+        if type_.kind == T.FUNCTION:
+            return Kind.CODE
+        if type_.kind == T.ENUM:
+            name = self._declarations.of(clang.type_declaration(type_)).name
+            return Kind.KEY if name in torch_api.KEY_TYPES else Kind.NONE
+        if type_.kind == T.RECORD:
+            return self._classify_record(type_)
+        if type_.kind in T.ARRAYS:
+            inner = clang.canonical_type(clang.element_type(type_))
+        elif type_.kind in T.INDIRECT or type_.kind == T.MEMBER_POINTER:
+            inner = clang.canonical_type(clang.pointee(type_))
+        else:
+            return Kind.NONE
+        if type_.kind in T.REFERENCES or inner.kind == T.FUNCTION:
+            return self.of_type(inner)
+        if inner.kind in T.CHARS:
+            return Kind.TEXT
+        return Kind.OBJECT if self.of_type(inner) else Kind.NONE
+
+    def _classify_record(self, type_: clang.Type) -> Kind:
+        record = self._declarations.of(clang.type_declaration(type_))
+        if record.is_closure:
+            return Kind.CLOSURE
+        if record.name in _TEXT_TYPES:
+            return Kind.TEXT
+        if record.name in _CODE_TYPES:
+            return Kind.CODE
+        if record.name in torch_api.OBJECT_TYPES:
+            return Kind.OBJECT
+        if record.name in _WRAPPERS:
+            return self.of_type(template_arguments(type_)[0])
+        if record.name in _POLICIES:
+            return Kind.NONE
+        if record.standard:
+            parts = [self.of_type(argument) for argument in template_arguments(type_)]
+            return Kind.OBJECT if any(part >= Kind.TEXT for part in parts) else Kind.NONE
+        parts = [self.of_cursor(field) for field in self._records.fields(record)]
+        if record.origin & Flag.TORCH:
+            # Every Tensor leads to some deleter or string, so look no deeper than this.
+            return Kind.OBJECT if Kind.TEXT in parts or Kind.CODE in parts else Kind.NONE
+        parts += [self.of_cursor(base.cursor) for base in self._records.bases(record)]
+        return Kind.OBJECT if any(parts) else Kind.NONE
+
+    def signature(self, function: Decl) -> Signature:
+        if function not in self._signatures:
+            cursor = function.cursor
+            count = clang.argument_count(cursor)
+            types = [clang.type_of(clang.argument(cursor, i)) for i in range(count)]
+            kinds = [self.of_type(type_) for type_ in types]
+            mutable = [i for i, type_ in enumerate(types) if kinds[i] and is_mutable(type_)]
+            receiver = Kind.NONE
+            if function.scope and function.kind in K.METHODS and not clang.is_static(cursor):
+                receiver = self.of_cursor(function.scope.cursor)
+            self._signatures[function] = Signature(
+                receiver,
+                kinds,
+                mutable,
+                self.of_type(clang.result_type(cursor)),
+                carries=bool(mutable) or any(kind >= Kind.TEXT for kind in (receiver, *kinds)),
+            )
+        return self._signatures[function]
+
+
+def is_mutable(type_: clang.Type) -> bool:
+    """Whether the holder of this pointer or reference may change what it refers to."""
+    if type_.kind not in (T.POINTER, T.LVALUE_REFERENCE):
+        return False
+    inner = clang.canonical_type(clang.pointee(type_))
+    return inner.kind != T.FUNCTION and not clang.is_const(inner)
+
+
+def is_buffer(type_: clang.Type) -> bool:
+    """Whether this is `char[]` or `char*`, whose contents C functions may rewrite at any time."""
+    if type_.kind in T.ARRAYS:
+        return clang.element_type(type_).kind in T.CHARS and not clang.is_const(type_)
+    return type_.kind == T.POINTER and clang.pointee(type_).kind in T.CHARS and is_mutable(type_)

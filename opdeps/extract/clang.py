@@ -1,0 +1,303 @@
+"""libclang's C functions, called on raw structs.
+
+The bindings that ship with libclang wrap every cursor in a checked object, which makes a walk
+several times slower, and raise on cursor kinds newer than themselves. Only their library is used.
+"""
+
+import ctypes
+import enum
+import importlib.util
+import os
+from collections.abc import Callable
+from ctypes import POINTER, byref, c_char_p, c_int, c_longlong, c_size_t, c_uint, c_void_p
+from pathlib import Path
+from typing import Any
+
+from opdeps.errors import OpdepsError
+
+
+class Cursor(ctypes.Structure):
+    """`decl` identifies a declaration, and `stmt` a statement or expression."""
+
+    _fields_ = (
+        ("kind", c_int),
+        ("xdata", c_int),
+        ("decl", c_size_t),
+        ("stmt", c_size_t),
+        ("unit", c_size_t),
+    )
+
+
+class Type(ctypes.Structure):
+    _fields_ = (("kind", c_int), ("identity", c_size_t), ("unit", c_size_t))
+
+
+class Location(ctypes.Structure):
+    _fields_ = (("manager", c_size_t), ("options", c_size_t), ("offset", c_uint))
+
+
+class Range(ctypes.Structure):
+    _fields_ = (("manager", c_size_t), ("options", c_size_t), ("begin", c_uint), ("end", c_uint))
+
+
+class _String(ctypes.Structure):
+    _fields_ = (("data", c_void_p), ("flags", c_uint))
+
+
+class K:
+    """Cursor kinds."""
+
+    UNEXPOSED_DECL, STRUCT, UNION, CLASS, ENUM, FIELD, ENUMERATOR = range(1, 8)
+    FUNCTION, VAR, PARAMETER = 8, 9, 10
+    METHOD, NAMESPACE, LINKAGE_SPEC, CONSTRUCTOR, DESTRUCTOR, CONVERSION = range(21, 27)
+    VALUE_PARAMETER = 28
+    FUNCTION_TEMPLATE, CLASS_TEMPLATE, PARTIAL_SPECIALIZATION = 30, 31, 32
+    TYPE_REF, BASE, TEMPLATE_REF, MEMBER_INITIALIZER = 43, 44, 45, 47
+    UNEXPOSED, DECL_REF, MEMBER_REF, CALL = 100, 101, 102, 103
+    INTEGER, STRING, PAREN, UNARY, SUBSCRIPT, BINARY = 106, 109, 111, 112, 113, 114
+    COMPOUND_ASSIGN, CONDITIONAL, C_CAST, COMPOUND_LITERAL, INIT_LIST = range(115, 120)
+    GNU_NULL, STATIC_CAST, FUNCTIONAL_CAST, NULLPTR, THIS = 123, 124, 128, 131, 132
+    THROW = 133
+    NEW, DELETE, SIZEOF, LAMBDA, CONCEPT, REQUIRES, PAREN_LIST = 134, 135, 136, 144, 153, 154, 155
+    LABEL, BLOCK, CASE, DEFAULT, IF, SWITCH, WHILE, DO, FOR = range(201, 210)
+    RETURN, TRY, RANGE_FOR, DECL_STMT = 214, 224, 225, 231
+    TRANSLATION_UNIT = 350
+    UNEXPOSED_ATTRIBUTE = 400
+    FRIEND = 603
+
+    RECORDS = frozenset({STRUCT, UNION, CLASS})
+    TEMPLATES = frozenset({FUNCTION_TEMPLATE, CLASS_TEMPLATE, PARTIAL_SPECIALIZATION})
+    METHODS = frozenset({METHOD, CONSTRUCTOR, DESTRUCTOR, CONVERSION})
+    FUNCTIONS = METHODS | {FUNCTION}
+    CASTS = frozenset({C_CAST, COMPOUND_LITERAL, *range(STATIC_CAST, FUNCTIONAL_CAST + 1)})
+    EXPRESSIONS = range(100, 200)
+    LOOPS = frozenset({WHILE, DO, FOR, RANGE_FOR})
+
+
+class T:
+    """Type kinds."""
+
+    INVALID, POINTER, LVALUE_REFERENCE, RVALUE_REFERENCE, RECORD, ENUM = 0, 101, 103, 104, 105, 106
+    FUNCTION, MEMBER_POINTER = 111, 117
+    CHARS = frozenset({4, 13})
+    ARRAYS = frozenset({112, 114, 115})
+    REFERENCES = frozenset({LVALUE_REFERENCE, RVALUE_REFERENCE})
+    INDIRECT = REFERENCES | {POINTER}
+
+
+class Visit(enum.IntEnum):
+    NEXT = 1
+    DESCEND = 2
+
+
+EXTERNAL_LINKAGE = 4
+INTEGER_ARGUMENT = 4
+DEFAULT_VISIBILITY = 3
+ASSIGN, COMMA = 22, 33
+INCREMENTS = range(1, 5)
+ADDRESS_OF, DEREFERENCE = 5, 6
+
+Visitor = ctypes.CFUNCTYPE(c_int, Cursor, Cursor, c_void_p)
+_FieldVisitor = ctypes.CFUNCTYPE(c_int, Cursor, c_void_p)
+InclusionVisitor = ctypes.CFUNCTYPE(None, c_void_p, c_void_p, c_uint, c_void_p)
+
+
+def _load() -> ctypes.CDLL:
+    spec = importlib.util.find_spec("clang")
+    for folder in (spec.submodule_search_locations or ()) if spec else ():
+        for library in sorted(Path(folder, "native").glob("libclang.*")):
+            # PyDLL keeps the interpreter lock, which halves the cost of a short call.
+            return ctypes.PyDLL(str(library))
+    raise OpdepsError("libclang is missing; run `pip install --force-reinstall libclang==18.1.1`")
+
+
+_library = _load()
+
+
+def _function(name: str, result: Any, *parameters: Any) -> Callable[..., Any]:
+    function = getattr(_library, f"clang_{name}")
+    function.restype, function.argtypes = result, parameters
+    return function  # type: ignore[no-any-return]
+
+
+_c_string = _function("getCString", c_char_p, _String)
+_dispose_string = _function("disposeString", None, _String)
+
+
+def _text_function(name: str, *parameters: Any) -> Callable[..., str]:
+    function = _function(name, _String, *parameters)
+
+    def call(*arguments: Any) -> str:
+        string = function(*arguments)
+        raw = _c_string(string) or b""
+        _dispose_string(string)
+        return os.fsdecode(raw)
+
+    return call
+
+
+def _cursor_function(name: str, *parameters: Any) -> Callable[..., Cursor]:
+    return _function(name, Cursor, *parameters)
+
+
+def _type_function(name: str, *parameters: Any) -> Callable[..., Type]:
+    return _function(name, Type, *parameters)
+
+
+def _int_function(name: str, *parameters: Any) -> Callable[..., int]:
+    return _function(name, c_int, *parameters)
+
+
+create_index = _function("createIndex", c_void_p, c_int, c_int)
+dispose_index = _function("disposeIndex", None, c_void_p)
+parse = _int_function(
+    "parseTranslationUnit2",
+    *(c_void_p, c_char_p, POINTER(c_char_p), c_int, c_void_p, c_uint, c_uint, POINTER(c_void_p)),
+)
+save_unit = _int_function("saveTranslationUnit", c_void_p, c_char_p, c_uint)
+dispose_unit = _function("disposeTranslationUnit", None, c_void_p)
+unit_cursor = _cursor_function("getTranslationUnitCursor", c_void_p)
+visit_inclusions = _function("getInclusions", None, c_void_p, InclusionVisitor, c_void_p)
+diagnostic_count = _int_function("getNumDiagnostics", c_void_p)
+diagnostic = _function("getDiagnostic", c_void_p, c_void_p, c_uint)
+diagnostic_severity = _int_function("getDiagnosticSeverity", c_void_p)
+diagnostic_text = _text_function("getDiagnosticSpelling", c_void_p)
+diagnostic_location = _function("getDiagnosticLocation", Location, c_void_p)
+file_name = _text_function("getFileName", c_void_p)
+
+visit_children = _function("visitChildren", c_uint, Cursor, Visitor, c_void_p)
+referenced = _cursor_function("getCursorReferenced", Cursor)
+definition = _cursor_function("getCursorDefinition", Cursor)
+canonical = _cursor_function("getCanonicalCursor", Cursor)
+parent = _cursor_function("getCursorSemanticParent", Cursor)
+template_of = _cursor_function("getSpecializedCursorTemplate", Cursor)
+initializer = _cursor_function("Cursor_getVarDeclInitializer", Cursor)
+argument = _cursor_function("Cursor_getArgument", Cursor, c_uint)
+argument_count = _int_function("Cursor_getNumArguments", Cursor)
+spelling = _text_function("getCursorSpelling", Cursor)
+usr = _text_function("getCursorUSR", Cursor)
+mangled_name = _text_function("Cursor_getMangling", Cursor)
+pretty_printed = _text_function("getCursorPrettyPrinted", Cursor, c_void_p)
+location = _function("getCursorLocation", Location, Cursor)
+extent = _function("getCursorExtent", Range, Cursor)
+in_system_header = _int_function("Location_isInSystemHeader", Location)
+linkage = _int_function("getCursorLinkage", Cursor)
+visibility = _int_function("getCursorVisibility", Cursor)
+thread_local_kind = _int_function("getCursorTLSKind", Cursor)
+has_global_storage = _int_function("Cursor_hasVarDeclGlobalStorage", Cursor)
+has_attributes = _int_function("Cursor_hasAttrs", Cursor)
+is_definition = _int_function("isCursorDefinition", Cursor)
+is_inlined = _int_function("Cursor_isFunctionInlined", Cursor)
+is_inline_namespace = _int_function("Cursor_isInlineNamespace", Cursor)
+is_anonymous = _int_function("Cursor_isAnonymous", Cursor)
+is_dynamic_call = _int_function("Cursor_isDynamicCall", Cursor)
+is_virtual = _int_function("CXXMethod_isVirtual", Cursor)
+is_pure = _int_function("CXXMethod_isPureVirtual", Cursor)
+is_static = _int_function("CXXMethod_isStatic", Cursor)
+is_const_method = _int_function("CXXMethod_isConst", Cursor)
+is_defaulted = _int_function("CXXMethod_isDefaulted", Cursor)
+is_deleted = _int_function("CXXMethod_isDeleted", Cursor)
+is_default_constructor = _int_function("CXXConstructor_isDefaultConstructor", Cursor)
+is_copy_constructor = _int_function("CXXConstructor_isCopyConstructor", Cursor)
+is_move_constructor = _int_function("CXXConstructor_isMoveConstructor", Cursor)
+binary_operator = _int_function("getCursorBinaryOperatorKind", Cursor)
+unary_operator = _int_function("getCursorUnaryOperatorKind", Cursor)
+cursor_template_argument = _type_function("Cursor_getTemplateArgumentType", Cursor, c_uint)
+cursor_template_value = _function("Cursor_getTemplateArgumentValue", c_longlong, Cursor, c_uint)
+cursor_template_kind = _int_function("Cursor_getTemplateArgumentKind", Cursor, c_uint)
+
+_type_of = _type_function("getCursorType", Cursor)
+_result_type = _type_function("getCursorResultType", Cursor)
+canonical_type = _type_function("getCanonicalType", Type)
+pointee = _type_function("getPointeeType", Type)
+element_type = _type_function("getArrayElementType", Type)
+template_argument = _type_function("Type_getTemplateArgumentAsType", Type, c_uint)
+template_argument_count = _int_function("Type_getNumTemplateArguments", Type)
+type_declaration = _cursor_function("getTypeDeclaration", Type)
+type_spelling = _text_function("getTypeSpelling", Type)
+array_size = _function("getArraySize", c_longlong, Type)
+is_const = _int_function("isConstQualifiedType", Type)
+
+_expansion = _function(
+    "getExpansionLocation", None, Location, POINTER(c_size_t), POINTER(c_uint), c_void_p, c_void_p
+)
+_visit_fields = _function("Type_visitFields", c_uint, Type, _FieldVisitor, c_void_p)
+_overridden = _function(
+    "getOverriddenCursors", None, Cursor, POINTER(POINTER(Cursor)), POINTER(c_uint)
+)
+_dispose_overridden = _function("disposeOverriddenCursors", None, POINTER(Cursor))
+_evaluate = _function("Cursor_Evaluate", c_void_p, Cursor)
+_result_kind = _int_function("EvalResult_getKind", c_void_p)
+_result_int = _function("EvalResult_getAsLongLong", c_longlong, c_void_p)
+_dispose_result = _function("EvalResult_dispose", None, c_void_p)
+
+_found: list[Cursor] = []
+
+
+@Visitor
+def _collect_child(cursor: Cursor, _parent: Cursor, _data: object) -> int:
+    _found.append(cursor)
+    return Visit.NEXT
+
+
+@_FieldVisitor
+def _collect_field(cursor: Cursor, _data: object) -> int:
+    _found.append(cursor)
+    return Visit.NEXT
+
+
+def _take_found() -> list[Cursor]:
+    result = _found[:]
+    _found.clear()
+    return result
+
+
+def children(cursor: Cursor) -> list[Cursor]:
+    visit_children(cursor, _collect_child, None)
+    return _take_found()
+
+
+def fields(record: Type) -> list[Cursor]:
+    """Unlike `children`, this also works on implicit instantiations of class templates."""
+    _visit_fields(record, _collect_field, None)
+    return _take_found()
+
+
+def is_valid(cursor: Cursor) -> bool:
+    return not 70 <= cursor.kind <= 73
+
+
+def type_of(cursor: Cursor) -> Type:
+    """The canonical type."""
+    return canonical_type(_type_of(cursor))
+
+
+def result_type(function: Cursor) -> Type:
+    """The canonical return type."""
+    return canonical_type(_result_type(function))
+
+
+def file_and_line(where: Location) -> tuple[int, int]:
+    """The file's handle (0 if none) and the line, outside any macro."""
+    file, line = c_size_t(), c_uint()
+    _expansion(where, byref(file), byref(line), None, None)
+    return file.value, line.value
+
+
+def overridden(method: Cursor) -> list[Cursor]:
+    """The methods that this one overrides directly."""
+    array, count = POINTER(Cursor)(), c_uint()
+    _overridden(method, byref(array), byref(count))
+    result = [Cursor.from_buffer_copy(array[i]) for i in range(count.value)]
+    if count.value:
+        _dispose_overridden(array)
+    return result
+
+
+def constant_int(expression: Cursor) -> int | None:
+    result = _evaluate(expression)
+    if not result:
+        return None
+    value = _result_int(result) if _result_kind(result) == 1 else None
+    _dispose_result(result)
+    return value

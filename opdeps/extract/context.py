@@ -1,0 +1,29 @@
+"""What the stages of extraction share while they work on one unit."""
+
+from opdeps.extract.carriers import Carriers
+from opdeps.extract.clang import Cursor
+from opdeps.extract.declarations import Declarations
+from opdeps.extract.records import Records
+from opdeps.ir import FIRST_VARIABLE
+from opdeps.paths import Layout
+
+
+class Context:
+    def __init__(self, unit_name: str, layout: Layout, top_level: list[Cursor]) -> None:
+        self.declarations = Declarations(unit_name, layout)
+        self.records = Records(self.declarations, top_level)
+        self.carriers = Carriers(self.declarations, self.records)
+        # The variables of enclosing functions that each lambda's body uses, by the lambda's key.
+        self.captures: dict[int, list[Cursor]] = {}
+        self._numbers: dict[int, int] = {}
+        self._next = FIRST_VARIABLE
+
+    def fresh_number(self) -> int:
+        self._next += 1
+        return self._next - 1
+
+    def number(self, variable: Cursor) -> int:
+        """The IR's number for a local variable or parameter."""
+        if variable.decl not in self._numbers:
+            self._numbers[variable.decl] = self.fresh_number()
+        return self._numbers[variable.decl]

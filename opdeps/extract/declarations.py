@@ -1,0 +1,204 @@
+"""One record per declaration of a unit: its name, its identity, and what PyTorch means by it."""
+
+import os
+
+from opdeps import facts, torch_api
+from opdeps.extract import clang, syntax
+from opdeps.extract.clang import Cursor, K
+from opdeps.facts import Flag
+from opdeps.paths import Layout, is_within
+
+# Code that the compiler writes has no cursor, so it gets a declaration of our own.
+LIFETIME, DEFAULT_CONSTRUCTION, COPY, INITIALIZER = -1, -2, -3, -4
+_SYNTHETIC_NAMES = {
+    LIFETIME: "{name}::~{spelling}",
+    DEFAULT_CONSTRUCTION: "{name}::{spelling}",
+    COPY: "{name}::{spelling}",
+    INITIALIZER: "initialiser of {name}",
+}
+_STANDARD_NAMESPACES = frozenset({"std", "__gnu_cxx", "__cxxabiv1"})
+_SCOPES = K.RECORDS | K.TEMPLATES | K.FUNCTIONS | {K.NAMESPACE, K.ENUM}
+
+
+class Decl:
+    """`origin` is Flag.TORCH, Flag.SYSTEM or, for the project's own code, 0."""
+
+    __slots__ = (
+        "api",
+        "cursor",
+        "done",
+        "is_closure",
+        "key",
+        "kind",
+        "name",
+        "operator",
+        "origin",
+        "place",
+        "scope",
+        "spelling",
+        "standard",
+        "symbol",
+    )
+
+    def __init__(self, cursor: Cursor, kind: int, scope: "Decl | None") -> None:
+        self.cursor = cursor
+        self.kind = kind
+        self.scope = scope
+        self.spelling = self.name = ""
+        self.key = self.place = self.origin = 0
+        self.is_closure = self.standard = self.done = False
+        self.api: torch_api.Api | None = None
+        self.operator: str | None = None
+        self.symbol: facts.Symbol | None = None
+
+    @property
+    def is_lambda(self) -> bool:
+        return self.spelling == "operator()" and self.scope is not None and self.scope.is_closure
+
+
+class Declarations:
+    """The declarations of one unit, made on demand."""
+
+    def __init__(self, unit_name: str, layout: Layout) -> None:
+        self.files: dict[int, str] = {}
+        self._unit_name = unit_name
+        self._layout = layout
+        self._by_pointer: dict[int, Decl] = {}
+        self._synthetic: dict[tuple[Decl, int], Decl] = {}
+        self._file_facts: dict[int, tuple[int, int]] = {}
+        self._local_keys = 0
+
+    def locate(self, cursor: Cursor) -> tuple[int, int]:
+        """Return the cursor's place and the origin of its file."""
+        location = clang.location(cursor)
+        file, line = clang.file_and_line(location)
+        known = self._file_facts.get(file)
+        if known is None:
+            known = self._file_facts[file] = self._describe_file(file, location)
+        return facts.place(known[0], line), known[1]
+
+    def _describe_file(self, file: int, location: clang.Location) -> tuple[int, int]:
+        layout = self._layout
+        path = os.path.abspath(clang.file_name(file)) if file else ""
+        name = layout.display(path) if file else "<built-in>"
+        if layout.torch_folder(path):
+            origin = Flag.TORCH
+        elif not file or layout.system_folder(path):
+            origin = Flag.SYSTEM
+        else:
+            foreign = clang.in_system_header(location) and not is_within(path, layout.root)
+            origin = Flag.SYSTEM if foreign else 0
+        self.files[facts.file_id(name)] = name
+        return facts.file_id(name), origin
+
+    def of(self, cursor: Cursor) -> Decl:
+        decl = self._by_pointer.get(cursor.decl)
+        if decl is None:
+            first = clang.canonical(cursor)
+            decl = self._by_pointer.get(first.decl) or self._describe(first)
+            self._by_pointer[cursor.decl] = self._by_pointer[first.decl] = decl
+        return decl
+
+    def record(self, type_: clang.Type) -> Decl | None:
+        """The class of a canonical type, or of the elements of an array."""
+        while type_.kind in clang.T.ARRAYS:
+            type_ = clang.canonical_type(clang.element_type(type_))
+        return self.of(clang.type_declaration(type_)) if type_.kind == clang.T.RECORD else None
+
+    def synthetic(self, subject: Decl, kind: int) -> Decl:
+        decl = self._synthetic.get((subject, kind))
+        if decl is None:
+            decl = self._synthetic[subject, kind] = Decl(subject.cursor, kind, subject)
+            decl.name = _SYNTHETIC_NAMES[kind].format(name=subject.name, spelling=subject.spelling)
+            decl.place, decl.origin = subject.place, subject.origin
+            decl.standard = subject.standard
+        return decl
+
+    def _describe(self, cursor: Cursor) -> Decl:
+        outer = clang.parent(cursor)
+        while outer.kind not in _SCOPES and clang.is_valid(outer):
+            outer = clang.parent(outer)
+        scope = self.of(outer) if outer.kind in _SCOPES else None
+        decl = Decl(cursor, cursor.kind, scope)
+        decl.place, decl.origin = self.locate(cursor)
+        spelling = clang.spelling(cursor)
+        if decl.kind in K.RECORDS and spelling.endswith(")"):
+            decl.is_closure = "(lambda at " in spelling
+            spelling = "(lambda)" if decl.is_closure else "(unnamed)"
+        elif decl.kind in (K.CONSTRUCTOR, K.DESTRUCTOR):
+            spelling = spelling.partition("<")[0].partition("(")[0]
+        elif decl.kind == K.CONVERSION and "(" in spelling:
+            spelling = "operator (conversion)"
+        decl.spelling = spelling
+        prefix = scope.name if scope else ""
+        if decl.is_lambda or (
+            decl.kind == K.NAMESPACE and (not spelling or clang.is_inline_namespace(cursor))
+        ):
+            decl.name = prefix
+        else:
+            decl.name = f"{prefix}::{spelling}" if prefix else spelling
+        decl.standard = bool(decl.origin) and (
+            decl.name.partition("::")[0] in _STANDARD_NAMESPACES
+            or decl.name in torch_api.STANDARD_LIKE_FUNCTIONS
+            or decl.name in torch_api.STANDARD_LIKE_TYPES
+            or (scope is not None and scope.standard)
+        )
+        if decl.kind in K.FUNCTIONS:
+            decl.api = torch_api.FUNCTIONS.get(decl.name) or torch_api.CLASSES.get(prefix)
+            decl.operator = self._operator_of(decl)
+        return decl
+
+    def _operator_of(self, function: Decl) -> str | None:
+        if function.name in torch_api.SHIMS:
+            return torch_api.SHIMS[function.name]
+        if not (
+            function.scope
+            and function.spelling in torch_api.OPERATOR_ENTRY_POINTS
+            and function.name.startswith(torch_api.OPERATOR_NAMESPACE)
+        ):
+            return None
+        constants = {
+            clang.spelling(member): constant_text(member)
+            for member in clang.children(clang.definition(function.scope.cursor))
+            if member.kind == K.VAR
+        }
+        name, overload = map(constants.get, torch_api.OPERATOR_NAME_CONSTANTS)
+        return f"{name}.{overload}" if name and overload else name
+
+    # Note [Identity]
+    # A USR is not an identity: `f(double)` and its definition `f(const double)` have different
+    # ones. A mangled name is, but only with external linkage: two lambdas in one function share
+    # theirs, and so do templates instantiated on them. All else is numbered within its unit.
+    def key(self, decl: Decl) -> int:
+        if not decl.key:
+            if decl.kind == K.FIELD:
+                decl.key = facts.field_key(self.field_name(decl))
+            else:
+                decl.key = facts.digest(self._identity(decl))
+        return decl.key
+
+    def _identity(self, decl: Decl) -> str:
+        if decl.kind > 0 and clang.linkage(decl.cursor) == clang.EXTERNAL_LINKAGE:
+            mangled = "" if decl.is_lambda else clang.mangled_name(decl.cursor)
+            if mangled:
+                return mangled
+        self._local_keys += 1
+        return f"{self._unit_name} {self._local_keys}"
+
+    def field_name(self, field: Decl) -> str:
+        """A name for a field that is the same in every unit."""
+        owner = field.scope
+        if owner and owner.name == "std::pair":
+            return "0" if field.spelling == "first" else "1"
+        if owner and field.origin and not clang.is_valid(clang.template_of(owner.cursor)):
+            return field.name
+        return clang.usr(field.cursor)
+
+
+def constant_text(variable: Cursor) -> str | None:
+    """The value of a constant that is initialised with a string literal."""
+    value = clang.initializer(variable)
+    if not clang.is_valid(value) or not clang.is_const(clang.type_of(variable)):
+        return None
+    literal = syntax.strip(syntax.build(value))
+    return syntax.string_value(literal.cursor) if literal.kind == K.STRING else None

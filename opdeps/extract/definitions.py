@@ -1,0 +1,187 @@
+"""Everything that runs for one declaration, including the parts that the compiler writes.
+
+Note [The creator pays]
+Implicit destructor calls have no cursor, and a virtual call made inside a library has no visible
+call site. Both are charged to whoever constructs the object: each constructor refers to its
+class's LIFETIME, which refers to the destructors of the class, its members and its bases, and to
+its overrides of library methods. That one rule covers locals, temporaries, smart pointers and
+std::function. It is safe for a selection, because an object's creator ran, and so was selected.
+"""
+
+from dataclasses import dataclass, field
+
+from opdeps import torch_api
+from opdeps.extract import clang, syntax
+from opdeps.extract.clang import Cursor, K
+from opdeps.extract.context import Context
+from opdeps.extract.declarations import COPY, DEFAULT_CONSTRUCTION, INITIALIZER, LIFETIME, Decl
+from opdeps.extract.syntax import Node
+from opdeps.facts import Use
+
+
+@dataclass
+class Definition:
+    """In `initializers` and `constructs`, a field of None stands for a base class."""
+
+    cursor: Cursor
+    body: list[Node] = field(default_factory=list)
+    initializers: list[tuple[Cursor | None, Node]] = field(default_factory=list)
+    constructs: list[tuple[Cursor | None, Decl]] = field(default_factory=list)
+    inherited: list[Decl] = field(default_factory=list)
+    implied: list[tuple[Decl, Use]] = field(default_factory=list)
+    # Virtual methods that must be known to the linker, though nothing here calls them.
+    overriders: list[Decl] = field(default_factory=list)
+
+    @property
+    def trees(self) -> list[Node]:
+        return [node for _, node in self.initializers] + self.body
+
+
+def find(context: Context, decl: Decl) -> Definition | None:
+    """The definition of a function or synthetic declaration, if this unit has it."""
+    if decl.kind == LIFETIME:
+        return _lifetime(context, _subject(decl))
+    if decl.kind in (DEFAULT_CONSTRUCTION, COPY):
+        return _implicit_construction(context, _subject(decl), decl.kind)
+    cursor = clang.definition(decl.cursor)
+    if decl.kind == INITIALIZER:
+        cursor = cursor if clang.is_valid(cursor) else decl.cursor
+        value = clang.initializer(cursor)
+        return Definition(cursor, [syntax.build(value)]) if clang.is_valid(value) else None
+    if not clang.is_valid(cursor):
+        if not (decl.kind in K.METHODS and clang.is_defaulted(decl.cursor)):
+            return None
+        cursor = decl.cursor
+    definition = Definition(cursor)
+    member = None
+    for child in clang.children(cursor):
+        if child.kind in (K.BLOCK, K.TRY) or 200 <= child.kind < 300:
+            definition.body.append(syntax.build(child))
+        elif decl.kind == K.CONSTRUCTOR and child.kind == K.MEMBER_INITIALIZER:
+            member = clang.referenced(child)
+        elif decl.kind == K.CONSTRUCTOR and child.kind in K.EXPRESSIONS:
+            definition.initializers.append((member, syntax.build(child)))
+            member = None
+    if decl.kind == K.CONSTRUCTOR:
+        _complete_constructor(context, decl, definition)
+    return definition
+
+
+def _subject(decl: Decl) -> Decl:
+    assert decl.scope is not None
+    return decl.scope
+
+
+def copies(constructor: Cursor) -> bool:
+    return bool(clang.is_copy_constructor(constructor) or clang.is_move_constructor(constructor))
+
+
+def _complete_constructor(context: Context, decl: Decl, definition: Definition) -> None:
+    record = _subject(decl)
+    declarations = context.declarations
+    written = {
+        declarations.of(member) if member else declarations.record(clang.type_of(node.cursor))
+        for member, node in definition.initializers
+    }
+    if record in written:  # It delegates to another constructor.
+        return
+    if decl.spelling and decl.spelling != record.spelling:  # `using Base::Base`
+        count = clang.argument_count(decl.cursor)
+        for base in context.records.ancestry(record)[1:]:
+            if base.spelling == decl.spelling:
+                written.add(base)
+                definition.inherited += [
+                    declarations.of(constructor)
+                    for constructor in context.records.methods(base, K.CONSTRUCTOR)
+                    if clang.argument_count(constructor) == count
+                    and _parameter_types(constructor) == _parameter_types(decl.cursor)
+                ]
+    memberwise = clang.is_defaulted(definition.cursor) and copies(definition.cursor)
+    _construct_parts(
+        context, record, COPY if memberwise else DEFAULT_CONSTRUCTION, written, definition
+    )
+
+
+def _parameter_types(function: Cursor) -> list[int]:
+    count = clang.argument_count(function)
+    return [clang.type_of(clang.argument(function, i)).identity for i in range(count)]
+
+
+def _implicit_construction(context: Context, record: Decl, kind: int) -> Definition:
+    definition = Definition(record.cursor)
+    matches = copies if kind == COPY else clang.is_default_constructor
+    declared = [
+        context.declarations.of(constructor)
+        for constructor in context.records.methods(record, K.CONSTRUCTOR)
+        if matches(constructor) and not clang.is_deleted(constructor)
+    ]
+    for constructor in dict.fromkeys(declared):
+        definition.constructs.append((None, constructor))
+        if kind == DEFAULT_CONSTRUCTION:
+            for i in range(clang.argument_count(constructor.cursor)):
+                default = syntax.default_value(clang.argument(constructor.cursor, i))
+                definition.body += [default] if default else []
+    if not declared:
+        _construct_parts(context, record, kind, set(), definition)
+    return definition
+
+
+def _construct_parts(
+    context: Context, record: Decl, kind: int, written: set[Decl | None], definition: Definition
+) -> None:
+    declarations = context.declarations
+    definition.implied.append((declarations.synthetic(record, LIFETIME), Use.CALL))
+    for base in context.records.bases(record):
+        if base not in written:
+            definition.constructs.append((None, declarations.synthetic(base, kind)))
+    for member in context.records.fields(record):
+        if declarations.of(member) in written:
+            continue
+        if kind != COPY and (default := syntax.default_value(member)):
+            definition.initializers.append((member, default))
+        elif record.kind != K.UNION and (part := declarations.record(clang.type_of(member))):
+            definition.constructs.append((member, declarations.synthetic(part, kind)))
+
+
+def _lifetime(context: Context, record: Decl) -> Definition:
+    declarations, records = context.declarations, context.records
+    definition = Definition(record.cursor)
+    for destructor in records.methods(record, K.DESTRUCTOR):
+        definition.implied.append((declarations.of(destructor), Use.CALL))
+    members = [declarations.record(clang.type_of(member)) for member in records.fields(record)]
+    for part in records.bases(record) + members:
+        if part:
+            definition.implied.append((declarations.synthetic(part, LIFETIME), Use.CALL))
+    for cursor in records.methods(record) + records.methods(record, K.CONVERSION):
+        if clang.is_virtual(cursor) and not clang.is_pure(cursor):
+            method = declarations.of(cursor)
+            if _is_called_by_library(context, method):
+                definition.implied.append((method, Use.ADDRESS))
+            else:
+                definition.overriders.append(method)
+    return definition
+
+
+def overridden(context: Context, method: Decl) -> list[Decl]:
+    """Every method that this one overrides, however indirectly."""
+    found = [method]
+    for known in found:
+        above = map(context.declarations.of, clang.overridden(known.cursor))
+        found += [decl for decl in above if decl not in found]
+    return found[1:]
+
+
+def is_charged_to_creator(method: Decl) -> bool:
+    """Whether calls of this virtual method are too common to link to every override."""
+    return (
+        method.standard or method.kind == K.DESTRUCTOR or method.name in torch_api.LIFETIME_METHODS
+    )
+
+
+def _is_called_by_library(context: Context, method: Decl) -> bool:
+    above = overridden(context, method)
+    if any(map(is_charged_to_creator, [method, *above])):
+        return True
+    # PyTorch's own overrides are in PyTorch's graph, unless they are instantiated here.
+    ours = not method.origin or clang.is_valid(clang.template_of(method.cursor))
+    return ours and any(decl.origin for decl in above)

@@ -1,0 +1,137 @@
+"""The methods, fields and bases of classes, template instances included.
+
+libclang shows no children for an implicit instantiation. Its methods appear among the unit's
+top-level cursors instead, and its bases have to be worked out from the template.
+"""
+
+from collections import defaultdict
+
+from opdeps import torch_api
+from opdeps.extract import clang, syntax
+from opdeps.extract.clang import Cursor, K, T
+from opdeps.extract.declarations import Decl, Declarations
+
+
+class Records:
+    def __init__(self, declarations: Declarations, top_level: list[Cursor]) -> None:
+        self._declarations = declarations
+        self._instantiated: dict[int, list[Cursor]] = defaultdict(list)
+        self._instances: dict[int, list[Cursor]] = defaultdict(list)
+        self._children: dict[Decl, list[Cursor]] = {}
+        self._bases: dict[Decl, list[Decl]] = {}
+        self._callables: dict[Decl, list[Decl]] = {}
+        for cursor in top_level:
+            if cursor.kind in K.METHODS:
+                owner = clang.canonical(clang.parent(cursor))
+                if owner.decl not in self._instantiated:
+                    template = clang.template_of(owner)
+                    if template.kind == K.PARTIAL_SPECIALIZATION:
+                        template = clang.template_of(template)
+                    if clang.is_valid(template):
+                        self._instances[clang.canonical(template).decl].append(owner)
+                self._instantiated[owner.decl].append(cursor)
+
+    def _written(self, record: Decl) -> list[Cursor]:
+        if record not in self._children:
+            definition = clang.definition(record.cursor)
+            self._children[record] = (
+                clang.children(definition) if clang.is_valid(definition) else []
+            )
+        return self._children[record]
+
+    def methods(self, record: Decl, kind: int = K.METHOD) -> list[Cursor]:
+        """Declared methods of one kind. Of a template instance, those that the unit uses."""
+        found = self._written(record) + self._instantiated.get(record.cursor.decl, [])
+        return [cursor for cursor in found if cursor.kind == kind]
+
+    def named(self, record: Decl, spelling: str) -> list[Decl]:
+        """The methods of that name in the class or, failing that, in its bases."""
+        for owner in self.ancestry(record):
+            if found := [m for m in self.methods(owner) if clang.spelling(m) == spelling]:
+                return list(dict.fromkeys(map(self._declarations.of, found)))
+        return []
+
+    def fields(self, record: Decl) -> list[Cursor]:
+        return clang.fields(clang.type_of(record.cursor))
+
+    def ancestry(self, record: Decl) -> list[Decl]:
+        found = [record]
+        for known in found:
+            found += [base for base in self.bases(known) if base not in found]
+        return found
+
+    def bases(self, record: Decl) -> list[Decl]:
+        """The direct bases. Where one depends on template arguments, every class it could be."""
+        if record not in self._bases:
+            written = self._written(record)
+            if not any(c.kind == K.BASE or c.kind < K.TYPE_REF for c in written):
+                pattern = clang.template_of(record.cursor)
+                written = _pattern_children(pattern) if clang.is_valid(pattern) else []
+            found = self._resolve_bases(record, written, set())
+            self._bases[record] = [base for base in dict.fromkeys(found) if base is not record]
+        return self._bases[record]
+
+    def _resolve_bases(self, record: Decl, written: list[Cursor], seen: set[int]) -> list[Decl]:
+        found: list[Decl] = []
+        for base in (cursor for cursor in written if cursor.kind == K.BASE):
+            if known := self._declarations.record(clang.type_of(base)):
+                found.append(known)
+            elif not record.standard:  # The standard library spells out what it constructs.
+                found += self._dependent_base(record, base, seen)
+        return found
+
+    def _dependent_base(self, record: Decl, base: Cursor, seen: set[int]) -> list[Decl]:
+        found = self.type_arguments(record)
+        template = clang.type_declaration(clang.type_of(base))
+        if template.kind in K.TEMPLATES and template.decl not in seen:
+            seen.add(template.decl)
+            found += map(self._declarations.of, self._instances[clang.canonical(template).decl])
+            found += self._resolve_bases(record, _pattern_children(template), seen)
+        return found
+
+    def type_arguments(self, record: Decl) -> list[Decl]:
+        """The template arguments that are classes."""
+        arguments = template_arguments(clang.type_of(record.cursor))
+        return [found for found in map(self._declarations.record, arguments) if found]
+
+    def callables(self, type_: clang.Type) -> list[Decl]:
+        """What runs when a value of this type is used as a function, if the type alone says."""
+        while type_.kind in T.INDIRECT:
+            type_ = clang.canonical_type(clang.pointee(type_))
+        record = self._declarations.record(type_)
+        if record is None:
+            return []
+        if record not in self._callables:
+            self._callables[record] = self._find_callables(record)
+        return self._callables[record]
+
+    def _find_callables(self, record: Decl) -> list[Decl]:
+        if record.name == torch_api.FUNCTION_AS_TYPE:
+            return [
+                self._declarations.of(node.target)
+                for getter in self.named(record, torch_api.FUNCTION_AS_TYPE_GETTER)
+                for node in syntax.walk(_body(getter.cursor))
+                if node.kind == K.DECL_REF and node.target.kind in K.FUNCTIONS
+            ]
+        if record.name in ("std::unique_ptr", "std::shared_ptr"):
+            return self.callables(template_arguments(clang.type_of(record.cursor))[0])
+        if record.name == "std::function" or record.name in torch_api.CODE_TYPES:
+            return []
+        return self.named(record, "operator()")
+
+
+def template_arguments(type_: clang.Type) -> list[clang.Type]:
+    count = clang.template_argument_count(type_)
+    return [clang.canonical_type(clang.template_argument(type_, i)) for i in range(count)]
+
+
+def _pattern_children(template: Cursor) -> list[Cursor]:
+    definition = clang.definition(template)
+    if not clang.is_valid(definition):  # A member template is defined in its outer pattern.
+        definition = clang.template_of(template)
+    return clang.children(definition) if clang.is_valid(definition) else []
+
+
+def _body(function: Cursor) -> list[syntax.Node]:
+    definition = clang.definition(function)
+    return [syntax.build(c) for c in clang.children(definition) if c.kind == K.BLOCK]

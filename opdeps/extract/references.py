@@ -1,0 +1,209 @@
+"""The functions, globals and fields that a definition refers to.
+
+Any reference is an edge, not only a call: whoever takes a function's address is charged with what
+it does. That covers callbacks, std::function and local tables without following any value.
+"""
+
+from collections import Counter
+
+from opdeps.extract import clang, definitions, syntax
+from opdeps.extract.carriers import Kind
+from opdeps.extract.clang import Cursor, K, T
+from opdeps.extract.context import Context
+from opdeps.extract.declarations import DEFAULT_CONSTRUCTION, INITIALIZER, LIFETIME, Decl
+from opdeps.extract.definitions import Definition
+from opdeps.extract.records import template_arguments
+from opdeps.extract.syntax import Node
+from opdeps.facts import Use
+from opdeps.torch_api import Role
+
+_NO_KERNEL = frozenset({Role.IGNORE, Role.SAME, Role.LOOKUP, Role.OPERATOR_NAME})
+_MAKERS = frozenset({"std::make_unique", "std::make_shared", "c10::make_intrusive"})
+
+
+class References:
+    """`found` maps each target and use to the first place where it occurs."""
+
+    def __init__(self, context: Context, owner: Decl, definition: Definition) -> None:
+        self.found: dict[tuple[Decl, Use], int] = {}
+        self.calls_pointer = False
+        self.constructed: dict[Node, Decl] = {}
+        self.virtual_calls: set[Node] = set()
+        self.escapes: set[Node] = set()
+        self._context = context
+        self._declarations = context.declarations
+        self._named_by_calls: Counter[Decl] = Counter()
+        self._kept_closures: set[Node] = set()
+        if owner.kind == INITIALIZER and owner.scope:
+            self._keep_closure(owner.scope.cursor, definition.body)
+        for node in syntax.walk(definition.trees):
+            if handler := _HANDLERS.get(node.kind):
+                handler(self, node)
+        for _, target in definition.constructs:
+            self._add(target, Use.CALL, definition.cursor)
+        for target in definition.inherited:
+            self._add(target, Use.CALL, definition.cursor)
+        for target, use in definition.implied:
+            self._add(target, use, definition.cursor)
+
+    def _add(self, target: Decl, use: Use, at: Cursor) -> None:
+        if target.api and not target.api.embeds:
+            return
+        if (target, use) not in self.found:
+            self.found[target, use] = self._declarations.locate(at)[0]
+
+    def _add_synthetic(self, type_: clang.Type, kind: int, at: Cursor) -> None:
+        if record := self._declarations.record(type_):
+            self._add(self._declarations.synthetic(record, kind), Use.CALL, at)
+
+    def _call(self, node: Node) -> None:
+        cursor = node.target
+        if cursor.kind not in K.FUNCTIONS:
+            self.calls_pointer |= syntax.callee_expression(node) is not None
+            return
+        callee = self._declarations.of(cursor)
+        self._named_by_calls[callee] += 1
+        if callee.api:
+            self._api_call(node, callee)
+            return
+        use = Use.CALL
+        if callee.is_lambda:
+            self._kept_closures.update(map(syntax.strip, syntax.arguments(node)[:1]))
+        elif callee.standard and (constructor := self._forwarded_constructor(node, callee)):
+            callee = self.constructed[node] = constructor
+        elif callee.standard and callee.name == "std::function::function":
+            self._pass_functors(node)
+        elif callee.standard and callee.name in ("std::function::operator()", "std::invoke"):
+            self.calls_pointer = True
+        elif callee.kind != K.FUNCTION and self._is_virtual_call(node, callee):
+            use = Use.VIRTUAL
+            self.virtual_calls.add(node)
+        self._add(callee, use, node.cursor)
+
+    def _api_call(self, node: Node, callee: Decl) -> None:
+        assert callee.api is not None
+        if callee.api.role not in _NO_KERNEL:
+            self._pass_functors(node)
+        if callee.api.embeds:
+            self._add(callee, Use.ADDRESS, node.cursor)
+            # A functor given as a template argument is constructed on registration.
+            functor = clang.canonical_type(clang.cursor_template_argument(callee.cursor, 0))
+            record = self._declarations.record(functor)
+            if record and not record.is_closure and not record.origin:
+                for constructor in self._context.records.methods(record, K.CONSTRUCTOR):
+                    self._add(self._declarations.of(constructor), Use.CALL, node.cursor)
+
+    def _pass_functors(self, call: Node) -> None:
+        for argument in syntax.arguments(call):
+            for function in self._context.records.callables(clang.type_of(argument.cursor)):
+                self._add(function, Use.ADDRESS, argument.cursor)
+
+    def _is_virtual_call(self, node: Node, callee: Decl) -> bool:
+        if not clang.is_virtual(callee.cursor) or definitions.is_charged_to_creator(callee):
+            return False
+        if syntax.member_expression(node) and not clang.is_dynamic_call(node.cursor):
+            return False  # As in `Base::f()`.
+        receiver = syntax.split_call(node)[0]
+        if receiver and (named := syntax.strip_implicit(receiver)).kind == K.DECL_REF:
+            # An object named directly has no other dynamic type.
+            return clang.type_of(named.target).kind != T.RECORD
+        return True
+
+    def _forwarded_constructor(self, node: Node, callee: Decl) -> Decl | None:
+        """The constructor that `make_unique<T>(name)` calls, if names must be followed into it."""
+        if callee.name not in _MAKERS and callee.name != "std::vector::emplace_back":
+            return None
+        made = clang.canonical_type(clang.cursor_template_argument(callee.cursor, 0))
+        if callee.scope and callee.kind == K.METHOD:
+            made = template_arguments(clang.type_of(callee.scope.cursor))[0]
+        record = self._declarations.record(made)
+        if not record or record.origin or made.kind != T.RECORD:
+            return None
+        carriers = self._context.carriers
+        passed = [clang.type_of(argument.cursor) for argument in syntax.arguments(node)]
+        candidates = {
+            self._declarations.of(constructor)
+            for constructor in self._context.records.methods(record, K.CONSTRUCTOR)
+            if clang.argument_count(constructor) == len(passed)
+            and not definitions.copies(constructor)
+        }
+        if len(candidates) != 1:
+            return None
+        (constructor,) = candidates
+        signature = carriers.signature(constructor)
+        # Bypassing the library's code is only safe when it converts no class of the project's.
+        plain = all(
+            carriers.of_type(type_) == kind
+            and ((given := self._declarations.record(type_)) is None or given.origin)
+            for type_, kind in zip(passed, signature.parameters, strict=True)
+        )
+        return constructor if plain and signature.carries else None
+
+    def _name(self, node: Node) -> None:
+        cursor = node.target
+        kind = cursor.kind
+        if kind in K.FUNCTIONS:
+            function = self._declarations.of(cursor)
+            if self._named_by_calls[function]:
+                self._named_by_calls[function] -= 1
+                return
+            self._add(function, Use.ADDRESS, node.cursor)
+            if clang.is_virtual(cursor):
+                self._add(function, Use.VIRTUAL, node.cursor)
+        elif kind == K.VAR:
+            if clang.has_global_storage(cursor) == 1:
+                self._add(self._declarations.of(cursor), Use.READ, node.cursor)
+            if self._context.carriers.of_cursor(cursor) == Kind.CLOSURE:
+                self._closure(node)
+        elif kind == K.FIELD and self._context.carriers.of_cursor(cursor) >= Kind.CODE:
+            field = self._declarations.of(cursor)
+            if not field.standard:
+                self._add(field, Use.READ, node.cursor)
+
+    def _closure(self, node: Node) -> None:
+        if node not in self._kept_closures:
+            self.escapes.add(node)
+            for function in self._context.records.callables(clang.type_of(node.cursor)):
+                self._add(function, Use.ADDRESS, node.cursor)
+
+    def _variable(self, node: Node) -> None:
+        self._keep_closure(node.cursor, node.children)
+
+    def _keep_closure(self, variable: Cursor, value: list[Node]) -> None:
+        """A lambda that only initialises an `auto` variable escapes when that variable does."""
+        for closure in map(syntax.strip, value):
+            if closure.kind == K.LAMBDA:
+                if self._context.carriers.of_cursor(variable) == Kind.CLOSURE:
+                    self._kept_closures.add(closure)
+
+    def _braces(self, node: Node) -> None:
+        type_ = clang.type_of(node.cursor)
+        self._add_synthetic(type_, LIFETIME, node.cursor)
+        if type_.kind in T.ARRAYS and clang.array_size(type_) != len(node.children):
+            self._add_synthetic(type_, DEFAULT_CONSTRUCTION, node.cursor)
+
+    def _delete(self, node: Node) -> None:
+        for pointer in node.children:
+            target = clang.canonical_type(clang.pointee(clang.type_of(pointer.cursor)))
+            self._add_synthetic(target, LIFETIME, node.cursor)
+
+    def _bindings(self, node: Node) -> None:
+        """`auto [a, b] = object` calls the object's `get` methods, with no cursor."""
+        for value in (child for child in node.children if child.kind in K.EXPRESSIONS):
+            record = self._declarations.record(clang.type_of(value.cursor))
+            if record and not record.standard:
+                for getter in self._context.records.named(record, "get"):
+                    self._add(getter, Use.CALL, node.cursor)
+
+
+_HANDLERS = {
+    K.CALL: References._call,
+    K.DECL_REF: References._name,
+    K.MEMBER_REF: References._name,
+    K.LAMBDA: References._closure,
+    K.VAR: References._variable,
+    K.INIT_LIST: References._braces,
+    K.PAREN_LIST: References._braces,
+    K.DELETE: References._delete,
+    K.UNEXPOSED_DECL: References._bindings,
+}

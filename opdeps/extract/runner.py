@@ -1,0 +1,191 @@
+"""Gets the facts of every unit, from the cache or from a pool of workers."""
+
+import multiprocessing
+import os
+from collections.abc import Callable
+from concurrent.futures import Future, as_completed
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pebble
+
+from opdeps.errors import OpdepsError, ParserFailed
+from opdeps.extract import cache, precompiled, worker
+from opdeps.facts import Failure, UnitFacts
+from opdeps.paths import Layout
+from opdeps.project.command import Command
+from opdeps.project.includes import Scan, Scanner
+from opdeps.project.sources import HeaderFinder
+
+Progress = Callable[[str, int, int], None]
+
+
+@dataclass(frozen=True)
+class Limits:
+    jobs: int
+    timeout: float
+    cache_folder: Path
+
+
+@dataclass(eq=False)
+class Unit:
+    """`added` maps each folder that we put on the include path to the header that needed it."""
+
+    command: Command
+    scan: Scan = field(default_factory=Scan)
+    encoded: bytes = b""
+    failures: list[Failure] = field(default_factory=list)
+    added: dict[str, str] = field(default_factory=dict)
+    cached: bool = True
+
+    def facts(self) -> UnitFacts:
+        return cache.decode(self.encoded) if self.encoded else UnitFacts()
+
+
+def run(commands: list[Command], layout: Layout, limits: Limits, progress: Progress) -> list[Unit]:
+    """A unit that fails has `failures`, and does not stop the others."""
+    units = [Unit(command) for command in commands]
+    runner = _Runner(layout, limits, progress, len(units))
+    try:
+        pending = units
+        while pending:
+            runner.extract(pending)
+            pending = [unit for unit in pending if runner.supply_reported_headers(unit)]
+    finally:
+        runner.close()
+    return units
+
+
+class _Runner:
+    def __init__(self, layout: Layout, limits: Limits, progress: Progress, total: int) -> None:
+        self._layout, self._limits, self._progress, self._total = layout, limits, progress, total
+        self._scanner = Scanner(layout)
+        self._finder = HeaderFinder(Path(layout.root))
+        self._cache = cache.FactCache(limits.cache_folder)
+        self._headers = precompiled.Store(limits.cache_folder)
+        self._pool: pebble.ProcessPool | None = None
+        self._finished: set[Unit] = set()
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.stop()
+            self._pool.join()
+            self._headers.evict()
+
+    def _submit(self, function: Callable[..., Any], *arguments: object) -> Future[Any]:
+        if not self._pool:
+            self._pool = pebble.ProcessPool(
+                max_workers=min(self._limits.jobs, self._total),
+                initializer=worker.start,
+                context=multiprocessing.get_context("spawn"),  # type: ignore[arg-type]
+            )
+        return self._pool.schedule(function, list(arguments), timeout=self._limits.timeout)
+
+    def extract(self, units: list[Unit]) -> None:
+        missed = []
+        for unit in units:
+            self._scan(unit)
+            if encoded := self._cache.load(cache.unit_key(unit.command, self._layout)):
+                self._finish(unit, encoded)
+            else:
+                unit.cached = False
+                missed.append(unit)
+        headers = self._precompile(missed)
+        # The largest first, so that no core is left alone with one at the end.
+        missed.sort(key=lambda unit: -(cache.stamp(unit.command.source) or (0, 0, 0))[2])
+        jobs = {
+            unit: worker.Job(
+                unit.command,
+                self._layout,
+                headers.get(unit),
+                sorted(unit.scan.absent),
+                self._limits.cache_folder,
+            )
+            for unit in missed
+        }
+        futures = {self._submit(worker.extract, job): unit for unit, job in jobs.items()}
+        for future in as_completed(futures):
+            unit = futures[future]
+            try:
+                self._finish(unit, future.result())
+            except OpdepsError:
+                raise
+            except Exception as error:  # Whatever went wrong, the other units go on.
+                self._fail(unit, jobs[unit], error)
+
+    def _finish(self, unit: Unit, encoded: bytes) -> None:
+        unit.encoded = encoded
+        unit.failures = cache.decode_failures(encoded) if encoded else []
+        self._finished.add(unit)
+        self._progress(self._layout.display(unit.command.source), len(self._finished), self._total)
+
+    def _fail(self, unit: Unit, job: worker.Job, error: Exception) -> None:
+        self._finish(unit, b"")
+        if isinstance(error, TimeoutError):
+            kind, message = "timeout", f"libclang did not finish in {self._limits.timeout:g} s"
+        elif isinstance(error, pebble.ProcessExpired):
+            kind, message = "crash", "libclang crashed on this file, or ran out of memory"
+            try:
+                unit.failures = self._submit(worker.diagnose, job).result()
+            except (pebble.ProcessExpired, TimeoutError, ParserFailed):
+                unit.failures = []
+        elif isinstance(error, ParserFailed):
+            kind, message = "crash", str(error)
+        else:
+            kind, message = "crash", f"opdeps failed on this file: {error!r}"
+        unit.failures.append(Failure(kind, self._layout.display(unit.command.source), 0, message))
+
+    def _scan(self, unit: Unit) -> None:
+        unit.scan = self._scanner.scan(unit.command)
+        # With a sysroot, only clang knows which headers are really missing.
+        while unit.command.toolchain and any(self._supply(unit, *x) for x in unit.scan.missing):
+            unit.scan = self._scanner.scan(unit.command)
+
+    def _supply(self, unit: Unit, header: str, includer: str) -> bool:
+        folders = self._finder.folders_for(header, includer)
+        if len(folders) != 1 or any(folders[0] == known for _, known in unit.command.folders):
+            return False
+        unit.command = unit.command.with_folder(folders[0])
+        unit.added[folders[0]] = header
+        return True
+
+    def supply_reported_headers(self, unit: Unit) -> bool:
+        """Add the folder of a header that clang missed. Return whether to parse the unit again."""
+        for index, failure in enumerate(unit.failures):
+            if failure.header:
+                includer = os.path.normpath(os.path.join(self._layout.root, failure.file))
+                if self._supply(unit, failure.header, includer):
+                    return True
+                if len(folders := self._finder.folders_for(failure.header, includer)) > 1:
+                    choices = ", ".join(map(self._layout.display_folder, folders))
+                    message = f"{failure.message}; each of these folders has one: {choices}"
+                    unit.failures[index] = Failure(
+                        failure.kind, failure.file, failure.line, message
+                    )
+        return False
+
+    def _precompile(self, units: list[Unit]) -> dict[Unit, precompiled.Header | None]:
+        plain = {u: precompiled.plain_recipe(u.command, u.scan, self._layout) for u in units}
+        self._build({recipe for recipe in plain.values() if recipe})
+        exact = {
+            unit: self._headers.exact_recipe(recipe, unit.command, unit.scan)
+            for unit, recipe in plain.items()
+            if recipe
+        }
+        self._build({recipe for recipe in exact.values() if recipe})
+        return {unit: self._headers.load(recipe) for unit, recipe in exact.items() if recipe}
+
+    def _build(self, recipes: set[precompiled.Recipe]) -> None:
+        futures = {}
+        for recipe in sorted(recipe for recipe in recipes if not self._headers.load(recipe)):
+            source = str(self._headers.source_of(recipe))
+            future = self._submit(worker.precompile, source, list(recipe.arguments), self._layout)
+            futures[future] = recipe
+        if futures:
+            self._progress("precompiling PyTorch's headers", len(self._finished), self._total)
+        for future, recipe in futures.items():
+            try:
+                self._headers.add(recipe, *future.result())
+            except (pebble.ProcessExpired, TimeoutError):
+                self._headers.add(recipe, None, [])  # Its units are parsed without it.

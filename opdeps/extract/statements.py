@@ -1,0 +1,300 @@
+"""Lowers a definition to an IR body: the statements that move names and callables around."""
+
+from collections.abc import Callable
+from functools import partial
+
+from opdeps import ir
+from opdeps.extract import clang, definitions, standard_library, syntax
+from opdeps.extract.builder import Block
+from opdeps.extract.carriers import Kind
+from opdeps.extract.clang import Cursor, K, T
+from opdeps.extract.context import Context
+from opdeps.extract.declarations import COPY, INITIALIZER, LIFETIME, Decl
+from opdeps.extract.definitions import Definition
+from opdeps.extract.expressions import Expressions
+from opdeps.extract.references import References
+from opdeps.extract.syntax import Node
+from opdeps.facts import Flag
+from opdeps.torch_api import Role
+
+# These only wrap their arguments, so they are lowered when their value is wanted.
+_PURE_ROLES = frozenset({Role.IGNORE, Role.SAME, Role.OPERATOR_NAME, Role.KERNEL})
+
+
+def lower(
+    context: Context, decl: Decl, definition: Definition, references: References
+) -> ir.Body | None:
+    """The body of `decl`, or None if it moves nothing. Its callees should be lowered first."""
+    if decl.standard or decl.api or decl.kind in (LIFETIME, COPY):
+        return None
+    cursor = definition.cursor
+    if decl.kind == K.CONSTRUCTOR and clang.is_defaulted(cursor) and definitions.copies(cursor):
+        return None
+    count = clang.argument_count(cursor) if decl.kind > 0 else 0
+    parameters = [clang.argument(cursor, i) for i in range(count)]
+    lowering = _Statements(context, parameters, references)
+    if decl.kind == INITIALIZER:
+        assert decl.scope is not None
+        lowering.initialize(decl.scope, definition.body)
+    else:
+        lowering.returns = decl.kind > 0 and bool(context.carriers.signature(decl).result)
+        lowering.construct(definition, parameters)
+        for tree in definition.body:
+            lowering.visit(tree)
+    statements = lowering.outermost.statements()
+    if all(s == ir.Store(ir.Var(ir.RESULT), ir.Unknown()) for s in statements):
+        return None
+    if decl.is_lambda:
+        context.captures[context.declarations.key(decl)] = list(lowering.captures.values())
+    return ir.Body([context.number(p) for p in parameters], statements, lowering.has_effects)
+
+
+def _may_have_effects(callee: Decl) -> bool:
+    symbol = callee.symbol
+    if not callee.done or symbol is None or not symbol.flags & Flag.DEFINED:
+        return True
+    return symbol.body is not None and symbol.body.effects
+
+
+class _Statements(Expressions):
+    returns = False
+    has_effects = False
+
+    def visit(self, node: Node) -> None:
+        if before := _BEFORE_CHILDREN.get(node.kind):
+            before(self, node)
+            return
+        for child in node.children:
+            self.visit(child)
+        if after := _AFTER_CHILDREN.get(node.kind):
+            after(self, node)
+
+    def emit(self, statement: ir.Statement) -> None:
+        super().emit(statement)
+        match statement:
+            case ir.Let() | ir.Store(target=ir.Var(number=ir.RESULT)) | ir.Call():
+                pass  # A call that matters for more than its value goes through `_effectful`.
+            case _:
+                self.has_effects = True
+
+    def _effectful(self, node: Node, value: ir.Term) -> None:
+        self.values[node] = value
+        self.has_effects = True
+
+    def initialize(self, variable: Decl, value: list[Node]) -> None:
+        for tree in value:
+            self.visit(tree)
+            if self.context.carriers.of_cursor(variable.cursor):
+                key = self.context.declarations.key(variable)
+                self.emit(ir.Store(ir.Global(key), self.term(tree)))
+
+    def construct(self, definition: Definition, parameters: list[Cursor]) -> None:
+        declarations, place = self.context.declarations, self.place(definition.cursor)
+
+        def part(member: Cursor | None) -> ir.Term:
+            this = ir.Var(ir.THIS)
+            return (
+                ir.Field(this, declarations.field_name(declarations.of(member))) if member else this
+            )
+
+        def call(callee: Decl, receiver: ir.Term, passed: list[Cursor]) -> None:
+            result = self.context.fresh_number()
+            arguments = [self.variable(parameter) for parameter in passed]
+            self.emit(ir.Call(result, declarations.key(callee), receiver, arguments, place))
+            self.has_effects = True
+
+        for member, value in definition.initializers:
+            self.visit(value)
+            if self.context.carriers.of_cursor(member or value.cursor):
+                self.emit(ir.Store(part(member), self.term(value), through=member is None))
+        for member, callee in definition.constructs:
+            assert callee.scope is not None
+            if member and callee.scope.name == "std::basic_string":
+                self.emit(ir.Store(part(member), ir.Text("")))
+            elif self.context.carriers.of_cursor(callee.scope.cursor) and not callee.standard:
+                if _may_have_effects(callee):
+                    call(callee, part(member), [])
+        for callee in definition.inherited:
+            if self.context.carriers.signature(callee).carries:
+                call(callee, part(None), parameters)
+
+    def _block(self, node: Node) -> None:
+        outer = self.scope, self.statement
+        for child in node.children:
+            self.scope, self.statement = node, child
+            self.visit(child)
+        self.scope, self.statement = outer
+
+    def _variable(self, node: Node) -> None:
+        if clang.has_global_storage(node.cursor) == 1:
+            self.initialize(self.context.declarations.of(node.cursor), node.children)
+            return
+        for child in node.children:
+            self.visit(child)
+        self.declare(node.cursor, lambda: ir.either([self.term(c) for c in node.children]))
+
+    def _bindings(self, node: Node) -> None:
+        for value in (child for child in node.children if child.kind in K.EXPRESSIONS):
+            self.visit(value)
+            self._bind(node, partial(self.term, value))
+
+    def _bind(self, node: Node, value: Callable[[], ir.Term]) -> None:
+        """Declare a variable, or the names in a structured binding."""
+        self.declare(node.cursor, value)
+        names = [child for child in node.children if child.kind == K.UNEXPOSED_DECL]
+        for position, name in enumerate(names):
+            self.declare(name.cursor, partial(self._binding, node, position))
+
+    def _binding(self, node: Node, position: int) -> ir.Term:
+        whole, type_ = self.variable(node.cursor), clang.type_of(node.cursor)
+        if type_.kind in T.REFERENCES:
+            type_ = clang.canonical_type(clang.pointee(type_))
+        declarations = self.context.declarations
+        record = declarations.record(type_)
+        if type_.kind in T.ARRAYS or not record or record.name == "std::array":
+            return ir.Item(whole, position)
+        if record.standard:
+            return ir.Field(whole, str(position))
+        fields = self.context.records.fields(record)
+        if position >= len(fields) or self.context.records.named(record, "get"):
+            return ir.Unknown()
+        return ir.Field(whole, declarations.field_name(declarations.of(fields[position])))
+
+    def _range_for(self, node: Node) -> None:
+        variable, container, *rest = node.children
+        for part in (container, *rest[1:]):
+            self.visit(part)
+        outside, loop = self.reserve(), self.reserve(loop=self.context.fresh_number())
+
+        def element() -> ir.Term:
+            type_ = clang.type_of(container.cursor)
+            record = self.context.declarations.record(type_)
+            if type_.kind not in T.ARRAYS and not (record and record.standard):
+                return ir.Unknown()
+            return self._element(container, outside, loop)
+
+        with self.inside(loop):
+            self._bind(variable, element)
+            self.visit(rest[0])
+
+    def _element(self, container: Node, outside: Block, loop: Block) -> ir.Term:
+        held = self.context.fresh_number()
+        with self.inside(outside):
+            self.emit(ir.Let(held, self.term(container)))
+        loop.over.append(ir.Var(held))
+        return ir.Item(ir.Var(held), loop=loop.loop)
+
+    def _for(self, node: Node) -> None:
+        parts = node.children
+        counters = []
+        if len(parts) > 1 and parts[0].kind == K.DECL_STMT:
+            counters = [counter for counter in parts[0].children if counter.kind == K.VAR]
+            self.visit(parts[0])
+            parts = parts[1:]
+        outside, loop = self.reserve(), self.reserve(loop=self.context.fresh_number())
+        with self.inside(loop):
+            for counter in counters:
+                self.loop_of_counter[counter.cursor.decl] = loop
+                if counter.children and self.kind(counter) == Kind.OBJECT:  # It walks a table.
+                    element = partial(self._element, counter.children[0], outside, loop)
+                    self.declare(counter.cursor, element)
+            for part in parts:
+                self.visit(part)
+
+    def _assignment(self, node: Node) -> None:
+        assigns = clang.binary_operator(node.cursor) == clang.ASSIGN and self.kind(node)
+        if not (assigns and self._assign_entry(*node.children)):
+            for child in node.children:
+                self.visit(child)
+            if assigns:
+                target, value = node.children
+                if not self.rewrite(node, target, lambda _: self.term(value)):
+                    self.store(target, self.term(value))
+
+    def _assign_entry(self, target: Node, value: Node) -> bool:
+        if not standard_library.is_map_entry(self, target):
+            return False
+        for part in (*syntax.strip(target).children, value):
+            self.visit(part)
+        standard_library.lower_assignment_to_entry(self, target, value)
+        return True
+
+    def _advance(self, node: Node) -> None:
+        """`++name` and `name += 6` leave a string that we no longer know."""
+        if node.kind == K.COMPOUND_ASSIGN or clang.unary_operator(node.cursor) in clang.INCREMENTS:
+            if self.kind(node) == Kind.TEXT:
+                self.store(node.children[0], ir.Unknown())
+
+    def _return(self, node: Node) -> None:
+        if self.returns and node.children:
+            self.emit(ir.Store(ir.Var(ir.RESULT), self.term(node.children[0])))
+
+    def _escape(self, node: Node) -> None:
+        if node in self.references.escapes:
+            functions = self.context.records.callables(clang.type_of(node.cursor))
+            if any(map(_may_have_effects, functions)):
+                self.emit(ir.Escape(self.term(node), self.place(node.cursor)))
+
+    def _call(self, node: Node) -> None:
+        is_function = node.target.kind in K.FUNCTIONS
+        callee = self.context.declarations.of(node.target) if is_function else None
+        if callee and callee.spelling == "operator=" and self.kind(node):
+            if len(passed := syntax.arguments(node)) == 2 and self._assign_entry(*passed):
+                return
+        for child in node.children:
+            self.visit(child)
+        if callee is None:
+            if syntax.callee_expression(node):
+                if any(self.kind(argument) >= Kind.TEXT for argument in syntax.arguments(node)):
+                    self._effectful(node, self.call(node))
+        elif node in self.references.constructed:
+            self._effectful(node, self.call(node))
+            if container := syntax.split_call(node)[0]:
+                standard_library.append(self, container, self._call_value(node))
+        elif not callee.operator:
+            self._direct_call(node, callee)
+
+    def _direct_call(self, node: Node, callee: Decl) -> None:
+        assigns = callee.spelling == "operator=" and (
+            callee.api or (not callee.standard and clang.is_defaulted(callee.cursor))
+        )
+        if assigns:
+            target, values = syntax.split_call(node)
+            if target and self.kind(target):
+                self.store(target, self.code(values[0]))
+            return
+        if callee.api:
+            if callee.api.role not in _PURE_ROLES:
+                self._effectful(node, self.call(node))
+            return
+        signature = self.context.carriers.signature(callee)
+        defined = callee.symbol is not None and callee.symbol.flags & Flag.DEFINED
+        if callee.standard or (callee.origin == Flag.SYSTEM and not defined):
+            if signature.carries:
+                if (value := standard_library.lower_effects(self, node, callee)) is not None:
+                    self._effectful(node, value)
+            return
+        if node in self.references.virtual_calls or not defined:
+            matters = signature.carries
+        else:
+            matters = _may_have_effects(callee) and any((signature.receiver, *signature.parameters))
+        if matters:
+            self._effectful(node, self.call(node))
+
+
+_BEFORE_CHILDREN = {
+    K.BLOCK: _Statements._block,
+    K.VAR: _Statements._variable,
+    K.UNEXPOSED_DECL: _Statements._bindings,
+    K.RANGE_FOR: _Statements._range_for,
+    K.FOR: _Statements._for,
+    K.BINARY: _Statements._assignment,
+    K.CALL: _Statements._call,
+}
+_AFTER_CHILDREN = {
+    K.UNARY: _Statements._advance,
+    K.COMPOUND_ASSIGN: _Statements._advance,
+    K.RETURN: _Statements._return,
+    K.LAMBDA: _Statements._escape,
+    K.DECL_REF: _Statements._escape,
+}

@@ -1,0 +1,231 @@
+"""Turns a parsed unit into symbols.
+
+The walk starts at the unit's own definitions and follows every reference to its definition on
+demand, so of PyTorch's headers it reads only what is used, each template instance apart.
+"""
+
+import re
+
+from opdeps import torch_api
+from opdeps.extract import clang, definitions, statements
+from opdeps.extract.carriers import Kind
+from opdeps.extract.clang import Cursor, K, T
+from opdeps.extract.context import Context
+from opdeps.extract.declarations import INITIALIZER, LIFETIME, Decl
+from opdeps.extract.references import References
+from opdeps.facts import Flag, Symbol, UnitFacts, Use, split_place
+from opdeps.paths import Layout
+
+_ENTRY_POINTS = ("main", "JNI_OnLoad", "JNI_OnUnload")
+_LOADS_CODE = ("dlsym", "dlvsym")
+_TORCH_TYPE = re.compile(rf"\b({'|'.join(sorted(torch_api.NAMESPACES))})::")
+_CONTAINERS = K.RECORDS | {K.NAMESPACE, K.LINKAGE_SPEC, K.UNEXPOSED_DECL, K.FRIEND}
+
+
+def extract(unit: Cursor, name: str, main_file: int, layout: Layout) -> UnitFacts:
+    """`name` must be unique among units; `main_file` is the id of the unit's source file."""
+    top_level = clang.children(unit)
+    walk = _Walk(Context(name, layout, top_level), main_file)
+    walk.roots(top_level)
+    return UnitFacts(_without_dead_ends(walk.symbols), walk.context.declarations.files)
+
+
+class _Walk:
+    def __init__(self, context: Context, main_file: int) -> None:
+        self.context = context
+        self.symbols: list[Symbol] = []
+        self._main_file = main_file
+        self._declarations = context.declarations
+
+    def roots(self, cursors: list[Cursor]) -> None:
+        for cursor in cursors:
+            kind = cursor.kind
+            if kind not in _CONTAINERS and kind not in K.FUNCTIONS and kind != K.VAR:
+                continue
+            place, origin = self._declarations.locate(cursor)
+            in_main_file = split_place(place)[0] == self._main_file
+            if origin and not in_main_file:
+                continue
+            if kind in _CONTAINERS:
+                self.roots(clang.children(cursor))
+            elif clang.is_definition(cursor):
+                if in_main_file or kind == K.VAR or _is_shared_definition(cursor):
+                    if not _is_dependent(decl := self._declarations.of(cursor)):
+                        self.visit(decl)
+
+    def visit(self, decl: Decl) -> None:
+        if decl.symbol is not None:
+            return
+        key = self._declarations.key(decl)
+        symbol = decl.symbol = Symbol(key, decl.name, decl.place, decl.origin)
+        self.symbols.append(symbol)
+        if decl.operator:
+            symbol.name, symbol.flags = decl.operator, Flag.OPERATOR
+        elif decl.kind == K.FIELD:
+            symbol.flags |= Flag.DATA | Flag.FIELD | Flag.DEFINED | Flag.MUTABLE
+        elif decl.kind == K.VAR:
+            self._variable(decl, symbol)
+        elif not decl.api or decl.api.embeds:
+            self._function(decl, symbol)
+        decl.done = True
+
+    def _refer(self, symbol: Symbol, target: Decl, use: Use, place: int) -> None:
+        self.visit(target)
+        symbol.refs.append((target.key, int(use), place))
+
+    def _variable(self, decl: Decl, symbol: Symbol) -> None:
+        symbol.flags |= Flag.DATA
+        definition = clang.definition(decl.cursor)
+        cursor = definition if clang.is_valid(definition) else decl.cursor
+        type_ = clang.type_of(cursor)
+        if not clang.is_const(type_):
+            symbol.flags |= Flag.MUTABLE
+        if clang.is_valid(definition):
+            symbol.flags |= Flag.DEFINED
+        holds_code = self.context.carriers.of_type(type_) not in (Kind.NONE, Kind.KEY, Kind.TEXT)
+        symbol.flags |= Flag.HOLDS_CODE if holds_code else 0
+        if decl.scope and decl.scope.kind in K.FUNCTIONS:
+            return  # The function that holds a static local initialises it.
+        if not clang.is_valid(clang.initializer(cursor)):
+            return
+        symbol.flags |= Flag.DEFINED
+        initializer = self._declarations.synthetic(decl, INITIALIZER)
+        self.visit(initializer)
+        assert initializer.symbol is not None
+        initializer.symbol.flags |= Flag.LOAD_TIME
+        # A reader may call what the initialiser put there, but does not run the initialiser.
+        if holds_code or type_.kind == T.POINTER or clang.thread_local_kind(cursor):
+            self._refer(symbol, initializer, Use.CALL, initializer.symbol.place)
+
+    def _function(self, decl: Decl, symbol: Symbol) -> None:
+        context = self.context
+        definition = definitions.find(context, decl)
+        if decl.kind == K.CONSTRUCTOR:
+            symbol.flags |= Flag.CONSTRUCTOR
+        if decl.kind in (K.METHOD, K.CONVERSION) and clang.is_virtual(decl.cursor):
+            above = definitions.overridden(context, decl)
+            symbol.overrides = [
+                self._declarations.key(method)
+                for method in above
+                if not definitions.is_charged_to_creator(method)
+            ]
+        if definition is None:
+            self._declared_only(decl, symbol)
+            return
+        symbol.place, origin = self._declarations.locate(definition.cursor)
+        symbol.flags = symbol.flags & ~decl.origin | origin | Flag.DEFINED
+        symbol.flags |= _function_flags(decl, definition.cursor, origin)
+        references = References(context, decl, definition)
+        if references.calls_pointer and not decl.standard:
+            symbol.flags |= Flag.CALLS_POINTER
+        for (target, use), place in references.found.items():
+            self._refer(symbol, target, use, place)
+        for method in definition.overriders:
+            self.visit(method)
+        symbol.body = statements.lower(context, decl, definition, references)
+
+    def _declared_only(self, decl: Decl, symbol: Symbol) -> None:
+        if decl.kind <= 0:
+            return
+        cursor = decl.cursor
+        if clang.is_pure(cursor) or (decl.scope and decl.scope.is_closure) or _is_builtin(decl):
+            symbol.flags |= Flag.DEFINED | (Flag.PURE if clang.is_pure(cursor) else 0)
+            return
+        if decl.name.partition("::")[0] in torch_api.NAMESPACES:
+            symbol.flags |= Flag.TORCH
+        elif decl.name in _LOADS_CODE or (not decl.standard and _mentions_torch(decl)):
+            symbol.flags &= ~Flag.SYSTEM
+        elif not decl.origin:
+            outside = self._declarations.files[split_place(decl.place)[0]].startswith("../")
+            symbol.flags |= Flag.FOREIGN if outside or _has_c_linkage(decl) else 0
+        # It creates an object out of our sight, whose inline destructor is still ours to see.
+        made = decl.scope if decl.kind == K.CONSTRUCTOR else None
+        if made := made or self._declarations.record(clang.result_type(cursor)):
+            self._refer(symbol, self._declarations.synthetic(made, LIFETIME), Use.CALL, decl.place)
+
+
+def _is_dependent(decl: Decl) -> bool:
+    """Whether this is a member of a class template, rather than of one of its instances."""
+    scope = decl.scope
+    while scope and scope.kind not in K.TEMPLATES:
+        scope = scope.scope
+    return scope is not None
+
+
+def _is_shared_definition(function: Cursor) -> bool:
+    """Whether other units, or other programs, may rely on this definition from a header."""
+    if clang.linkage(function) != clang.EXTERNAL_LINKAGE:
+        return _runs_at_load(function)
+    return not clang.is_inlined(function) or clang.visibility(function) == clang.DEFAULT_VISIBILITY
+
+
+def _runs_at_load(function: Cursor) -> bool:
+    if function.kind != K.FUNCTION or not clang.has_attributes(function):
+        return False
+    if clang.argument_count(function):
+        return False
+    heading = clang.pretty_printed(function, None).partition("{")[0]
+    return any(word in heading for word in ("((constructor", "::constructor", "((destructor"))
+
+
+def _function_flags(decl: Decl, cursor: Cursor, origin: int) -> int:
+    if decl.kind < 0 or decl.is_lambda:
+        return Flag.SHARED | (Flag.LAMBDA if decl.is_lambda else 0)
+    shared = clang.is_inlined(cursor) or clang.is_valid(clang.template_of(cursor))
+    flags = Flag.SHARED if shared else 0
+    if clang.linkage(cursor) != clang.EXTERNAL_LINKAGE:
+        flags |= Flag.INTERNAL
+    if origin:
+        return flags
+    # Units are parsed with -fvisibility=hidden, so default visibility is always asked for.
+    if not flags & Flag.INTERNAL and (
+        clang.visibility(cursor) == clang.DEFAULT_VISIBILITY
+        or decl.name in _ENTRY_POINTS
+        or decl.name.startswith("Java_")
+    ):
+        flags |= Flag.EXPORTED
+    return flags | (Flag.LOAD_TIME if _runs_at_load(cursor) else 0)
+
+
+def _is_builtin(decl: Decl) -> bool:
+    """Clang declares its builtins at their first use, which may be in any file."""
+    return decl.name.startswith(("__builtin", "__atomic", "__sync", "__c11", "operator "))
+
+
+def _has_c_linkage(function: Decl) -> bool:
+    return clang.mangled_name(function.cursor).lstrip("_") == function.spelling.lstrip("_")
+
+
+def _mentions_torch(function: Decl) -> bool:
+    return _TORCH_TYPE.search(clang.type_spelling(clang.type_of(function.cursor))) is not None
+
+
+def _without_dead_ends(symbols: list[Symbol]) -> list[Symbol]:
+    """Drop library code that can lead to no operator, which is most of it."""
+    callers: dict[int, list[Symbol]] = {}
+    for symbol in symbols:
+        for target, _, _ in symbol.refs:
+            callers.setdefault(target, []).append(symbol)
+    kept = [symbol for symbol in symbols if _matters_itself(symbol)]
+    live = {symbol.key for symbol in kept}
+    for symbol in kept:
+        for caller in callers.get(symbol.key, ()):
+            if caller.key not in live:
+                live.add(caller.key)
+                kept.append(caller)
+    for symbol in kept:
+        symbol.refs = [ref for ref in symbol.refs if ref[0] in live or ref[1] == Use.VIRTUAL]
+    return [symbol for symbol in symbols if symbol.key in live]
+
+
+def _matters_itself(symbol: Symbol) -> bool:
+    flags = symbol.flags
+    if symbol.body or symbol.overrides or any(use == Use.VIRTUAL for _, use, _ in symbol.refs):
+        return True
+    if flags & Flag.SYSTEM:
+        return False
+    if flags & Flag.TORCH and flags & Flag.DEFINED:
+        if flags & Flag.DATA:
+            return bool(flags & Flag.MUTABLE)
+        return bool(flags & Flag.CALLS_POINTER) or not flags & Flag.SHARED
+    return True

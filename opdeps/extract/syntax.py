@@ -1,0 +1,275 @@
+"""The code that runs inside a function, as a tree of raw cursors.
+
+libclang shows what was written. This module brings that closer to what runs: it leaves out types,
+unevaluated operands and the bodies of lambdas, and adds default arguments and the conversions
+inside braces.
+"""
+
+import codecs
+import ctypes
+
+from opdeps.extract import clang
+from opdeps.extract.clang import Cursor, K, Visit
+
+
+class Node:
+    """`target` is what a call or a name refers to."""
+
+    __slots__ = ("children", "cursor", "kind", "target")
+
+    def __init__(self, cursor: Cursor) -> None:
+        self.kind: int = cursor.kind
+        self.cursor = self.target = cursor
+        self.children: list[Node] = []
+
+
+_DECLARATIONS = frozenset({K.VAR, K.UNEXPOSED_DECL})
+_LEAVES = frozenset({K.DECL_REF, K.INIT_LIST, K.SIZEOF, K.CONCEPT, K.REQUIRES})
+_WRAPPERS = K.CASTS | {K.UNEXPOSED, K.PAREN}
+_flat: list[tuple[Cursor, int]] = []
+
+
+@clang.Visitor
+def _collect(cursor: Cursor, parent: Cursor, _data: object) -> int:
+    kind = cursor.kind
+    if not (100 <= kind < 300 or kind in _DECLARATIONS):
+        return Visit.NEXT
+    if kind == K.BLOCK and parent.kind == K.LAMBDA:
+        return Visit.NEXT
+    _flat.append((cursor, parent.stmt if parent.kind >= 100 else parent.decl))
+    return Visit.NEXT if kind in _LEAVES else Visit.DESCEND
+
+
+# Note [Calls that libclang hides]
+# Clang keeps a braced list twice: as written, and with every constructor, conversion and elided
+# brace filled in. libclang 18 visits only the first, so `Holder h{x}` would lose the conversion of
+# x. Of a range-for it skips the init-statement, the comparison and the increment. In both cases we
+# show libclang a copy of the node with one pointer changed, and it visits the hidden part. The word
+# offsets are those of clang::InitListExpr and clang::CXXForRangeStmt on 64-bit platforms;
+# `opdeps.extract.parse.self_check` confirms them before any result is trusted.
+_INIT_LIST_WORDS, _WRITTEN_FORM = 8, 6
+_RANGE_FOR_WORDS, _RANGE_FOR_HIDDEN, _RANGE_FOR_BODY = 10, (2, 6, 7), 9
+
+
+def _words(statement: Cursor, count: int) -> list[int]:
+    return list((ctypes.c_size_t * count).from_address(statement.stmt))
+
+
+def _children_of_copy(statement: Cursor, words: list[int]) -> list[Cursor]:
+    copy = (ctypes.c_size_t * len(words))(*words)
+    stand_in = Cursor.from_buffer_copy(statement)
+    stand_in.stmt = ctypes.addressof(copy)
+    return clang.children(stand_in)
+
+
+def build(cursor: Cursor) -> Node:
+    """The tree of a statement or expression."""
+    root = Node(cursor)
+    nodes = [root]
+    if root.kind not in _LEAVES:
+        clang.visit_children(cursor, _collect, None)
+        stack = [(cursor.stmt, root)]
+        for child, parent in _flat:
+            while len(stack) > 1 and stack[-1][0] != parent:
+                stack.pop()
+            identity = child.stmt if child.kind >= 100 else child.decl
+            if identity == parent:  # A constant expression is shown as its own child.
+                continue
+            node = Node(child)
+            stack[-1][1].children.append(node)
+            stack.append((identity, node))
+            nodes.append(node)
+        _flat.clear()
+    for node in reversed(nodes):
+        if node.kind in _REPAIRS:
+            _REPAIRS[node.kind](node)
+    return root
+
+
+def is_placeholder(node: Node) -> bool:
+    """Whether this is a default argument, default member or zero that nobody wrote."""
+    return node.kind == K.UNEXPOSED and not node.children
+
+
+def default_value(declaration: Cursor) -> Node | None:
+    """The default of a parameter or field."""
+    if declaration.kind == K.PARAMETER:
+        value = clang.initializer(declaration)
+        return build(value) if clang.is_valid(value) else None
+    # An array bound or decltype is an expression too, but comes before or has another type.
+    last = [c for c in clang.children(declaration) if c.kind in K.EXPRESSIONS][-1:]
+    if last and clang.extent(last[0]).end == clang.extent(declaration).end:
+        return build(last[0])
+    return None
+
+
+def _repair_call(node: Node) -> None:
+    callee = node.target = clang.referenced(node.cursor)
+    if callee.kind == K.CONSTRUCTOR:
+        del node.children[: len(node.children) - clang.argument_count(node.cursor)]
+    if not node.children or callee.kind not in K.FUNCTIONS:
+        return
+    parameter = clang.argument_count(callee)
+    for position in reversed(range(len(node.children))):
+        child = node.children[position]
+        parameter -= 1
+        if parameter < 0 or not is_placeholder(child) or clang.extent(child.cursor).begin:
+            return
+        if default := default_value(clang.argument(callee, parameter)):
+            child.children.append(default)
+
+
+def _repair_init_list(node: Node) -> None:
+    words = _words(node.cursor, _INIT_LIST_WORDS)
+    words[_WRITTEN_FORM] = 0
+    node.children = [build(element) for element in _children_of_copy(node.cursor, words)]
+    _repair_aggregate(node)
+
+
+def _repair_range_for(node: Node) -> None:
+    """After the variable, the range and the body, add all else that the loop runs."""
+    words = _words(node.cursor, _RANGE_FOR_WORDS)
+    hidden = [
+        build(_children_of_copy(node.cursor, [*words[:_RANGE_FOR_BODY], words[part]])[-1])
+        for part in _RANGE_FOR_HIDDEN
+        if words[part]
+    ]
+    node.children += hidden
+    for part in walk(hidden[-2:-1]):  # The comparison names the variables that begin and end set.
+        if part.kind == K.DECL_REF and part.target.kind == K.VAR:
+            value = clang.initializer(part.target)
+            node.children += [build(value)] if clang.is_valid(value) else []
+
+
+def _repair_aggregate(node: Node) -> None:
+    if any(map(is_placeholder, node.children)):
+        fields = clang.fields(clang.type_of(node.cursor))
+        # Base classes come first, so fields are counted from the end.
+        for child, field in zip(reversed(node.children), reversed(fields), strict=False):
+            if is_placeholder(child) and (default := default_value(field)):
+                child.children.append(default)
+
+
+def _repair_variable(node: Node) -> None:
+    if node.children:
+        value = clang.initializer(node.cursor)
+        is_last = clang.is_valid(value) and value.stmt == node.children[-1].cursor.stmt
+        node.children = node.children[-1:] if is_last else []
+
+
+def _repair_cast(node: Node) -> None:
+    del node.children[:-1]
+
+
+def _repair_name(node: Node) -> None:
+    node.target = clang.referenced(node.cursor)
+    if node.target.kind == K.VALUE_PARAMETER or not clang.is_valid(node.target):
+        # In a template instance, a parameter's name stands above the value that replaced it.
+        node.kind = K.UNEXPOSED
+        node.children = [build(c) for c in clang.children(node.cursor) if c.kind in K.EXPRESSIONS]
+
+
+def _repair_member(node: Node) -> None:
+    node.target = clang.referenced(node.cursor)
+    # Template arguments are children too. The object, unless it is `this`, starts the expression.
+    if len(node.children) > 1:
+        begin = clang.extent(node.cursor).begin
+        node.children = [c for c in node.children if clang.extent(c.cursor).begin in (begin, 0)][:1]
+
+
+def _repair_if(node: Node) -> None:
+    """Drop the branch that a constant condition rules out, unless a label leads into it."""
+    parts = node.children
+    if len(parts) in (2, 3) and parts[0].kind in K.EXPRESSIONS:
+        value = clang.constant_int(parts[0].cursor)
+        dead = 2 if value else 1
+        if value is not None and dead < len(parts) and not _has_label(parts[dead]):
+            del parts[dead]
+
+
+def _has_label(node: Node) -> bool:
+    if node.kind in (K.LABEL, K.CASE, K.DEFAULT):
+        return True
+    return node.kind not in K.EXPRESSIONS and any(map(_has_label, node.children))
+
+
+_REPAIRS = {
+    K.CALL: _repair_call,
+    K.INIT_LIST: _repair_init_list,
+    K.RANGE_FOR: _repair_range_for,
+    K.PAREN_LIST: _repair_aggregate,
+    K.VAR: _repair_variable,
+    K.DECL_REF: _repair_name,
+    K.MEMBER_REF: _repair_member,
+    K.IF: _repair_if,
+    **dict.fromkeys(K.CASTS, _repair_cast),
+}
+
+
+def walk(roots: list[Node]) -> list[Node]:
+    """Every node of the trees, each before its children."""
+    nodes = list(roots)
+    for node in nodes:
+        nodes += node.children
+    return nodes
+
+
+def strip(node: Node) -> Node:
+    """Look through parentheses, casts and clang's implicit nodes."""
+    while node.kind in _WRAPPERS and len(node.children) == 1:
+        node = node.children[0]
+    return node
+
+
+def strip_implicit(node: Node) -> Node:
+    """Look through parentheses and implicit nodes, but not written casts."""
+    while node.kind in (K.UNEXPOSED, K.PAREN) and len(node.children) == 1:
+        node = node.children[0]
+    return node
+
+
+def arguments(call: Node) -> list[Node]:
+    """A call's arguments. For an overloaded operator that is a method, the object is first."""
+    count = clang.argument_count(call.cursor)
+    if count <= 0:
+        return []
+    callee = callee_expression(call)
+    return [child for child in call.children if child is not callee][-count:]
+
+
+def callee_expression(call: Node) -> Node | None:
+    """The part of a call that names what is called. A constructor call has none."""
+    count = clang.argument_count(call.cursor)
+    if len(call.children) <= count:
+        return None
+    if count > 0 and len(call.children) > 1:
+        # An operator's name may follow its first operand, or even its last.
+        passed = {clang.argument(call.cursor, i).stmt for i in range(count)}
+        return next((c for c in call.children if c.cursor.stmt not in passed), call.children[0])
+    return call.children[0]
+
+
+def split_call(call: Node) -> tuple[Node | None, list[Node]]:
+    """A call's object and other arguments. There is no object for an unwritten `this`."""
+    passed = arguments(call)
+    if call.target.kind not in (K.METHOD, K.CONVERSION):
+        return None, passed
+    member = member_expression(call)
+    if member:
+        return (member.children[0] if member.children else None), passed
+    if len(passed) > clang.argument_count(call.target):
+        return passed[0], passed[1:]
+    return None, passed
+
+
+def member_expression(call: Node) -> Node | None:
+    """The `object.method` of a method call, unless it is written as an operator."""
+    callee = callee_expression(call)
+    member = strip(callee) if callee else None
+    return member if member and member.kind == K.MEMBER_REF else None
+
+
+def string_value(literal: Cursor) -> str:
+    quoted = clang.spelling(literal)
+    escaped = quoted[quoted.find('"') + 1 : -1].replace('""', "")
+    return codecs.escape_decode(escaped.encode())[0].decode(errors="replace")

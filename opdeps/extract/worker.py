@@ -1,0 +1,82 @@
+"""The jobs that worker processes run. Only they load libclang."""
+
+import os
+import time
+import uuid
+from pathlib import Path
+from typing import NamedTuple
+
+from opdeps.errors import ParserFailed
+from opdeps.extract import cache
+from opdeps.extract.precompiled import Header
+from opdeps.facts import Failure, UnitFacts
+from opdeps.paths import Layout
+from opdeps.project.command import Command
+
+
+class Job(NamedTuple):
+    command: Command
+    layout: Layout
+    header: Header | None
+    absent: list[str]
+    cache_folder: Path
+
+
+def start() -> None:
+    """libclang prints pages when it crashes. The parent reports the crash in one line instead."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+
+
+def precompile(source: str, arguments: list[str], layout: Layout) -> tuple[str | None, list[str]]:
+    from opdeps.extract import parse
+
+    output = source.removesuffix(".h") + ".pch"
+    partial = f"{output}.{uuid.uuid4().hex}"
+    try:
+        inputs = parse.precompile(source, arguments, partial, layout)
+    except ParserFailed:
+        inputs = None
+    if inputs is None:
+        return None, []
+    os.replace(partial, output)
+    return output, inputs
+
+
+def diagnose(job: Job) -> list[Failure]:
+    """Only the errors of a unit. A tree with errors can crash the walk, and they explain why."""
+    from opdeps.extract import parse
+
+    command = job.command
+    return parse.read_unit(command.source, command.arguments(), "", job.layout, walk=False)[
+        0
+    ].failures
+
+
+def extract(job: Job) -> bytes:
+    """Return the unit's encoded facts, and cache them."""
+    from opdeps.extract import parse
+
+    parse.self_check()
+    command, layout, started = job.command, job.layout, time.time_ns()
+    key = cache.unit_key(command, layout)
+    facts: UnitFacts | None = None
+    if job.header and job.header.path:
+        arguments = [*command.arguments(), "-include-pch", job.header.path]
+        try:
+            facts, inputs = parse.read_unit(command.source, arguments, key, layout)
+            inputs += [path for path in job.header.inputs if not _is_ours(path, job)]
+        except ParserFailed:
+            facts = None
+    # Errors are reported from a plain parse, so that none can be the precompiled header's doing.
+    if facts is None or any(not failure.header for failure in facts.failures):
+        facts, inputs = parse.read_unit(command.source, command.arguments(), key, layout)
+    folders = [os.path.dirname(command.source), *(folder for _, folder in command.search_path())]
+    missing = [os.path.join(f, x.header) for x in facts.failures if x.header for f in folders]
+    encoded = cache.encode(facts)
+    inputs = [path for path in {command.source, *inputs} if not _is_ours(path, job)]
+    cache.FactCache(job.cache_folder).save(key, encoded, inputs, job.absent + missing, started)
+    return encoded
+
+
+def _is_ours(path: str, job: Job) -> bool:
+    return path.startswith(str(job.cache_folder / "headers"))

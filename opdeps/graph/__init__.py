@@ -1,0 +1,1 @@
+"""The operator graph: its records, files and queries."""

@@ -1,0 +1,115 @@
+"""graph.json. The format is described in docs/formats.md."""
+
+import lzma
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+from opdeps.errors import OpdepsError
+from opdeps.graph.model import Chain, Graph, Kernel, Node, Problem, Step
+
+FORMAT = "opdeps-graph"
+VERSION = 1
+_XZ_MAGIC = b"\xfd7zXZ\x00"
+_Index = Annotated[int, msgspec.Meta(ge=0)]
+
+
+class _Heading(msgspec.Struct):
+    format: str
+    version: int
+
+
+class _Unresolved(msgspec.Struct, forbid_unknown_fields=True):
+    problem: _Index
+    chain: list[_Index]
+
+
+class _Node(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    kind: Literal["operator", "class", "symbol", "special"]
+    kernels: list[Kernel] = []
+    classes: list[str] = []
+    edges: dict[str, list[_Index]] = {}
+    unresolved: list[_Unresolved] = []
+
+
+class _File(_Heading):
+    torch_version: str | None
+    targets: list[str]
+    units: int
+    complete: bool
+    problems: list[Problem]
+    nodes: dict[str, _Node]
+    steps: list[Step]
+
+
+def encode(graph: Graph) -> bytes:
+    """One node or step per line, sorted, so that equal graphs have equal bytes."""
+    chains = (c for n in graph.nodes.values() for c in (*n.edges.values(), *n.unresolved.values()))
+    steps = {step: i for i, step in enumerate(sorted({s for chain in chains for s in chain}))}
+    problems = {problem: i for i, problem in enumerate(graph.problems)}
+
+    def numbers(chain: Chain) -> list[int]:
+        return [steps[step] for step in chain]
+
+    def stored(node: Node) -> _Node:
+        edges = {name: numbers(chain) for name, chain in sorted(node.edges.items())}
+        sites = [_Unresolved(problems[p], numbers(c)) for p, c in sorted(node.unresolved.items())]
+        return _Node(node.kind, node.kernels, node.classes, edges, sites)  # type: ignore[arg-type]
+
+    json = msgspec.json.encode
+    heading = {
+        "format": FORMAT,
+        "version": VERSION,
+        "torch_version": graph.torch_version,
+        "targets": graph.targets,
+        "units": graph.units,
+        "complete": graph.complete,
+    }
+    nodes = [json(name) + b":" + json(stored(graph.nodes[name])) for name in sorted(graph.nodes)]
+    return b'%s,\n"problems":[\n%s\n],\n"nodes":{\n%s\n},\n"steps":[\n%s\n]}\n' % (
+        json(heading)[:-1],
+        b",\n".join(map(json, graph.problems)),
+        b",\n".join(nodes),
+        b",\n".join(map(json, steps)),
+    )
+
+
+def read(path: Path) -> Graph:
+    """Read a graph file, plain or compressed with xz."""
+    remedy = "run `opdeps analyze` to make one"
+    try:
+        data = path.read_bytes()
+        data = lzma.decompress(data) if data.startswith(_XZ_MAGIC) else data
+        heading = msgspec.json.decode(data, type=_Heading)
+        if heading.format != FORMAT:
+            raise OpdepsError(f"{path} is not an opdeps graph; {remedy}")
+        if heading.version != VERSION:
+            raise OpdepsError(
+                f"{path} has format version {heading.version}, and this opdeps reads version "
+                f"{VERSION}; upgrade opdeps"
+            )
+        return _graph(msgspec.json.decode(data, type=_File))
+    except FileNotFoundError as error:
+        raise OpdepsError(f"there is no graph at {path}; {remedy}") from error
+    except OSError as error:
+        raise OpdepsError(f"cannot read {path}: {error.strerror}") from error
+    except (msgspec.DecodeError, lzma.LZMAError, UnicodeDecodeError, IndexError) as error:
+        raise OpdepsError(f"{path} is not an intact opdeps graph ({error}); {remedy}") from error
+
+
+def _graph(file: _File) -> Graph:
+    def chain(numbers: list[int]) -> Chain:
+        return tuple([file.steps[number] for number in numbers])
+
+    nodes = {
+        name: Node(
+            node.kind,
+            node.kernels,
+            node.classes,
+            {target: chain(numbers) for target, numbers in node.edges.items()},
+            {file.problems[site.problem]: chain(site.chain) for site in node.unresolved},
+        )
+        for name, node in file.nodes.items()
+    }
+    return Graph(nodes, file.problems, file.torch_version, file.targets, file.units)

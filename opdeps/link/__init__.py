@@ -1,0 +1,1 @@
+"""From the facts of all units to the operator graph."""

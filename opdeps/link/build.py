@@ -1,0 +1,110 @@
+"""Builds the operator graph of one target from the facts of its units."""
+
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Iterable
+
+import msgspec
+
+from opdeps import torch_api
+from opdeps.facts import Flag, UnitFacts
+from opdeps.graph import model
+from opdeps.graph.model import BASE, ROOT, Graph, Kernel, Node, Problem
+from opdeps.link import findings
+from opdeps.link.calls import CallGraph, Link, Slot, Vertex
+from opdeps.link.evaluate import Evaluation
+from opdeps.link.findings import Registration
+from opdeps.link.load_time import AtLoad, LoadTime
+from opdeps.link.policy import Policy
+from opdeps.link.program import Program
+from opdeps.link.reach import Reach
+from opdeps.link.values import Function
+
+_CLASS_IN_SCHEMA = re.compile(re.escape(torch_api.CLASS_PREFIX) + r"\w+\.\w+")
+
+
+def link(units: Iterable[UnitFacts], policy: Policy) -> Graph:
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 20_000))  # Terms nest as deep as the C++.
+    program = Program(units, policy.is_named_root)
+    evaluation = Evaluation(program)
+    calls = CallGraph(evaluation, policy)
+    registrations = evaluation.registrations()
+    load_time = LoadTime(calls, registrations)
+
+    graph = Graph({ROOT: Node(model.SPECIAL), BASE: Node(model.SPECIAL)})
+    entries: dict[str, list[Link]] = defaultdict(list)
+    for registration in registrations:
+        name = _add_registration(graph, registration, calls, policy)
+        if policy.runs_key(registration.key):
+            entries[name] += _entries(registration, calls)
+    entries[BASE] += load_time.roots()
+    for key, symbol in program.symbols.items():
+        if policy.is_root(symbol):
+            entries[ROOT] += [Link(entry, ()) for entry in calls.entries(Function(key))]
+
+    def links(vertex: Vertex) -> Iterable[Link]:
+        return load_time.links(vertex) if isinstance(vertex, AtLoad) else calls.links(vertex)
+
+    reach = Reach((entry for group in entries.values() for entry in group), links)
+    for name, group in entries.items():
+        node = graph.nodes[name]
+        for leaf, path in reach.leaves(group).items():
+            if isinstance(leaf, Problem):
+                node.unresolved[leaf] = calls.chain(path)
+            else:
+                node.edges[leaf] = calls.chain(path)
+    reached = {problem for node in graph.nodes.values() for problem in node.unresolved}
+    graph.problems = sorted(reached | _unreached_problems(calls, reached))
+    for node in graph.nodes.values():
+        node.kernels, node.classes = sorted(set(node.kernels)), sorted(set(node.classes))
+    return graph
+
+
+def _add_registration(
+    graph: Graph, registration: Registration, calls: CallGraph, policy: Policy
+) -> str:
+    """Record a registration, and return its node's name. One with no name is always needed."""
+    name = registration.name or BASE
+    kind = model.CLASS if registration.kind == findings.CLASS else model.OPERATOR
+    node = graph.nodes.setdefault(name, Node(kind))
+    kernel = registration.kernel and calls.program.symbols.get(registration.kernel.symbol)
+    node.kernels.append(
+        Kernel(
+            *calls.program.locate(registration.path[-1][1]),
+            key=registration.key or "",
+            function=kernel.name if kernel else "",
+            active=policy.runs_key(registration.key),
+        )
+    )
+    node.classes += _CLASS_IN_SCHEMA.findall(registration.schema)
+    return name
+
+
+def _entries(registration: Registration, calls: CallGraph) -> list[Link]:
+    found = calls.unresolved(registration.unresolved) if registration.unresolved else []
+    if kernel := registration.kernel:
+        # For a nameless kernel, where it was registered is what explains the edge.
+        path = () if registration.name else registration.path[-1:]
+        found += [Link(entry, path) for entry in calls.entries(kernel)]
+        if kernel.symbol in calls.program.overriders:
+            found.append(Link(Slot(kernel.symbol, blind=True), path))
+    return found
+
+
+def _unreached_problems(calls: CallGraph, reached: set[Problem]) -> set[Problem]:
+    """Run-time names in code that nothing selected runs. They block nothing, but are told."""
+    evaluation, places = calls.evaluation, {(problem.file, problem.line) for problem in reached}
+    problems = {
+        link.target
+        for task in evaluation.alone.values()
+        if not calls.program.flags(task.function.symbol) & Flag.TORCH
+        for site in task.found.unresolved
+        for link in calls.unresolved(site, blocking=False)
+        if isinstance(link.target, Problem)
+    }
+    return {
+        msgspec.structs.replace(p, message=f"{p.message}, but no kernel or export reaches it")
+        for p in problems
+        if (p.file, p.line) not in places
+    }

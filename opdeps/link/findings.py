@@ -1,0 +1,40 @@
+"""What evaluating a function finds out."""
+
+from dataclasses import dataclass, field
+
+from opdeps.link.values import Function, Path
+
+OPERATOR, CLASS, FALLBACK = "operator", "class", "fallback"
+
+
+@dataclass(frozen=True)
+class Unresolved:
+    """`path` ends at the site."""
+
+    kind: str
+    message: str
+    path: Path
+
+
+@dataclass(frozen=True)
+class Registration:
+    """`name` is None when it is not known, and `unresolved` then says why."""
+
+    kind: str
+    name: str | None
+    key: str | None
+    path: Path
+    kernel: Function | None = None
+    schema: str = ""
+    unresolved: Unresolved | None = None
+
+
+@dataclass
+class Findings:
+    """`runs` lists functions that are called, and `escapes` closures that may be."""
+
+    lookups: list[tuple[str, Path]] = field(default_factory=list)
+    unresolved: list[Unresolved] = field(default_factory=list)
+    registrations: list[Registration] = field(default_factory=list)
+    runs: list[tuple[Function, Path]] = field(default_factory=list)
+    escapes: list[tuple[Function, Path]] = field(default_factory=list)

@@ -1,0 +1,98 @@
+"""What runs when the library is loaded, and so is needed whatever the model.
+
+Static initialisers take the address of every kernel, so "any reference is an edge" would select
+everything. An address is left out here only when evaluation saw where it went: into a
+registration, or into a global, whose readers are charged with it instead. Any other is kept.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from opdeps.facts import Flag, Use
+from opdeps.link.calls import CallGraph, Link, Vertex
+from opdeps.link.findings import Registration
+from opdeps.link.values import Function
+
+
+class AtLoad(NamedTuple):
+    """A vertex reached during loading. If `indirect`, pointers held by globals may be called."""
+
+    vertex: Vertex
+    indirect: bool
+
+
+class LoadTime:
+    def __init__(self, calls: CallGraph, registrations: list[Registration]) -> None:
+        self._calls = calls
+        self._program = program = calls.program
+        self._registered = {r.kernel.handover for r in registrations if r.kernel}
+        self._stored = {
+            held.handover
+            for key, contents in calls.evaluation.contents.items()
+            if key in program.symbols and _is_own_global(program.flags(key))
+            for held in contents
+            if isinstance(held, Function)
+        }
+        self._initializers = [k for k, s in program.symbols.items() if s.flags & Flag.LOAD_TIME]
+        for initializer in self._initializers:
+            self._guess_stores(initializer)
+
+    def roots(self) -> list[Link]:
+        indirect = self._callers_of_pointers()
+        return [Link(AtLoad(key, key in indirect), ()) for key in self._initializers]
+
+    def links(self, at_load: AtLoad) -> Iterator[Link]:
+        for link in self._calls.links(at_load.vertex):
+            if link.handover in self._registered:
+                continue
+            if not at_load.indirect and (link.use == Use.READ or link.handover in self._stored):
+                continue
+            yield link._replace(target=AtLoad(link.target, at_load.indirect or bool(link.handover)))
+
+    def _callers_of_pointers(self) -> set[int]:
+        callers = defaultdict(list)
+        for key, symbol in self._program.symbols.items():
+            for target, use, _ in symbol.refs:
+                if use == Use.VIRTUAL:
+                    for method in self._program.dispatch_targets(target):
+                        callers[method].append(key)
+                elif use == Use.CALL or (key, target) in self._calls.evaluation.library_blocks:
+                    callers[target].append(key)
+        queue = [k for k, s in self._program.symbols.items() if s.flags & Flag.CALLS_POINTER]
+        found = set(queue)
+        for key in queue:
+            new = set(callers[key]) - found
+            found |= new
+            queue += new
+        return found
+
+    def _guess_stores(self, initializer: int) -> None:
+        """Charge the globals that an initialiser touches with the addresses that we lost in it.
+
+        This finds the direct edges through a `void*` or an integer. The selection is safe without.
+        """
+        symbols, blocks = self._program.symbols, self._calls.evaluation.library_blocks
+        queue, lost, touched = [initializer], [], []
+        for key in queue:
+            for target, use, place in symbols[key].refs:
+                flags = self._program.flags(target)
+                if target not in symbols or flags & (Flag.TORCH | Flag.SYSTEM):
+                    continue
+                handover = (0 if flags & Flag.LAMBDA else key, target)
+                if use == Use.CALL or handover in blocks:
+                    queue += [] if target in queue else [target]
+                elif use == Use.READ and flags & Flag.MUTABLE and _is_own_global(flags):
+                    touched.append(target)
+                elif use == Use.ADDRESS and handover not in self._registered:
+                    lost += [] if handover in self._stored else [(handover, place)]
+        for holder in touched:
+            self._calls.links(holder).extend(
+                Link(entry, ((holder, place),), Use.ADDRESS, handover)
+                for handover, place in lost
+                for entry in self._calls.entries(Function(handover[1]))
+            )
+
+
+def _is_own_global(flags: int) -> bool:
+    return flags & (Flag.DATA | Flag.DEFINED | Flag.FIELD) == Flag.DATA | Flag.DEFINED

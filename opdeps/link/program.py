@@ -1,0 +1,103 @@
+"""The symbols of all units, joined by key."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+from opdeps import ir
+from opdeps.facts import Flag, Symbol, UnitFacts, Use, split_place
+
+
+class Program:
+    """`is_root` names functions to keep even though nothing refers to them."""
+
+    def __init__(self, units: Iterable[UnitFacts], is_root: Callable[[Symbol], bool]) -> None:
+        self.symbols: dict[int, Symbol] = {}
+        self.bodies: dict[int, list[ir.Body]] = defaultdict(list)
+        self.files: dict[int, str] = {}
+        for unit in units:
+            self.files.update(unit.files)
+            self._add(unit.symbols)
+        self._drop_unused(is_root)
+        self.bodies = {key: bodies for key, bodies in self.bodies.items() if key in self.symbols}
+        self.overriders: dict[int, list[int]] = {}
+        for symbol in self.symbols.values():
+            for method in symbol.overrides:
+                self.overriders.setdefault(method, []).append(symbol.key)
+        self._evaluated = {
+            key: {callee for body in bodies for callee in _callees(body.statements)}
+            for key, bodies in self.bodies.items()
+        }
+
+    def _add(self, symbols: list[Symbol]) -> None:
+        again = []
+        for symbol in symbols:
+            known = self.symbols.get(symbol.key)
+            if known is None or (symbol.flags & ~known.flags & Flag.DEFINED):
+                self.symbols[symbol.key] = symbol
+                if symbol.body:
+                    self.bodies[symbol.key].append(symbol.body)
+            elif symbol.flags & Flag.DEFINED:
+                again.append((known, symbol))
+        for known, symbol in again:
+            self._merge(known, symbol)
+
+    def _merge(self, known: Symbol, other: Symbol) -> None:
+        """Join two definitions of one symbol. Macros may have made them differ; keep both."""
+        if known.refs == other.refs and known.place == other.place:
+            return
+        # Each unit has its own copy of the lambdas and static helpers of an inline function.
+        seen = {self._outline(ref) for ref in known.refs} if known.flags & Flag.SHARED else set()
+        new = [r for r in other.refs if r not in known.refs and self._outline(r) not in seen]
+        known.refs = known.refs + new
+        known.flags |= other.flags
+        if other.body and (new or known.place != other.place):
+            self.bodies[known.key].append(other.body)
+
+    def _outline(self, ref: tuple[int, int, int]) -> tuple[object, ...]:
+        target = self.symbols.get(ref[0])
+        is_copy = target and target.flags & Flag.SHARED and not target.flags & Flag.DATA
+        if target and (is_copy or target.flags & (Flag.INTERNAL | Flag.DATA)):
+            return target.name, target.place, ref[1:]
+        return ref
+
+    def _drop_unused(self, is_root: Callable[[Symbol], bool]) -> None:
+        found = [
+            symbol
+            for symbol in self.symbols.values()
+            if not symbol.flags & (Flag.SHARED | Flag.INTERNAL)
+            or symbol.flags & (Flag.EXPORTED | Flag.LOAD_TIME)
+            or symbol.overrides
+            or is_root(symbol)
+        ]
+        used = {symbol.key for symbol in found}
+        for symbol in found:
+            for target, _, _ in symbol.refs:
+                if target not in used and target in self.symbols:
+                    used.add(target)
+                    found.append(self.symbols[target])
+        self.symbols = {key: symbol for key, symbol in self.symbols.items() if key in used}
+
+    def flags(self, key: int) -> int:
+        """A symbol that extraction dropped is defined, and leads nowhere."""
+        symbol = self.symbols.get(key)
+        return symbol.flags if symbol else Flag.DEFINED
+
+    def dispatch_targets(self, method: int) -> list[int]:
+        """Everything that a virtual call of `method` may run."""
+        return [method, *self.overriders.get(method, ())]
+
+    def passes_arguments(self, caller: int, callee: int, use: int) -> bool:
+        """Whether the caller's IR says what this reference passes to the callee."""
+        return use != Use.ADDRESS and callee in self._evaluated.get(caller, ())
+
+    def locate(self, place: int) -> tuple[str, int]:
+        file, line = split_place(place)
+        return self.files[file], line
+
+
+def _callees(statements: list[ir.Statement]) -> Iterable[int]:
+    for statement in statements:
+        if isinstance(statement, ir.Loop):
+            yield from _callees(statement.body)
+        elif isinstance(statement, ir.Call) and isinstance(statement.callee, int):
+            yield statement.callee

@@ -1,0 +1,197 @@
+"""Evaluates IR terms against the evaluator's memory."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+
+from opdeps import ir
+from opdeps.facts import Flag
+from opdeps.link.program import Program
+from opdeps.link.values import (
+    UNKNOWN,
+    Cell,
+    DispatchKey,
+    Frame,
+    Function,
+    Leaf,
+    Memory,
+    Parameter,
+    String,
+    Value,
+)
+
+_MAX_JOINS = 12
+_MAX_STRINGS = 512
+_ANY_INDEX = "any"
+# In a lambda that is evaluated on its own, this variable stands for all that it captures.
+CAPTURES = "captures"
+
+
+class Terms:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.memory = Memory()
+        self.globals: dict[int, Cell] = {}
+        # What was stored in each field of some object that we could not identify.
+        self.stray_fields: dict[str, Cell] = defaultdict(Cell)
+        self.open_functions: dict[int, None] = {}
+        self._openness: dict[int, Cell] = defaultdict(Cell)
+
+    def is_open(self, function: int) -> bool:
+        """Whether what the function does depends on what it is given."""
+        return bool(self.memory.watch(self._openness[function]).atoms)
+
+    def known(self, leaves: list[Leaf]) -> tuple[list[Leaf], bool]:
+        """Split off parameters, whose callers will supply them. Also say if there were any."""
+        rest = []
+        for leaf in leaves:
+            if isinstance(leaf, Parameter):
+                self.memory.add(self._openness[leaf.function], [UNKNOWN])
+                self.open_functions[leaf.function] = None
+            else:
+                rest.append(leaf)
+        return rest, len(rest) != len(leaves)
+
+    def leaves(self, value: Value) -> list[Leaf]:
+        return self.memory.spread(value)[1]
+
+    def value(self, term: ir.Term, frame: Frame) -> Value:
+        memory = self.memory
+        match term:
+            case ir.Var(number):
+                cell = frame.find(number) or frame.find(CAPTURES)
+                return [cell or UNKNOWN]
+            case ir.Text(text):
+                return [String(text)]
+            case ir.Unknown():
+                return [UNKNOWN]
+            case ir.Key(name):
+                return [DispatchKey(name)]
+            case ir.Code(symbol):
+                return [Function(symbol, frame.symbol)]
+            case ir.Closure(symbol):
+                return [Function(symbol, frame=frame)]
+            case ir.CodeOr():
+                return self._code(term, frame)
+            case ir.Global(symbol):
+                return [self._global(symbol)]
+            case ir.Field():
+                return self._field(term, frame)
+            case ir.Item():
+                return self._item(term, frame, self.value(term.base, frame))
+            case ir.Either(options):
+                return [atom for option in options for atom in self.value(option, frame)]
+            case ir.Concat(parts):
+                return self._concat([self.value(part, frame) for part in parts])
+            case ir.Record(site, fields):
+                record = frame.cell(site)
+                for name, part in fields:
+                    memory.add(record.field(name), self.value(part, frame))
+                return [record]
+            case ir.Items(site, items):
+                array = frame.cell(site)
+                for index, part in enumerate(items):
+                    memory.add(memory.item(array, index), self.value(part, frame))
+                return [array]
+
+    def _global(self, symbol: int) -> Cell:
+        if symbol not in self.globals:
+            defined = self.program.flags(symbol) & Flag.DEFINED
+            self.globals[symbol] = self.memory.add(Cell(), [] if defined else [UNKNOWN])
+        return self.globals[symbol]
+
+    def _code(self, term: ir.CodeOr, frame: Frame) -> Value:
+        value = self.value(term.value, frame)
+        leaves = self.leaves(value)
+        if any(isinstance(leaf, Function) for leaf in leaves):
+            return value
+        found: Value = [leaf for leaf in leaves if isinstance(leaf, Parameter)]
+        for symbol in term.symbols:
+            if self.program.flags(symbol) & Flag.LAMBDA:
+                found.append(Function(symbol))
+            else:
+                receiver = self.memory.add(frame.cell(("receiver", id(term))), value)
+                found.append(Function(symbol, frame.symbol, receiver=receiver))
+        return found
+
+    def _field(self, term: ir.Field, frame: Frame) -> Value:
+        cells, leaves = self.memory.spread(self.value(term.base, frame))
+        found: Value = [cell.field(term.name) for cell in cells]
+        found += [leaf if isinstance(leaf, Parameter) else UNKNOWN for leaf in leaves]
+        stray = self.memory.watch(self.stray_fields[term.name])
+        return [*found, stray] if stray.atoms or stray.items else found
+
+    def _item(self, term: ir.Item, frame: Frame, base: Value) -> Value:
+        cells, leaves = self.memory.spread(base, items=False)
+        containers = [cell for cell in cells if cell.items]
+        if not containers:
+            return base
+        found: Value = list(leaves)
+        found += [
+            cell
+            for cell in cells
+            if not cell.items and not any(isinstance(atom, Cell) for atom in cell.atoms)
+        ]
+        turn = _turn(frame, term.loop)
+        key: Hashable = turn[1] if turn else term.index
+        for cell in containers:
+            if key in cell.items and ((turn and cell is turn[0]) or not isinstance(key, int)):
+                found.append(cell.items[key])
+            elif isinstance(key, int):  # An item that was appended may be at any index.
+                found += [c for k, c in cell.items.items() if k == key or not isinstance(k, int)]
+            elif not (turn and len(containers) > 1 and turn[0] in containers):
+                found += cell.items.values()
+        return found
+
+    def _concat(self, parts: list[Value]) -> Value:
+        strings, parameters = [String("")], []
+        for part in parts:
+            leaves = self.leaves(part)
+            parameters += [leaf for leaf in leaves if isinstance(leaf, Parameter)]
+            endings = [
+                leaf if isinstance(leaf, String) else String("", whole=False)
+                for leaf in leaves
+                if not isinstance(leaf, Parameter)
+            ]
+            joined = [
+                String(a.text + b.text, b.whole, max(a.joins, b.joins)) if a.whole else a
+                for a in strings
+                for b in endings
+            ]
+            strings = list(dict.fromkeys(joined))
+            if len(strings) > _MAX_STRINGS:
+                return [UNKNOWN]
+        return parameters + [  # type: ignore[return-value]
+            String(s.text, s.whole, s.joins + 1) if s.joins < _MAX_JOINS else UNKNOWN
+            for s in strings
+        ]
+
+    def targets(self, term: ir.Term, frame: Frame, *, through: bool) -> list[Cell]:
+        """The cells that a store to `term` changes."""
+        if isinstance(term, ir.Field):
+            cells, leaves = self.memory.spread(self.value(term.base, frame))
+            value: Value = [cell.field(term.name) for cell in cells]
+            if self.known(leaves)[0] and not term.name.isdigit():
+                value.append(self.stray_fields[term.name])
+        elif isinstance(term, ir.Item):
+            containers = self.targets(term.base, frame, through=True)
+            index = _ANY_INDEX if term.index is None else term.index
+            value = [self.memory.item(cell, index) for cell in containers]
+            through = False
+        else:
+            value = self.value(term, frame)
+        if through:
+            cells, leaves = self.memory.spread(value, items=False)
+            self.known(leaves)
+            return cells
+        if isinstance(term, ir.Var) and not frame.find(term.number):  # It is captured.
+            self.known(self.leaves(value))
+            return []
+        return [atom for atom in value if isinstance(atom, Cell)]
+
+
+def _turn(frame: Frame | None, loop: int | None) -> tuple[Cell, Hashable] | None:
+    while frame and loop is not None:
+        if frame.turn and frame.turn[0] == loop:
+            return frame.turn[1:]
+        frame = frame.outer
+    return None

@@ -1,0 +1,1 @@
+"""From folders and build files to one compile command per translation unit."""

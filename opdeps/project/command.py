@@ -1,0 +1,37 @@
+"""How one source file is to be parsed."""
+
+import msgspec
+
+SEARCH_ORDER = ("-iquote", "-I", "-isystem", "-idirafter")
+
+
+class Command(msgspec.Struct, frozen=True):
+    """All paths are absolute. `folders` pairs a flag from SEARCH_ORDER with a folder.
+
+    `toolchain` holds the standard library's folders, and is empty when a sysroot supplies them.
+    """
+
+    source: str
+    target: str
+    options: tuple[str, ...] = ()
+    folders: tuple[tuple[str, str], ...] = ()
+    forced: tuple[str, ...] = ()
+    toolchain: tuple[str, ...] = ()
+
+    @property
+    def is_c(self) -> bool:
+        return self.source.endswith(".c") and "-xc++" not in self.options
+
+    def search_path(self) -> list[tuple[str, str]]:
+        """The folders in the order in which clang searches them."""
+        folders = [*self.folders, *(("-isystem", folder) for folder in self.toolchain)]
+        return sorted(folders, key=lambda entry: SEARCH_ORDER.index(entry[0]))
+
+    def arguments(self) -> list[str]:
+        folders = [part for entry in self.search_path() for part in entry]
+        forced = [part for header in self.forced for part in ("-include", header)]
+        return [*self.options, *folders, *forced]
+
+    def with_folder(self, folder: str) -> "Command":
+        """Add a folder behind all others, so that it can supply a header but hide none."""
+        return msgspec.structs.replace(self, folders=(*self.folders, ("-idirafter", folder)))

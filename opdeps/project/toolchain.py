@@ -1,0 +1,81 @@
+"""Standard headers for each target, so that no compiler has to be installed.
+
+libclang ships no headers at all, and gcc's do not parse under it. The ziglang package has clang
+18's builtin headers, libc++ 18 and musl for every architecture that phones use.
+"""
+
+import importlib.util
+import platform
+from pathlib import Path
+from typing import NamedTuple
+
+from opdeps.errors import OpdepsError, did_you_mean
+
+
+class _Target(NamedTuple):
+    triple: str
+    libc: str
+    kernel: str
+
+
+TARGETS = {
+    "arm64": _Target("aarch64-linux-musl", "aarch64-linux-musl", "aarch64-linux-any"),
+    "armv7": _Target("armv7a-linux-musleabihf", "arm-linux-musl", "arm-linux-any"),
+    "x86-64": _Target("x86_64-linux-musl", "x86_64-linux-musl", "x86-linux-any"),
+    "x86": _Target("i686-linux-musl", "x86-linux-musl", "x86-linux-any"),
+}
+DEFAULT_TARGET = "arm64"
+_ALIASES = {
+    **dict.fromkeys(("aarch64", "arm64-v8a", "arm64e"), "arm64"),
+    **dict.fromkeys(("arm", "armv7a", "armv7l", "armeabi-v7a", "thumbv7"), "armv7"),
+    **dict.fromkeys(("x86_64", "amd64", "x64"), "x86-64"),
+    **dict.fromkeys(("i386", "i686"), "x86"),
+    **{name: name for name in TARGETS},
+}
+_LIBCXX_MACROS = (
+    "-D_LIBCPP_HAS_MUSL_LIBC",
+    "-D_LIBCPP_ABI_VERSION=1",
+    "-D_LIBCPP_ABI_NAMESPACE=__1",
+    "-D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE",
+    "-D_LIBCPP_PSTL_CPU_BACKEND_SERIAL",
+    "-D_LIBCPP_HAS_NO_VENDOR_AVAILABILITY_ANNOTATIONS",
+)
+OWN_HEADERS = str(Path(__file__).resolve().with_name("include"))
+
+
+def find_target(name: str) -> str | None:
+    """Our name for an architecture, an Android ABI or a target triple."""
+    return _ALIASES.get(name.lower()) or _ALIASES.get(name.lower().partition("-")[0])
+
+
+def parse_target(name: str) -> str:
+    if target := find_target(name):
+        return target
+    hint = did_you_mean(name, TARGETS)
+    raise OpdepsError(f"unknown target {name!r}: use one of {', '.join(TARGETS)}{hint}")
+
+
+def host_target() -> str:
+    return find_target(platform.machine()) or DEFAULT_TARGET
+
+
+def library_folder() -> Path:
+    spec = importlib.util.find_spec("ziglang")
+    if not spec or not spec.origin:
+        raise OpdepsError(
+            "the standard headers are missing; run `pip install ziglang==0.13.0.post1`"
+        )
+    return Path(spec.origin).resolve().with_name("lib")
+
+
+def options(target: str) -> list[str]:
+    return ["-target", TARGETS[target].triple, "-nostdinc", "-nostdinc++", *_LIBCXX_MACROS]
+
+
+def folders(target: str, *, is_c: bool) -> tuple[str, ...]:
+    known = TARGETS[target]
+    names = [] if is_c else ["libcxx/include", "libcxxabi/include"]
+    names += ["include", "libunwind/include"]
+    libc = (known.libc, "generic-musl", known.kernel, "any-linux-any")
+    names += [f"libc/include/{name}" for name in libc]
+    return (*(str(library_folder() / name) for name in names), OWN_HEADERS)

@@ -1,0 +1,80 @@
+"""Finds PyTorch's headers, without importing torch."""
+
+import importlib.util
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from opdeps.errors import OpdepsError
+
+_API = "torch/csrc/api/include"
+_MARKERS = ("c10/macros/Macros.h", "ATen/ATen.h", "ATen/core/TensorBody.h", "torch/all.h")
+_VERSION_HEADERS = ("torch/headeronly/version.h", "torch/version.h")
+
+
+class Install(NamedTuple):
+    """`standard` is the oldest C++ standard that the headers accept."""
+
+    folders: tuple[str, ...]
+    version: str | None
+    standard: int
+
+
+def is_header_folder(folder: str) -> bool:
+    return any(os.path.isfile(os.path.join(folder, marker)) for marker in _MARKERS)
+
+
+def _read(folders: tuple[str, ...], names: tuple[str, ...]) -> str:
+    paths = (Path(folder, name) for folder in folders for name in names)
+    return "".join(path.read_text(errors="replace") for path in paths if path.is_file())
+
+
+def describe(folders: tuple[str, ...]) -> Install:
+    text = _read(folders, _VERSION_HEADERS)
+    parts = [
+        re.search(rf"TORCH_VERSION_{part} (\d+)", text) for part in ("MAJOR", "MINOR", "PATCH")
+    ]
+    version = ".".join(part[1] for part in parts if part) or None
+    needs_20 = "202002L" in _read(folders, ("ATen/ATen.h", "torch/all.h"))
+    return Install(folders, version, 20 if needs_20 else 17)
+
+
+def _installed_at(folder: Path) -> Install | None:
+    for include in (folder / "include", folder / "torch/include", folder):
+        if (include / "ATen/core/TensorBody.h").is_file():
+            return describe((str(include.resolve() / _API), str(include.resolve())))
+    return None
+
+
+def is_checkout(folder: Path) -> bool:
+    return (folder / "aten/src/ATen/native/native_functions.yaml").is_file()
+
+
+def at(folder: Path) -> Install:
+    """The headers of an installed wheel, of libtorch or of a built checkout."""
+    if install := _installed_at(folder):
+        return install
+    if is_checkout(folder):
+        for build in sorted(folder.glob("build*")):
+            if (build / "aten/src/ATen/core/TensorBody.h").is_file():
+                parts = (folder / _API, folder / "aten/src", build / "aten/src", build, folder)
+                return describe(tuple(str(part.resolve()) for part in parts))
+        raise OpdepsError(f"{folder} has no generated headers yet; build it first")
+    raise OpdepsError(
+        f"{folder} holds no PyTorch headers; point --torch at an installed `torch` package, "
+        "an unpacked libtorch or a PyTorch checkout"
+    )
+
+
+def from_environment() -> Install | None:
+    """The torch package of our own Python environment or, failing that, of the active one."""
+    spec = importlib.util.find_spec("torch")
+    packages = [Path(path) for path in (spec.submodule_search_locations or ())] if spec else []
+    prefixes = [os.environ.get("VIRTUAL_ENV"), os.environ.get("CONDA_PREFIX")]
+    prefixes += [os.path.dirname(os.path.dirname(p)) for p in [shutil.which("python3")] if p]
+    for prefix in filter(None, prefixes):
+        for pattern in ("lib*/python*/*-packages/torch", "Lib/site-packages/torch"):
+            packages += sorted(Path(prefix).glob(pattern))
+    return next(filter(None, map(_installed_at, packages)), None)

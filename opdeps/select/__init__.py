@@ -1,0 +1,1 @@
+"""From the operator graph to the files that a selective build reads."""
