@@ -66,6 +66,7 @@ class Flag:
     HOLDS_CODE = 1 << 14  # A variable whose type can hold something callable.
     PURE = 1 << 15  # A pure virtual method.
     FIELD = 1 << 16
+    PART = 1 << 17  # One field or element of the global that it refers to.
 
 
 class Symbol(msgspec.Struct, array_like=True, gc=False):

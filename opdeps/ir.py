@@ -28,6 +28,10 @@ class Unknown(_Node):
     """A value computed at run time."""
 
 
+class Null(_Node):
+    """A null pointer, such as the one that ends a table."""
+
+
 class Text(_Node):
     value: str
 
@@ -95,13 +99,14 @@ class Concat(_Node):
 
 
 class Either(_Node):
-    """Any of several values. With no options, a null pointer or an empty optional."""
+    """Any of several values. With no options, a value that nothing has set."""
 
     options: list[Term]
 
 
 Term = (
     Unknown
+    | Null
     | Text
     | Key
     | Code

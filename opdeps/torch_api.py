@@ -213,15 +213,18 @@ CODE_TYPES = frozenset(
         "torch::jit::Operation",
     }
 )
-OBJECT_TYPES = NAME_TYPES | {
-    "TorchLibraryOpaque",
-    "c10::OperatorHandle",
-    "c10::RegisterOperators::Options",
-    "c10::TypedOperatorHandle",
-    "torch::Library",
-    "torch::class_",
-    "torch::stable::detail::StableLibrary",
-}
+HANDLE_TYPES = frozenset({"c10::OperatorHandle", "c10::TypedOperatorHandle"})
+OBJECT_TYPES = (
+    NAME_TYPES
+    | HANDLE_TYPES
+    | {
+        "TorchLibraryOpaque",
+        "c10::RegisterOperators::Options",
+        "torch::Library",
+        "torch::class_",
+        "torch::stable::detail::StableLibrary",
+    }
+)
 # Containers and smart pointers that behave as the standard library's do.
 STANDARD_LIKE_TYPES = frozenset(
     {
@@ -239,6 +242,9 @@ STANDARD_LIKE_TYPES = frozenset(
     }
 )
 STANDARD_LIKE_FUNCTIONS = {"c10::make_intrusive": "make_shared", "c10::str": "operator+"}
+
+# These refer to the callable that they are given, but only keep it for later.
+WRAPS_CALLABLE = frozenset({"std::function::function", "std::function::operator="})
 
 # Virtual, but part of destruction, so charged to whoever creates the object.
 LIFETIME_METHODS = frozenset({"c10::intrusive_ptr_target::release_resources"})

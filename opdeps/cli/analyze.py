@@ -142,8 +142,8 @@ def _finish(result: "Analysis", output: Path, allow_incomplete: bool) -> None:
     lines = [
         f"Analysed {count(graph.units, 'unit')} ({result.cached_units:,} cached) for "
         f"{' and '.join(graph.targets)}, against PyTorch {graph.torch_version or 'headers'}.",
-        f"Found {count(len(operators), 'operator')}, {count(sum(map(len, edges.values())), 'edge')} "
-        f"and {blocking:,} unresolved.",
+        f"Found {count(len(operators), 'operator')}, "
+        f"{count(sum(map(len, edges.values())), 'edge')} and {blocking:,} unresolved.",
     ]
     if graph.complete or allow_incomplete:
         chosen = selection.close(network, selection.own_roots(graph))

@@ -5,7 +5,6 @@ several times slower, and raise on cursor kinds newer than themselves. Only thei
 """
 
 import ctypes
-import enum
 import importlib.util
 import os
 from collections.abc import Callable
@@ -85,7 +84,9 @@ class T:
     INDIRECT = REFERENCES | {POINTER}
 
 
-class Visit(enum.IntEnum):
+class Visit:
+    """What a visitor returns."""
+
     NEXT = 1
     DESCEND = 2
 
@@ -234,16 +235,12 @@ _dispose_result = _function("EvalResult_dispose", None, c_void_p)
 _found: list[Cursor] = []
 
 
-@Visitor
-def _collect_child(cursor: Cursor, _parent: Cursor, _data: object) -> int:
+def _collect(cursor: Cursor, *_: object) -> int:
     _found.append(cursor)
     return Visit.NEXT
 
 
-@_FieldVisitor
-def _collect_field(cursor: Cursor, _data: object) -> int:
-    _found.append(cursor)
-    return Visit.NEXT
+_collect_child, _collect_field = Visitor(_collect), _FieldVisitor(_collect)
 
 
 def _take_found() -> list[Cursor]:

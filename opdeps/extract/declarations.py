@@ -9,7 +9,7 @@ from opdeps.facts import Flag
 from opdeps.paths import Layout, is_within
 
 # Code that the compiler writes has no cursor, so it gets a declaration of our own.
-LIFETIME, DEFAULT_CONSTRUCTION, COPY, INITIALIZER = -1, -2, -3, -4
+LIFETIME, DEFAULT_CONSTRUCTION, COPY, INITIALIZER, PART = -1, -2, -3, -4, -5
 _SYNTHETIC_NAMES = {
     LIFETIME: "{name}::~{spelling}",
     DEFAULT_CONSTRUCTION: "{name}::{spelling}",
@@ -33,6 +33,7 @@ class Decl:
         "name",
         "operator",
         "origin",
+        "part",
         "place",
         "scope",
         "spelling",
@@ -49,6 +50,7 @@ class Decl:
         self.is_closure = self.standard = self.done = False
         self.api: torch_api.Api | None = None
         self.operator: str | None = None
+        self.part: str | int = 0  # For a PART of a global, the field's name or the index.
         self.symbol: facts.Symbol | None = None
 
     @property
@@ -65,6 +67,7 @@ class Declarations:
         self._layout = layout
         self._by_pointer: dict[int, Decl] = {}
         self._synthetic: dict[tuple[Decl, int], Decl] = {}
+        self._parts: dict[tuple[Decl, Decl | int], Decl] = {}
         self._file_facts: dict[int, tuple[int, int]] = {}
         self._local_keys = 0
 
@@ -112,6 +115,18 @@ class Declarations:
             decl.name = _SYNTHETIC_NAMES[kind].format(name=subject.name, spelling=subject.spelling)
             decl.place, decl.origin = subject.place, subject.origin
             decl.standard = subject.standard
+        return decl
+
+    def part(self, variable: Decl, part: Decl | int) -> Decl:
+        """One field or element of a global."""
+        decl = self._parts.get((variable, part))
+        if decl is None:
+            decl = self._parts[variable, part] = Decl(variable.cursor, PART, variable)
+            decl.place, decl.origin = variable.place, variable.origin
+            if isinstance(part, int):
+                decl.name, decl.part = f"{variable.name}[{part}]", part
+            else:
+                decl.name, decl.part = f"{variable.name}.{part.spelling}", self.field_name(part)
         return decl
 
     def _describe(self, cursor: Cursor) -> Decl:

@@ -26,12 +26,12 @@ class Expressions(Builder):
         if node.kind == K.STRING:
             return ir.Text(syntax.string_value(node.cursor))
         if node.kind in _NULLS or (node.kind == K.INTEGER and self.kind(written) > Kind.KEY):
-            return ir.nothing()
+            return ir.Null()
         kind = self.kind(node)
         if not kind:
             return ir.Unknown()
         if syntax.is_placeholder(node):
-            return ir.nothing() if kind != Kind.KEY else ir.Unknown()
+            return ir.Null() if kind != Kind.KEY else ir.Unknown()
         handler = _HANDLERS.get(node.kind)
         value = handler(self, node) if handler else ir.Unknown()
         if kind == Kind.CLOSURE and node.kind != K.LAMBDA:

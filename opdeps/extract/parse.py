@@ -104,7 +104,8 @@ struct From { operator int() const; };
 struct To { To(From); };
 struct Step { void operator++(); bool operator!=(Step); int operator*(); };
 struct Range { Step begin(); Step end(); };
-void f(Range range) { To hidden[] = {From()}; for (int i : range) {} }
+void first();
+void f(Range range) { To hidden[] = {From()}; for (int i : range) { switch (first(); i) {} } }
 """
 
 
@@ -117,7 +118,7 @@ def self_check() -> None:
             file.write(_PROBE)
         found, _ = read_unit(source, ["-std=c++17"], "probe", Layout(folder))
     names = {symbol.name for symbol in found.symbols}
-    if not names >= {"To::To", "Step::operator++", "Step::operator!=", "Range::end"}:
+    if not names >= {"To::To", "first", "Step::operator++", "Step::operator!=", "Range::end"}:
         raise OpdepsError(
             "this build of libclang would hide calls from the analysis; "
             "run `pip install --force-reinstall libclang==18.1.1` under a 64-bit Python"

@@ -6,6 +6,7 @@ it does. That covers callbacks, std::function and local tables without following
 
 from collections import Counter
 
+from opdeps import torch_api
 from opdeps.extract import clang, definitions, syntax
 from opdeps.extract.carriers import Kind
 from opdeps.extract.clang import Cursor, K, T
@@ -18,7 +19,10 @@ from opdeps.facts import Use
 from opdeps.torch_api import Role
 
 _NO_KERNEL = frozenset({Role.IGNORE, Role.SAME, Role.LOOKUP, Role.OPERATOR_NAME})
-_MAKERS = frozenset({"std::make_unique", "std::make_shared", "c10::make_intrusive"})
+_MAKERS = frozenset(
+    {"std::make_unique", "std::make_shared", "c10::make_intrusive", "std::optional::emplace"}
+    | {f"std::{container}::emplace_back" for container in ("vector", "deque", "list")}
+)
 
 
 class References:
@@ -34,6 +38,7 @@ class References:
         self._declarations = context.declarations
         self._named_by_calls: Counter[Decl] = Counter()
         self._kept_closures: set[Node] = set()
+        self._narrowed: set[Node] = set()
         if owner.kind == INITIALIZER and owner.scope:
             self._keep_closure(owner.scope.cursor, definition.body)
         for node in syntax.walk(definition.trees):
@@ -71,7 +76,7 @@ class References:
             self._kept_closures.update(map(syntax.strip, syntax.arguments(node)[:1]))
         elif callee.standard and (constructor := self._forwarded_constructor(node, callee)):
             callee = self.constructed[node] = constructor
-        elif callee.standard and callee.name == "std::function::function":
+        elif callee.standard and callee.name in torch_api.WRAPS_CALLABLE:
             self._pass_functors(node)
         elif callee.standard and callee.name in ("std::function::operator()", "std::invoke"):
             self.calls_pointer = True
@@ -106,18 +111,18 @@ class References:
         receiver = syntax.split_call(node)[0]
         if receiver and (named := syntax.strip_implicit(receiver)).kind == K.DECL_REF:
             # An object named directly has no other dynamic type.
-            return clang.type_of(named.target).kind != T.RECORD
+            return bool(clang.type_of(named.target).kind != T.RECORD)
         return True
 
     def _forwarded_constructor(self, node: Node, callee: Decl) -> Decl | None:
         """The constructor that `make_unique<T>(name)` calls, if names must be followed into it."""
-        if callee.name not in _MAKERS and callee.name != "std::vector::emplace_back":
+        if callee.name not in _MAKERS:
             return None
         made = clang.canonical_type(clang.cursor_template_argument(callee.cursor, 0))
         if callee.scope and callee.kind == K.METHOD:
             made = template_arguments(clang.type_of(callee.scope.cursor))[0]
         record = self._declarations.record(made)
-        if not record or record.origin or made.kind != T.RECORD:
+        if not record or record.standard or made.kind != T.RECORD:
             return None
         carriers = self._context.carriers
         passed = [clang.type_of(argument.cursor) for argument in syntax.arguments(node)]
@@ -130,6 +135,8 @@ class References:
         if len(candidates) != 1:
             return None
         (constructor,) = candidates
+        if record.origin and not constructor.api:
+            return None
         signature = carriers.signature(constructor)
         # Bypassing the library's code is only safe when it converts no class of the project's.
         plain = all(
@@ -151,7 +158,7 @@ class References:
             if clang.is_virtual(cursor):
                 self._add(function, Use.VIRTUAL, node.cursor)
         elif kind == K.VAR:
-            if clang.has_global_storage(cursor) == 1:
+            if clang.has_global_storage(cursor) == 1 and node not in self._narrowed:
                 self._add(self._declarations.of(cursor), Use.READ, node.cursor)
             if self._context.carriers.of_cursor(cursor) == Kind.CLOSURE:
                 self._closure(node)
@@ -159,6 +166,25 @@ class References:
             field = self._declarations.of(cursor)
             if not field.standard:
                 self._add(field, Use.READ, node.cursor)
+                self._narrow(node, field)
+
+    def _subscript(self, node: Node) -> None:
+        array = syntax.strip_implicit(node.children[0])
+        if array.kind == K.DECL_REF and clang.type_of(array.cursor).kind in T.ARRAYS:
+            if (index := clang.constant_int(node.children[1].cursor)) is not None:
+                self._narrow(node, index)
+
+    def _narrow(self, node: Node, part: Decl | int) -> None:
+        """Make `table.forward` or `table[0]` refer to that callable, not to the whole table."""
+        whole = syntax.strip_implicit(node.children[0]) if node.children else node
+        if whole.kind != K.DECL_REF or clang.has_global_storage(whole.target) != 1:
+            return
+        variable = self._declarations.of(whole.target)
+        record = self._declarations.record(clang.type_of(node.cursor))
+        is_handle = record is not None and record.name in torch_api.HANDLE_TYPES
+        if is_handle or self._context.carriers.of_cursor(node.cursor) == Kind.CODE:
+            self._narrowed.add(whole)
+            self._add(self._declarations.part(variable, part), Use.READ, node.cursor)
 
     def _closure(self, node: Node) -> None:
         if node not in self._kept_closures:
@@ -200,6 +226,7 @@ _HANDLERS = {
     K.CALL: References._call,
     K.DECL_REF: References._name,
     K.MEMBER_REF: References._name,
+    K.SUBSCRIPT: References._subscript,
     K.LAMBDA: References._closure,
     K.VAR: References._variable,
     K.INIT_LIST: References._braces,

@@ -69,7 +69,7 @@ class _Runner:
 
     def close(self) -> None:
         if self._pool:
-            self._pool.stop()
+            self._pool.stop()  # type: ignore[no-untyped-call]
             self._pool.join()
             self._headers.evict()
 
@@ -78,7 +78,7 @@ class _Runner:
             self._pool = pebble.ProcessPool(
                 max_workers=min(self._limits.jobs, self._total),
                 initializer=worker.start,
-                context=multiprocessing.get_context("spawn"),  # type: ignore[arg-type]
+                context=multiprocessing.get_context("spawn"),
             )
         return self._pool.schedule(function, list(arguments), timeout=self._limits.timeout)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from opdeps import ir
-from opdeps.extract import clang, definitions, standard_library, syntax
+from opdeps.extract import clang, standard_library, syntax
 from opdeps.extract.builder import Block
 from opdeps.extract.carriers import Kind
 from opdeps.extract.clang import Cursor, K, T
@@ -28,8 +28,8 @@ def lower(
     if decl.standard or decl.api or decl.kind in (LIFETIME, COPY):
         return None
     cursor = definition.cursor
-    if decl.kind == K.CONSTRUCTOR and clang.is_defaulted(cursor) and definitions.copies(cursor):
-        return None
+    if decl.kind > 0 and clang.is_defaulted(cursor) and not clang.is_default_constructor(cursor):
+        return None  # Copies are lowered where they are made.
     count = clang.argument_count(cursor) if decl.kind > 0 else 0
     parameters = [clang.argument(cursor, i) for i in range(count)]
     lowering = _Statements(context, parameters, references)

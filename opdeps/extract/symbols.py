@@ -6,12 +6,12 @@ demand, so of PyTorch's headers it reads only what is used, each template instan
 
 import re
 
-from opdeps import torch_api
+from opdeps import ir, torch_api
 from opdeps.extract import clang, definitions, statements
 from opdeps.extract.carriers import Kind
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.context import Context
-from opdeps.extract.declarations import INITIALIZER, LIFETIME, Decl
+from opdeps.extract.declarations import INITIALIZER, LIFETIME, PART, Decl
 from opdeps.extract.references import References
 from opdeps.facts import Flag, Symbol, UnitFacts, Use, split_place
 from opdeps.paths import Layout
@@ -65,6 +65,8 @@ class _Walk:
             symbol.flags |= Flag.DATA | Flag.FIELD | Flag.DEFINED | Flag.MUTABLE
         elif decl.kind == K.VAR:
             self._variable(decl, symbol)
+        elif decl.kind == PART:
+            self._part(decl, symbol)
         elif not decl.api or decl.api.embeds:
             self._function(decl, symbol)
         decl.done = True
@@ -96,6 +98,14 @@ class _Walk:
         # A reader may call what the initialiser put there, but does not run the initialiser.
         if holds_code or type_.kind == T.POINTER or clang.thread_local_kind(cursor):
             self._refer(symbol, initializer, Use.CALL, initializer.symbol.place)
+
+    def _part(self, decl: Decl, symbol: Symbol) -> None:
+        assert decl.scope is not None
+        symbol.flags |= Flag.DATA | Flag.DEFINED | Flag.PART | Flag.SHARED
+        self._refer(symbol, decl.scope, Use.READ, decl.place)
+        whole, part = ir.Global(decl.scope.key), decl.part
+        value = ir.Item(whole, part) if isinstance(part, int) else ir.Field(whole, part)
+        symbol.body = ir.Body([], [ir.Store(ir.Global(symbol.key), value)], effects=True)
 
     def _function(self, decl: Decl, symbol: Symbol) -> None:
         context = self.context

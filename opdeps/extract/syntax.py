@@ -29,8 +29,7 @@ _WRAPPERS = K.CASTS | {K.UNEXPOSED, K.PAREN}
 _flat: list[tuple[Cursor, int]] = []
 
 
-@clang.Visitor
-def _collect(cursor: Cursor, parent: Cursor, _data: object) -> int:
+def _collect_node(cursor: Cursor, parent: Cursor, _data: object) -> int:
     kind = cursor.kind
     if not (100 <= kind < 300 or kind in _DECLARATIONS):
         return Visit.NEXT
@@ -40,15 +39,18 @@ def _collect(cursor: Cursor, parent: Cursor, _data: object) -> int:
     return Visit.NEXT if kind in _LEAVES else Visit.DESCEND
 
 
+_collect = clang.Visitor(_collect_node)
+
 # Note [Calls that libclang hides]
 # Clang keeps a braced list twice: as written, and with every constructor, conversion and elided
 # brace filled in. libclang 18 visits only the first, so `Holder h{x}` would lose the conversion of
-# x. Of a range-for it skips the init-statement, the comparison and the increment. In both cases we
-# show libclang a copy of the node with one pointer changed, and it visits the hidden part. The word
-# offsets are those of clang::InitListExpr and clang::CXXForRangeStmt on 64-bit platforms;
+# x. It also skips the init-statement of a switch, and that of a range-for along with its comparison
+# and increment. Each time we show libclang a copy of the node with one pointer changed, and it
+# visits the hidden part. The word offsets are those of clang's nodes on 64-bit platforms;
 # `opdeps.extract.parse.self_check` confirms them before any result is trusted.
 _INIT_LIST_WORDS, _WRITTEN_FORM = 8, 6
 _RANGE_FOR_WORDS, _RANGE_FOR_HIDDEN, _RANGE_FOR_BODY = 10, (2, 6, 7), 9
+_SWITCH_FIRST_PART = 3
 
 
 def _words(statement: Cursor, count: int) -> list[int]:
@@ -141,6 +143,17 @@ def _repair_range_for(node: Node) -> None:
             node.children += [build(value)] if clang.is_valid(value) else []
 
 
+def _repair_switch(node: Node) -> None:
+    """A switch ends with up to four pointers: init-statement, variable, condition and body."""
+    for optional_parts in (0, 1, 2) if node.children else ():
+        words = _words(node.cursor, _SWITCH_FIRST_PART + optional_parts + 2)
+        if words[-1] == node.children[-1].cursor.stmt:
+            if optional_parts:
+                words[-1] = words[_SWITCH_FIRST_PART]
+                node.children.insert(0, build(_children_of_copy(node.cursor, words)[-1]))
+            return
+
+
 def _repair_aggregate(node: Node) -> None:
     if any(map(is_placeholder, node.children)):
         fields = clang.fields(clang.type_of(node.cursor))
@@ -196,6 +209,7 @@ def _has_label(node: Node) -> bool:
 _REPAIRS = {
     K.CALL: _repair_call,
     K.INIT_LIST: _repair_init_list,
+    K.SWITCH: _repair_switch,
     K.RANGE_FOR: _repair_range_for,
     K.PAREN_LIST: _repair_aggregate,
     K.VAR: _repair_variable,

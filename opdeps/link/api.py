@@ -56,12 +56,19 @@ class ApiCall:
         self._objects = [terms.value(term, frame) for term in call.objects]
 
     def run(self) -> None:
-        _ROLES[self._call.role](self)
+        if not self._is_end_of_table():
+            _ROLES[self._call.role](self)
+
+    def _is_end_of_table(self) -> bool:
+        """Whether this turn of a loop is for a row whose name is a null pointer."""
+        if not (self._frame.turn and self._texts):
+            return False
+        return self._memory.spread(self._texts[0])[1] == [Marker.NULL]
 
     def _read(self, value: Value) -> list[Leaf]:
         """What a value may be. A value that nothing has set is unknown, not absent."""
         leaves, deferred = self._terms.known(self._terms.leaves(value))
-        return leaves if leaves or deferred else [UNKNOWN]
+        return leaves if leaves or deferred or not self._terms.is_final() else [UNKNOWN]
 
     def _strings(self, value: Value) -> list[String]:
         found: list[String] = []
@@ -89,7 +96,9 @@ class ApiCall:
 
     def _keys(self, texts: list[Value] | None = None) -> list[str | None]:
         """None is "any backend", which is also the safe reading of a key that is unknown."""
-        values = [self._terms.value(term, self._frame) for term in self._call.keys] + (texts or [])
+        given = [term for term in self._call.keys if term != ir.nothing()]
+        values = [self._terms.value(term, self._frame) for term in given] + (texts or [])
+        values = [value for value in values if value != [Marker.NULL]]
         names = [
             leaf.name if isinstance(leaf, DispatchKey) else getattr(leaf, "text", None)
             for leaf in (self._read(values[0]) if values else [UNKNOWN])

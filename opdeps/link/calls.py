@@ -74,7 +74,8 @@ class CallGraph:
             if symbol.flags & Flag.OPERATOR:
                 yield Link(symbol.name, ())
                 return
-            yield from self._references(symbol)
+            if not (symbol.flags & Flag.PART and self.evaluation.knows_contents(vertex)):
+                yield from self._references(symbol)
             if task := self.evaluation.alone.get(vertex):
                 yield from self._findings(task)
             for held in self.evaluation.contents.get(vertex, ()):

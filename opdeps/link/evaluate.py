@@ -72,10 +72,9 @@ class Evaluation:
             if any(body.effects for body in bodies):
                 self.alone[key] = Task(Function(key), False, Frame(key))
                 self._memory.stale[self.alone[key]] = None
-        while self._memory.stale:
-            self._settle()
-            self._collect_contents()
-            self._instantiate_open_functions()
+        self._solve()
+        self._terms.make_final()  # See Note [Empty may mean early]
+        self._solve()
 
     def instances_of(self, function: Function) -> list[Task]:
         """The evaluations that apply when `function` is called from out of sight."""
@@ -83,6 +82,11 @@ class Evaluation:
             return self._closures[function.symbol]
         task = self.instances.get(_without_origin(function))
         return [task] if task else []
+
+    def knows_contents(self, variable: int) -> bool:
+        """Whether `contents` is all that the variable can hold."""
+        leaves = self._terms.leaves([self._terms.globals[variable]])
+        return bool(self.contents[variable]) and UNKNOWN not in leaves
 
     def registrations(self) -> list[Registration]:
         # A helper that we saw called through a pointer needs no guess at its arguments.
@@ -93,12 +97,15 @@ class Evaluation:
         ]
         return list(dict.fromkeys(r for task in tasks for r in task.found.registrations))
 
-    def _settle(self) -> None:
-        while stale := list(self._memory.stale):
-            for task in stale:
-                del self._memory.stale[task]
-                if isinstance(task, Task):
-                    self._run(task)
+    def _solve(self) -> None:
+        while self._memory.stale:
+            while stale := list(self._memory.stale):
+                for task in stale:
+                    del self._memory.stale[task]
+                    if isinstance(task, Task):
+                        self._run(task)
+            self._collect_contents()
+            self._instantiate_open_functions()
 
     def _run(self, task: Task) -> None:
         function = task.function
@@ -129,17 +136,14 @@ class Evaluation:
     def _instantiate_open_functions(self) -> None:
         self._memory.reader = None
         program, opened = self.program, self._terms.open_functions
-        seen, unseen = set(), set()
+        seen, unseen = set[int](), set[int]()
         for caller, symbol in program.symbols.items():
             for target, use, _ in symbol.refs:
                 reached = program.dispatch_targets(target) if use == Use.VIRTUAL else (target,)
                 for callee in (callee for callee in reached if callee in opened):
-                    if program.passes_arguments(caller, target, use):
-                        seen.add(callee)
-                    elif (caller, target) in self.library_blocks:
-                        seen.add(callee)
-                    else:
-                        unseen.add(callee)
+                    is_block = (caller, target) in self.library_blocks
+                    followed = is_block or program.passes_arguments(caller, target, use)
+                    (seen if followed else unseen).add(callee)
         for key in list(opened):
             if key in unseen or key not in seen or program.flags(key) & Flag.EXPORTED:
                 self._instantiate(Function(key))
@@ -294,11 +298,12 @@ class Evaluation:
         """The functions that a call may run, and whether there may be others."""
         terms, callee = self._terms, call.callee
         if not isinstance(callee, int):
-            leaves = terms.known(terms.leaves(terms.value(callee, frame)))[0]
+            leaves, deferred = terms.known(terms.leaves(terms.value(callee, frame)))
             functions = [leaf for leaf in leaves if isinstance(leaf, Function)]
             functions = [function for function in functions if self._has_captures(function)]
             self._called_by_pointer.update(function.symbol for function in functions)
-            return functions, len(functions) != len(leaves)
+            unset = not (leaves or deferred) and terms.is_final()
+            return functions, unset or len(functions) != len(leaves)
         if not self.program.flags(callee) & Flag.LAMBDA:
             targets = self.program.dispatch_targets(callee) if call.virtual else [callee]
             return [Function(target) for target in targets], False
@@ -308,7 +313,8 @@ class Evaluation:
         frames = [leaf.frame for leaf in leaves if isinstance(leaf, Function) and leaf.frame]
         self._called_by_pointer.update([callee] if frames else [])
         # A closure that we lost track of has escaped, and has been evaluated as such.
-        return [Function(callee, frame=outer) for outer in frames], not (frames or deferred)
+        lost = not (frames or deferred) and terms.is_final()
+        return [Function(callee, frame=outer) for outer in frames], lost
 
     def _has_captures(self, function: Function) -> bool:
         return bool(function.frame) or not self.program.flags(function.symbol) & Flag.LAMBDA

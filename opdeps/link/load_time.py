@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from opdeps import torch_api
 from opdeps.facts import Flag, Use
 from opdeps.link.calls import CallGraph, Link, Vertex
 from opdeps.link.findings import Registration
@@ -43,7 +44,11 @@ class LoadTime:
         return [Link(AtLoad(key, key in indirect), ()) for key in self._initializers]
 
     def links(self, at_load: AtLoad) -> Iterator[Link]:
-        for link in self._calls.links(at_load.vertex):
+        vertex = at_load.vertex
+        symbol = self._program.symbols.get(vertex) if isinstance(vertex, int) else None
+        if symbol and symbol.name in torch_api.WRAPS_CALLABLE:
+            return
+        for link in self._calls.links(vertex):
             if link.handover in self._registered:
                 continue
             if not at_load.indirect and (link.use == Use.READ or link.handover in self._stored):
@@ -95,4 +100,4 @@ class LoadTime:
 
 
 def _is_own_global(flags: int) -> bool:
-    return flags & (Flag.DATA | Flag.DEFINED | Flag.FIELD) == Flag.DATA | Flag.DEFINED
+    return flags & (Flag.DATA | Flag.DEFINED | Flag.FIELD | Flag.PART) == Flag.DATA | Flag.DEFINED

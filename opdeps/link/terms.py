@@ -13,6 +13,7 @@ from opdeps.link.values import (
     Frame,
     Function,
     Leaf,
+    Marker,
     Memory,
     Parameter,
     String,
@@ -34,7 +35,18 @@ class Terms:
         # What was stored in each field of some object that we could not identify.
         self.stray_fields: dict[str, Cell] = defaultdict(Cell)
         self.open_functions: dict[int, None] = {}
+        self._final = Cell()
         self._openness: dict[int, Cell] = defaultdict(Cell)
+
+    # Note [Empty may mean early]
+    # A cell can be empty because its initialiser has not been evaluated yet. What we assume about
+    # a cell that stays empty must not be stored before then, since cells never shrink.
+    def is_final(self) -> bool:
+        """Whether all that can be known without such assumptions is. If not, ask again later."""
+        return bool(self.memory.watch(self._final).atoms)
+
+    def make_final(self) -> None:
+        self.memory.add(self._final, [UNKNOWN])
 
     def is_open(self, function: int) -> bool:
         """Whether what the function does depends on what it is given."""
@@ -42,7 +54,7 @@ class Terms:
 
     def known(self, leaves: list[Leaf]) -> tuple[list[Leaf], bool]:
         """Split off parameters, whose callers will supply them. Also say if there were any."""
-        rest = []
+        rest: list[Leaf] = []
         for leaf in leaves:
             if isinstance(leaf, Parameter):
                 self.memory.add(self._openness[leaf.function], [UNKNOWN])
@@ -52,7 +64,7 @@ class Terms:
         return rest, len(rest) != len(leaves)
 
     def leaves(self, value: Value) -> list[Leaf]:
-        return self.memory.spread(value)[1]
+        return [leaf for leaf in self.memory.spread(value)[1] if leaf is not Marker.NULL]
 
     def value(self, term: ir.Term, frame: Frame) -> Value:
         memory = self.memory
@@ -64,6 +76,8 @@ class Terms:
                 return [String(text)]
             case ir.Unknown():
                 return [UNKNOWN]
+            case ir.Null():
+                return [Marker.NULL]
             case ir.Key(name):
                 return [DispatchKey(name)]
             case ir.Code(symbol):
@@ -107,7 +121,7 @@ class Terms:
         found: Value = [leaf for leaf in leaves if isinstance(leaf, Parameter)]
         for symbol in term.symbols:
             if self.program.flags(symbol) & Flag.LAMBDA:
-                found.append(Function(symbol))
+                found += [Function(symbol)] if leaves or self.is_final() else []
             else:
                 receiver = self.memory.add(frame.cell(("receiver", id(term))), value)
                 found.append(Function(symbol, frame.symbol, receiver=receiver))
@@ -116,7 +130,7 @@ class Terms:
     def _field(self, term: ir.Field, frame: Frame) -> Value:
         cells, leaves = self.memory.spread(self.value(term.base, frame))
         found: Value = [cell.field(term.name) for cell in cells]
-        found += [leaf if isinstance(leaf, Parameter) else UNKNOWN for leaf in leaves]
+        found += [x if isinstance(x, Parameter) or x is Marker.NULL else UNKNOWN for x in leaves]
         stray = self.memory.watch(self.stray_fields[term.name])
         return [*found, stray] if stray.atoms or stray.items else found
 
@@ -124,7 +138,7 @@ class Terms:
         cells, leaves = self.memory.spread(base, items=False)
         containers = [cell for cell in cells if cell.items]
         if not containers:
-            return base
+            return base if self.is_final() else list(leaves)
         found: Value = list(leaves)
         found += [
             cell
@@ -134,18 +148,20 @@ class Terms:
         turn = _turn(frame, term.loop)
         key: Hashable = turn[1] if turn else term.index
         for cell in containers:
-            if key in cell.items and ((turn and cell is turn[0]) or not isinstance(key, int)):
-                found.append(cell.items[key])
+            if turn and turn[0] in containers:  # An appended item is in every alias.
+                if cell is turn[0] or (key in cell.items and not isinstance(key, int)):
+                    found.append(cell.items[key])
             elif isinstance(key, int):  # An item that was appended may be at any index.
                 found += [c for k, c in cell.items.items() if k == key or not isinstance(k, int)]
-            elif not (turn and len(containers) > 1 and turn[0] in containers):
+            else:
                 found += cell.items.values()
         return found
 
     def _concat(self, parts: list[Value]) -> Value:
-        strings, parameters = [String("")], []
+        strings = [String("")]
+        parameters: Value = []
         for part in parts:
-            leaves = self.leaves(part)
+            leaves = self.leaves(part) or ([UNKNOWN] if self.is_final() else [])
             parameters += [leaf for leaf in leaves if isinstance(leaf, Parameter)]
             endings = [
                 leaf if isinstance(leaf, String) else String("", whole=False)
@@ -160,7 +176,7 @@ class Terms:
             strings = list(dict.fromkeys(joined))
             if len(strings) > _MAX_STRINGS:
                 return [UNKNOWN]
-        return parameters + [  # type: ignore[return-value]
+        return parameters + [
             String(s.text, s.whole, s.joins + 1) if s.joins < _MAX_JOINS else UNKNOWN
             for s in strings
         ]
@@ -170,7 +186,7 @@ class Terms:
         if isinstance(term, ir.Field):
             cells, leaves = self.memory.spread(self.value(term.base, frame))
             value: Value = [cell.field(term.name) for cell in cells]
-            if self.known(leaves)[0] and not term.name.isdigit():
+            if set(self.known(leaves)[0]) - {Marker.NULL} and not term.name.isdigit():
                 value.append(self.stray_fields[term.name])
         elif isinstance(term, ir.Item):
             containers = self.targets(term.base, frame, through=True)

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 
 class Marker(enum.Enum):
     UNKNOWN = enum.auto()
+    NULL = enum.auto()
     NO_KERNEL = enum.auto()  # A fallthrough.
 
 

@@ -70,7 +70,9 @@ def _directives(path: str) -> list[_Directive]:
         and words[guard][1] == words[guard + 1][1].partition(" ")[0]
         and words[-1][0] == "endif"
     )
-    found, conditions, braces, position = [], [], 0, 0
+    found: list[_Directive] = []
+    conditions: list[bool] = []
+    braces = position = 0
     for index, (match, (word, rest)) in enumerate(zip(matches, words, strict=True)):
         code = text[position : match.start()]
         braces, position = braces + code.count("{") - code.count("}"), match.end()

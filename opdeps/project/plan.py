@@ -57,13 +57,13 @@ def make(request: Request) -> Plan:
     given = [*extras, *(own for _, own in units if own)]
     install = _torch(request, [folder for each in given for _, folder in each.folders])
     standard = f"gnu++{max(install.standard, _standard_hint(request.root))}"
-    targets = [toolchain.parse_target(target) for target in request.targets]
+    targets: list[str | None] = [toolchain.parse_target(target) for target in request.targets]
     commands = [
         _command(source, own, extras, target, install, standard)
         for source, own in units
         for target in targets or [None]
     ]
-    system = (str(toolchain.library_folder()), toolchain.OWN_HEADERS)
+    system: tuple[str, ...] = (str(toolchain.library_folder()), toolchain.OWN_HEADERS)
     system += tuple(sorted({each.sysroot for each in given if each.sysroot} - {os.sep}))
     # A project may itself live in one of these, as in /usr/local/include/project.
     installed = sources.installed_header_folders()

@@ -13,7 +13,7 @@ _REMEDIES = {
         "`--`. If the app does not build the file, list it under `exclude` in opdeps.toml."
     ),
     "crash": "If the app does not build the file that crashed, list it under `exclude`.",
-    "timeout": "Raise --unit-timeout, or list the file under `exclude` if the app does not build it.",
+    "timeout": "Raise --unit-timeout, or, if the app does not build the file, `exclude` it.",
     "undefined": "Add the sources that define these functions to the command line.",
 }
 
