@@ -28,16 +28,17 @@ def test_dispatcher_used_without_its_header_is_an_error_though_a_neighbour_inclu
     """A header move once broke this very call in a test unit, and nothing noticed."""
     project.source(GOOD, "src/good.cpp")
     project.source(DYNAMIC.replace("name.c_str()", '"aten::cos"'), "src/neighbour.cpp")
-    project.source(
+    project.write(
+        "src/moved.cpp",
         """
+        #include <ATen/core/Tensor.h>
         void call() {
           c10::Dispatcher::singleton().findSchemaOrThrow("aten::add", "Tensor");
         }
         """,
-        "src/moved.cpp",
     )
     for run in (project.analyze(), project.analyze()):  # The second is from the cache.
-        assert_incomplete(run, "src/moved.cpp:5: error:", "Dispatcher")
+        assert_incomplete(run, "src/moved.cpp:3: error:", "Dispatcher")
         assert run.edges["good::op"] == {"aten::sin"}
     assert "3 cached" in run.stdout
 

@@ -80,7 +80,10 @@ template <class T>
 struct Heir : Base<T> {
   using Base<T>::Base;
 };
-Tensor inherited_constructor(const Tensor& x) { return Heir<Tensor>(x).value; }
+Tensor inherited_constructor(const Tensor& x) {
+  Heir<Tensor> heir(x);
+  return x;
+}
 
 struct Job {
   virtual ~Job() = default;
