@@ -1,5 +1,6 @@
 """The whole analysis: from a plan to the operator graph."""
 
+import gc
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -24,11 +25,15 @@ def run(
 ) -> Analysis:
     """With several targets, each is linked alone and the graph is their union."""
     units = runner.run(plan.commands, plan.layout, limits, progress)
-    policy = Policy(settings)
+    policy = Policy(settings, is_pytorch=plan.is_pytorch)
     targets = sorted({unit.command.target for unit in units})
-    graph = Graph(torch_version=plan.torch_version, targets=targets, units=len(units))
+    graph = Graph({}, [], plan.torch_version, targets, len(units), plan.is_pytorch)
     for target in targets:
-        graph.add(build.link((u.facts() for u in units if u.command.target == target), policy))
+        gc.disable()  # Linking makes millions of objects, and frees few before it ends.
+        try:
+            graph.add(build.link((u.facts() for u in units if u.command.target == target), policy))
+        finally:
+            gc.enable()
     graph.problems = sorted({*graph.problems, *_failures(units, plan)})
     added = {folder: header for unit in units for folder, header in unit.added.items()}
     notes = [

@@ -8,9 +8,14 @@ from opdeps.errors import OpdepsError
 
 
 def write(path: Path, data: bytes) -> None:
-    """Replace `path` with `data`, creating its folder. On failure the old file stays."""
+    """Replace `path` with `data`, creating its folder. On failure the old file stays.
+
+    So does a file that already has this content, so that no build takes it for a change.
+    """
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
+        if path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data:
+            return
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             partial.write_bytes(data)

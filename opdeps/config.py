@@ -39,6 +39,7 @@ class Resolution(msgspec.Struct, frozen=True):
 
 class Settings(msgspec.Struct, frozen=True, rename="kebab"):
     torch: _Word | None = None
+    torch_graph: _Word | None = None
     build_dir: _Word | None = None
     output: _Word | None = None
     cache_dir: _Word | None = None
@@ -59,6 +60,12 @@ class Config(msgspec.Struct, frozen=True):
     def path(self, value: str | None) -> Path | None:
         """A path from the settings, which is relative to their file."""
         return self.file.parent / Path(value).expanduser() if value and self.file else None
+
+    def torch_graph(self) -> Path | None:
+        """The setting is a path or, if there is no such file, the name of a bundled graph."""
+        name = self.settings.torch_graph
+        path = self.path(name)
+        return path if not name or (path and path.exists()) else Path(name)
 
 
 def find(start: Path) -> Config:

@@ -44,6 +44,7 @@ class Use(enum.IntEnum):
     VIRTUAL = 1
     ADDRESS = 2  # The target may be called later, by anyone, with any arguments.
     READ = 3  # Of a global variable or a field.
+    VIRTUAL_ADDRESS = 4  # A pointer to a virtual method, through which any override may be called.
 
 
 class Flag:
@@ -67,6 +68,8 @@ class Flag:
     PURE = 1 << 15  # A pure virtual method.
     FIELD = 1 << 16
     PART = 1 << 17  # One field or element of the global that it refers to.
+    VIRTUAL = 1 << 18
+    INTERFACE = 1 << 19  # It refers to the methods that an export lets an app call.
 
 
 class Symbol(msgspec.Struct, array_like=True, gc=False):

@@ -49,9 +49,10 @@ class Code(_Node):
 
 
 class Closure(_Node):
-    """A lambda expression, which captures the variables around it."""
+    """A lambda expression. It sees the variables around it, and `holds` those it may call."""
 
     symbol: int
+    holds: list[Term] = []
 
 
 class CodeOr(_Node):
@@ -170,6 +171,7 @@ class ApiCall(_Node):
     code: list[Term]
     objects: list[Term]
     place: int
+    selective: bool = False  # The name is in a TORCH_SELECTIVE_* macro.
 
 
 class Escape(_Node):

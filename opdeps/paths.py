@@ -16,11 +16,18 @@ class Layout(msgspec.Struct, frozen=True):
     torch: tuple[str, ...] = ()
     system: tuple[str, ...] = ()
 
+    def _innermost(self, path: str) -> str | None:
+        folders = [folder for folder in (*self.torch, *self.system) if is_within(path, folder)]
+        return max(folders, key=len, default=None)
+
     def torch_folder(self, path: str) -> str | None:
-        return next((folder for folder in self.torch if is_within(path, folder)), None)
+        return folder if (folder := self._innermost(path)) in self.torch else None
 
     def system_folder(self, path: str) -> str | None:
-        return next((folder for folder in self.system if is_within(path, folder)), None)
+        return folder if (folder := self._innermost(path)) not in self.torch else None
+
+    def is_library(self, folder: str) -> bool:
+        return self._innermost(folder + os.sep) is not None
 
     def display(self, path: str) -> str:
         """Name an absolute path: `src/a.cpp`, `<torch>/ATen/ATen.h` or `<system>/vector`."""

@@ -198,9 +198,8 @@ SHIMS = {
 NAMESPACES = frozenset({"at", "c10", "caffe2", "torch"})
 
 # Types, by the kind of value that they hold.
-TEXT_TYPES = frozenset(
-    {"c10::basic_string_view", "c10::Symbol", "torch::detail::SelectiveStr"},
-)
+SELECTIVE_TYPE = "torch::detail::SelectiveStr"
+TEXT_TYPES = frozenset({"c10::basic_string_view", "c10::Symbol", SELECTIVE_TYPE})
 NAME_TYPES = frozenset({"c10::OperatorName", "c10::FunctionSchema"})
 KEY_TYPES = frozenset({"c10::DispatchKey", "c10::DeviceType"})
 CODE_TYPES = frozenset(
@@ -208,11 +207,12 @@ CODE_TYPES = frozenset(
         "c10::BoxedKernel",
         "c10::KernelFunction",
         "c10::Operation",
-        "c10::function_ref",
         "torch::CppFunction",
         "torch::jit::Operation",
     }
 )
+# These never outlive the call that they are made for, whose caller is charged with the callable.
+BORROWING_TYPES = frozenset({"c10::function_ref"})
 HANDLE_TYPES = frozenset({"c10::OperatorHandle", "c10::TypedOperatorHandle"})
 OBJECT_TYPES = (
     NAME_TYPES
@@ -246,6 +246,8 @@ STANDARD_LIKE_FUNCTIONS = {"c10::make_intrusive": "make_shared", "c10::str": "op
 # These refer to the callable that they are given, but only keep it for later.
 WRAPS_CALLABLE = frozenset({"std::function::function", "std::function::operator="})
 
+LOADS_CODE = frozenset({"dlsym", "dlvsym"})
+
 # Virtual, but part of destruction, so charged to whoever creates the object.
 LIFETIME_METHODS = frozenset({"c10::intrusive_ptr_target::release_resources"})
 
@@ -272,14 +274,26 @@ ABSENT_KEYS = (
     "Vulkan",
 )
 
-# Headers worth precompiling, the most inclusive first. A unit uses the first group of which it
-# includes any header.
-HEAVY_HEADERS = (
-    ("torch/extension.h",),
-    ("torch/torch.h",),
-    ("torch/all.h",),
-    ("torch/script.h",),
-    ("torch/types.h",),
-    ("ATen/ATen.h",),
-    ("ATen/core/Tensor.h", "torch/library.h"),
-)
+# Headers worth precompiling, each after those that it includes, with the tenths of a second that
+# it adds to a parse.
+HEAVY_HEADERS = {
+    "c10/util/Exception.h": 7,
+    "ATen/core/TensorBase.h": 8,
+    "ATen/core/Tensor.h": 6,
+    "ATen/core/ivalue.h": 16,
+    "ATen/Context.h": 2,
+    "ATen/TensorIterator.h": 3,
+    "ATen/cpu/vec/vec.h": 6,
+    "ATen/core/dispatch/Dispatcher.h": 5,
+    "torch/library.h": 5,
+    "torch/custom_class.h": 2,
+    "torch/csrc/jit/ir/ir.h": 6,
+    "ATen/ATen.h": 25,
+    "torch/types.h": 8,
+    "torch/script.h": 12,
+    "torch/all.h": 40,
+    "torch/torch.h": 1,
+    "torch/extension.h": 20,
+}
+# PyTorch's headers are sure to test macros with such names.
+SWITCH_PREFIXES = ("TORCH_ASSERT_",)

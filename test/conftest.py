@@ -82,3 +82,13 @@ class Project:
 @pytest.fixture
 def project(tmp_path, cache_dir):
     return Project(tmp_path, cache_dir)
+
+
+@pytest.fixture(scope="session")
+def saved(tmp_path_factory):
+    """A folder with a model in every format. See models.py."""
+    import models
+
+    folder = tmp_path_factory.mktemp("models")
+    models.save_all(folder)
+    return folder

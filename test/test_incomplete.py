@@ -56,7 +56,7 @@ def test_allow_incomplete_writes_a_selection_that_says_so(project):
     run = project.analyze("--allow-incomplete")
     assert run.code == 0
     assert run.selected >= {"ns::by_name", "aten::neg"}
-    assert "# INCOMPLETE" in (run.out / "selected_ops.yaml").read_text()
+    assert "# Warning: INCOMPLETE" in (run.out / "selected_ops.yaml").read_text()
 
 
 def test_incomplete_run_moves_the_earlier_selection_aside(project):
@@ -150,6 +150,22 @@ def test_function_with_no_body_in_sight_is_an_error_unless_it_is_plain_c(project
     run = project.analyze()
     assert_incomplete(run, "src/ops.cpp:4: error: elsewhere is not", "src/ops.cpp:5: note: crc32")
     assert run.unresolved == {"ns::first"}
+
+
+def test_function_loaded_by_name_or_named_by_a_cleanup_attribute_is_reported(project):
+    project.source(
+        """
+        #include <dlfcn.h>
+        static void done(int*) { Tensor().sin(); }
+        TORCH_LIBRARY(ns, m) {
+          m.def("plugin", [] { reinterpret_cast<void (*)()>(dlsym(nullptr, "run"))(); });
+          m.def("scoped", [] { __attribute__((cleanup(done))) int guard = 0; });
+        }
+        """
+    )
+    run = project.analyze()
+    assert_incomplete(run, "src/ops.cpp:7: error: this loads a function", "cleanup function")
+    assert run.unresolved == {"ns::plugin", "ns::scoped"}
 
 
 def test_missing_header_is_located_until_it_appears(project):

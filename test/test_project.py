@@ -59,8 +59,8 @@ def test_compile_database_is_found_and_its_hostile_flags_are_tamed(project):
     project.write("src/not_built.cpp", "#error not built\n")
     database(
         project,
-        f"ccache x86_64-linux-gnu-g++ @flags.rsp -isystem {TORCH}/include -std=gnu++20 -Wall "
-        "-Werror -fconcepts-diagnostics-depth=2 -MD -MF ops.d -o ops.o -c ../src/ops.cpp",
+        f"ccache x86_64-linux-gnu-g++ @flags.rsp -isystem {TORCH}/include -std=gnu++20 -DNDEBUG "
+        "-Wall -Werror -fconcepts-diagnostics-depth=2 -MD -MF ops.d -o ops.o -c ../src/ops.cpp",
     )
     run = project.analyze()
     assert run.code == 0, run.stderr

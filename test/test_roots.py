@@ -35,6 +35,20 @@ def test_exported_symbols_are_roots_and_others_are_not(project):
     assert project.analyze().edges["__ROOT__"] == aten("sin cos tan exp log ceil floor")
 
 
+def test_what_an_export_hands_out_is_a_root_too(project):
+    project.source(
+        """
+        struct Engine { virtual Tensor run(const Tensor& x) = 0; };
+        struct Fast : Engine { Tensor run(const Tensor& x) override { return x.sin(); } };
+        TORCH_API std::unique_ptr<Engine> make_engine() { return std::make_unique<Fast>(); }
+        static Tensor cosine(const Tensor& x) { return x.cos(); }
+        TORCH_API Tensor (*entry)(const Tensor&) = cosine;
+        __attribute__((visibility("protected"))) Tensor guarded(Tensor x) { return x.tan(); }
+        """
+    )
+    assert project.analyze().edges["__ROOT__"] == aten("sin cos tan")
+
+
 def test_settings_filter_the_roots(project):
     project.source(EXPORTS)
     project.write(

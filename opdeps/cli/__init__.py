@@ -3,7 +3,7 @@
 import click
 
 from opdeps import __version__
-from opdeps.cli import analyze, inspect
+from opdeps.cli import analyze, inspect, select, verify
 from opdeps.cli.console import Group
 
 
@@ -17,5 +17,10 @@ def main() -> None:
 
 
 main.add_command(analyze.analyze)
+main.add_command(select.ops)
+main.add_command(select.select)
+main.add_command(select.cmake_dir)
+main.add_command(verify.verify)
+main.add_command(verify.explain)
 main.add_command(inspect.why)
 main.add_command(inspect.export)

@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING
 
 import click
 
-from opdeps import __version__
-from opdeps.cli import console
+from opdeps.cli import console, options
 from opdeps.cli.console import count
+from opdeps.cli.options import DEFAULT_OUTPUT, SELECTION_FILE
 from opdeps.errors import OpdepsError
 
 if TYPE_CHECKING:
     from opdeps.analysis import Analysis
+    from opdeps.graph.network import Network
+    from opdeps.select.selection import Selection
 
-DEFAULT_OUTPUT = "opdeps-out"
-GRAPH_FILE, OP_DEPS_FILE, SELECTION_FILE = "graph.json", "op_deps.yaml", "selected_ops.yaml"
+OP_DEPS_FILE = "op_deps.yaml"
 _FOLDER = click.Path(file_okay=False, path_type=Path)
-_EXISTING = click.Path(exists=True, path_type=Path)
 
 
 class _WithClangFlags(click.Command):
@@ -34,10 +34,18 @@ class _WithClangFlags(click.Command):
 
 
 @click.command(cls=_WithClangFlags)
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=_EXISTING)
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.EXISTING)
 @click.option("-o", "--output", type=_FOLDER, help=f"Where to write.  [default: {DEFAULT_OUTPUT}]")
-@click.option("-p", "--build-dir", type=_EXISTING, help="The folder with compile_commands.json.")
-@click.option("--torch", type=_EXISTING, help="A torch package, libtorch or PyTorch checkout.")
+@click.option(
+    "-p", "--build-dir", type=options.EXISTING, help="The folder with compile_commands.json."
+)
+@click.option(
+    "--torch", type=options.EXISTING, help="A torch package, libtorch or PyTorch checkout."
+)
+@options.torch_graph
+@options.models
+@options.roots
+@options.libraries
 @click.option(
     "--target",
     "targets",
@@ -60,7 +68,8 @@ class _WithClangFlags(click.Command):
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Settings file.  [default: the nearest opdeps.toml]",
 )
-@click.option("--allow-incomplete", is_flag=True, help="Select even if something is unresolved.")
+@options.allow_incomplete
+@options.quiet
 @click.pass_context
 def analyze(
     ctx: click.Context,
@@ -68,6 +77,10 @@ def analyze(
     output: Path | None,
     build_dir: Path | None,
     torch: Path | None,
+    torch_graph: Path | None,
+    models: tuple[Path, ...],
+    roots: tuple[str, ...],
+    libraries: tuple[Path, ...],
     targets: tuple[str, ...],
     jobs: int | None,
     cache_dir: Path | None,
@@ -77,33 +90,43 @@ def analyze(
 ) -> None:
     """Build the operator graph of C++ sources, and select what they need.
 
-    Writes graph.json, op_deps.yaml and selected_ops.yaml. If anything could not be resolved, it
-    writes no selection and exits 1.
+    PATH is a source file, a folder of them, or a PyTorch checkout. Writes graph.json, op_deps.yaml
+    and selected_ops.yaml, which keeps what the models need or, without any, all of the sources'
+    operators. If anything could not be resolved, it writes no selection and exits 1.
     """
     import platformdirs
 
     from opdeps import analysis, config
+    from opdeps.cli import selecting
     from opdeps.extract.runner import Limits
-    from opdeps.project import plan, sources
+    from opdeps.graph import bundled
+    from opdeps.graph.network import Network
+    from opdeps.project import checkout, plan, sources, torch_install
 
+    inputs = selecting.read_inputs(models, libraries, roots)
+    if selecting.is_for_executorch(inputs):
+        raise OpdepsError("an ExecuTorch program needs no analysis; give it to `opdeps select`")
     paths = tuple(path.resolve() for path in paths)
-    root = sources.project_root(list(paths))
+    is_pytorch = len(paths) == 1 and torch_install.is_checkout(paths[0])
+    root = paths[0] if is_pytorch else sources.project_root(list(paths))
     found = config.load(config_file) if config_file else config.find(root)
     settings = found.settings
     if found.file and all(path.is_relative_to(found.file.parent) for path in paths):
         root = found.file.parent
+    cache = cache_dir or found.path(settings.cache_dir) or platformdirs.user_cache_path("opdeps")
     request = plan.Request(
         paths,
         root,
+        cache.resolve(),
+        lambda note: console.tell([f"note: {note}"]),
         build_dir or found.path(settings.build_dir),
         torch or found.path(settings.torch),
         targets or settings.targets,
         ((settings.flags, found.path(".") or root), (ctx.meta["clang_flags"], Path.cwd())),
         settings.exclude,
     )
-    planned = plan.make(request)
-    console.tell(f"note: {note}" for note in planned.notes)
-    cache = cache_dir or found.path(settings.cache_dir) or platformdirs.user_cache_path("opdeps")
+    pytorch = None if is_pytorch else bundled.pytorch_graph(torch_graph or found.torch_graph())
+    planned = checkout.make(request) if is_pytorch else plan.make(request)
     limits = Limits(
         jobs or settings.jobs or _cores(), unit_timeout or settings.unit_timeout, cache.resolve()
     )
@@ -114,9 +137,18 @@ def analyze(
         progress.clear()
     console.tell(f"note: {note}" for note in result.notes)
     console.tell(f"warning: {found.file}: {stale}" for stale in result.stale_settings)
-    output = output or found.path(settings.output) or Path(DEFAULT_OUTPUT)
-    _finish(result, output, allow_incomplete)
-    if not result.graph.complete and not allow_incomplete:
+    network = Network(result.graph, pytorch)
+    output = output or options.output_folder(found)
+    lines = _write_graph(result, network, output)
+    try:
+        outcome = None
+        if allow_incomplete or not network.blocking_problems():
+            outcome = selecting.choose(network, inputs, allow_incomplete=allow_incomplete)
+    finally:
+        if outcome is None:
+            _withdraw(output / SELECTION_FILE)
+    _finish(network, outcome, output, lines, has_models=bool(inputs))
+    if outcome is None:
         ctx.exit(console.FINDING)
 
 
@@ -124,57 +156,68 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _finish(result: "Analysis", output: Path, allow_incomplete: bool) -> None:
+def _write_graph(result: "Analysis", network: "Network", output: Path) -> list[str]:
+    """Return the first lines of the summary."""
     from opdeps import atomic
     from opdeps.graph import export, model, store
-    from opdeps.graph.network import Network
     from opdeps.reports import problems
-    from opdeps.select import selection
 
-    graph, network = result.graph, Network(result.graph)
+    graph = result.graph
     console.tell(problems.describe(graph))
-    atomic.write(output / GRAPH_FILE, store.encode(graph))
+    if network.pytorch and not network.pytorch.complete:
+        console.tell(["error: the graph given for PyTorch is itself incomplete; analyse it again"])
+    atomic.write(output / store.FILE_NAME, store.encode(graph))
     atomic.write(output / OP_DEPS_FILE, export.op_deps(network).encode())
-
-    operators = graph.names(model.OPERATOR)
-    edges = {name: network.direct_operators(name) for name in graph.nodes}
-    blocking = sum(problem.blocking for problem in graph.problems)
-    lines = [
+    edges = sum(len(network.direct_operators(name)) for name in export.listed(network))
+    return [
         f"Analysed {count(graph.units, 'unit')} ({result.cached_units:,} cached) for "
         f"{' and '.join(graph.targets)}, against PyTorch {graph.torch_version or 'headers'}.",
-        f"Found {count(len(operators), 'operator')}, "
-        f"{count(sum(map(len, edges.values())), 'edge')} and {blocking:,} unresolved.",
+        f"Found {count(len(graph.names(model.OPERATOR)), 'operator')}, {count(edges, 'edge')}"
+        f" and {len(network.blocking_problems()):,} unresolved.",
     ]
-    if graph.complete or allow_incomplete:
-        chosen = selection.close(network, selection.own_roots(graph))
-        remarks = [f"Written by opdeps {__version__}: what the sources register and export."]
-        warnings = (
-            [] if graph.complete else ["INCOMPLETE: unresolved sites may need more operators."]
-        )
-        if chosen.unknown:
-            warnings.append(
-                "ATen's own dependencies are not in this selection: it has the operators that the "
-                "sources call, but not those that PyTorch's kernels call in turn."
-            )
-        text = selection.render(chosen, remarks + warnings)
-        atomic.write(output / SELECTION_FILE, text.encode())
-        lines.append(
-            f"Wrote {GRAPH_FILE}, {OP_DEPS_FILE} and {SELECTION_FILE} "
-            f"({count(len(chosen.operators), 'operator')}) to {output}."
-        )
-        lines += warnings
-    else:
-        _withdraw(output / SELECTION_FILE)
-        lines.append(f"Wrote {GRAPH_FILE} and {OP_DEPS_FILE} to {output}, marked incomplete.")
-        lines.append(
-            "There is no selection: it could drop operators. --allow-incomplete writes one."
-        )
+
+
+def _finish(
+    network: "Network",
+    outcome: "tuple[Selection, list[str]] | None",
+    output: Path,
+    lines: list[str],
+    *,
+    has_models: bool,
+) -> None:
+    from opdeps.cli import selecting
+    from opdeps.graph import store
+    from opdeps.reports import problems
+    from opdeps.select import formats
+
+    graph, form = network.graph, formats.FORMATS[formats.DEFAULT]
+    if outcome is None:
+        marked = "" if graph.complete else ", marked incomplete"
+        lines.append(f"Wrote {store.FILE_NAME} and {OP_DEPS_FILE} to {output}{marked}.")
+        lines.append("There is no selection: it could crash an app. See --allow-incomplete.")
+        console.result(lines + problems.remedies(graph))
+        return
+    selecting.write(output / SELECTION_FILE, form, *outcome)
+    lines.append(f"Wrote {store.FILE_NAME}, {OP_DEPS_FILE} and {SELECTION_FILE} to {output}.")
+    lines.append(f"The selection has {selecting.summary(network, outcome[0])}.")
     lines += problems.remedies(graph)
-    example = next((callee for name in operators for callee in edges[name]), None)
-    if graph.complete and example:
-        where = "" if output == Path(DEFAULT_OUTPUT) else f" --graph {shlex.quote(str(output))}"
-        lines.append(f"Next: `opdeps why {example}{where}` shows why an operator is kept.")
-    console.result(lines)
+    if has_models:
+        lines += form.settings(str((output / SELECTION_FILE).resolve()))
+    elif graph.complete:
+        lines += _next_steps(network, output)
+    console.summary(lines)
+
+
+def _next_steps(network: "Network", output: Path) -> list[str]:
+    from opdeps.graph import model
+
+    folder = shlex.quote(str(output))
+    if network.graph.is_pytorch:
+        return [f"Next: pass `--torch-graph {folder}` to the other commands."]
+    callees = [c for n in network.graph.names(model.OPERATOR) for c in network.direct_operators(n)]
+    where = "" if output == Path(DEFAULT_OUTPUT) else f" --graph {folder}"
+    lines = [f"Next: `opdeps select MODEL{where}` selects for a model."]
+    return lines + [f"      `opdeps why {c}{where}` shows why one is kept." for c in callees[:1]]
 
 
 def _withdraw(selection: Path) -> None:

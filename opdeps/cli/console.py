@@ -13,6 +13,7 @@ from opdeps.errors import OpdepsError
 
 FINDING, CANNOT_RUN = 1, 2
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff]")
+_SEVERITY = re.compile(r"(?:^|: )(note|warning|error): ")
 _LOG_INTERVAL_SECONDS = 10
 
 
@@ -26,9 +27,24 @@ def result(lines: Iterable[str]) -> None:
         click.echo(_printable(line))
 
 
+def set_quiet(level: int) -> None:
+    click.get_current_context().meta["quiet"] = level
+
+
+def _quiet() -> int:
+    level: int = click.get_current_context().meta.get("quiet", 0)
+    return level
+
+
+def summary(lines: Iterable[str]) -> None:
+    result(() if _quiet() else lines)
+
+
 def tell(lines: Iterable[str]) -> None:
     for line in lines:
-        click.echo(_printable(line), err=True)
+        severity = _SEVERITY.search(line)
+        if not severity or severity[1] not in ("note", "warning")[: _quiet()]:
+            click.echo(_printable(line), err=True)
 
 
 def count(number: int, noun: str) -> str:
@@ -52,6 +68,8 @@ class Progress:
         self._last = float("-inf")
 
     def __call__(self, label: str, done: int, total: int) -> None:
+        if _quiet():
+            return
         line = _printable(f"[{done}/{total}] {label}")
         if self._is_terminal:
             width = shutil.get_terminal_size().columns - 1

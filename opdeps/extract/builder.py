@@ -5,6 +5,7 @@ leaves an empty block behind, which is filled in then.
 """
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -37,8 +38,8 @@ class _Local:
     value: Callable[[], ir.Term]
     block: Block
     scope: Node | None
+    loops: int
     lowered: bool = False
-    rewrites: list[Node] = field(default_factory=list)
 
 
 class Builder(ABC):
@@ -49,6 +50,8 @@ class Builder(ABC):
         # The braces around the statement being lowered, and that statement.
         self.scope: Node | None = None
         self.statement: Node | None = None
+        self.loops = 0  # How many are around it.
+        self.mentions: Counter[int] = Counter()  # Of each variable, so far.
         self.loop_of_counter: dict[int, Block] = {}
         self._parameters = {parameter.decl for parameter in parameters}
         self._locals: dict[int, _Local] = {}
@@ -87,7 +90,7 @@ class Builder(ABC):
         self.block = outer
 
     def declare(self, variable: Cursor, value: Callable[[], ir.Term]) -> None:
-        self._locals[variable.decl] = _Local(value, self.reserve(), self.scope)
+        self._locals[variable.decl] = _Local(value, self.reserve(), self.scope, self.loops)
 
     def declares(self, variable: Cursor) -> bool:
         return variable.decl in self._locals or variable.decl in self._parameters
@@ -139,24 +142,24 @@ class Builder(ABC):
         This is what makes `std::string name = "aten::"; name += "sin";` one name and not two.
         """
         named = syntax.strip(target)
-        local = self._locals.get(named.target.decl) if named.kind == K.DECL_REF else None
+        variable = named.target.decl
+        local = self._locals.get(variable) if named.kind == K.DECL_REF else None
+        own = sum(n.kind == K.DECL_REF and n.target.decl == variable for n in syntax.walk([call]))
         if (
             not local
             or local.lowered
-            or not self.scope
-            or local.scope is not self.scope
-            or not self.statement
-            or syntax.strip(self.statement) is not call
+            or local.loops != self.loops
+            or self.mentions[variable] != own
             or clang.type_of(named.target).kind in T.REFERENCES
         ):
             return False
-        before = self.scope.children[: self.scope.children.index(self.statement)]
-        for node in syntax.walk([other for other in before if other not in local.rewrites]):
-            if node.kind == K.DECL_REF and node.target.decl == named.target.decl:
-                return False
-        old = self._rewriting[named.target.decl] = local.value()
+        old = self._rewriting[variable] = local.value()
         new = value(old)
-        del self._rewriting[named.target.decl]
+        del self._rewriting[variable]
+        if not (
+            local.scope is self.scope and self.statement and syntax.strip(self.statement) is call
+        ):
+            new = ir.Either([old, new])  # It may not run.
         local.value, local.block = lambda: new, self.reserve()
-        local.rewrites.append(self.statement)
+        self.mentions[variable] = 0
         return True

@@ -22,6 +22,7 @@ class Kind(enum.IntEnum):
     OBJECT = 5  # Holds, or points to, any of the above.
 
 
+_STATELESS = (Kind.NONE, Kind.CLOSURE)
 _TEXT_TYPES = torch_api.TEXT_TYPES | {"std::basic_string", "std::basic_string_view"}
 _CODE_TYPES = torch_api.CODE_TYPES | {"std::function"}
 _WRAPPERS = frozenset({"std::optional", "c10::optional", "std::atomic", "std::reference_wrapper"})
@@ -45,6 +46,13 @@ class Carriers:
 
     def of_cursor(self, cursor: clang.Cursor) -> Kind:
         return self.of_type(clang.type_of(cursor))
+
+    def is_followed(self, field: Decl) -> bool:
+        """Whether we keep track of what is stored in a field."""
+        owner = field.scope
+        if not self.of_cursor(field.cursor) or owner is None:
+            return False
+        return not owner.origin or bool(self.of_cursor(owner.cursor))
 
     def of_type(self, type_: clang.Type) -> Kind:
         kind = self._kinds.get(type_.identity)
@@ -70,7 +78,9 @@ class Carriers:
         if type_.kind in T.REFERENCES or inner.kind == T.FUNCTION:
             return self.of_type(inner)
         if inner.kind in T.CHARS:
-            return Kind.TEXT
+            # C functions may rewrite a `char[]` or `char*` at any time, so those stay unknown.
+            constant = clang.is_const(type_ if type_.kind in T.ARRAYS else inner)
+            return Kind.TEXT if constant else Kind.NONE
         return Kind.OBJECT if self.of_type(inner) else Kind.NONE
 
     def _classify_record(self, type_: clang.Type) -> Kind:
@@ -85,15 +95,15 @@ class Carriers:
             return Kind.OBJECT
         if record.name in _WRAPPERS:
             return self.of_type(template_arguments(type_)[0])
-        if record.name in _POLICIES:
+        if record.name in _POLICIES or record.name in torch_api.BORROWING_TYPES:
             return Kind.NONE
         if record.standard:
             parts = [self.of_type(argument) for argument in template_arguments(type_)]
             return Kind.OBJECT if any(part >= Kind.TEXT for part in parts) else Kind.NONE
         parts = [self.of_cursor(field) for field in self._records.fields(record)]
         if record.origin & Flag.TORCH:
-            # Every Tensor leads to some deleter or string, so look no deeper than this.
-            return Kind.OBJECT if Kind.TEXT in parts or Kind.CODE in parts else Kind.NONE
+            # Every Tensor and Type leads to some deleter or string, so look no deeper than this.
+            return Kind.OBJECT if Kind.CODE in parts else Kind.NONE
         parts += [self.of_cursor(base.cursor) for base in self._records.bases(record)]
         return Kind.OBJECT if any(parts) else Kind.NONE
 
@@ -103,7 +113,11 @@ class Carriers:
             count = clang.argument_count(cursor)
             types = [clang.type_of(clang.argument(cursor, i)) for i in range(count)]
             kinds = [self.of_type(type_) for type_ in types]
-            mutable = [i for i, type_ in enumerate(types) if kinds[i] and is_mutable(type_)]
+            mutable = [
+                i
+                for i, type_ in enumerate(types)
+                if kinds[i] not in _STATELESS and is_mutable(type_)
+            ]
             receiver = Kind.NONE
             if function.scope and function.kind in K.METHODS and not clang.is_static(cursor):
                 receiver = self.of_cursor(function.scope.cursor)
@@ -123,10 +137,3 @@ def is_mutable(type_: clang.Type) -> bool:
         return False
     inner = clang.canonical_type(clang.pointee(type_))
     return inner.kind != T.FUNCTION and not clang.is_const(inner)
-
-
-def is_buffer(type_: clang.Type) -> bool:
-    """Whether this is `char[]` or `char*`, whose contents C functions may rewrite at any time."""
-    if type_.kind in T.ARRAYS:
-        return clang.element_type(type_).kind in T.CHARS and not clang.is_const(type_)
-    return type_.kind == T.POINTER and clang.pointee(type_).kind in T.CHARS and is_mutable(type_)

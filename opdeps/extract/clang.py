@@ -53,7 +53,7 @@ class K:
     FUNCTION_TEMPLATE, CLASS_TEMPLATE, PARTIAL_SPECIALIZATION = 30, 31, 32
     TYPE_REF, BASE, TEMPLATE_REF, MEMBER_INITIALIZER = 43, 44, 45, 47
     UNEXPOSED, DECL_REF, MEMBER_REF, CALL = 100, 101, 102, 103
-    INTEGER, STRING, PAREN, UNARY, SUBSCRIPT, BINARY = 106, 109, 111, 112, 113, 114
+    INTEGER, STRING, CHARACTER, PAREN, UNARY, SUBSCRIPT, BINARY = 106, 109, 110, 111, 112, 113, 114
     COMPOUND_ASSIGN, CONDITIONAL, C_CAST, COMPOUND_LITERAL, INIT_LIST = range(115, 120)
     GNU_NULL, STATIC_CAST, FUNCTIONAL_CAST, NULLPTR, THIS = 123, 124, 128, 131, 132
     THROW = 133
@@ -93,7 +93,7 @@ class Visit:
 
 EXTERNAL_LINKAGE = 4
 INTEGER_ARGUMENT = 4
-DEFAULT_VISIBILITY = 3
+EXPORTED_VISIBILITIES = (2, 3)  # Protected and default.
 ASSIGN, COMMA = 22, 33
 INCREMENTS = range(1, 5)
 ADDRESS_OF, DEREFERENCE = 5, 6
@@ -262,6 +262,13 @@ def fields(record: Type) -> list[Cursor]:
 
 def is_valid(cursor: Cursor) -> bool:
     return not 70 <= cursor.kind <= 73
+
+
+def as_variable(cursor: Cursor) -> Cursor:
+    """An instance of a variable template has no kind of its own. Give it that of a variable."""
+    if cursor.kind == K.UNEXPOSED_DECL and has_global_storage(cursor) == 1:
+        cursor.kind = K.VAR
+    return cursor
 
 
 def type_of(cursor: Cursor) -> Type:

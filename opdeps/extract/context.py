@@ -9,9 +9,11 @@ from opdeps.paths import Layout
 
 
 class Context:
-    def __init__(self, unit_name: str, layout: Layout, top_level: list[Cursor]) -> None:
+    def __init__(
+        self, unit_name: str, layout: Layout, top_level: list[Cursor], is_cxx: bool
+    ) -> None:
         self.declarations = Declarations(unit_name, layout)
-        self.records = Records(self.declarations, top_level)
+        self.records = Records(self.declarations, top_level, is_cxx)
         self.carriers = Carriers(self.declarations, self.records)
         # The variables of enclosing functions that each lambda's body uses, by the lambda's key.
         self.captures: dict[int, list[Cursor]] = {}

@@ -9,14 +9,17 @@ from opdeps.facts import Flag
 from opdeps.paths import Layout, is_within
 
 # Code that the compiler writes has no cursor, so it gets a declaration of our own.
-LIFETIME, DEFAULT_CONSTRUCTION, COPY, INITIALIZER, PART = -1, -2, -3, -4, -5
+LIFETIME, DEFAULT_CONSTRUCTION, COPY, INITIALIZER, PART, INTERFACE, CLEANUP = range(-1, -8, -1)
 _SYNTHETIC_NAMES = {
     LIFETIME: "{name}::~{spelling}",
     DEFAULT_CONSTRUCTION: "{name}::{spelling}",
     COPY: "{name}::{spelling}",
     INITIALIZER: "initialiser of {name}",
+    INTERFACE: "{name}",
+    CLEANUP: "the cleanup function of {name}",
 }
-_STANDARD_NAMESPACES = frozenset({"std", "__gnu_cxx", "__cxxabiv1"})
+# The fmt library counts too: following values through it is slow, and its results are unknown.
+_STANDARD_NAMESPACES = frozenset({"std", "fmt", "__gnu_cxx", "__cxxabiv1"})
 _SCOPES = K.RECORDS | K.TEMPLATES | K.FUNCTIONS | {K.NAMESPACE, K.ENUM}
 
 
@@ -97,7 +100,7 @@ class Declarations:
     def of(self, cursor: Cursor) -> Decl:
         decl = self._by_pointer.get(cursor.decl)
         if decl is None:
-            first = clang.canonical(cursor)
+            first = clang.as_variable(clang.canonical(cursor))
             decl = self._by_pointer.get(first.decl) or self._describe(first)
             self._by_pointer[cursor.decl] = self._by_pointer[first.decl] = decl
         return decl

@@ -12,9 +12,18 @@ from dataclasses import dataclass, field
 
 from opdeps import torch_api
 from opdeps.extract import clang, syntax
-from opdeps.extract.clang import Cursor, K
+from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.context import Context
-from opdeps.extract.declarations import COPY, DEFAULT_CONSTRUCTION, INITIALIZER, LIFETIME, Decl
+from opdeps.extract.declarations import (
+    CLEANUP,
+    COPY,
+    DEFAULT_CONSTRUCTION,
+    INITIALIZER,
+    INTERFACE,
+    LIFETIME,
+    Decl,
+)
+from opdeps.extract.records import template_arguments
 from opdeps.extract.syntax import Node
 from opdeps.facts import Use
 
@@ -41,6 +50,10 @@ def find(context: Context, decl: Decl) -> Definition | None:
     """The definition of a function or synthetic declaration, if this unit has it."""
     if decl.kind == LIFETIME:
         return _lifetime(context, _subject(decl))
+    if decl.kind == INTERFACE:
+        return _interface(context, _subject(decl))
+    if decl.kind == CLEANUP:  # libclang does not say which function the attribute names.
+        return None
     if decl.kind in (DEFAULT_CONSTRUCTION, COPY):
         return _implicit_construction(context, _subject(decl), decl.kind)
     cursor = clang.definition(decl.cursor)
@@ -131,7 +144,7 @@ def _construct_parts(
 ) -> None:
     declarations = context.declarations
     definition.implied.append((declarations.synthetic(record, LIFETIME), Use.CALL))
-    for base in context.records.bases(record):
+    for base in context.records.bases(record) + context.records.virtual_bases(record):
         if base not in written:
             definition.constructs.append((None, declarations.synthetic(base, kind)))
     for member in context.records.fields(record):
@@ -160,6 +173,35 @@ def _lifetime(context: Context, record: Decl) -> Definition:
             else:
                 definition.overriders.append(method)
     return definition
+
+
+def _interface(context: Context, exported: Decl) -> Definition:
+    """What an app can call through an exported class, or on what an exported function returns."""
+    declarations, records = context.declarations, context.records
+    definition = Definition(exported.cursor)
+    is_class = exported.kind in K.RECORDS
+    if is_class:
+        definition.implied.append(
+            (declarations.synthetic(exported, DEFAULT_CONSTRUCTION), Use.CALL)
+        )
+    offered = [exported] if is_class else _held_classes(context, clang.result_type(exported.cursor))
+    for record in (r for each in offered for r in records.ancestry(each) if not r.origin):
+        for method in map(declarations.of, records.methods(record)):
+            if clang.is_virtual(method.cursor):
+                definition.implied.append((method, Use.VIRTUAL))
+            elif is_class or method.spelling == "operator()":
+                if clang.is_valid(clang.definition(method.cursor)) or record is not exported:
+                    definition.implied.append((method, Use.ADDRESS))
+    return definition
+
+
+def _held_classes(context: Context, type_: clang.Type) -> list[Decl]:
+    while type_.kind in T.INDIRECT:
+        type_ = clang.canonical_type(clang.pointee(type_))
+    record = context.declarations.record(type_)
+    if record and record.standard:
+        return [held for part in template_arguments(type_) for held in _held_classes(context, part)]
+    return [record] if record and not record.origin else []
 
 
 def overridden(context: Context, method: Decl) -> list[Decl]:

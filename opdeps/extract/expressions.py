@@ -3,7 +3,7 @@
 from opdeps import ir, torch_api
 from opdeps.extract import clang, definitions, standard_library, syntax
 from opdeps.extract.builder import Builder
-from opdeps.extract.carriers import Kind, is_buffer
+from opdeps.extract.carriers import Kind
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.context import Context
 from opdeps.extract.declarations import Decl, constant_text
@@ -11,6 +11,7 @@ from opdeps.extract.references import References
 from opdeps.extract.syntax import Node
 from opdeps.torch_api import Role
 
+_MAY_HOLD_CODE = (Kind.CLOSURE, Kind.CODE, Kind.OBJECT)
 _NULLS = frozenset({K.NULLPTR, K.GNU_NULL, K.THROW})
 
 
@@ -25,6 +26,8 @@ class Expressions(Builder):
         written, node = node, syntax.strip(node)
         if node.kind == K.STRING:
             return ir.Text(syntax.string_value(node.cursor))
+        if node.kind == K.CHARACTER and 0 < (code := clang.constant_int(node.cursor) or 0) < 128:
+            return ir.Text(chr(code))
         if node.kind in _NULLS or (node.kind == K.INTEGER and self.kind(written) > Kind.KEY):
             return ir.Null()
         kind = self.kind(node)
@@ -54,9 +57,9 @@ class Expressions(Builder):
             return ir.Code(declarations.key(declarations.of(target)))
         if target.kind == K.ENUMERATOR:
             return ir.Key(clang.spelling(target))
-        if is_buffer(clang.type_of(target)):
-            return ir.Unknown()
         if target.kind == K.FIELD:
+            if not self.context.carriers.is_followed(declarations.of(target)):
+                return ir.Unknown()
             base = self.term(node.children[0]) if node.children else ir.Var(ir.THIS)
             return ir.Field(base, declarations.field_name(declarations.of(target)))
         if target.kind == K.VAR and clang.has_global_storage(target) == 1:
@@ -132,7 +135,8 @@ class Expressions(Builder):
                 self.emit(ir.Let(self.context.number(capture), self.term(value)))
             else:
                 self.variable(capture)
-        return ir.either([ir.Closure(symbol) for symbol in symbols])
+        holds = [self.term(c) for c in node.children if self.kind(c) in _MAY_HOLD_CODE]
+        return ir.either([ir.Closure(symbol, holds) for symbol in symbols])
 
     def _call_value(self, node: Node) -> ir.Term:
         if node not in self.values:
@@ -217,6 +221,7 @@ class Expressions(Builder):
         for argument in passed:
             kind = self.kind(argument)
             record = self.context.declarations.record(clang.type_of(argument.cursor))
+            call.selective |= record is not None and record.name == torch_api.SELECTIVE_TYPE
             if kind == Kind.TEXT or (record and record.name in torch_api.NAME_TYPES):
                 call.texts += [self.term(argument)] if len(call.texts) < api.texts else []
             elif kind == Kind.KEY:

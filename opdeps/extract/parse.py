@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
-from opdeps import facts
 from opdeps.errors import OpdepsError, ParserFailed
 from opdeps.extract import clang, symbols
 from opdeps.facts import Failure, UnitFacts
@@ -82,10 +81,10 @@ def read_unit(
     """Return the unit's facts, as far as it parses, and the files that it read."""
     sys.setrecursionlimit(100_000)  # The walk goes as deep as the longest chain of calls.
     with _parsed(source, arguments, _KEEP_GOING) as unit:
-        main_file = facts.file_id(layout.display(source))
         result = UnitFacts()
+        is_cxx = not source.endswith((".c", ".m")) or "-xc++" in arguments
         if walk:
-            result = symbols.extract(clang.unit_cursor(unit), name, main_file, layout)
+            result = symbols.extract(clang.unit_cursor(unit), name, source, layout, is_cxx)
         result.failures = _failures(unit, source, layout)
         return result, _included_files(unit)
 
@@ -104,21 +103,37 @@ struct From { operator int() const; };
 struct To { To(From); };
 struct Step { void operator++(); bool operator!=(Step); int operator*(); };
 struct Range { Step begin(); Step end(); };
-void first();
-void f(Range range) { To hidden[] = {From()}; for (int i : range) { switch (first(); i) {} } }
+struct Base { Base(); };
+int first(), captured(), registered();
+template <class T> struct Derived : T { static inline int member = registered(); };
+template struct Derived<Base>;
+struct Pair {};
+template <int> int get(Pair);
+namespace std {
+template <class> struct tuple_size { static const int value = 1; };
+template <decltype(sizeof 0), class> struct tuple_element { using type = int; };
+}
+void f(Range range) {
+  To hidden[] = {From()};
+  for (int i : range) { switch (first(); i) {} }
+  [n = captured()] {};
+  Derived<Base> derived;
+  auto [only] = Pair();
+}
 """
+_PROBE_CALLS = "To::To Step::operator++ Range::end first captured Base::Base registered get"
 
 
 @cache
 def self_check() -> None:
-    """Confirm that libclang shows the hidden calls. See Note [Calls that libclang hides]."""
+    """Confirm that the hidden calls are found. See `opdeps.extract.hidden`."""
     with tempfile.TemporaryDirectory() as folder:
         source = os.path.join(folder, "probe.cpp")
         with open(source, "w", encoding="utf-8") as file:
             file.write(_PROBE)
         found, _ = read_unit(source, ["-std=c++17"], "probe", Layout(folder))
     names = {symbol.name for symbol in found.symbols}
-    if not names >= {"To::To", "first", "Step::operator++", "Step::operator!=", "Range::end"}:
+    if not names.issuperset(_PROBE_CALLS.split()):
         raise OpdepsError(
             "this build of libclang would hide calls from the analysis; "
             "run `pip install --force-reinstall libclang==18.1.1` under a 64-bit Python"

@@ -7,6 +7,7 @@ only headers that the unit is sure to include, under the macros that the unit se
 import os
 import re
 import time
+from collections import Counter
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -20,16 +21,31 @@ from opdeps.project.command import Command
 from opdeps.project.includes import Scan
 
 _KEPT = 8
+_BUILD_COST = 1.5  # Of a header, in parses of it.
+_FEW_UNITS = 8
 _IN_USE_SECONDS = 3600
 
 
 class Recipe(NamedTuple):
     arguments: tuple[str, ...]
-    text: str
+    macros: tuple[str, ...]
+    headers: tuple[str, ...]
 
     @property
     def name(self) -> str:
         return facts_cache.key(self)
+
+    @property
+    def text(self) -> str:
+        lines = (*self.macros, *(f"#include <{header}>" for header in self.headers))
+        return "".join(f"{line}\n" for line in lines)
+
+    @property
+    def weight(self) -> int:
+        return sum(torch_api.HEAVY_HEADERS[header] for header in self.headers)
+
+    def serves(self, other: "Recipe") -> bool:
+        return self[:2] == other[:2] and set(self.headers) <= set(other.headers)
 
 
 class Header(msgspec.Struct, frozen=True):
@@ -39,19 +55,41 @@ class Header(msgspec.Struct, frozen=True):
     inputs: dict[str, tuple[int, int, int] | None]
 
 
-def heavy_headers(scan: Scan) -> list[str]:
-    groups = ([h for h in group if h in scan.heavy] for group in torch_api.HEAVY_HEADERS)
-    return next(filter(None, groups), [])
-
-
 def plain_recipe(command: Command, scan: Scan, layout: Layout) -> Recipe | None:
     """The unit's heavy headers alone, without the project's folders, so that many can share it."""
-    headers = heavy_headers(scan)
-    if not headers or command.is_c or command.source.endswith(".mm"):
+    if not scan.heavy or command.is_c or command.source.endswith(".mm"):
         return None
-    folders = tuple(entry for entry in command.folders if entry[1] in layout.torch)
+    folders = tuple(
+        entry for entry in command.folders if entry[0] != "-iquote" and layout.is_library(entry[1])
+    )
     shared = msgspec.structs.replace(command, folders=folders, forced=())
-    return Recipe(tuple(shared.arguments()), "".join(f"#include <{h}>\n" for h in headers))
+    first = min(scan.heavy.values())
+    switches = [
+        i for i, m in enumerate(scan.macros) if m.name.startswith(torch_api.SWITCH_PREFIXES)
+    ]
+    lines = (scan.macros[i].line for i in switches if i < first)
+    end = next((i for i in switches if i >= first), len(scan.macros))
+    headers = (name for name in torch_api.HEAVY_HEADERS if scan.heavy.get(name, end + 1) <= end)
+    return Recipe(tuple(shared.arguments()), tuple(filter(None, lines)), tuple(headers))
+
+
+def share(wanted: Counter[Recipe]) -> dict[Recipe, Recipe]:
+    """Let units make do with a lighter header than their own, where another would not pay."""
+    chosen: list[Recipe] = []
+
+    def best(recipe: Recipe) -> Recipe | None:
+        return max((r for r in chosen if r.serves(recipe)), key=lambda r: r.weight, default=None)
+
+    def gain(candidate: Recipe) -> float:
+        served = ((best(recipe), n) for recipe, n in wanted.items() if candidate.serves(recipe))
+        saved = sum(n * max(0, candidate.weight - (now.weight if now else 0)) for now, n in served)
+        return saved - candidate.weight * _BUILD_COST
+
+    while wanted and gain(candidate := max(sorted(wanted), key=gain)) > 0:
+        chosen.append(candidate)
+    if wanted.total() <= _FEW_UNITS:  # They are being edited, and will be parsed again and again.
+        chosen += [r for r in sorted(wanted) if not (now := best(r)) or now.weight < r.weight / 2]
+    return {recipe: found for recipe in wanted if (found := best(recipe))}
 
 
 class Store:
@@ -100,10 +138,10 @@ class Store:
         header = self.load(plain)
         if not header or not header.path:
             return None
-        positions = [scan.heavy[name] for name in heavy_headers(scan)]
+        positions = [scan.heavy[name] for name in plain.headers]
         lines: dict[str, str] = {}
         for position, (name, line) in enumerate(scan.macros[: max(positions)]):
-            if name.encode() in self._words(plain):
+            if name.encode() in self._words(plain) or name.startswith(torch_api.SWITCH_PREFIXES):
                 if line is None or position >= min(positions) or lines.get(name, line) != line:
                     return None
                 lines[name] = line
@@ -111,7 +149,7 @@ class Store:
         own = [f for flag, f in command.folders if flag != "-idirafter" and f not in arguments]
         if any(self._shadows(plain, folder) for folder in own):
             arguments = tuple(msgspec.structs.replace(command, forced=()).arguments())
-        return Recipe(arguments, "".join(f"{line}\n" for line in lines.values()) + plain.text)
+        return Recipe(arguments, tuple(lines.values()), plain.headers)
 
     def _read_words(self, recipe: Recipe) -> frozenset[bytes]:
         text = b"\n".join(Path(path).read_bytes() for path in self._loaded[recipe.name].inputs)

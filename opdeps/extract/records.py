@@ -1,34 +1,28 @@
 """The methods, fields and bases of classes, template instances included.
 
 libclang shows no children for an implicit instantiation. Its methods appear among the unit's
-top-level cursors instead, and its bases have to be worked out from the template.
+top-level cursors instead.
 """
 
 from collections import defaultdict
 
 from opdeps import torch_api
-from opdeps.extract import clang, syntax
+from opdeps.extract import clang, hidden, syntax
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.declarations import Decl, Declarations
 
 
 class Records:
-    def __init__(self, declarations: Declarations, top_level: list[Cursor]) -> None:
+    def __init__(self, declarations: Declarations, top_level: list[Cursor], is_cxx: bool) -> None:
         self._declarations = declarations
         self._instantiated: dict[int, list[Cursor]] = defaultdict(list)
-        self._instances: dict[int, list[Cursor]] = defaultdict(list)
+        self._is_cxx = is_cxx
         self._children: dict[Decl, list[Cursor]] = {}
-        self._bases: dict[Decl, list[Decl]] = {}
+        self._bases: dict[Decl, tuple[list[Decl], list[Decl]]] = {}
         self._callables: dict[Decl, list[Decl]] = {}
         for cursor in top_level:
             if cursor.kind in K.METHODS:
                 owner = clang.canonical(clang.parent(cursor))
-                if owner.decl not in self._instantiated:
-                    template = clang.template_of(owner)
-                    if template.kind == K.PARTIAL_SPECIALIZATION:
-                        template = clang.template_of(template)
-                    if clang.is_valid(template):
-                        self._instances[clang.canonical(template).decl].append(owner)
                 self._instantiated[owner.decl].append(cursor)
 
     def _written(self, record: Decl) -> list[Cursor]:
@@ -61,33 +55,38 @@ class Records:
         return found
 
     def bases(self, record: Decl) -> list[Decl]:
-        """The direct bases. Where one depends on template arguments, every class it could be."""
+        return self._all_bases(record)[0]
+
+    def virtual_bases(self, record: Decl) -> list[Decl]:
+        """Those of its bases too, since it is the most derived class that constructs them."""
+        return self._all_bases(record)[1]
+
+    def _all_bases(self, record: Decl) -> tuple[list[Decl], list[Decl]]:
         if record not in self._bases:
-            written = self._written(record)
-            if not any(c.kind == K.BASE or c.kind < K.TYPE_REF for c in written):
-                pattern = clang.template_of(record.cursor)
-                written = _pattern_children(pattern) if clang.is_valid(pattern) else []
-            found = self._resolve_bases(record, written, set())
-            self._bases[record] = [base for base in dict.fromkeys(found) if base is not record]
+            definition = clang.definition(record.cursor)
+            # The standard library spells out what it constructs, so its many bases can be skipped.
+            exact = clang.is_valid(definition) and not record.standard and self._is_cxx
+            found = hidden.bases(definition) if exact else None
+            direct, virtual = found or (self._written_bases(record), [])
+            self._bases[record] = (self._classes(direct), self._classes(virtual))
         return self._bases[record]
 
-    def _resolve_bases(self, record: Decl, written: list[Cursor], seen: set[int]) -> list[Decl]:
-        found: list[Decl] = []
-        for base in (cursor for cursor in written if cursor.kind == K.BASE):
-            if known := self._declarations.record(clang.type_of(base)):
-                found.append(known)
-            elif not record.standard:  # The standard library spells out what it constructs.
-                found += self._dependent_base(record, base, seen)
-        return found
+    def _written_bases(self, record: Decl) -> list[Cursor]:
+        written = self._written(record)
+        if not any(cursor.kind == K.BASE or cursor.kind < K.TYPE_REF for cursor in written):
+            pattern = clang.definition(clang.template_of(record.cursor))
+            written = clang.children(pattern) if clang.is_valid(pattern) else []
+        return [cursor for cursor in written if cursor.kind == K.BASE]
 
-    def _dependent_base(self, record: Decl, base: Cursor, seen: set[int]) -> list[Decl]:
-        found = self.type_arguments(record)
-        template = clang.type_declaration(clang.type_of(base))
-        if template.kind in K.TEMPLATES and template.decl not in seen:
-            seen.add(template.decl)
-            found += map(self._declarations.of, self._instances[clang.canonical(template).decl])
-            found += self._resolve_bases(record, _pattern_children(template), seen)
-        return found
+    def _classes(self, bases: list[Cursor]) -> list[Decl]:
+        return [found for b in bases if (found := self._declarations.record(clang.type_of(b)))]
+
+    def static_members(self, record: Decl) -> list[Decl]:
+        """The static data members of a template instance, which no cursor leads to."""
+        definition = clang.definition(record.cursor)
+        if not (clang.is_valid(definition) and clang.is_valid(clang.template_of(record.cursor))):
+            return []
+        return [self._declarations.of(m) for m in hidden.members(definition) if m.kind == K.VAR]
 
     def type_arguments(self, record: Decl) -> list[Decl]:
         """The template arguments that are classes."""
@@ -123,13 +122,6 @@ class Records:
 def template_arguments(type_: clang.Type) -> list[clang.Type]:
     count = clang.template_argument_count(type_)
     return [clang.canonical_type(clang.template_argument(type_, i)) for i in range(count)]
-
-
-def _pattern_children(template: Cursor) -> list[Cursor]:
-    definition = clang.definition(template)
-    if not clang.is_valid(definition):  # A member template is defined in its outer pattern.
-        definition = clang.template_of(template)
-    return clang.children(definition) if clang.is_valid(definition) else []
 
 
 def _body(function: Cursor) -> list[syntax.Node]:

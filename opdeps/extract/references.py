@@ -11,7 +11,7 @@ from opdeps.extract import clang, definitions, syntax
 from opdeps.extract.carriers import Kind
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.context import Context
-from opdeps.extract.declarations import DEFAULT_CONSTRUCTION, INITIALIZER, LIFETIME, Decl
+from opdeps.extract.declarations import CLEANUP, DEFAULT_CONSTRUCTION, INITIALIZER, LIFETIME, Decl
 from opdeps.extract.definitions import Definition
 from opdeps.extract.records import template_arguments
 from opdeps.extract.syntax import Node
@@ -26,10 +26,10 @@ _MAKERS = frozenset(
 
 
 class References:
-    """`found` maps each target and use to the first place where it occurs."""
+    """`found` maps each target and use to the first cursor where it occurs."""
 
     def __init__(self, context: Context, owner: Decl, definition: Definition) -> None:
-        self.found: dict[tuple[Decl, Use], int] = {}
+        self.found: dict[tuple[Decl, Use], Cursor] = {}
         self.calls_pointer = False
         self.constructed: dict[Node, Decl] = {}
         self.virtual_calls: set[Node] = set()
@@ -54,8 +54,7 @@ class References:
     def _add(self, target: Decl, use: Use, at: Cursor) -> None:
         if target.api and not target.api.embeds:
             return
-        if (target, use) not in self.found:
-            self.found[target, use] = self._declarations.locate(at)[0]
+        self.found.setdefault((target, use), at)
 
     def _add_synthetic(self, type_: clang.Type, kind: int, at: Cursor) -> None:
         if record := self._declarations.record(type_):
@@ -124,7 +123,6 @@ class References:
         record = self._declarations.record(made)
         if not record or record.standard or made.kind != T.RECORD:
             return None
-        carriers = self._context.carriers
         passed = [clang.type_of(argument.cursor) for argument in syntax.arguments(node)]
         candidates = {
             self._declarations.of(constructor)
@@ -137,14 +135,17 @@ class References:
         (constructor,) = candidates
         if record.origin and not constructor.api:
             return None
-        signature = carriers.signature(constructor)
+        if not self._context.carriers.signature(constructor).carries:
+            return None
         # Bypassing the library's code is only safe when it converts no class of the project's.
-        plain = all(
-            carriers.of_type(type_) == kind
-            and ((given := self._declarations.record(type_)) is None or given.origin)
-            for type_, kind in zip(passed, signature.parameters, strict=True)
-        )
-        return constructor if plain and signature.carries else None
+        for position, type_ in enumerate(passed):
+            wanted = clang.type_of(clang.argument(constructor.cursor, position))
+            if wanted.kind in T.REFERENCES:
+                wanted = clang.canonical_type(clang.pointee(wanted))
+            classes = set(map(self._declarations.record, (type_, wanted)))
+            if len(classes) > 1 and any(each and not each.origin for each in classes):
+                return None
+        return constructor
 
     def _name(self, node: Node) -> None:
         cursor = node.target
@@ -156,7 +157,7 @@ class References:
                 return
             self._add(function, Use.ADDRESS, node.cursor)
             if clang.is_virtual(cursor):
-                self._add(function, Use.VIRTUAL, node.cursor)
+                self._add(function, Use.VIRTUAL_ADDRESS, node.cursor)
         elif kind == K.VAR:
             if clang.has_global_storage(cursor) == 1 and node not in self._narrowed:
                 self._add(self._declarations.of(cursor), Use.READ, node.cursor)
@@ -194,6 +195,11 @@ class References:
 
     def _variable(self, node: Node) -> None:
         self._keep_closure(node.cursor, node.children)
+        if clang.has_attributes(node.cursor) and "cleanup(" in clang.pretty_printed(
+            node.cursor, None
+        ):
+            variable = self._declarations.of(node.cursor)
+            self._add(self._declarations.synthetic(variable, CLEANUP), Use.CALL, node.cursor)
 
     def _keep_closure(self, variable: Cursor, value: list[Node]) -> None:
         """A lambda that only initialises an `auto` variable escapes when that variable does."""
@@ -212,14 +218,17 @@ class References:
         for pointer in node.children:
             target = clang.canonical_type(clang.pointee(clang.type_of(pointer.cursor)))
             self._add_synthetic(target, LIFETIME, node.cursor)
+            self._allocation(clang.type_of(pointer.cursor), "operator delete", node)
 
-    def _bindings(self, node: Node) -> None:
-        """`auto [a, b] = object` calls the object's `get` methods, with no cursor."""
-        for value in (child for child in node.children if child.kind in K.EXPRESSIONS):
-            record = self._declarations.record(clang.type_of(value.cursor))
-            if record and not record.standard:
-                for getter in self._context.records.named(record, "get"):
-                    self._add(getter, Use.CALL, node.cursor)
+    def _new(self, node: Node) -> None:
+        self._allocation(clang.type_of(node.cursor), "operator new", node)
+
+    def _allocation(self, pointer: clang.Type, operator: str, node: Node) -> None:
+        record = self._declarations.record(clang.canonical_type(clang.pointee(pointer)))
+        if record and not record.origin:
+            for name in (operator, f"{operator}[]"):
+                for function in self._context.records.named(record, name):
+                    self._add(function, Use.CALL, node.cursor)
 
 
 _HANDLERS = {
@@ -232,5 +241,5 @@ _HANDLERS = {
     K.INIT_LIST: References._braces,
     K.PAREN_LIST: References._braces,
     K.DELETE: References._delete,
-    K.UNEXPOSED_DECL: References._bindings,
+    K.NEW: References._new,
 }

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future, as_completed
 from dataclasses import dataclass, field
@@ -166,7 +167,10 @@ class _Runner:
         return False
 
     def _precompile(self, units: list[Unit]) -> dict[Unit, precompiled.Header | None]:
-        plain = {u: precompiled.plain_recipe(u.command, u.scan, self._layout) for u in units}
+        own = {u: precompiled.plain_recipe(u.command, u.scan, self._layout) for u in units}
+        unbuilt = Counter(r for r in own.values() if r and not self._headers.load(r))
+        shared = precompiled.share(unbuilt)
+        plain = {unit: shared.get(r) if r in unbuilt else r for unit, r in own.items() if r}
         self._build({recipe for recipe in plain.values() if recipe})
         exact = {
             unit: self._headers.exact_recipe(recipe, unit.command, unit.scan)

@@ -31,8 +31,9 @@ _VIEWS = _words("c_str data value get load operator* operator->")
 _SAME = _words(
     "move forward as_const ref cref addressof begin end cbegin cend rbegin rend data launder "
     "make_optional static_pointer_cast dynamic_pointer_cast const_pointer_cast mem_fn next prev "
-    "find find_if lower_bound upper_bound"
+    "back_inserter front_inserter inserter find find_if lower_bound upper_bound"
 )
+COPIES_BYTES = _words("memcpy memmove")
 _MAKE_TUPLE = _words("make_pair make_tuple tie forward_as_tuple")
 _WRITE_THROUGH_ITERATORS = _words(
     "copy copy_n copy_if copy_backward fill fill_n generate generate_n transform replace "
@@ -98,13 +99,23 @@ def lower_effects(builder: Builder, call: Node, callee: Decl) -> ir.Term | None:
     elif receiver and signature.receiver:
         if not clang.is_const_method(callee.cursor):
             _mutate(builder, call, callee, receiver, arguments)
-    elif name in _WRITE_THROUGH_ITERATORS:
-        for argument in (a for a in arguments if builder.kind(a) == Kind.OBJECT):
-            builder.clobber(argument)
+    elif name in _WRITE_THROUGH_ITERATORS or name in COPIES_BYTES:
+        _write_through(builder, name, [syntax.strip(argument) for argument in arguments])
     elif name != "get":
         for position in (p for p in signature.mutable if p < len(arguments)):
             builder.clobber(arguments[position])
     return None
+
+
+def _write_through(builder: Builder, name: str, arguments: list[Node]) -> None:
+    targets = [argument for argument in arguments if builder.kind(argument) == Kind.OBJECT]
+    if name in COPIES_BYTES:
+        targets = [target for target in targets if target is arguments[0]]
+    elif name.startswith(("copy", "transform")):
+        targets = [target for target in targets if target not in arguments[:2]]
+    for target in targets:
+        written = ir.Either([ir.Unknown(), _contents(builder, arguments)])
+        builder.emit(ir.Store(builder.term(target), written, through=True))
 
 
 def _for_each(builder: Builder, call: Node, first: Node, function: Node) -> None:

@@ -6,10 +6,10 @@ from functools import partial
 from opdeps import ir
 from opdeps.extract import clang, standard_library, syntax
 from opdeps.extract.builder import Block
-from opdeps.extract.carriers import Kind
+from opdeps.extract.carriers import Kind, is_mutable
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.context import Context
-from opdeps.extract.declarations import COPY, INITIALIZER, LIFETIME, Decl
+from opdeps.extract.declarations import COPY, INITIALIZER, INTERFACE, LIFETIME, Decl
 from opdeps.extract.definitions import Definition
 from opdeps.extract.expressions import Expressions
 from opdeps.extract.references import References
@@ -25,7 +25,7 @@ def lower(
     context: Context, decl: Decl, definition: Definition, references: References
 ) -> ir.Body | None:
     """The body of `decl`, or None if it moves nothing. Its callees should be lowered first."""
-    if decl.standard or decl.api or decl.kind in (LIFETIME, COPY):
+    if decl.standard or decl.api or decl.kind in (LIFETIME, COPY, INTERFACE):
         return None
     cursor = definition.cursor
     if decl.kind > 0 and clang.is_defaulted(cursor) and not clang.is_default_constructor(cursor):
@@ -42,11 +42,13 @@ def lower(
         for tree in definition.body:
             lowering.visit(tree)
     statements = lowering.outermost.statements()
+    captures, has_effects = list(lowering.captures.values()), lowering.has_effects
+    vars(lowering).clear()  # It is in a cycle, which would keep the function's whole tree alive.
     if all(s == ir.Store(ir.Var(ir.RESULT), ir.Unknown()) for s in statements):
         return None
     if decl.is_lambda:
-        context.captures[context.declarations.key(decl)] = list(lowering.captures.values())
-    return ir.Body([context.number(p) for p in parameters], statements, lowering.has_effects)
+        context.captures[context.declarations.key(decl)] = captures
+    return ir.Body([context.number(p) for p in parameters], statements, has_effects)
 
 
 def _may_have_effects(callee: Decl) -> bool:
@@ -61,13 +63,18 @@ class _Statements(Expressions):
     has_effects = False
 
     def visit(self, node: Node) -> None:
-        if before := _BEFORE_CHILDREN.get(node.kind):
+        kind = node.kind
+        if kind in K.LOOPS:
+            self.loops += 1
+        if before := _BEFORE_CHILDREN.get(kind):
             before(self, node)
-            return
-        for child in node.children:
-            self.visit(child)
-        if after := _AFTER_CHILDREN.get(node.kind):
-            after(self, node)
+        else:
+            for child in node.children:
+                self.visit(child)
+            if after := _AFTER_CHILDREN.get(kind):
+                after(self, node)
+        if kind in K.LOOPS:
+            self.loops -= 1
 
     def emit(self, statement: ir.Statement) -> None:
         super().emit(statement)
@@ -103,12 +110,17 @@ class _Statements(Expressions):
             self.emit(ir.Call(result, declarations.key(callee), receiver, arguments, place))
             self.has_effects = True
 
+        def is_followed(member: Cursor | None) -> bool:
+            return member is None or self.context.carriers.is_followed(declarations.of(member))
+
         for member, value in definition.initializers:
             self.visit(value)
-            if self.context.carriers.of_cursor(member or value.cursor):
+            if is_followed(member) and self.context.carriers.of_cursor(member or value.cursor):
                 self.emit(ir.Store(part(member), self.term(value), through=member is None))
         for member, callee in definition.constructs:
             assert callee.scope is not None
+            if not is_followed(member):
+                continue
             if member and callee.scope.name == "std::basic_string":
                 self.emit(ir.Store(part(member), ir.Text("")))
             elif self.context.carriers.of_cursor(callee.scope.cursor) and not callee.standard:
@@ -162,8 +174,10 @@ class _Statements(Expressions):
 
     def _range_for(self, node: Node) -> None:
         variable, container, *rest = node.children
-        for part in (container, *rest[1:]):
+        for part in (*rest[1:], container):
             self.visit(part)
+        if self.kind(container) == Kind.TEXT and is_mutable(clang.type_of(variable.cursor)):
+            self.clobber(container)
         outside, loop = self.reserve(), self.reserve(loop=self.context.fresh_number())
 
         def element() -> ir.Term:
@@ -229,6 +243,10 @@ class _Statements(Expressions):
         if self.returns and node.children:
             self.emit(ir.Store(ir.Var(ir.RESULT), self.term(node.children[0])))
 
+    def _mention(self, node: Node) -> None:
+        self.mentions[node.target.decl] += 1
+        self._escape(node)
+
     def _escape(self, node: Node) -> None:
         if node in self.references.escapes:
             functions = self.context.records.callables(clang.type_of(node.cursor))
@@ -270,7 +288,7 @@ class _Statements(Expressions):
         signature = self.context.carriers.signature(callee)
         defined = callee.symbol is not None and callee.symbol.flags & Flag.DEFINED
         if callee.standard or (callee.origin == Flag.SYSTEM and not defined):
-            if signature.carries:
+            if signature.carries or callee.spelling in standard_library.COPIES_BYTES:
                 if (value := standard_library.lower_effects(self, node, callee)) is not None:
                     self._effectful(node, value)
             return
@@ -296,5 +314,5 @@ _AFTER_CHILDREN = {
     K.COMPOUND_ASSIGN: _Statements._advance,
     K.RETURN: _Statements._return,
     K.LAMBDA: _Statements._escape,
-    K.DECL_REF: _Statements._escape,
+    K.DECL_REF: _Statements._mention,
 }

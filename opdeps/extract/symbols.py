@@ -11,27 +11,30 @@ from opdeps.extract import clang, definitions, statements
 from opdeps.extract.carriers import Kind
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.context import Context
-from opdeps.extract.declarations import INITIALIZER, LIFETIME, PART, Decl
+from opdeps.extract.declarations import CLEANUP, INITIALIZER, INTERFACE, LIFETIME, PART, Decl
 from opdeps.extract.references import References
-from opdeps.facts import Flag, Symbol, UnitFacts, Use, split_place
+from opdeps.facts import Flag, Symbol, UnitFacts, Use, file_id, split_place
 from opdeps.paths import Layout
+from opdeps.project.sources import SOURCE_SUFFIXES
 
 _ENTRY_POINTS = ("main", "JNI_OnLoad", "JNI_OnUnload")
-_LOADS_CODE = ("dlsym", "dlvsym")
 _TORCH_TYPE = re.compile(rf"\b({'|'.join(sorted(torch_api.NAMESPACES))})::")
 _CONTAINERS = K.RECORDS | {K.NAMESPACE, K.LINKAGE_SPEC, K.UNEXPOSED_DECL, K.FRIEND}
 
 
-def extract(unit: Cursor, name: str, main_file: int, layout: Layout) -> UnitFacts:
-    """`name` must be unique among units; `main_file` is the id of the unit's source file."""
+def extract(unit: Cursor, name: str, source: str, layout: Layout, is_cxx: bool) -> UnitFacts:
+    """`name` must be unique among units."""
     top_level = clang.children(unit)
-    walk = _Walk(Context(name, layout, top_level), main_file)
+    is_pytorch = layout.torch_folder(source) is not None
+    main_file = file_id(layout.display(source))
+    walk = _Walk(Context(name, layout, top_level, is_cxx), main_file, is_pytorch)
     walk.roots(top_level)
     return UnitFacts(_without_dead_ends(walk.symbols), walk.context.declarations.files)
 
 
 class _Walk:
-    def __init__(self, context: Context, main_file: int) -> None:
+    def __init__(self, context: Context, main_file: int, is_pytorch: bool) -> None:
+        self._is_pytorch = is_pytorch
         self.context = context
         self.symbols: list[Symbol] = []
         self._main_file = main_file
@@ -43,15 +46,56 @@ class _Walk:
             if kind not in _CONTAINERS and kind not in K.FUNCTIONS and kind != K.VAR:
                 continue
             place, origin = self._declarations.locate(cursor)
-            in_main_file = split_place(place)[0] == self._main_file
+            in_main_file = self._is_source(place)
             if origin and not in_main_file:
-                continue
-            if kind in _CONTAINERS:
+                if kind == K.NAMESPACE and self._is_pytorch and origin == Flag.TORCH:
+                    self.roots(clang.children(cursor))
+                elif self._is_stray(cursor, origin):
+                    self.visit(self._declarations.of(cursor))
+            elif kind in _CONTAINERS:
                 self.roots(clang.children(cursor))
+                if kind in K.RECORDS and not origin and clang.is_definition(cursor):
+                    self._class(self._declarations.of(cursor))
             elif clang.is_definition(cursor):
                 if in_main_file or kind == K.VAR or _is_shared_definition(cursor):
                     if not _is_dependent(decl := self._declarations.of(cursor)):
                         self.visit(decl)
+
+    def _is_stray(self, cursor: Cursor, origin: int) -> bool:
+        """Whether PyTorch, which we are reading, has put a one-off definition in a header."""
+        if not (self._is_pytorch and origin == Flag.TORCH and clang.is_definition(cursor)):
+            return False
+        if cursor.kind == K.VAR:
+            is_mutable = not clang.is_const(clang.type_of(cursor))
+            return is_mutable and not _is_dependent(self._declarations.of(cursor))
+        return (
+            cursor.kind == K.FUNCTION
+            and not (clang.is_inlined(cursor) or _is_instance(cursor))
+            and clang.linkage(cursor) == clang.EXTERNAL_LINKAGE
+        )
+
+    def _class(self, record: Decl) -> None:
+        if _is_dependent(record):
+            return
+        # `struct Op : Registered<Op>` may be all that brings a static initialiser into being.
+        for owner in self.context.records.ancestry(record):
+            for member in self.context.records.static_members(owner) if not owner.origin else ():
+                definition = clang.definition(member.cursor)
+                if clang.is_valid(definition) and clang.is_valid(clang.initializer(definition)):
+                    self.visit(member)
+        if _is_exported(clang.definition(record.cursor)):
+            self._export_interface(record)
+
+    def _export_interface(self, exported: Decl) -> None:
+        interface = self._declarations.synthetic(exported, INTERFACE)
+        self.visit(interface)
+        assert interface.symbol is not None
+        interface.symbol.flags |= Flag.EXPORTED | Flag.INTERFACE
+
+    def _is_source(self, place: int) -> bool:
+        """Whether a place is in the unit's source file, or in another that it includes whole."""
+        file = split_place(place)[0]
+        return file == self._main_file or self._declarations.files[file].endswith(SOURCE_SUFFIXES)
 
     def visit(self, decl: Decl) -> None:
         if decl.symbol is not None:
@@ -84,6 +128,9 @@ class _Walk:
             symbol.flags |= Flag.MUTABLE
         if clang.is_valid(definition):
             symbol.flags |= Flag.DEFINED
+            symbol.place = self._declarations.locate(definition)[0]
+            if self._is_source(symbol.place) and _is_exported(definition):
+                symbol.flags |= Flag.EXPORTED
         holds_code = self.context.carriers.of_type(type_) not in (Kind.NONE, Kind.KEY, Kind.TEXT)
         symbol.flags |= Flag.HOLDS_CODE if holds_code else 0
         if decl.scope and decl.scope.kind in K.FUNCTIONS:
@@ -113,29 +160,34 @@ class _Walk:
         if decl.kind == K.CONSTRUCTOR:
             symbol.flags |= Flag.CONSTRUCTOR
         if decl.kind in (K.METHOD, K.CONVERSION) and clang.is_virtual(decl.cursor):
-            above = definitions.overridden(context, decl)
-            symbol.overrides = [
-                self._declarations.key(method)
-                for method in above
-                if not definitions.is_charged_to_creator(method)
-            ]
+            symbol.flags |= 0 if definitions.is_charged_to_creator(decl) else Flag.VIRTUAL
+            for method in definitions.overridden(context, decl):
+                if not definitions.is_charged_to_creator(method):
+                    self.visit(method)
+                    symbol.overrides.append(method.key)
         if definition is None:
             self._declared_only(decl, symbol)
             return
         symbol.place, origin = self._declarations.locate(definition.cursor)
         symbol.flags = symbol.flags & ~decl.origin | origin | Flag.DEFINED
-        symbol.flags |= _function_flags(decl, definition.cursor, origin)
+        in_source = self._is_source(symbol.place) or self._is_stray(definition.cursor, origin)
+        symbol.flags |= _function_flags(decl, definition.cursor, origin, in_source)
+        if symbol.flags & Flag.EXPORTED and not origin:
+            self._export_interface(decl)
         references = References(context, decl, definition)
         if references.calls_pointer and not decl.standard:
             symbol.flags |= Flag.CALLS_POINTER
-        for (target, use), place in references.found.items():
-            self._refer(symbol, target, use, place)
+        for (target, use), cursor in references.found.items():
+            self.visit(target)
+            if not _is_dead_end(target):
+                self._refer(symbol, target, use, self._declarations.locate(cursor)[0])
         for method in definition.overriders:
             self.visit(method)
         symbol.body = statements.lower(context, decl, definition, references)
 
     def _declared_only(self, decl: Decl, symbol: Symbol) -> None:
         if decl.kind <= 0:
+            symbol.flags |= 0 if decl.kind == CLEANUP else Flag.DEFINED
             return
         cursor = decl.cursor
         if clang.is_pure(cursor) or (decl.scope and decl.scope.is_closure) or _is_builtin(decl):
@@ -143,9 +195,9 @@ class _Walk:
             return
         if decl.name.partition("::")[0] in torch_api.NAMESPACES:
             symbol.flags |= Flag.TORCH
-        elif decl.name in _LOADS_CODE or (not decl.standard and _mentions_torch(decl)):
+        if decl.name in torch_api.LOADS_CODE or (not decl.standard and _mentions_torch(decl)):
             symbol.flags &= ~Flag.SYSTEM
-        elif not decl.origin:
+        elif not decl.origin & Flag.SYSTEM:
             outside = self._declarations.files[split_place(decl.place)[0]].startswith("../")
             symbol.flags |= Flag.FOREIGN if outside or _has_c_linkage(decl) else 0
         # It creates an object out of our sight, whose inline destructor is still ours to see.
@@ -166,7 +218,17 @@ def _is_shared_definition(function: Cursor) -> bool:
     """Whether other units, or other programs, may rely on this definition from a header."""
     if clang.linkage(function) != clang.EXTERNAL_LINKAGE:
         return _runs_at_load(function)
-    return not clang.is_inlined(function) or clang.visibility(function) == clang.DEFAULT_VISIBILITY
+    return not clang.is_inlined(function) or _is_exported(function)
+
+
+def _is_instance(cursor: Cursor) -> bool:
+    return clang.is_valid(clang.template_of(cursor))
+
+
+def _is_exported(cursor: Cursor) -> bool:
+    """Units are parsed with -fvisibility=hidden, so default visibility is always asked for."""
+    is_external = clang.linkage(cursor) == clang.EXTERNAL_LINKAGE
+    return is_external and clang.visibility(cursor) in clang.EXPORTED_VISIBILITIES
 
 
 def _runs_at_load(function: Cursor) -> bool:
@@ -178,21 +240,18 @@ def _runs_at_load(function: Cursor) -> bool:
     return any(word in heading for word in ("((constructor", "::constructor", "((destructor"))
 
 
-def _function_flags(decl: Decl, cursor: Cursor, origin: int) -> int:
+def _function_flags(decl: Decl, cursor: Cursor, origin: int, in_source: bool) -> int:
     if decl.kind < 0 or decl.is_lambda:
         return Flag.SHARED | (Flag.LAMBDA if decl.is_lambda else 0)
-    shared = clang.is_inlined(cursor) or clang.is_valid(clang.template_of(cursor))
+    # An instance in a source file may be the only one, made for other units to call.
+    shared = clang.is_inlined(cursor) or (not in_source and _is_instance(cursor))
     flags = Flag.SHARED if shared else 0
     if clang.linkage(cursor) != clang.EXTERNAL_LINKAGE:
         flags |= Flag.INTERNAL
-    if origin:
+    if origin and not in_source:
         return flags
-    # Units are parsed with -fvisibility=hidden, so default visibility is always asked for.
-    if not flags & Flag.INTERNAL and (
-        clang.visibility(cursor) == clang.DEFAULT_VISIBILITY
-        or decl.name in _ENTRY_POINTS
-        or decl.name.startswith("Java_")
-    ):
+    is_entry_point = decl.name in _ENTRY_POINTS or decl.name.startswith("Java_")
+    if _is_exported(cursor) or (is_entry_point and not flags & Flag.INTERNAL):
         flags |= Flag.EXPORTED
     return flags | (Flag.LOAD_TIME if _runs_at_load(cursor) else 0)
 
@@ -210,6 +269,12 @@ def _mentions_torch(function: Decl) -> bool:
     return _TORCH_TYPE.search(clang.type_spelling(clang.type_of(function.cursor))) is not None
 
 
+def _is_dead_end(decl: Decl) -> bool:
+    """What `_without_dead_ends` will find, where that is already plain."""
+    symbol = decl.symbol
+    return decl.done and symbol is not None and not (symbol.refs or _matters_itself(symbol))
+
+
 def _without_dead_ends(symbols: list[Symbol]) -> list[Symbol]:
     """Drop library code that can lead to no operator, which is most of it."""
     callers: dict[int, list[Symbol]] = {}
@@ -224,13 +289,13 @@ def _without_dead_ends(symbols: list[Symbol]) -> list[Symbol]:
                 live.add(caller.key)
                 kept.append(caller)
     for symbol in kept:
-        symbol.refs = [ref for ref in symbol.refs if ref[0] in live or ref[1] == Use.VIRTUAL]
+        symbol.refs = [ref for ref in symbol.refs if ref[0] in live]
     return [symbol for symbol in symbols if symbol.key in live]
 
 
 def _matters_itself(symbol: Symbol) -> bool:
     flags = symbol.flags
-    if symbol.body or symbol.overrides or any(use == Use.VIRTUAL for _, use, _ in symbol.refs):
+    if symbol.body or flags & (Flag.VIRTUAL | Flag.EXPORTED):
         return True
     if flags & Flag.SYSTEM:
         return False

@@ -1,14 +1,13 @@
 """The code that runs inside a function, as a tree of raw cursors.
 
 libclang shows what was written. This module brings that closer to what runs: it leaves out types,
-unevaluated operands and the bodies of lambdas, and adds default arguments and the conversions
-inside braces.
+unevaluated operands and the bodies of lambdas, and adds default arguments and the parts that
+libclang hides.
 """
 
 import codecs
-import ctypes
 
-from opdeps.extract import clang
+from opdeps.extract import clang, hidden
 from opdeps.extract.clang import Cursor, K, Visit
 
 
@@ -24,7 +23,7 @@ class Node:
 
 
 _DECLARATIONS = frozenset({K.VAR, K.UNEXPOSED_DECL})
-_LEAVES = frozenset({K.DECL_REF, K.INIT_LIST, K.SIZEOF, K.CONCEPT, K.REQUIRES})
+_LEAVES = frozenset({K.DECL_REF, K.INIT_LIST, K.LAMBDA, K.SIZEOF, K.CONCEPT, K.REQUIRES})
 _WRAPPERS = K.CASTS | {K.UNEXPOSED, K.PAREN}
 _flat: list[tuple[Cursor, int]] = []
 
@@ -33,35 +32,11 @@ def _collect_node(cursor: Cursor, parent: Cursor, _data: object) -> int:
     kind = cursor.kind
     if not (100 <= kind < 300 or kind in _DECLARATIONS):
         return Visit.NEXT
-    if kind == K.BLOCK and parent.kind == K.LAMBDA:
-        return Visit.NEXT
     _flat.append((cursor, parent.stmt if parent.kind >= 100 else parent.decl))
     return Visit.NEXT if kind in _LEAVES else Visit.DESCEND
 
 
 _collect = clang.Visitor(_collect_node)
-
-# Note [Calls that libclang hides]
-# Clang keeps a braced list twice: as written, and with every constructor, conversion and elided
-# brace filled in. libclang 18 visits only the first, so `Holder h{x}` would lose the conversion of
-# x. It also skips the init-statement of a switch, and that of a range-for along with its comparison
-# and increment. Each time we show libclang a copy of the node with one pointer changed, and it
-# visits the hidden part. The word offsets are those of clang's nodes on 64-bit platforms;
-# `opdeps.extract.parse.self_check` confirms them before any result is trusted.
-_INIT_LIST_WORDS, _WRITTEN_FORM = 8, 6
-_RANGE_FOR_WORDS, _RANGE_FOR_HIDDEN, _RANGE_FOR_BODY = 10, (2, 6, 7), 9
-_SWITCH_FIRST_PART = 3
-
-
-def _words(statement: Cursor, count: int) -> list[int]:
-    return list((ctypes.c_size_t * count).from_address(statement.stmt))
-
-
-def _children_of_copy(statement: Cursor, words: list[int]) -> list[Cursor]:
-    copy = (ctypes.c_size_t * len(words))(*words)
-    stand_in = Cursor.from_buffer_copy(statement)
-    stand_in.stmt = ctypes.addressof(copy)
-    return clang.children(stand_in)
 
 
 def build(cursor: Cursor) -> Node:
@@ -122,36 +97,36 @@ def _repair_call(node: Node) -> None:
 
 
 def _repair_init_list(node: Node) -> None:
-    words = _words(node.cursor, _INIT_LIST_WORDS)
-    words[_WRITTEN_FORM] = 0
-    node.children = [build(element) for element in _children_of_copy(node.cursor, words)]
+    node.children = list(map(build, hidden.init_list_elements(node.cursor)))
     _repair_aggregate(node)
 
 
 def _repair_range_for(node: Node) -> None:
     """After the variable, the range and the body, add all else that the loop runs."""
-    words = _words(node.cursor, _RANGE_FOR_WORDS)
-    hidden = [
-        build(_children_of_copy(node.cursor, [*words[:_RANGE_FOR_BODY], words[part]])[-1])
-        for part in _RANGE_FOR_HIDDEN
-        if words[part]
-    ]
-    node.children += hidden
-    for part in walk(hidden[-2:-1]):  # The comparison names the variables that begin and end set.
-        if part.kind == K.DECL_REF and part.target.kind == K.VAR:
-            value = clang.initializer(part.target)
-            node.children += [build(value)] if clang.is_valid(value) else []
+    parts = list(map(build, hidden.range_for_parts(node.cursor)))
+    # The comparison names the variables that begin() and end() initialise.
+    node.children += parts + _initializers_named_in(parts[:1])
+
+
+def _repair_bindings(node: Node) -> None:
+    """Add the calls of `get` that a structured binding makes, as children of its names."""
+    for name in (child for child in node.children if child.kind == K.UNEXPOSED_DECL):
+        values = list(map(build, hidden.binding_value(name.cursor)))
+        name.children = _initializers_named_in([v for v in values if v.kind == K.DECL_REF])
+
+
+def _initializers_named_in(trees: list[Node]) -> list[Node]:
+    names = (node for node in walk(trees) if node.kind == K.DECL_REF and node.target.kind == K.VAR)
+    return [build(v) for name in names if clang.is_valid(v := clang.initializer(name.target))]
 
 
 def _repair_switch(node: Node) -> None:
-    """A switch ends with up to four pointers: init-statement, variable, condition and body."""
-    for optional_parts in (0, 1, 2) if node.children else ():
-        words = _words(node.cursor, _SWITCH_FIRST_PART + optional_parts + 2)
-        if words[-1] == node.children[-1].cursor.stmt:
-            if optional_parts:
-                words[-1] = words[_SWITCH_FIRST_PART]
-                node.children.insert(0, build(_children_of_copy(node.cursor, words)[-1]))
-            return
+    if node.children:
+        node.children[:0] = map(build, hidden.switch_header(node.cursor, node.children[-1].cursor))
+
+
+def _repair_lambda(node: Node) -> None:
+    node.children = list(map(build, hidden.captures(node.cursor)))
 
 
 def _repair_aggregate(node: Node) -> None:
@@ -175,7 +150,7 @@ def _repair_cast(node: Node) -> None:
 
 
 def _repair_name(node: Node) -> None:
-    node.target = clang.referenced(node.cursor)
+    node.target = clang.as_variable(clang.referenced(node.cursor))
     if node.target.kind == K.VALUE_PARAMETER or not clang.is_valid(node.target):
         # In a template instance, a parameter's name stands above the value that replaced it.
         node.kind = K.UNEXPOSED
@@ -183,7 +158,7 @@ def _repair_name(node: Node) -> None:
 
 
 def _repair_member(node: Node) -> None:
-    node.target = clang.referenced(node.cursor)
+    node.target = clang.as_variable(clang.referenced(node.cursor))
     # Template arguments are children too. The object, unless it is `this`, starts the expression.
     if len(node.children) > 1:
         begin = clang.extent(node.cursor).begin
@@ -209,6 +184,8 @@ def _has_label(node: Node) -> bool:
 _REPAIRS = {
     K.CALL: _repair_call,
     K.INIT_LIST: _repair_init_list,
+    K.LAMBDA: _repair_lambda,
+    K.UNEXPOSED_DECL: _repair_bindings,
     K.SWITCH: _repair_switch,
     K.RANGE_FOR: _repair_range_for,
     K.PAREN_LIST: _repair_aggregate,

@@ -1,5 +1,6 @@
 """The jobs that worker processes run. Only they load libclang."""
 
+import gc
 import os
 import time
 import uuid
@@ -56,6 +57,9 @@ def extract(job: Job) -> bytes:
     """Return the unit's encoded facts, and cache them."""
     from opdeps.extract import parse
 
+    # The walk makes millions of objects and frees few, so collecting during it only costs time.
+    gc.disable()
+    gc.collect()
     parse.self_check()
     command, layout, started = job.command, job.layout, time.time_ns()
     key = cache.unit_key(command, layout)

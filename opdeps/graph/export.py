@@ -10,7 +10,7 @@ from opdeps.graph.network import Network
 _Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
-def _listed(network: Network) -> list[str]:
+def listed(network: Network) -> list[str]:
     graph = network.graph
     return graph.names(model.SPECIAL) + graph.names(model.OPERATOR) + graph.names(model.CLASS)
 
@@ -18,7 +18,7 @@ def _listed(network: Network) -> list[str]:
 def op_deps(network: Network) -> str:
     """The form that PyTorch's gen_op_registration_allowlist.py reads, with overloads."""
     entries = []
-    for name in _listed(network):
+    for name in listed(network):
         entry: dict[str, object] = {"name": name}
         if callees := network.direct_operators(name):
             entry["depends"] = [{"name": callee} for callee in callees]
@@ -36,7 +36,7 @@ def dot(network: Network) -> str:
         return json.dumps(name, ensure_ascii=False)
 
     lines = ["digraph operators {", "  rankdir=LR;"]
-    for name in _listed(network):
+    for name in listed(network):
         unresolved = any(problem.blocking for problem in network.graph.nodes[name].unresolved)
         lines.append(f"  {quoted(name)} [shape=box{', color=red' if unresolved else ''}];")
         lines += [f"  {quoted(name)} -> {quoted(to)};" for to in network.direct_operators(name)]

@@ -2,14 +2,20 @@
 
 import msgspec
 
+from opdeps import torch_api
+
 ROOT = "__ROOT__"  # What exported symbols reach.
 BASE = "__BASE__"  # What is needed whatever the model.
+CLASS_PREFIX = torch_api.CLASS_PREFIX
 SYMBOL_PREFIX = "symbol:"
+VIRTUAL_PREFIX = "symbol:virtual "  # Every override of a method.
+
+DUPLICATE_SCHEMA, DUPLICATE_KERNEL = "duplicate-schema", "duplicate-kernel"
 
 OPERATOR, CLASS, SYMBOL, SPECIAL = "operator", "class", "symbol", "special"
 
 
-class Step(msgspec.Struct, frozen=True, order=True, array_like=True):
+class Step(msgspec.Struct, frozen=True, order=True, array_like=True, gc=False):
     """A C++ function, and the line in it that leads on."""
 
     function: str
@@ -35,14 +41,19 @@ class Problem(msgspec.Struct, frozen=True, order=True):
         return f"{self.file}:{self.line}" if self.line else self.file
 
 
-class Kernel(msgspec.Struct, frozen=True, order=True):
-    """One registration. `key` is empty for every backend, and `function` for a bare schema."""
+class Kernel(msgspec.Struct, frozen=True, order=True, omit_defaults=True, gc=False):
+    """One registration. `key` is empty for every backend, and `function` for a bare schema.
+
+    If the name is in a TORCH_SELECTIVE_* macro, `selective` is the text that a build looks for.
+    """
 
     file: str
     line: int
     key: str
     function: str
     active: bool = True
+    defines: bool = False
+    selective: str = ""
 
 
 class Node(msgspec.Struct):
@@ -66,6 +77,7 @@ class Graph(msgspec.Struct):
     torch_version: str | None = None
     targets: list[str] = []
     units: int = 0
+    is_pytorch: bool = False
 
     @property
     def complete(self) -> bool:
@@ -77,7 +89,9 @@ class Graph(msgspec.Struct):
     def add(self, other: "Graph") -> None:
         """Take in another graph's nodes, edges and problems. Existing witnesses stay."""
         for name, theirs in other.nodes.items():
-            ours = self.nodes.get(name, Node(theirs.kind))
+            ours = self.nodes.setdefault(name, theirs)
+            if ours is theirs:
+                continue
             self.nodes[name] = Node(
                 ours.kind,
                 sorted({*ours.kernels, *theirs.kernels}),
@@ -86,6 +100,10 @@ class Graph(msgspec.Struct):
                 theirs.unresolved | ours.unresolved,
             )
         self.problems = sorted({*self.problems, *other.problems})
+
+
+def is_class(name: str) -> bool:
+    return name.startswith(CLASS_PREFIX)
 
 
 def is_operator(name: str) -> bool:

@@ -1,12 +1,16 @@
-"""Questions about the operator graph. This is the only module that imports networkx."""
+"""Questions about the operator graph."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple
-
-import networkx as nx
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from opdeps.graph import model
-from opdeps.graph.model import Chain, Graph
+from opdeps.graph.model import Chain, Graph, Problem
+from opdeps.opname import OpName
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 
 class Hop(NamedTuple):
@@ -18,36 +22,78 @@ class Hop(NamedTuple):
 
 
 class Network:
-    def __init__(self, graph: Graph) -> None:
-        self.graph = graph
-        self._edges: nx.DiGraph[str] = nx.DiGraph()
-        for name in sorted(graph.nodes):
-            node = graph.nodes[name]
-            self._edges.add_node(name)
-            self._edges.add_edges_from((name, to) for to in sorted({*node.edges, *node.classes}))
+    """`graph` is the one in question. If it is a user's, `pytorch` completes it."""
+
+    def __init__(self, graph: Graph, pytorch: Graph | None = None) -> None:
+        self.graph, self.pytorch = graph, pytorch
+        whole = Graph(dict(pytorch.nodes if pytorch else {}))
+        whole.add(graph)
+        self.nodes = whole.nodes
+
+    def _needs(self, name: str) -> list[str]:
+        node = self.nodes.get(name)
+        return sorted({*node.edges, *node.classes}) if node else []
+
+    @cached_property
+    def _names(self) -> set[str]:
+        # Most of PyTorch's symbols are called by no one here.
+        nodes = {name: node for name, node in self.nodes.items() if node.kind != model.SYMBOL}
+        names = {to for node in nodes.values() for to in (*node.edges, *node.classes)}
+        symbols = [name for name in names if name.startswith(model.SYMBOL_PREFIX)]
+        return names.union(nodes, *map(self._needs, symbols))
+
+    @cached_property
+    def _edges(self) -> "nx.DiGraph[str]":
+        import networkx as nx  # This takes longer than a whole selection, which does without.
+
+        return nx.DiGraph({name: self._needs(name) for name in self.names()})
+
+    @cached_property
+    def _overloads(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name in filter(model.is_operator, self.names()):
+            found[OpName.parse(name).base].append(name)
+        return found
+
+    def overloads(self, base: str) -> list[str]:
+        return list(self._overloads.get(base, ()))
+
+    def blocking_problems(self) -> list[Problem]:
+        problems = self.graph.problems + (self.pytorch.problems if self.pytorch else [])
+        return [problem for problem in problems if problem.blocking]
 
     def __contains__(self, name: str) -> bool:
-        return name in self._edges
+        return name in self._names
 
     def names(self) -> list[str]:
         """Every node, and every name that an edge leads to."""
-        return sorted(self._edges)
+        return sorted(self._names)
 
-    def closure(self, roots: Iterable[str]) -> set[str]:
-        """The roots, and everything that they need."""
-        roots = set(roots)
-        layers = nx.bfs_layers(self._edges, sorted(root for root in roots if root in self))
-        return roots.union(*layers)
+    def closure(self, roots: Iterable[str]) -> dict[str, str]:
+        """The roots, and everything that they need, each with its caller nearest to a root."""
+        callers = dict.fromkeys(sorted(roots), "")
+        queue = list(callers)
+        for name in queue:
+            caller = callers[name] if name.startswith(model.SYMBOL_PREFIX) else name
+            new = [callee for callee in self._needs(name) if callee not in callers]
+            callers |= dict.fromkeys(new, caller)
+            queue += new
+        return callers
+
+    def callers(self, name: str) -> list[str]:
+        return sorted(filter(model.is_operator, self._edges.predecessors(name)))
 
     def direct_operators(self, name: str) -> list[str]:
         """The operators that a node calls with no dispatcher hop between."""
         targets = list(self.graph.nodes[name].edges)
         for symbol in [target for target in targets if target.startswith(model.SYMBOL_PREFIX)]:
-            targets += self.graph.nodes[symbol].edges if symbol in self.graph.nodes else ()
+            targets += self.nodes[symbol].edges if symbol in self.nodes else ()
         return sorted(set(filter(model.is_operator, targets)))
 
     def shortest_chain(self, sources: Iterable[str], target: str) -> list[Hop] | None:
         """The fewest hops, at least one, from any source to `target`."""
+        import networkx as nx
+
         sources = set(sources)
         following = {}
         for callee, caller in nx.bfs_edges(self._edges, target, reverse=True):
@@ -56,7 +102,7 @@ class Network:
                 hops = []
                 while caller != target:
                     callee = following[caller]
-                    hops.append(Hop(caller, callee, self.graph.nodes[caller].edges.get(callee, ())))
+                    hops.append(Hop(caller, callee, self.nodes[caller].edges.get(callee, ())))
                     caller = callee
                 return hops
         return None

@@ -1,14 +1,17 @@
 """graph.json. The format is described in docs/formats.md."""
 
+import gc
 import lzma
+from collections.abc import Container
 from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
 
 from opdeps.errors import OpdepsError
-from opdeps.graph.model import Chain, Graph, Kernel, Node, Problem, Step
+from opdeps.graph.model import SYMBOL_PREFIX, Chain, Graph, Kernel, Node, Problem, Step
 
+FILE_NAME = "graph.json"
 FORMAT = "opdeps-graph"
 VERSION = 1
 _XZ_MAGIC = b"\xfd7zXZ\x00"
@@ -38,8 +41,9 @@ class _File(_Heading):
     targets: list[str]
     units: int
     complete: bool
+    is_pytorch: bool
     problems: list[Problem]
-    nodes: dict[str, _Node]
+    nodes: dict[str, msgspec.Raw]
     steps: list[Step]
 
 
@@ -65,6 +69,7 @@ def encode(graph: Graph) -> bytes:
         "targets": graph.targets,
         "units": graph.units,
         "complete": graph.complete,
+        "is_pytorch": graph.is_pytorch,
     }
     nodes = [json(name) + b":" + json(stored(graph.nodes[name])) for name in sorted(graph.nodes)]
     return b'%s,\n"problems":[\n%s\n],\n"nodes":{\n%s\n},\n"steps":[\n%s\n]}\n' % (
@@ -75,9 +80,14 @@ def encode(graph: Graph) -> bytes:
     )
 
 
-def read(path: Path) -> Graph:
-    """Read a graph file, plain or compressed with xz."""
+def read(path: Path, symbols: Container[str] | None = None) -> Graph:
+    """Read a graph file, plain or compressed with xz.
+
+    Most of PyTorch's graph is symbols, so `symbols` can name the only ones that are wanted.
+    """
     remedy = "run `opdeps analyze` to make one"
+    was_collecting = gc.isenabled()
+    gc.disable()  # Or half of the time goes to scanning the new objects, which have no cycles.
     try:
         data = path.read_bytes()
         data = lzma.decompress(data) if data.startswith(_XZ_MAGIC) else data
@@ -89,19 +99,28 @@ def read(path: Path) -> Graph:
                 f"{path} has format version {heading.version}, and this opdeps reads version "
                 f"{VERSION}; upgrade opdeps"
             )
-        return _graph(msgspec.json.decode(data, type=_File))
+        return _graph(msgspec.json.decode(data, type=_File), symbols)
     except FileNotFoundError as error:
         raise OpdepsError(f"there is no graph at {path}; {remedy}") from error
     except OSError as error:
         raise OpdepsError(f"cannot read {path}: {error.strerror}") from error
     except (msgspec.DecodeError, lzma.LZMAError, UnicodeDecodeError, IndexError) as error:
         raise OpdepsError(f"{path} is not an intact opdeps graph ({error}); {remedy}") from error
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
-def _graph(file: _File) -> Graph:
+def _graph(file: _File, symbols: Container[str] | None) -> Graph:
     def chain(numbers: list[int]) -> Chain:
         return tuple([file.steps[number] for number in numbers])
 
+    decode = msgspec.json.Decoder(_Node).decode
+    wanted = (
+        (name, decode(raw))
+        for name, raw in file.nodes.items()
+        if symbols is None or name in symbols or not name.startswith(SYMBOL_PREFIX)
+    )
     nodes = {
         name: Node(
             node.kind,
@@ -110,6 +129,8 @@ def _graph(file: _File) -> Graph:
             {target: chain(numbers) for target, numbers in node.edges.items()},
             {file.problems[site.problem]: chain(site.chain) for site in node.unresolved},
         )
-        for name, node in file.nodes.items()
+        for name, node in wanted
     }
-    return Graph(nodes, file.problems, file.torch_version, file.targets, file.units)
+    return Graph(
+        nodes, file.problems, file.torch_version, file.targets, file.units, file.is_pytorch
+    )

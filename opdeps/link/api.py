@@ -24,6 +24,7 @@ from opdeps.link.values import (
     Library,
     Marker,
     OperatorName,
+    Parameter,
     String,
     Value,
 )
@@ -223,11 +224,14 @@ class ApiCall:
             for name, operator in operators.items():
                 if not operator and name.whole and any(operators.values()):
                     continue
-                reason = _mystery(name)
-                if name.whole and _operator(name, "any"):
-                    reason = f'"{name.text.partition("(")[0]}" is in an unknown namespace'
-                problem = None if operator else f"the name of the operator registered here {reason}"
-                self._add(findings.OPERATOR, operator, library, kernels, problem, name.text)
+                problem = None
+                if not operator and (bare := _operator(name, "any")):
+                    shown = bare.removeprefix("any::")
+                    problem = f"{shown!r} is registered here in a library of unknown namespace"
+                elif not operator:
+                    problem = f"the name of the operator registered here {_mystery(name)}"
+                certain = len(operators) == len(libraries) == 1
+                self._add(findings.OPERATOR, operator, library, kernels, problem, name, certain)
 
     def _add(
         self,
@@ -236,7 +240,8 @@ class ApiCall:
         library: Library,
         kernels: list[_Kernel],
         problem: str | None = None,
-        schema: str = "",
+        schema: String = _SOMETHING,
+        certain: bool = False,
     ) -> None:
         for key, kernel in kernels or [(None, Marker.NO_KERNEL)]:
             unresolved = None
@@ -246,9 +251,21 @@ class ApiCall:
                 message = "the kernel registered here is chosen at run time"
                 unresolved = Unresolved("dynamic-kernel", message, self._path)
             function = kernel if isinstance(kernel, Function) else None
+            carried, leaves = self._memory.callables([kernel])
+            self._terms.known(leaves)
             self._found.registrations.append(
                 Registration(
-                    kind, name, key or library.key, self._path, function, schema, unresolved
+                    kind,
+                    name,
+                    key or library.key,
+                    self._path,
+                    function,
+                    schema.text,
+                    unresolved,
+                    tuple(code for code in carried if code != kernel),
+                    defines=self._call.role in (Role.DEF, Role.C_DEF, Role.LEGACY_OP),
+                    selective=self._call.selective,
+                    certain=certain,
                 )
             )
 
@@ -262,6 +279,9 @@ class ApiCall:
             namespaces = [s.text if s.whole else None for s in self._strings(self._texts[0])]
         else:
             namespaces = [library.namespace for library in self._libraries(self._receiver)]
+        # The class stays undecided, not unknown, until a caller supplies what is missing.
+        given = self._terms.leaves([*self._receiver, *(atom for t in self._texts for atom in t)])
+        self._memory.add(self._result, [leaf for leaf in given if isinstance(leaf, Parameter)])
         for namespace in namespaces:
             for name in self._strings(self._texts[-1] if self._texts else []):
                 if namespace and name.whole:

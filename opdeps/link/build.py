@@ -3,15 +3,15 @@
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from opdeps import torch_api
+from opdeps import runtime_facts, torch_api
 from opdeps.facts import Flag, UnitFacts
 from opdeps.graph import model
 from opdeps.graph.model import BASE, ROOT, Graph, Kernel, Node, Problem
-from opdeps.link import findings
+from opdeps.link import duplicates, findings
 from opdeps.link.calls import CallGraph, Link, Slot, Vertex
 from opdeps.link.evaluate import Evaluation
 from opdeps.link.findings import Registration
@@ -40,8 +40,20 @@ def link(units: Iterable[UnitFacts], policy: Policy) -> Graph:
             entries[name] += _entries(registration, calls)
     entries[BASE] += load_time.roots()
     for key, symbol in program.symbols.items():
-        if policy.is_root(symbol):
+        if symbol.flags & Flag.INTERFACE:
+            entries[ROOT] += [
+                link
+                for reference in symbol.refs
+                if policy.offers(symbol, program.symbols[reference[0]])
+                for link in calls.reference_links(key, reference)
+            ]
+        elif policy.is_root(symbol):
             entries[ROOT] += [Link(entry, ()) for entry in calls.entries(Function(key))]
+
+    if policy.is_pytorch:
+        for name, entry in _runtime_entries(calls):
+            graph.nodes.setdefault(name, Node(model.SYMBOL))
+            entries[name].append(Link(entry, ()))
 
     def links(vertex: Vertex) -> Iterable[Link]:
         return load_time.links(vertex) if isinstance(vertex, AtLoad) else calls.links(vertex)
@@ -55,10 +67,27 @@ def link(units: Iterable[UnitFacts], policy: Policy) -> Graph:
             else:
                 node.edges[leaf] = calls.chain(path)
     reached = {problem for node in graph.nodes.values() for problem in node.unresolved}
-    graph.problems = sorted(reached | _unreached_problems(calls, reached))
+    twice = () if policy.is_pytorch else duplicates.find(registrations, program)
+    graph.problems = sorted({*reached, *_unreached_problems(calls, reached), *twice})
     for node in graph.nodes.values():
         node.kernels, node.classes = sorted(set(node.kernels)), sorted(set(node.classes))
     return graph
+
+
+def _runtime_entries(calls: CallGraph) -> Iterator[tuple[str, Vertex]]:
+    """PyTorch's graph also says what the model loader needs, and each symbol that users call.
+
+    Symbols go by qualified name, overloads together: mangling differs between standard libraries.
+    """
+    for key, symbol in calls.program.symbols.items():
+        flags = symbol.flags
+        if flags & Flag.VIRTUAL and flags & Flag.TORCH:
+            yield model.VIRTUAL_PREFIX + symbol.name, Slot(key, blind=True)
+        if flags & Flag.EXPORTED:
+            for entry in calls.entries(Function(key)):
+                yield model.SYMBOL_PREFIX + symbol.name, entry
+        if symbol.name in runtime_facts.ENTRY_POINTS:
+            yield from ((BASE, entry) for entry in calls.entries(Function(key)))
 
 
 def _add_registration(
@@ -68,13 +97,18 @@ def _add_registration(
     name = registration.name or BASE
     kind = model.CLASS if registration.kind == findings.CLASS else model.OPERATOR
     node = graph.nodes.setdefault(name, Node(kind))
-    kernel = registration.kernel and calls.program.symbols.get(registration.kernel.symbol)
+    function = "(chosen at run time)" if registration.unresolved else ""
+    if registration.kernel:  # Extraction drops a library's inline function if it leads nowhere.
+        symbol = calls.program.symbols.get(registration.kernel.symbol)
+        function = symbol.name if symbol else "(inline function)"
     node.kernels.append(
         Kernel(
             *calls.program.locate(registration.path[-1][1]),
             key=registration.key or "",
-            function=kernel.name if kernel else "",
+            function=function,
             active=policy.runs_key(registration.key),
+            defines=registration.defines,
+            selective=registration.schema.partition("(")[0] if registration.selective else "",
         )
     )
     node.classes += _CLASS_IN_SCHEMA.findall(registration.schema)
@@ -89,6 +123,9 @@ def _entries(registration: Registration, calls: CallGraph) -> list[Link]:
         found += [Link(entry, path) for entry in calls.entries(kernel)]
         if kernel.symbol in calls.program.overriders:
             found.append(Link(Slot(kernel.symbol, blind=True), path))
+    for code in registration.carried:
+        targets = calls.entries(code) if isinstance(code, Function) else [code.operator]
+        found += [Link(target, registration.path[-1:]) for target in targets]
     return found
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from opdeps import torch_api
 from opdeps.facts import Flag, Symbol, Use
-from opdeps.graph.model import SYMBOL_PREFIX, Chain, Problem, Step
+from opdeps.graph.model import SYMBOL_PREFIX, VIRTUAL_PREFIX, Chain, Problem, Step
 from opdeps.link.evaluate import Evaluation, Task
 from opdeps.link.findings import Unresolved
 from opdeps.link.policy import Policy
@@ -57,7 +57,7 @@ class CallGraph:
     def unresolved(self, site: Unresolved, *, blocking: bool = True) -> list[Link]:
         """Link to the problem or, if the settings resolve it, to the operators that they name."""
         chain = self.chain(site.path)
-        operators = self._policy.resolve(chain)
+        operators = self._policy.resolve(chain, site.kind)
         if operators is not None:
             return [Link(operator, site.path) for operator in operators]
         function, file, line = chain[-1].function, chain[-1].file, chain[-1].line
@@ -67,6 +67,8 @@ class CallGraph:
         if isinstance(vertex, Task):
             yield from self._findings(vertex)
         elif isinstance(vertex, Slot):
+            if self.program.flags(vertex.method) & Flag.TORCH and not self._policy.is_pytorch:
+                yield Link(VIRTUAL_PREFIX + self.program.symbols[vertex.method].name, ())
             for method in self.program.dispatch_targets(vertex.method):
                 targets = self.entries(Function(method)) if vertex.blind else [method]
                 yield from (Link(target, ()) for target in targets)
@@ -75,7 +77,8 @@ class CallGraph:
                 yield Link(symbol.name, ())
                 return
             if not (symbol.flags & Flag.PART and self.evaluation.knows_contents(vertex)):
-                yield from self._references(symbol)
+                for reference in symbol.refs:
+                    yield from self.reference_links(vertex, reference)
             if task := self.evaluation.alone.get(vertex):
                 yield from self._findings(task)
             for held in self.evaluation.contents.get(vertex, ()):
@@ -83,21 +86,25 @@ class CallGraph:
             if not symbol.flags & (Flag.DEFINED | Flag.SYSTEM):
                 yield from self._out_of_sight(symbol)
 
-    def _references(self, symbol: Symbol) -> Iterator[Link]:
-        program, key = self.program, symbol.key
-        for target, use, place in symbol.refs:
-            path = ((key, place),)
-            blind = not program.passes_arguments(key, target, use)
-            if use == Use.VIRTUAL:
-                yield Link(Slot(target, blind), path)
-            elif (key, target) in self.evaluation.library_blocks:
-                yield Link(target, path)
-            elif program.flags(target) & Flag.LAMBDA:  # Its instances hang off its creator.
-                yield Link(target, path, use, (0, target) if use == Use.ADDRESS else None)
-            else:
-                handover = (key, target) if use == Use.ADDRESS else None
-                for entry in self.entries(Function(target)) if blind else [target]:
-                    yield Link(entry, path, use, handover)
+    def reference_links(self, key: int, reference: tuple[int, int, int]) -> Iterator[Link]:
+        program, (target, use, place) = self.program, reference
+        path = ((key, place),)
+        blind = not program.passes_arguments(key, target, use)
+        if target in program.symbols and program.symbols[target].name in torch_api.LOADS_CODE:
+            message = "this loads a function by name at run time, which may call any operator"
+            yield from self.unresolved(Unresolved("dynamic-call", message, path))
+        elif use == Use.VIRTUAL:
+            yield Link(Slot(target, blind), path)
+        elif use == Use.VIRTUAL_ADDRESS:
+            yield Link(Slot(target, blind), path, Use.ADDRESS, (key, target))
+        elif (key, target) in self.evaluation.library_blocks:
+            yield Link(target, path)
+        elif program.flags(target) & Flag.LAMBDA:  # Its instances hang off its creator.
+            yield Link(target, path, use, (0, target) if use == Use.ADDRESS else None)
+        else:
+            handover = (key, target) if use == Use.ADDRESS else None
+            for entry in self.entries(Function(target)) if blind else [target]:
+                yield Link(entry, path, use, handover)
 
     def _findings(self, task: Task) -> Iterator[Link]:
         found = task.found
@@ -118,9 +125,10 @@ class CallGraph:
                 yield Link(entry, ((holder.key, holder.place),), Use.ADDRESS, held.handover)
 
     def _out_of_sight(self, symbol: Symbol) -> list[Link]:
-        if symbol.flags & Flag.DATA and not symbol.flags & (Flag.HOLDS_CODE | Flag.TORCH):
+        if symbol.flags & Flag.DATA and not symbol.flags & Flag.HOLDS_CODE:
             return []
-        if symbol.flags & Flag.TORCH and not symbol.name.startswith(torch_api.SHIM_PREFIX):
+        is_shim = symbol.name.startswith(torch_api.SHIM_PREFIX)
+        if symbol.flags & Flag.TORCH and not is_shim and not self._policy.is_pytorch:
             return [Link(SYMBOL_PREFIX + symbol.name, ())]
         message = f"{symbol.name} is not defined in the analysed sources"
         site = Unresolved("undefined", message, ((symbol.key, symbol.place),))

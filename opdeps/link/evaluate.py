@@ -23,7 +23,7 @@ from functools import partial
 from opdeps import facts, ir
 from opdeps.facts import Flag, Use
 from opdeps.link.api import ApiCall
-from opdeps.link.findings import Findings, Registration
+from opdeps.link.findings import Findings, Registration, Unresolved
 from opdeps.link.program import Program
 from opdeps.link.terms import CAPTURES, Terms
 from opdeps.link.values import (
@@ -32,7 +32,6 @@ from opdeps.link.values import (
     Frame,
     Function,
     Handle,
-    KeyedKernel,
     Library,
     Parameter,
     Value,
@@ -40,6 +39,7 @@ from opdeps.link.values import (
 
 _MAX_DEPTH = 16
 _MAX_CALLS = 100_000
+_MAX_RUNS = 500
 
 
 @dataclass(eq=False)
@@ -50,6 +50,7 @@ class Task:
     is_instance: bool
     frame: Frame
     found: Findings = field(default_factory=Findings)
+    runs: int = 0
 
 
 class Evaluation:
@@ -109,6 +110,12 @@ class Evaluation:
 
     def _run(self, task: Task) -> None:
         function = task.function
+        task.runs += 1
+        if task.runs > _MAX_RUNS:
+            path = ((function.symbol, self.program.symbols[function.symbol].place),)
+            site = Unresolved("dynamic-name", "the values in this function never settle", path)
+            task.found.unresolved += [] if site in task.found.unresolved else [site]
+            return
         self._memory.reader, self._calls = task, 0
         self._found = task.found = Findings()
         given: Value = [UNKNOWN if task.is_instance else Parameter(function.symbol)]
@@ -120,8 +127,9 @@ class Evaluation:
             function = Function(function.symbol, frame=task.frame)
         self._execute(function, task.frame, None, this, [], given)
         for registration in self._found.registrations:
-            if registration.kernel:
-                self._instantiate(registration.kernel)
+            for code in (registration.kernel, *registration.carried):
+                if isinstance(code, Function):
+                    self._instantiate(code)
 
     def _instantiate(self, function: Function) -> None:
         function = _without_origin(function)
@@ -139,7 +147,8 @@ class Evaluation:
         seen, unseen = set[int](), set[int]()
         for caller, symbol in program.symbols.items():
             for target, use, _ in symbol.refs:
-                reached = program.dispatch_targets(target) if use == Use.VIRTUAL else (target,)
+                is_virtual = use in (Use.VIRTUAL, Use.VIRTUAL_ADDRESS)
+                reached = program.dispatch_targets(target) if is_virtual else (target,)
                 for callee in (callee for callee in reached if callee in opened):
                     is_block = (caller, target) in self.library_blocks
                     followed = is_block or program.passes_arguments(caller, target, use)
@@ -163,14 +172,9 @@ class Evaluation:
 
     def _callables(self, value: Value, *, ask: bool) -> list[Function | Handle]:
         """With `ask`, parameters found on the way are asked of the callers."""
-        leaves = self._memory.spread(value, fields=True)[1]
+        found, leaves = self._memory.callables(value)
         if ask:
             self._terms.known(leaves)
-        found = [leaf for leaf in leaves if isinstance(leaf, Function | Handle)]
-        for keyed in (leaf for leaf in leaves if isinstance(leaf, KeyedKernel)):
-            found += [
-                leaf for leaf in self._terms.leaves([keyed.code]) if isinstance(leaf, Function)
-            ]
         return found
 
     def _execute(
@@ -238,13 +242,16 @@ class Evaluation:
     def _loop(self, loop: ir.Loop, frame: Frame) -> None:
         value = [atom for term in loop.over for atom in self._terms.value(term, frame)]
         # An appended item is in every alias of its container, under one key.
-        turns = {
+        turns: dict[Hashable, tuple[int, Cell, Hashable] | None] = {
             (cell if isinstance(key, int) else None, key): (loop.site, cell, key)
             for cell in self._memory.spread(value, items=False)[0]
             for key in cell.items
             if not _is_within(key, frame, loop.site)
         }
-        for name, turn in turns.items() if turns else [(None, None)]:
+        # Loops that fill each other's containers would multiply the turns without end.
+        if not turns or any(turn and _generation(turn[2]) > 1 for turn in turns.values()):
+            turns = {None: None}
+        for name, turn in turns.items():
             if (loop.site, name) not in frame.inner:
                 frame.inner[loop.site, name] = Frame(frame.symbol, frame.path, frame, frame, turn)
             self._statements(loop.body, frame.inner[loop.site, name])
@@ -273,6 +280,7 @@ class Evaluation:
             elif terms.is_open(function.symbol) or call.wanted:
                 self._calls += 1
                 too_far = len(path) > _MAX_DEPTH or self._calls > _MAX_CALLS
+                too_far |= program.is_idle_recursion(frame.symbol, function.symbol)
                 if too_far or any(function.symbol == caller for caller, _ in path):
                     opaque = True
                     self._instantiate(function)
@@ -322,6 +330,14 @@ class Evaluation:
 
 def _without_origin(function: Function) -> Function:
     return Function(function.symbol, 0, function.frame, function.receiver)
+
+
+def _generation(key: Hashable) -> int:
+    """Through how many loops an item was derived from one that was written out."""
+    appender: Frame | None = key[0] if isinstance(key, tuple) else None
+    while appender and not appender.turn:
+        appender = appender.caller
+    return 1 + _generation(appender.turn[2]) if appender and appender.turn else 0
 
 
 def _is_within(key: Hashable, frame: Frame, loop: int) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from opdeps.link.values import Function, Path
+from opdeps.link.values import Function, Handle, Path
 
 OPERATOR, CLASS, FALLBACK = "operator", "class", "fallback"
 
@@ -27,6 +27,10 @@ class Registration:
     kernel: Function | None = None
     schema: str = ""
     unresolved: Unresolved | None = None
+    carried: tuple[Function | Handle, ...] = ()  # What a closure or functor kernel holds.
+    defines: bool = False  # It gives the schema.
+    selective: bool = False
+    certain: bool = False  # The site can have no other name.
 
 
 @dataclass

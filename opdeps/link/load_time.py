@@ -27,7 +27,8 @@ class LoadTime:
     def __init__(self, calls: CallGraph, registrations: list[Registration]) -> None:
         self._calls = calls
         self._program = program = calls.program
-        self._registered = {r.kernel.handover for r in registrations if r.kernel}
+        kernels = (code for r in registrations for code in (r.kernel, *r.carried))
+        self._registered = {code.handover for code in kernels if isinstance(code, Function)}
         self._stored = {
             held.handover
             for key, contents in calls.evaluation.contents.items()

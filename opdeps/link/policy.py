@@ -1,8 +1,9 @@
 """The user's settings, as the questions that linking asks of them."""
 
+import posixpath
 from fnmatch import fnmatchcase
 
-from opdeps import torch_api
+from opdeps import runtime_facts, torch_api
 from opdeps.config import Resolution, Settings
 from opdeps.facts import Flag, Symbol
 from opdeps.graph.model import Chain, Step
@@ -13,15 +14,18 @@ def _matches(text: str, patterns: tuple[str, ...]) -> bool:
 
 
 class Policy:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, is_pytorch: bool = False) -> None:
+        self.is_pytorch = is_pytorch
         self._settings = settings
         self._used: set[object] = set()
 
     def runs_key(self, key: str | None) -> bool:
         keys = self._settings.keys
+        self._used.update(p for p in keys.keep + keys.skip if key and _matches(key, (p,)))
         if key is None or _matches(key, keys.keep):
             return True
-        return not _matches(key, keys.skip + torch_api.ABSENT_KEYS)
+        unused = runtime_facts.UNUSED_KEYS if self.is_pytorch else ()
+        return not _matches(key, keys.skip + torch_api.ABSENT_KEYS + unused)
 
     def is_named_root(self, symbol: Symbol) -> bool:
         if not symbol.flags & Flag.DEFINED or symbol.flags & Flag.DATA:
@@ -31,20 +35,34 @@ class Policy:
         return bool(matched)
 
     def is_root(self, symbol: Symbol) -> bool:
-        exports = self._settings.exports
         if self.is_named_root(symbol):
             return True
-        if not symbol.flags & Flag.EXPORTED:
-            return False
-        included = [p for p in exports.include if _matches(symbol.name, (p,))]
-        self._used.update(included)
-        return bool(included) and not _matches(symbol.name, exports.exclude)
+        return bool(symbol.flags & Flag.EXPORTED) and self._is_kept(symbol.name)
 
-    def resolve(self, chain: Chain) -> list[str] | None:
+    def offers(self, export: Symbol, method: Symbol) -> bool:
+        """Whether a method of an exported class, or of what an export returns, is a root."""
+        return self._is_kept(export.name, method.name)
+
+    def _is_kept(self, *names: str) -> bool:
+        exports = self._settings.exports
+        include, exclude = (
+            [p for p in patterns if any(_matches(name, (p,)) for name in names)]
+            for patterns in (exports.include, exports.exclude)
+        )
+        self._used.update(include + exclude)
+        return bool(include) and not exclude and not self.is_pytorch
+
+    def resolve(self, chain: Chain, kind: str) -> list[str] | None:
         """What the settings say that the site at the end of `chain` calls, if they say."""
         matched = [r for r in self._settings.resolve if any(_covers(r, step) for step in chain)]
         self._used.update(matched)
-        return [name for r in matched for name in r.calls] if matched else None
+        by_design = self.is_pytorch and any(
+            site.kind == kind
+            and _matches(chain[-1].function, (site.function,))
+            and _matches(chain[-1].file, (site.file,))
+            for site in runtime_facts.DYNAMIC_BY_DESIGN
+        )
+        return [name for r in matched for name in r.calls] if matched or by_design else None
 
     def unused(self) -> list[str]:
         """Describe each setting that matched nothing, and so may be stale or misspelt."""
@@ -54,14 +72,20 @@ class Policy:
             for index, resolution in enumerate(self._settings.resolve)
             if resolution not in self._used
         ]
-        for name, patterns in (("also", exports.also), ("include", exports.include)):
+        for name, patterns, thing in (
+            ("exports.also", exports.also, "function"),
+            ("exports.include", exports.include, "function"),
+            ("exports.exclude", exports.exclude, "exported function"),
+            ("keys.keep", self._settings.keys.keep, "kernel's key"),
+            ("keys.skip", self._settings.keys.skip, "kernel's key"),
+        ):
             unmatched = (p for p in patterns if p not in self._used and p != "*")
-            found += [f"exports.{name}: {pattern!r} matches no function" for pattern in unmatched]
+            found += [f"{name}: {pattern!r} matches no {thing}" for pattern in unmatched]
         return found
 
 
 def _covers(resolution: Resolution, step: Step) -> bool:
     places = (step.file, f"{step.file}:{step.line}")
-    return (resolution.at is None or resolution.at in places) and (
+    return (resolution.at is None or posixpath.normpath(resolution.at) in places) and (
         resolution.function is None or _matches(step.function, (resolution.function,))
     )

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
+import networkx as nx
+
 from opdeps import ir
 from opdeps.facts import Flag, Symbol, UnitFacts, Use, split_place
 
@@ -27,6 +29,7 @@ class Program:
             key: {callee for body in bodies for callee in _callees(body.statements)}
             for key, bodies in self.bodies.items()
         }
+        self._cycles = self._idle_cycles()
 
     def _add(self, symbols: list[Symbol]) -> None:
         again = []
@@ -77,6 +80,26 @@ class Program:
                     found.append(self.symbols[target])
         self.symbols = {key: symbol for key, symbol in self.symbols.items() if key in used}
 
+    def _idle_cycles(self) -> dict[int, int]:
+        """Number the groups of functions that call each other, but never register or look up."""
+        calls: nx.DiGraph[int] = nx.DiGraph()
+        calls.add_nodes_from(self.bodies)
+        for key, callees in self._evaluated.items():
+            targets = (target for callee in callees for target in self.dispatch_targets(callee))
+            calls.add_edges_from((target, key) for target in targets if target in self.bodies)
+        users = [
+            key
+            for key, bodies in self.bodies.items()
+            if any(isinstance(s, ir.ApiCall) for body in bodies for s in _flat(body.statements))
+        ]
+        calls.remove_nodes_from([key for layer in nx.bfs_layers(calls, users) for key in layer])
+        groups = nx.strongly_connected_components(calls)
+        return {key: number for number, group in enumerate(groups) for key in group}
+
+    def is_idle_recursion(self, caller: int, callee: int) -> bool:
+        """Following every path through such a group, a pickler say, would take for ever."""
+        return callee in self._cycles and self._cycles[callee] == self._cycles.get(caller)
+
     def flags(self, key: int) -> int:
         """A symbol that extraction dropped is defined, and leads nowhere."""
         symbol = self.symbols.get(key)
@@ -88,16 +111,20 @@ class Program:
 
     def passes_arguments(self, caller: int, callee: int, use: int) -> bool:
         """Whether the caller's IR says what this reference passes to the callee."""
-        return use != Use.ADDRESS and callee in self._evaluated.get(caller, ())
+        return use not in (Use.ADDRESS, Use.VIRTUAL_ADDRESS) and callee in self._evaluated.get(
+            caller, ()
+        )
 
     def locate(self, place: int) -> tuple[str, int]:
         file, line = split_place(place)
         return self.files[file], line
 
 
-def _callees(statements: list[ir.Statement]) -> Iterable[int]:
+def _flat(statements: list[ir.Statement]) -> Iterable[ir.Statement]:
     for statement in statements:
-        if isinstance(statement, ir.Loop):
-            yield from _callees(statement.body)
-        elif isinstance(statement, ir.Call) and isinstance(statement.callee, int):
-            yield statement.callee
+        yield from _flat(statement.body) if isinstance(statement, ir.Loop) else [statement]
+
+
+def _callees(statements: list[ir.Statement]) -> Iterable[int]:
+    calls = (statement for statement in _flat(statements) if isinstance(statement, ir.Call))
+    return (call.callee for call in calls if isinstance(call.callee, int))

@@ -82,8 +82,10 @@ class Terms:
                 return [DispatchKey(name)]
             case ir.Code(symbol):
                 return [Function(symbol, frame.symbol)]
-            case ir.Closure(symbol):
-                return [Function(symbol, frame=frame)]
+            case ir.Closure(symbol, holds):
+                held = [atom for part in holds for atom in self.value(part, frame)]
+                state = memory.add(frame.cell(("captures", symbol)), held) if holds else None
+                return [Function(symbol, frame=frame, receiver=state)]
             case ir.CodeOr():
                 return self._code(term, frame)
             case ir.Global(symbol):
@@ -109,8 +111,12 @@ class Terms:
 
     def _global(self, symbol: int) -> Cell:
         if symbol not in self.globals:
-            defined = self.program.flags(symbol) & Flag.DEFINED
-            self.globals[symbol] = self.memory.add(Cell(), [] if defined else [UNKNOWN])
+            flags = self.program.flags(symbol)
+            settable = (
+                flags & Flag.EXPORTED and flags & Flag.MUTABLE and not flags & Flag.HOLDS_CODE
+            )
+            known = flags & Flag.DEFINED and not settable
+            self.globals[symbol] = self.memory.add(Cell(), [] if known else [UNKNOWN])
         return self.globals[symbol]
 
     def _code(self, term: ir.CodeOr, frame: Frame) -> Value:

@@ -11,6 +11,8 @@ import enum
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 
+_MAX_NESTING = 6
+
 
 class Marker(enum.Enum):
     UNKNOWN = enum.auto()
@@ -37,7 +39,7 @@ class DispatchKey:
 
 @dataclass(frozen=True, slots=True)
 class Function:
-    """`origin` took its address. A closure has its `frame`, and a functor its `receiver`."""
+    """`origin` took its address. A closure has a `frame`; `receiver` is its or a functor's own."""
 
     symbol: int
     origin: int = 0
@@ -88,9 +90,12 @@ class Parameter:
 
 
 class Cell:
-    __slots__ = ("atoms", "fields", "items", "readers")
+    """`owner` is the cell that this is a field or item of, and `label` the field's name."""
 
-    def __init__(self) -> None:
+    __slots__ = ("atoms", "fields", "items", "label", "owner", "readers")
+
+    def __init__(self, owner: Cell | None = None, label: str = "") -> None:
+        self.owner, self.label = owner, label
         self.atoms: dict[Atom, None] = {}
         self.fields: dict[str, Cell] = {}
         self.items: dict[Hashable, Cell] = {}
@@ -98,8 +103,17 @@ class Cell:
 
     def field(self, name: str) -> Cell:
         if name not in self.fields:
-            self.fields[name] = Cell()
+            self.fields[name] = self.part(name)
         return self.fields[name]
+
+    def part(self, label: str) -> Cell:
+        """A cell for a new field or item. Lists and trees fold onto themselves, to stay finite."""
+        depth, outer = 0, self
+        while outer.owner:
+            if outer.label == label and label and not label.isdigit():
+                return outer
+            depth, outer = depth + 1, outer.owner
+        return Cell(self, label) if depth < _MAX_NESTING else self
 
 
 Leaf = (
@@ -169,9 +183,19 @@ class Memory:
 
     def item(self, cell: Cell, key: Hashable) -> Cell:
         if key not in cell.items:
-            cell.items[key] = Cell()
+            cell.items[key] = cell.part("")
             self._changed(cell)
         return cell.items[key]
+
+    def callables(self, value: Value) -> tuple[list[Function | Handle], list[Leaf]]:
+        """All that can be called anywhere inside a value, and the other leaves met on the way."""
+        found: dict[Leaf, None] = {}
+        while value:
+            new = [leaf for leaf in self.spread(value, fields=True)[1] if leaf not in found]
+            found.update(dict.fromkeys(new))
+            value = [leaf.code for leaf in new if isinstance(leaf, KeyedKernel)]
+            value += [leaf.receiver for leaf in new if isinstance(leaf, Function) and leaf.receiver]
+        return [leaf for leaf in found if isinstance(leaf, Function | Handle)], list(found)
 
     def spread(
         self, value: Value, *, items: bool = True, fields: bool = False

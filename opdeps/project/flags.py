@@ -14,6 +14,8 @@ from opdeps.errors import OpdepsError
 from opdeps.project import toolchain
 from opdeps.project.command import SEARCH_ORDER
 
+# opdeps writes this header from the analysis, so the analysis must not need it.
+WHITELIST_HEADER = "opdeps_whitelist.h"
 _VALUE_FLAGS = (
     *("-include-pch", "-include", "-imacros", "-isysroot", "--sysroot", "--target", "-target"),
     *("-iframework", *SEARCH_ORDER, "-D", "-U", "-F", "-arch", "-x", "-o", "-MF", "-MT", "-MQ"),
@@ -21,7 +23,8 @@ _VALUE_FLAGS = (
 _KEPT = re.compile(
     r"-f(no-)?(exceptions|rtti|char8_t|(un)?signed-char|ms-extensions|declspec|blocks|objc-arc"
     r"|short-wchar|short-enums|aligned-allocation|sized-deallocation|operator-names|fast-math)"
-    r"|-f(constexpr-(depth|steps)|template-depth|bracket-depth)=\d+|-stdlib=libc\+\+|-pthread"
+    r"|-f(constexpr-(depth|steps)|template-depth|bracket-depth)=\d+"
+    r"|-stdlib=libc\+\+|-pthread|-O[0-3sz]?"
 )
 _MACHINE = re.compile(
     r"-m(arch|cpu|fpu|float-abi)=(?!native).*|-m(avx\w*|sse[\w.]*|ssse3|fma|f16c|bmi2?)"
@@ -48,7 +51,12 @@ class Flags:
 def parse(arguments: list[str], folder: str) -> Flags:
     """Read the flags of a command that runs in `folder`."""
     flags = Flags()
-    words = iter(w for w in _expand(arguments, folder, 0) if w not in ("-Xclang", "-Xpreprocessor"))
+    words = (
+        part
+        for word in _expand(arguments, folder, 0)
+        for part in (word.split(",")[1:] if word.startswith("-Wp,") else [word])
+        if part not in ("-Xclang", "-Xpreprocessor")
+    )
     for word in words:
         name = next((flag for flag in _VALUE_FLAGS if word.startswith(flag)), None)
         if name:
@@ -75,7 +83,7 @@ def _take(flags: Flags, name: str, value: str, folder: str) -> None:
     elif name in SEARCH_ORDER:
         # The host's libc must not come before the target's.
         flags.folders.append(("-idirafter" if path == "/usr/include" else name, path))
-    elif name in ("-include", "-imacros"):
+    elif name in ("-include", "-imacros") and os.path.basename(value) != WHITELIST_HEADER:
         flags.forced.append(path if os.path.isfile(path) else value)
     elif name in ("-F", "-iframework"):
         flags.options += [name, path]

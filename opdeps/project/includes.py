@@ -8,7 +8,7 @@ are missing; and which files, if they appeared, would change what an #include me
 import os
 import re
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from opdeps import torch_api
@@ -23,11 +23,10 @@ _HEADER = re.compile(r'[<"]([^>"]+)[>"]')
 _PROBE = re.compile(r'__has_include\s*\(\s*([<"][^>"]+[>"])')
 _MACRO = re.compile(r"\w*")
 _HARMLESS_PRAGMA = re.compile(r"once|(GCC|clang) diagnostic|warning|message|omp|unroll|comment")
-_HEAVY = frozenset(header for group in torch_api.HEAVY_HEADERS for header in group)
 
 
 class _Directive(NamedTuple):
-    """`certain` is false under an #if, other than an include guard, or inside braces."""
+    """`certain` is false inside braces, and under an #if that is not sure to hold."""
 
     word: str
     rest: str
@@ -56,115 +55,155 @@ def _without_comment(match: re.Match[str]) -> str:
     return " " if match[0][0] in "/R" else match[0]
 
 
-def _directives(path: str) -> list[_Directive]:
+def _lines(path: str) -> list[_Directive]:
+    """Each directive, with `certain` false only inside braces."""
     try:
         with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
             text = _COMMENT_OR_LITERAL.sub(_without_comment, file.read().replace("\\\n", ""))
     except OSError:
         return []  # Clang will report it.
-    matches = list(_DIRECTIVE.finditer(text))
-    words = [(match[1], match[2].strip()) for match in matches]
+    found, braces, position = [], 0, 0
+    for match in _DIRECTIVE.finditer(text):
+        code = text[position : match.start()]
+        braces, position = braces + code.count("{") - code.count("}"), match.end()
+        found.append(_Directive(match[1], match[2].strip(), not braces))
+    return found
+
+
+def _directives(lines: list[_Directive], defined: frozenset[str]) -> list[_Directive]:
+    """`defined` are the macros that the command line sets."""
+    words = [(line.word, line.rest) for line in lines]
     guard = next((i for i, (word, _) in enumerate(words) if word != "pragma"), 0)
     is_guarded = (
         [word for word, _ in words[guard : guard + 2]] == ["ifndef", "define"]
         and words[guard][1] == words[guard + 1][1].partition(" ")[0]
         and words[-1][0] == "endif"
     )
+    # PyTorch's wheels put every header in `#if usable ... #else #error ... #endif`.
+    must_hold = [word for word, _ in words[-3:]] == ["else", "error", "endif"]
     found: list[_Directive] = []
-    conditions: list[bool] = []
-    braces = position = 0
-    for index, (match, (word, rest)) in enumerate(zip(matches, words, strict=True)):
-        code = text[position : match.start()]
-        braces, position = braces + code.count("{") - code.count("}"), match.end()
+    conditions: list[bool | None] = []  # For each open #if, whether we are in it; None if unknown.
+    for index, (word, rest, is_outermost) in enumerate(lines):
+        # What looked like a guard may be `#ifndef X`, `#define X`, `#endif`.
+        leaves_guard = (is_guarded or must_hold) and len(conditions) == 1
+        if leaves_guard and word.startswith(("el", "endif")):
+            if index < len(words) - (3 if must_hold else 1):
+                found = [directive._replace(certain=False) for directive in found]
+                is_guarded = must_hold = False
+                conditions[-1] = None
         if word.startswith("if"):
-            conditions.append(is_guarded and index == guard)
+            is_guard = (is_guarded or must_hold) and index == guard
+            is_known = word in ("ifdef", "ifndef") and rest in defined
+            conditions.append(is_guard or (word == "ifdef" if is_known else None))
         elif word.startswith("el") and conditions:
-            conditions[-1] = False
-        elif word == "endif" and conditions and conditions.pop() and index < len(words) - 1:
-            # What looked like a guard was `#ifndef X`, `#define X`, `#endif`.
-            found = [directive._replace(certain=False) for directive in found]
-        found.append(_Directive(word, rest, all(conditions) and not braces))
+            conditions[-1] = True if word == "else" and conditions[-1] is False else None
+        elif word == "endif" and conditions:
+            conditions.pop()
+        found.append(_Directive(word, rest, all(conditions) and is_outermost))
     return found
+
+
+def _defined(options: tuple[str, ...]) -> frozenset[str]:
+    last = {_MACRO.findall(word[2:])[0]: word[1] for word in options if word[:2] in ("-D", "-U")}
+    return frozenset(name for name, flag in last.items() if flag == "D")
+
+
+class _Search:
+    """One include path. Many units share it, so it remembers where each header was found."""
+
+    def __init__(
+        self, folders: tuple[tuple[str, str], ...], defined: frozenset[str], layout: Layout
+    ) -> None:
+        self.defined = defined
+        self._folders = folders
+        self._layout = layout
+        self.resolve = cache(self._resolve)
+
+    def _resolve(self, written: str, beside: str) -> tuple[str | None, list[str]]:
+        """Return the header, and the files that would have been preferred to it."""
+        quoted = written[0] == '"'
+        places = [beside] if quoted else []
+        places += [folder for flag, folder in self._folders if quoted or flag != "-iquote"]
+        absent: list[str] = []
+        for folder in places:
+            path = os.path.normpath(os.path.join(folder, written[1:-1]))
+            if os.path.isfile(path):
+                return path, absent
+            if not os.path.exists(path) and not self._layout.system_folder(path):
+                absent.append(path)
+        return None, absent
 
 
 class Scanner:
     def __init__(self, layout: Layout) -> None:
-        self._layout = layout
-        self._directives = cache(_directives)
-        self._is_file = cache(os.path.isfile)
-        self._exists = cache(os.path.exists)
+        lines = cache(_lines)
+        self._directives = cache(lambda path, defined: _directives(lines(path), defined))
+        self._search = cache(partial(_Search, layout=layout))
+        self._is_torch = cache(layout.torch_folder)
+        self._is_system = cache(layout.system_folder)
+        self._heavy_within = cache(self._find_heavy)
+        self._sure_includes = cache(self._find_sure_includes)
+
+    def _find_heavy(self, search: _Search, name: str, path: str) -> list[str]:
+        """PyTorch's own headers may come in any order, so what they define is of no concern."""
+        queue, seen = [(name, path)], {(name, path)}
+        for _, includer in queue:
+            new = self._sure_includes(search, includer) - seen
+            seen |= new
+            queue += new
+        return sorted({name for name, _ in queue} & torch_api.HEAVY_HEADERS.keys())
+
+    def _find_sure_includes(self, search: _Search, path: str) -> set[tuple[str, str]]:
+        found = set()
+        for word, rest, certain in self._directives(path, search.defined):
+            if word == "include" and certain and (match := _HEADER.match(rest)):
+                beside = os.path.dirname(path) if rest[0] == '"' else ""
+                header = search.resolve(match[0], beside)[0]
+                if header and self._is_torch(header):
+                    found.add((match[1], header))
+        return found
 
     def scan(self, command: Command) -> Scan:
         scan, seen = Scan(), set[tuple[str, bool]]()
-        folders = command.search_path()
+        search = self._search(tuple(command.search_path()), _defined(command.options))
+
+        def read(path: str, reached: bool) -> None:
+            if (path, reached) in seen:
+                return
+            seen.add((path, reached))
+            for word, rest, certain in self._directives(path, search.defined):
+                if word in ("include", "import"):
+                    include(rest, path, reached and certain)
+                elif word in ("define", "undef"):
+                    known = word == "define" and reached and certain
+                    line = f"#define {rest}" if known else None
+                    scan.macros.append(Macro(_MACRO.findall(rest)[0], line))
+                    scan.opaque |= word == "undef" and rest in search.defined
+                elif word == "pragma":
+                    scan.opaque |= not _HARMLESS_PRAGMA.match(rest)
+                elif word in ("if", "elif"):
+                    for probe in _PROBE.findall(rest):
+                        scan.absent.update(search.resolve(probe, os.path.dirname(path))[1])
+
+        def include(written: str, includer: str, certain: bool) -> None:
+            match = _HEADER.match(written)
+            if not match:  # A macro names the header.
+                scan.opaque = True
+                return
+            beside = os.path.dirname(includer) if written[0] == '"' else ""
+            path, absent = search.resolve(match[0], beside)
+            scan.absent.update(absent)
+            if path is None:
+                scan.missing += [(match[1], includer)] if certain else []
+            elif self._is_torch(path):
+                if certain and not scan.opaque:
+                    for heavy in self._heavy_within(search, match[1], path):
+                        scan.heavy.setdefault(heavy, len(scan.macros))
+            elif not self._is_system(path):
+                read(path, certain)
+
         for header in command.forced:
-            self._include(f'"{header}"', command.source, True, folders, scan, seen)
-        self._file(command.source, True, folders, scan, seen)
+            include(f'"{header}"', command.source, True)
+        if os.path.isfile(command.source):
+            read(command.source, True)
         return scan
-
-    def _file(
-        self,
-        path: str,
-        reached: bool,
-        folders: list[tuple[str, str]],
-        scan: Scan,
-        seen: set[tuple[str, bool]],
-    ) -> None:
-        if (path, reached) in seen or not self._is_file(path):
-            return
-        is_first = not seen
-        seen.add((path, reached))
-        # PyTorch's own headers may come in any order, whatever they define.
-        ours = is_first or not self._layout.torch_folder(path)
-        for word, rest, certain in self._directives(path):
-            if word in ("include", "import"):
-                self._include(rest, path, reached and certain, folders, scan, seen)
-            elif not ours:
-                continue
-            elif word in ("define", "undef"):
-                name = _MACRO.findall(rest)[0]
-                known = word == "define" and reached and certain
-                scan.macros.append(Macro(name, f"#define {rest}" if known else None))
-            elif word == "pragma":
-                scan.opaque |= not _HARMLESS_PRAGMA.match(rest)
-            elif word in ("if", "elif"):
-                for probe in _PROBE.findall(rest):
-                    self._resolve(probe, path, folders, scan)
-
-    def _include(
-        self,
-        written: str,
-        includer: str,
-        certain: bool,
-        folders: list[tuple[str, str]],
-        scan: Scan,
-        seen: set[tuple[str, bool]],
-    ) -> None:
-        match = _HEADER.match(written)
-        if not match:  # A macro names the header.
-            scan.opaque = True
-            return
-        path = self._resolve(match[0], includer, folders, scan)
-        if path is None:
-            scan.missing += [(match[1], includer)] if certain else []
-        elif match[1] in _HEAVY and self._layout.torch_folder(path):
-            if certain and not scan.opaque:
-                scan.heavy.setdefault(match[1], len(scan.macros))
-        elif not self._layout.system_folder(path):
-            # Deep inside PyTorch there is nothing to learn but a heavy header.
-            if not self._layout.torch_folder(path) or (certain and not scan.heavy):
-                self._file(path, certain, folders, scan, seen)
-
-    def _resolve(
-        self, written: str, includer: str, folders: list[tuple[str, str]], scan: Scan
-    ) -> str | None:
-        quoted = written[0] == '"'
-        places = [os.path.dirname(includer)] if quoted else []
-        places += [folder for flag, folder in folders if quoted or flag != "-iquote"]
-        for folder in places:
-            path = os.path.normpath(os.path.join(folder, written[1:-1]))
-            if self._is_file(path):
-                return path
-            if not self._exists(path) and not self._layout.system_folder(path):
-                scan.absent.add(path)
-        return None

@@ -2,7 +2,8 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -24,6 +25,8 @@ class Request:
 
     paths: tuple[Path, ...]
     root: Path
+    cache_folder: Path
+    say: Callable[[str], None]
     build_dir: Path | None = None
     torch: Path | None = None
     targets: tuple[str, ...] = ()
@@ -36,13 +39,12 @@ class Plan:
     layout: Layout
     commands: list[Command]
     torch_version: str | None
-    notes: list[str] = field(default_factory=list)
+    is_pytorch: bool = False
 
 
 def make(request: Request) -> Plan:
-    notes: list[str] = []
     files = _files(request)
-    units = _units(request, files, notes)
+    units = _units(request, files)
     if not units:
         shown = ", ".join(map(str, request.paths))
         raise OpdepsError(
@@ -50,29 +52,33 @@ def make(request: Request) -> Plan:
             "files, or check `exclude` in the settings"
         )
     if gpu := [file for file in files if file.endswith(sources.GPU_SUFFIXES)]:
-        notes.append(f"left out GPU sources, which no CPU build has: {_listing(gpu, request.root)}")
+        request.say(f"left out GPU sources, which no CPU build has: {_listing(gpu, request.root)}")
     extras = [flags.parse(list(words), str(folder)) for words, folder in request.extra_flags]
     if dropped := [word for extra in extras for word in extra.dropped]:
-        notes.append(f"ignored flags that do not bear on the analysis: {' '.join(dropped)}")
+        request.say(f"ignored flags that do not bear on the analysis: {' '.join(dropped)}")
     given = [*extras, *(own for _, own in units if own)]
     install = _torch(request, [folder for each in given for _, folder in each.folders])
     standard = f"gnu++{max(install.standard, _standard_hint(request.root))}"
     targets: list[str | None] = [toolchain.parse_target(target) for target in request.targets]
     commands = [
-        _command(source, own, extras, target, install, standard)
+        command(source, own, extras, target, install, standard)
         for source, own in units
         for target in targets or [None]
     ]
-    system: tuple[str, ...] = (str(toolchain.library_folder()), toolchain.OWN_HEADERS)
-    system += tuple(sorted({each.sysroot for each in given if each.sysroot} - {os.sep}))
+    layout = Layout(str(request.root), install.folders, system_folders(request, given))
+    return Plan(layout, list(dict.fromkeys(commands)), install.version)
+
+
+def system_folders(request: Request, given: list[Flags]) -> tuple[str, ...]:
+    sysroots = sorted({each.sysroot for each in given if each.sysroot} - {os.sep})
     # A project may itself live in one of these, as in /usr/local/include/project.
-    installed = sources.installed_header_folders()
-    system += tuple(folder for folder in installed if not request.root.is_relative_to(folder))
-    layout = Layout(str(request.root), install.folders, system)
-    return Plan(layout, list(dict.fromkeys(commands)), install.version, notes)
+    installed = [
+        f for f in sources.installed_header_folders() if not request.root.is_relative_to(f)
+    ]
+    return (str(toolchain.library_folder()), toolchain.OWN_HEADERS, *sysroots, *installed)
 
 
-def _is_wanted(request: Request, file: str) -> bool:
+def is_wanted(request: Request, file: str) -> bool:
     name = Path(os.path.relpath(file, request.root))
     names = [name.as_posix(), *(parent.as_posix() for parent in name.parents[:-1])]
     patterns = [os.path.normpath(pattern) for pattern in request.exclude]
@@ -85,7 +91,7 @@ def _files(request: Request) -> list[str]:
     for path in request.paths:
         if path.is_dir():
             inside = (str(file) for file in sources.files_under(path))
-            found += [f for f in inside if f.endswith(suffixes) and _is_wanted(request, f)]
+            found += [f for f in inside if f.endswith(suffixes) and is_wanted(request, f)]
         elif path.name.endswith(suffixes):
             found.append(str(path))
         else:
@@ -93,7 +99,7 @@ def _files(request: Request) -> list[str]:
     return sorted(set(map(os.path.realpath, found)))
 
 
-def _units(request: Request, files: list[str], notes: list[str]) -> list[tuple[str, Flags | None]]:
+def _units(request: Request, files: list[str]) -> list[tuple[str, Flags | None]]:
     parsed = [file for file in files if file.endswith(sources.SOURCE_SUFFIXES)]
     if request.build_dir:
         databases = [compile_db.locate(request.build_dir)]
@@ -110,19 +116,19 @@ def _units(request: Request, files: list[str], notes: list[str]) -> list[tuple[s
             or (
                 entry.source.endswith(sources.SOURCE_SUFFIXES)
                 and any(Path(entry.source).is_relative_to(path) for path in request.paths)
-                and _is_wanted(request, entry.source)
+                and is_wanted(request, entry.source)
             )
         ]
         if not entries and request.build_dir:
             raise OpdepsError(f"{database} lists none of these sources; check -p, or leave it out")
         if not entries:
-            notes.append(f"did not use {shown}, which lists none of these sources")
+            request.say(f"did not use {shown}, which lists none of these sources")
             continue
-        notes.append(f"using {shown}")
+        request.say(f"using {shown}")
         unlisted = set(parsed) - {entry.source for entry in entries}
         named = sorted(unlisted & set(map(str, request.paths)))
         if left := sorted(unlisted - set(named)):
-            notes.append(
+            request.say(
                 f"left out sources that {shown} does not build: {_listing(left, request.root)}; "
                 "if the app has them, configure the build again or name them on the command line"
             )
@@ -139,7 +145,7 @@ def _listing(files: list[str], root: Path) -> str:
 
 def _torch(request: Request, folders: list[str]) -> torch_install.Install:
     if request.torch:
-        return torch_install.at(request.torch)
+        return torch_install.at(request.torch, request.cache_folder, request.say)
     named = {os.path.realpath(f) for f in set(folders) if torch_install.is_header_folder(f)}
     if named:  # Inner folders first, so that each header gets its shortest name.
         return torch_install.describe(tuple(sorted(named, reverse=True)))
@@ -157,14 +163,15 @@ def _standard_hint(root: Path) -> int:
     return max(map(int, _STANDARD_HINT.findall(text)), default=0)
 
 
-def _command(
+def command(
     source: str,
     own: Flags | None,
     extras: list[Flags],
     target: str | None,
-    install: torch_install.Install,
+    install: torch_install.Install | None,
     standard: str,
 ) -> Command:
+    """Join a unit's own flags and the user's. `install` replaces any PyTorch that they name."""
     layers = [own or Flags(options=["-DC10_MOBILE"]), *extras]
 
     def last(values: list[str | None]) -> str | None:
@@ -192,9 +199,9 @@ def _command(
         (flag, os.path.realpath(folder))
         for layer in layers
         for flag, folder in layer.folders
-        if not torch_install.is_header_folder(folder)
+        if not (install and torch_install.is_header_folder(folder))
     ]
-    folders += [("-isystem", folder) for folder in install.folders]
+    folders += [("-isystem", folder) for folder in (install.folders if install else ())]
     forced = tuple(header for layer in layers for header in layer.forced)
     return Command(
         source, target, tuple(options), tuple(dict.fromkeys(folders)), forced, standard_folders

@@ -77,5 +77,5 @@ def folders(target: str, *, is_c: bool) -> tuple[str, ...]:
     names = [] if is_c else ["libcxx/include", "libcxxabi/include"]
     names += ["include", "libunwind/include"]
     libc = (known.libc, "generic-musl", known.kernel, "any-linux-any")
-    names += [f"libc/include/{name}" for name in libc]
-    return (*(str(library_folder() / name) for name in names), OWN_HEADERS)
+    names += [OWN_HEADERS, *(f"libc/include/{name}" for name in libc)]
+    return tuple(str(library_folder() / name) for name in names)

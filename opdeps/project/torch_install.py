@@ -4,13 +4,16 @@ import importlib.util
 import os
 import re
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from opdeps.errors import OpdepsError
+from opdeps.project import generate
 
 _API = "torch/csrc/api/include"
 _MARKERS = ("c10/macros/Macros.h", "ATen/ATen.h", "ATen/core/TensorBody.h", "torch/all.h")
+_GENERATED_MARKER = "aten/src/ATen/core/TensorBody.h"
 _VERSION_HEADERS = ("torch/headeronly/version.h", "torch/version.h")
 
 
@@ -52,16 +55,20 @@ def is_checkout(folder: Path) -> bool:
     return (folder / "aten/src/ATen/native/native_functions.yaml").is_file()
 
 
-def at(folder: Path) -> Install:
-    """The headers of an installed wheel, of libtorch or of a built checkout."""
+def checkout_folders(checkout: Path, build: Path) -> tuple[str, ...]:
+    """A checkout's include folders, with `build` holding the generated headers."""
+    parts = (build / _API, checkout / _API, build / "aten/src", checkout / "aten/src")
+    return tuple(str(part.resolve()) for part in (*parts, build, checkout))
+
+
+def at(folder: Path, cache_folder: Path, say: Callable[[str], None]) -> Install:
+    """The headers of an installed wheel, of libtorch or of a checkout."""
     if install := _installed_at(folder):
         return install
     if is_checkout(folder):
-        for build in sorted(folder.glob("build*")):
-            if (build / "aten/src/ATen/core/TensorBody.h").is_file():
-                parts = (folder / _API, folder / "aten/src", build / "aten/src", build, folder)
-                return describe(tuple(str(part.resolve()) for part in parts))
-        raise OpdepsError(f"{folder} has no generated headers yet; build it first")
+        built = (b for b in sorted(folder.glob("build*")) if (b / _GENERATED_MARKER).is_file())
+        build = next(built, None) or generate.ensure(folder.resolve(), cache_folder, say) / "build"
+        return describe(checkout_folders(folder, build))
     raise OpdepsError(
         f"{folder} holds no PyTorch headers; point --torch at an installed `torch` package, "
         "an unpacked libtorch or a PyTorch checkout"

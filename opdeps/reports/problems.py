@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 
-from opdeps.graph.model import Chain, Graph, Problem
+from opdeps.graph.model import DUPLICATE_KERNEL, DUPLICATE_SCHEMA, Chain, Graph, Problem
 
 _SHOWN_OPERATORS = 3
 _REMEDIES = {
@@ -26,6 +26,8 @@ def describe(graph: Graph) -> list[str]:
             affected[problem][name] = chain
     lines = []
     for problem in sorted(graph.problems, key=lambda problem: problem.blocking):
+        if problem.kind in (DUPLICATE_SCHEMA, DUPLICATE_KERNEL):  # Selecting reports these.
+            continue
         lines.append(
             f"{problem.location}: {'error' if problem.blocking else 'note'}: {problem.message}"
         )

@@ -1,46 +1,51 @@
-"""Closes a set of operators over the graph, and writes it as PyTorch's SelectiveBuilder YAML."""
+"""Closes a set of operators over the graph."""
 
-import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from opdeps.graph import model
+from opdeps.graph.model import Problem
 from opdeps.graph.network import Network
-
-# Note [Every operator is a root]
-# Only roots reach TORCH_OPERATOR_WHITELIST, so an operator registered through TORCH_SELECTIVE_*
-# is compiled out if it is listed as a mere dependency. torchgen ignores the flag for ATen's
-# kernels, so setting it everywhere costs nothing. All three flags are spelt out because torchgen
-# reads a missing one as true, and `include_all_overloads: true` stops the build.
-_FLAGS = "is_root_operator: true, is_used_for_training: false, include_all_overloads: false"
 
 
 @dataclass(frozen=True)
 class Selection:
-    """`unknown` lists the operators and PyTorch symbols whose own needs the graph lacks."""
+    """`operators` is sorted, and maps each to the input or the caller that needs it.
 
-    operators: tuple[str, ...]
-    unknown: tuple[str, ...]
+    `lacking` lists the operators, classes and PyTorch symbols whose own needs no graph knows.
+    """
+
+    operators: Mapping[str, str]
+    classes: tuple[str, ...] = ()
+    lacking: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
 
 
-def close(network: Network, roots: Iterable[str]) -> Selection:
-    needed = network.closure([*roots, model.BASE])
+def close(network: Network, roots: Mapping[str, str]) -> Selection:
+    """`roots` maps each name to the reason for it."""
+    callers = network.closure([*roots, model.BASE, model.ROOT])
+    # PyTorch looks for a few operators that only Python defines, and does without them.
+    own = network.graph.nodes.values() if network.pytorch else ()
+    asked = {*roots, *(name for node in own for name in (*node.edges, *node.classes))}
+    callers = {n: caller for n, caller in callers.items() if n in network.nodes or n in asked}
+    lacking = (name for name in callers if name not in network.nodes)
     return Selection(
-        tuple(sorted(filter(model.is_operator, needed))),
-        tuple(sorted(name for name in needed if name not in network.graph.nodes)),
+        {
+            name: roots.get(name) or f"for {callers[name]}"
+            for name in sorted(filter(model.is_operator, callers))
+        },
+        tuple(sorted(filter(model.is_class, callers))),
+        tuple(sorted(filter(_is_worth_naming, lacking))),
+        tuple(network.blocking_problems()),
     )
 
 
-def own_roots(graph: model.Graph) -> list[str]:
-    """Everything that the analysed sources register or export."""
-    return [model.ROOT, *graph.names(model.OPERATOR), *graph.names(model.CLASS)]
+def _is_worth_naming(name: str) -> bool:
+    # A virtual method that PyTorch's graph does not have is one that PyTorch never overrides.
+    return not name.startswith(model.VIRTUAL_PREFIX)
 
 
-def render(selection: Selection, remarks: list[str]) -> str:
-    """Provenance goes in comments: gen_oplist.py accepts no extra keys."""
-    lines = [f"# {line}" for remark in remarks for line in textwrap.wrap(remark, 98)]
-    # Without this, every dtype and custom class is compiled out.
-    lines.append("include_all_non_op_selectives: true")
-    lines.append("operators:" if selection.operators else "operators: {}")
-    lines += [f"  {operator}: {{{_FLAGS}}}" for operator in selection.operators]
-    return "\n".join([*lines, ""])
+def own_roots(graph: model.Graph) -> dict[str, str]:
+    """Everything that the analysed sources register."""
+    names: Iterable[str] = (*graph.names(model.OPERATOR), *graph.names(model.CLASS))
+    return dict.fromkeys(names, "in the sources")

@@ -1,5 +1,3 @@
-#include <ATen/core/Tensor.h>
-#include <ATen/core/dispatch/Dispatcher.h>
 #include <audio/ops.h>
 #include <torch/library.h>
 
@@ -7,40 +5,42 @@ namespace audio {
 namespace {
 using at::Tensor;
 
-template <class Signature>
-auto typed_op(const char* name) {
-  return c10::Dispatcher::singleton().findSchemaOrThrow(name, "").typed<Signature>();
-}
-
-// Goes through the dispatcher, so the linker cannot see which operator this needs.
-Tensor log_mel(const Tensor& samples, const Tensor& filters) {
-  static const auto power = typed_op<Tensor(const Tensor&, int64_t, bool)>("audio::spectrogram");
-  const int64_t size = (filters.size(0) - 1) * 2;
-  return to_decibels(power.call(samples, size, false).matmul(filters), 1e-10);
-}
-
-Tensor preemphasis_cpu(const Tensor& samples, double strength) {
-  return samples.sub(samples.roll({1}, {-1}), strength);
-}
-
 // Only traces shapes, so its operators are not needed on a phone.
 Tensor preemphasis_meta(const Tensor& samples, double) { return samples.new_empty(samples.sizes()); }
 
+Tensor spectrogram_cpu(const Tensor& samples, int64_t size, bool hamming) {
+  return spectrogram(samples, size, hamming ? Window::Hamming : Window::Hann);
+}
+
 }  // namespace
 
+// A selective build compiles out each of these that is not selected, and the linker then drops its
+// kernel. The name has to start with its namespace, and be followed directly by the parenthesis.
+#define DEFINE(schema, kernel) m.def(TORCH_SELECTIVE_SCHEMA("audio::" schema), TORCH_FN(kernel))
+
 TORCH_LIBRARY(audio, m) {
-  m.def("spectrogram(Tensor samples, int size, bool hamming=False) -> Tensor");
-  m.def("log_mel(Tensor samples, Tensor filters) -> Tensor", &log_mel);
-  m.def("preemphasis(Tensor samples, float strength=0.97) -> Tensor");
+  DEFINE("mel_filters(int bins, int bands, float rate) -> Tensor", mel_filters);
+  DEFINE("log_mel(Tensor samples, int size, int bands, float rate) -> Tensor", log_mel);
+  DEFINE("dct(Tensor frames, int kept) -> Tensor", dct);
+  DEFINE("mfcc(Tensor samples, int kept, float rate) -> Tensor", mfcc);
+  DEFINE("deltas(Tensor frames) -> Tensor", deltas);
+  DEFINE("lowpass(Tensor samples, float cutoff, float rate) -> Tensor", lowpass);
+  DEFINE("resample(Tensor samples, float old_rate, float new_rate) -> Tensor", resample);
+  DEFINE("mu_law_encode(Tensor samples, int levels=256) -> Tensor", mu_law_encode);
+  DEFINE("mu_law_decode(Tensor codes, int levels=256) -> Tensor", mu_law_decode);
+  m.def(TORCH_SELECTIVE_SCHEMA("audio::spectrogram(Tensor x, int size, bool hamming) -> Tensor"));
+  m.def(TORCH_SELECTIVE_SCHEMA("audio::preemphasis(Tensor x, float strength=0.97) -> Tensor"));
+  m.def(TORCH_SELECTIVE_SCHEMA("audio::biquad(Tensor x, float[] b, float[] a) -> Tensor"));
 }
 
 TORCH_LIBRARY_IMPL(audio, CPU, m) {
-  m.impl("spectrogram", [](const Tensor& samples, int64_t size, bool hamming) {
-    return spectrogram(samples, size, hamming ? Window::Hamming : Window::Hann);
-  });
-  m.impl("preemphasis", TORCH_FN(preemphasis_cpu));
+  m.impl(TORCH_SELECTIVE_NAME("audio::spectrogram"), TORCH_FN(spectrogram_cpu));
+  m.impl(TORCH_SELECTIVE_NAME("audio::preemphasis"), TORCH_FN(preemphasis));
+  m.impl(TORCH_SELECTIVE_NAME("audio::biquad"), TORCH_FN(biquad));
 }
 
-TORCH_LIBRARY_IMPL(audio, Meta, m) { m.impl("preemphasis", &preemphasis_meta); }
+TORCH_LIBRARY_IMPL(audio, Meta, m) {
+  m.impl(TORCH_SELECTIVE_NAME("audio::preemphasis"), TORCH_FN(preemphasis_meta));
+}
 
 }  // namespace audio

@@ -1,0 +1,77 @@
+"""Options and look-ups that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from opdeps.cli import console
+
+if TYPE_CHECKING:
+    from opdeps.config import Config
+    from opdeps.graph.network import Network
+
+DEFAULT_OUTPUT = "opdeps-out"
+SELECTION_FILE = "selected_ops.yaml"
+PATH = click.Path(path_type=Path)
+EXISTING = click.Path(exists=True, path_type=Path)
+
+graph = click.option(
+    "--graph",
+    type=PATH,
+    help=f"Your sources' graph, or its folder.  [default: {DEFAULT_OUTPUT}, if it has one]",
+)
+torch_graph = click.option(
+    "--torch-graph", type=PATH, help="PyTorch's own graph, or its folder.  [default: torch-2.6.0]"
+)
+allow_incomplete = click.option(
+    "--allow-incomplete", is_flag=True, help="Select even if something is unresolved."
+)
+models = click.option(
+    "--model",
+    "models",
+    type=EXISTING,
+    multiple=True,
+    help="A model, a list of operators, or a folder of them; repeat for more.",
+)
+roots = click.option(
+    "--root", "roots", metavar="OP", multiple=True, help="One more operator to keep."
+)
+libraries = click.option(
+    "--library",
+    "libraries",
+    type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
+    multiple=True,
+    help="Custom operators for torch to load, where it has to open a model.",
+)
+quiet = click.option(
+    "-q",
+    "--quiet",
+    count=True,
+    expose_value=False,
+    callback=lambda _context, _option, level: console.set_quiet(level),
+    help="Print no summary, progress or notes; twice, no warnings either.",
+)
+
+
+def output_folder(found: "Config") -> Path:
+    return found.path(found.settings.output) or Path(DEFAULT_OUTPUT)
+
+
+def load_network(found: "Config", own: Path | None, pytorch: Path | None) -> "Network":
+    """The user's graph over PyTorch's or, if the user has none, PyTorch's alone."""
+    from opdeps.graph import bundled, store
+    from opdeps.graph.network import Network
+
+    pytorch = pytorch or found.torch_graph()
+    is_default = own is None
+    if is_default and (output_folder(found) / store.FILE_NAME).exists():
+        own = output_folder(found)
+    # Only PyTorch's graph has symbols as nodes, and only another graph's edges need them.
+    ours = store.read(bundled.locate(own), symbols=()) if own else None
+    if ours is None or (ours.is_pytorch and is_default and pytorch):
+        return Network(bundled.pytorch_graph(pytorch, symbols=()))
+    if ours.is_pytorch:
+        return Network(ours)
+    called = {name for node in ours.nodes.values() for name in node.edges}
+    return Network(ours, bundled.pytorch_graph(pytorch, called))

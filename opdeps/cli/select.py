@@ -1,0 +1,116 @@
+"""`opdeps ops`, `opdeps select` and `opdeps cmake-dir`."""
+
+from pathlib import Path
+
+import click
+
+from opdeps.cli import console, options
+from opdeps.errors import OpdepsError
+
+_FORMATS = ("selective-builder", "list", "header", "executorch")
+
+
+@click.command()
+@click.argument("models", metavar="MODEL...", nargs=-1, required=True, type=options.EXISTING)
+@click.option(
+    "--all",
+    "everything",
+    is_flag=True,
+    help="Also list custom classes, delegates, and what upgraders and the loader add.",
+)
+@options.libraries
+def ops(models: tuple[Path, ...], everything: bool, libraries: tuple[Path, ...]) -> None:
+    """Print the operators that models call, one per line, sorted."""
+    from opdeps.roots import reader
+
+    inputs = reader.read_all(models, libraries, lambda note: console.tell([f"note: {note}"]))
+    names = {str(root.name) for each in inputs for root in each.operators}
+    others = {name: why for each in inputs for name, why in each.implied.items()}
+    others |= {name: "custom class" for each in inputs for name in each.classes}
+    others |= {name: "delegate" for each in inputs for name in each.delegates}
+    rest = [f"{name}  # {why}" for name, why in sorted(others.items()) if name not in names]
+    console.result(sorted(names) + (rest if everything else []))
+    if rest and not everything:
+        console.tell([f"note: --all lists {console.count(len(rest), 'other need')}"])
+
+
+@click.command()
+@click.argument("paths", metavar="INPUT...", nargs=-1, type=options.EXISTING)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    help=f"Where to write; - for stdout.  [default: in {options.DEFAULT_OUTPUT}]",
+)
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(_FORMATS),
+    help="For PyTorch's build, its flat list, a header for your own operators, or ExecuTorch's "
+    "build.  [default: selective-builder; executorch for a .pte]",
+)
+@options.roots
+@options.graph
+@options.torch_graph
+@options.libraries
+@options.allow_incomplete
+@options.quiet
+@click.pass_context
+def select(
+    ctx: click.Context,
+    paths: tuple[Path, ...],
+    output: Path | None,
+    format_name: str | None,
+    roots: tuple[str, ...],
+    graph: Path | None,
+    torch_graph: Path | None,
+    libraries: tuple[Path, ...],
+    allow_incomplete: bool,
+) -> None:
+    """Write the selection that some models need.
+
+    Each INPUT is a model, a list of operator names, an earlier selection, or a folder of them.
+    """
+    from opdeps import config
+    from opdeps.cli import selecting
+    from opdeps.select import formats
+
+    if not paths and not roots:
+        raise click.UsageError("name at least one INPUT or --root")
+    found = config.find(Path.cwd())
+    inputs = selecting.read_inputs(paths, libraries, roots)
+    is_executorch = selecting.is_for_executorch(inputs)
+    format_name = format_name or (formats.EXECUTORCH if is_executorch else formats.DEFAULT)
+    if is_executorch != (format_name == formats.EXECUTORCH) and any(i.is_model for i in inputs):
+        raise OpdepsError(
+            f"--format {format_name} does not suit these models: ExecuTorch's list is made from "
+            ".pte files, and the other formats from other models; leave --format out"
+        )
+    if format_name == formats.EXECUTORCH:
+        chosen, remarks = selecting.for_executorch(inputs), list[str]()
+        summary = console.count(len(chosen.operators), "operator")
+    else:
+        network = options.load_network(found, graph, torch_graph)
+        if (problems := network.blocking_problems()) and not allow_incomplete:
+            console.tell(f"{problem.location}: error: {problem.message}" for problem in problems)
+            outcome = None
+        else:
+            outcome = selecting.choose(network, inputs, allow_incomplete=allow_incomplete)
+        if outcome is None:
+            console.tell(["Nothing was written. Fix the errors, or see --allow-incomplete."])
+            ctx.exit(console.FINDING)
+        chosen, remarks = outcome
+        summary = selecting.summary(network, chosen)
+    form = formats.FORMATS[format_name]
+    output = output or options.output_folder(found) / form.file_name
+    if any(each.is_model and each.path.resolve() == output.resolve() for each in inputs):
+        raise OpdepsError(f"{output} is one of the models; choose another file for -o")
+    selecting.write(output, form, chosen, remarks)
+    if str(output) != "-":
+        console.summary([f"Wrote {output}: {summary}.", *form.settings(str(output.resolve()))])
+
+
+@click.command("cmake-dir")
+def cmake_dir() -> None:
+    """Print the folder of the CMake module, for opdeps_DIR or CMAKE_MODULE_PATH."""
+    console.result([(Path(__file__).parent.parent / "cmake").as_posix()])

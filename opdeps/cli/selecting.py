@@ -1,0 +1,82 @@
+"""The steps from inputs to a written selection, which `select` and `analyze` share."""
+
+from pathlib import Path
+
+import click
+
+from opdeps import atomic
+from opdeps.cli import console
+from opdeps.cli.console import count
+from opdeps.errors import OpdepsError
+from opdeps.graph.network import Network
+from opdeps.reports import closure
+from opdeps.roots import reader
+from opdeps.roots.inputs import Input, Kind, parse_root
+from opdeps.select import checks, coverage, formats, roots, selection
+from opdeps.select.selection import Selection
+
+
+def read_inputs(
+    paths: tuple[Path, ...], libraries: tuple[Path, ...], names: tuple[str, ...] = ()
+) -> list[Input]:
+    inputs = reader.read_all(paths, libraries, lambda note: console.tell([f"note: {note}"]))
+    console.tell(f"warning: {caveat}" for caveat in reader.caveats(inputs))
+    if names:
+        inputs.append(Input(Path("--root"), Kind.LIST, [parse_root(n, "--root") for n in names]))
+    return inputs
+
+
+def is_for_executorch(inputs: list[Input]) -> bool:
+    """Raise if the models are for both runtimes, which no one build serves."""
+    programs = [each for each in inputs if each.kind == Kind.EXECUTORCH]
+    others = [each for each in inputs if each.is_model and each.kind != Kind.EXECUTORCH]
+    if programs and others:
+        raise OpdepsError(
+            f"{programs[0].path} is for ExecuTorch and {others[0].path} is not; "
+            "run the command once for each runtime"
+        )
+    return bool(programs)
+
+
+def for_executorch(inputs: list[Input]) -> Selection:
+    """Its kernels call each other as plain functions, so there is nothing to close."""
+    for each in (each for each in inputs if each.delegates):
+        console.tell(
+            [f"note: {each.path} also needs the backend {', '.join(sorted(each.delegates))}"]
+        )
+    names = {name for each in inputs for name in coverage.executorch_operators(each)}
+    return Selection(dict.fromkeys(sorted(names), ""))
+
+
+def choose(
+    network: Network, inputs: list[Input], *, allow_incomplete: bool
+) -> tuple[Selection, list[str]] | None:
+    """The selection and the remarks to head it, or None after errors. Both are told here.
+
+    With no inputs, it keeps all that the sources register.
+    """
+    wanted = roots.resolve(network, inputs, allow_unknown=allow_incomplete)
+    chosen = selection.close(network, wanted if inputs else selection.own_roots(network.graph))
+    mistakes = checks.find(network, chosen, inputs)
+    stopping = [mistake for mistake in mistakes if mistake.is_error and not allow_incomplete]
+    console.tell(
+        f"{m.location}: {'error' if m in stopping else 'warning'}: {m.message}" for m in mistakes
+    )
+    if stopping:
+        return None
+    warnings = closure.warnings(network, chosen, inputs) + closure.incomplete(chosen)
+    console.tell(f"warning: {warning}" for warning in warnings)
+    return chosen, [closure.provenance(network, inputs), *(f"Warning: {w}" for w in warnings)]
+
+
+def write(output: Path, form: formats.Format, chosen: Selection, remarks: list[str]) -> None:
+    text = form.render(chosen, remarks)
+    if str(output) == "-":
+        click.echo(text, nl=False)
+    else:
+        atomic.write(output, text.encode())
+
+
+def summary(network: Network, chosen: Selection) -> str:
+    total = count(len(chosen.operators), "operator")
+    return f"{total}, closed for PyTorch {closure.version(network)}"

@@ -1,0 +1,30 @@
+"""The graphs of PyTorch itself that come with opdeps."""
+
+from collections.abc import Container
+from pathlib import Path
+
+from opdeps.errors import OpdepsError
+from opdeps.graph import store
+from opdeps.graph.model import Graph
+
+DEFAULT = "torch-2.6.0"
+FOLDER = Path(__file__).with_name("data")
+SUFFIX = ".json.xz"
+
+
+def locate(name: Path) -> Path:
+    """The file for a bundled graph's name, for an output folder, or the file itself."""
+    packaged = FOLDER / f"{name.name}{SUFFIX}"
+    if len(name.parts) == 1 and packaged.is_file():
+        # A checkout is often unpacked under this very name.
+        return name / store.FILE_NAME if (name / store.FILE_NAME).is_file() else packaged
+    return name / store.FILE_NAME if name.is_dir() else name
+
+
+def pytorch_graph(name: Path | None, symbols: Container[str] | None = None) -> Graph:
+    graph = store.read(locate(name) if name else FOLDER / f"{DEFAULT}{SUFFIX}", symbols)
+    if not graph.is_pytorch:
+        raise OpdepsError(
+            f"{name} is not a graph of PyTorch itself; `opdeps analyze CHECKOUT -o DIR` makes one"
+        )
+    return graph

@@ -1,0 +1,1 @@
+"""Asks the installed torch about a model, in a process of its own."""

@@ -1,0 +1,54 @@
+"""Says what a selection is closed for, and where that may not be enough."""
+
+import shlex
+
+from opdeps import __version__
+from opdeps.graph import model
+from opdeps.graph.network import Network
+from opdeps.roots.inputs import Input
+from opdeps.select.selection import Selection
+
+_MATCHING_GRAPH = (
+    "For a matching graph, run `opdeps analyze CHECKOUT -o DIR` on that version's sources, and "
+    "pass `--torch-graph DIR`."
+)
+
+
+def version(network: Network) -> str:
+    """The PyTorch version whose graph closes the selection."""
+    return (network.pytorch or network.graph).torch_version or "of unknown version"
+
+
+def words(*inputs: Input) -> str:
+    """The inputs as arguments of a command."""
+    return shlex.join(str(each.path) for each in inputs)
+
+
+def provenance(network: Network, inputs: list[Input]) -> str:
+    names = ", ".join(sorted({each.path.name for each in inputs}))
+    sources = names or "all that the sources register and export"
+    return f"Written by opdeps {__version__} from {sources}. Closed for PyTorch {version(network)}."
+
+
+def warnings(network: Network, selection: Selection, inputs: list[Input]) -> list[str]:
+    found, ours = [], version(network)
+    versions = {"the sources' headers": network.graph.torch_version}
+    versions |= {each.path.name: each.torch_version for each in inputs}
+    others = [f"{v} for {what}" for what, v in versions.items() if v not in (None, ours)]
+    if others:
+        found.append(
+            f"the selection is closed for PyTorch {ours}, but the version is {', '.join(others)}, "
+            f"whose kernels may call other operators. {_MATCHING_GRAPH}"
+        )
+    if selection.lacking:
+        names = ", ".join(name.removeprefix(model.SYMBOL_PREFIX) for name in selection.lacking)
+        found.append(
+            f"neither the sources nor the lite runtime of PyTorch {ours} define these, so what "
+            f"they call is not in the selection: {names}."
+            + ("" if others else f" They may be from another version. {_MATCHING_GRAPH}")
+        )
+    return found
+
+
+def incomplete(selection: Selection) -> list[str]:
+    return ["INCOMPLETE: unresolved sites may need more operators."] if selection.problems else []

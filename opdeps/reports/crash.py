@@ -1,0 +1,129 @@
+"""Explains the failures of a selective build: the cause, the chain of calls, and the fix."""
+
+from collections.abc import Iterable
+
+from opdeps.graph import model
+from opdeps.graph.network import Network
+from opdeps.reports import closure, why
+from opdeps.reports.symptoms import Cause, Symptom
+from opdeps.roots.inputs import Input
+from opdeps.select import roots
+from opdeps.select.coverage import Runtime
+
+_MOBILE_BACKENDS = ("CPU", "QuantizedCPU")
+_SHOWN_CALLERS = 5
+
+
+def explain(
+    network: Network, symptoms: list[Symptom], models: list[Input], runtime: Runtime | None
+) -> list[str]:
+    case = _Case(network, models, runtime)
+    # One message names all the roots that are missing, and most of them have the same fix.
+    missing: dict[str, list[str]] = {}
+    for symptom in (each for each in symptoms if each.cause == Cause.ROOT_MISSING):
+        missing.setdefault(case.fix(symptom.subject), []).append(symptom.subject)
+    blocks = [
+        [f"Cause: the model calls {', '.join(names)}, which the runtime lacks.", f"Fix: {fix}"]
+        for fix, names in missing.items()
+    ]
+    blocks += [case.describe(each) for each in symptoms if each.cause != Cause.ROOT_MISSING]
+    return [line for block in blocks for line in ("", *block)][1:]
+
+
+class _Case:
+    def __init__(self, network: Network, models: list[Input], runtime: Runtime | None) -> None:
+        self._network, self._models, self._runtime = network, models, runtime
+        self._roots = roots.resolve(network, models, allow_unknown=True)
+        given = [runtime.built_from] if runtime else []
+        self._select = f"opdeps select {closure.words(*given, *models)}".strip()
+        self._select += "" if models else " MODEL..."
+
+    def describe(self, symptom: Symptom) -> list[str]:
+        cause, name, detail = symptom
+        chain: Iterable[str] = ()
+        if cause == Cause.DTYPE_PRUNED:
+            what = f"the kernel {name} was built without {detail or 'a dtype that it was given'}"
+            what += ": a traced selection keeps only the dtypes of its sample inputs"
+            fix = f"build from the output of `{self._select}`, which keeps every dtype."
+        elif cause == Cause.STATIC_DISPATCH:
+            what = f"{name} has no kernel for {detail or 'the backends'} in a static-dispatch build"
+            fix = (
+                "add the backend that it needs, such as QuantizedCPU, to STATIC_DISPATCH_BACKEND; "
+                f"or unset that, and build from the output of `{self._select}` with "
+                "TRACING_BASED=ON, since a flat list forces static dispatch."
+            )
+        elif cause == Cause.CLASS_MISSING:
+            stored = sorted(filter(model.is_class, self._roots))
+            which = name or " or ".join(stored) or "that the model stores"
+            what = (
+                f"the runtime {'lacks' if name else 'most likely lacks'} the custom class {which}"
+            )
+            fix = (
+                f"build from the output of `{self._select}`, which keeps every class. If the class "
+                "is your own, link its library whole (--whole-archive, or -force_load)."
+            )
+        elif cause == Cause.KERNEL_MISSING:
+            what = f"the runtime has the schema of {name}, but no kernel for {detail}"
+            chain, fix = self._chain(name), self._kernel_fix(name, detail)
+        else:
+            what = f"{name} is called through the dispatcher, but the runtime lacks it"
+            if cause == Cause.SCHEMA_ONLY_MISSING:
+                what += " (its kernel is registered, and its schema is not)"
+            chain, fix = self._chain(name), self.fix(name)
+        return [f"Cause: {what}.", *chain, f"Fix: {fix}"]
+
+    def _chain(self, name: str) -> list[str]:
+        network, runtime = self._network, self._runtime
+        if name in self._roots:
+            return [f"Chain: it is {self._roots[name]}."]
+        if name not in network:
+            return []
+        own = list(network.graph.nodes) if network.pytorch else []
+        if runtime:
+            own = [each for each in filter(model.is_operator, network.nodes) if runtime.lists(each)]
+        for sources in (self._roots, [] if self._roots else own, [model.BASE, model.ROOT]):
+            if hops := network.shortest_chain(sources, name):
+                return ["Chain:", *(f"  {line}" for line in why.chain_lines(hops))]
+        if self._roots:
+            return ["Chain: nothing in these models leads to it, so the app's own C++ may call it."]
+        callers = network.callers(name)
+        more = f" and {len(callers) - _SHOWN_CALLERS} more" if callers[_SHOWN_CALLERS:] else ""
+        named = f"it is called by {', '.join(callers[:_SHOWN_CALLERS])}{more}. " if callers else ""
+        return [f"Chain: {named}Pass --model to see which call it was."]
+
+    def fix(self, name: str) -> str:
+        network, runtime = self._network, self._runtime
+        if name not in network.nodes:
+            return (
+                f"neither the lite runtime of PyTorch {closure.version(network)} nor the analysed "
+                "sources register that. If it is a custom operator, link its library whole "
+                "(--whole-archive, or -force_load), and run `opdeps analyze SRC --model MODEL`. "
+                "If not, export the model with the runtime's version of PyTorch."
+            )
+        if runtime and not runtime.why_absent(name):
+            return (
+                f"by {runtime.built_from.path} the runtime should have that, so the build did not "
+                "follow the file. Build again in an empty folder, with TRACING_BASED=ON for a "
+                "SelectiveBuilder file, and link the libraries whole (--whole-archive, or "
+                "-force_load)."
+            )
+        unreached = self._roots and name not in network.closure(
+            [*self._roots, model.BASE, model.ROOT]
+        )
+        command = f"{self._select} --root {name}" if unreached else self._select
+        fix = f"run `{command}`, and build from its output in an empty folder."
+        if runtime and runtime.lists(name):
+            fix += " It was listed, but not as a root, so the build left it out."
+        return fix
+
+    def _kernel_fix(self, name: str, backend: str) -> str:
+        node = self._network.nodes.get(name)
+        kernels = [k for k in node.kernels if k.function] if node else []
+        if not node or any(k.key == backend or k.key[:9] in ("", "Composite") for k in kernels):
+            if not node or backend in _MOBILE_BACKENDS or name in self._network.graph.nodes:
+                return self.fix(name)
+        keys = ", ".join(sorted({kernel.key for kernel in kernels if kernel.key})) or "no backend"
+        return (
+            f"no selection helps, as the sources only have kernels for {keys}. Give the operator "
+            "a tensor of such a kind, for instance by dequantizing first, or write the kernel."
+        )

@@ -1,0 +1,1 @@
+"""Reads the operators that a user wants to run."""

@@ -1,0 +1,78 @@
+"""What a model or a list asks of a runtime."""
+
+import enum
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from opdeps import torch_api
+from opdeps.errors import OpdepsError
+from opdeps.opname import OpName
+
+_CLASS = re.compile(re.escape(torch_api.CLASS_PREFIX) + r"\w+\.\w+", re.ASCII)
+
+
+class Kind(enum.Enum):
+    LITE_ZIP = "lite-interpreter model"
+    FLATBUFFER = "flatbuffer model"
+    TORCHSCRIPT = "TorchScript model"
+    EXPORTED = "torch.export archive"
+    EXECUTORCH = "ExecuTorch program"
+    LIST = "operator list"
+    SELECTION = "selection"
+
+
+class Malformed(Exception):
+    """A file breaks its format. The message says how, and leaves out the file's name."""
+
+
+class Root(NamedTuple):
+    """`source` says where the user asked for it. `flagged` is a selection's is_root_operator."""
+
+    name: OpName
+    source: str
+    all_overloads: bool = False
+    flagged: bool = True
+
+
+@dataclass
+class Input:
+    """`implied` maps operators that the file needs, but does not name, to the reason."""
+
+    path: Path
+    kind: Kind
+    operators: list[Root] = field(default_factory=list)
+    implied: dict[str, str] = field(default_factory=dict)
+    classes: set[str] = field(default_factory=set)  # A selection's have no namespace.
+    delegates: set[str] = field(default_factory=set)
+    torch_version: str | None = None
+    keeps_all_operators: bool = False
+    keeps_all_else: bool = True  # Every dtype and custom class.
+
+    @property
+    def is_model(self) -> bool:
+        return self.kind not in (Kind.LIST, Kind.SELECTION)
+
+    def add(self, name: object, overload: object = "") -> None:
+        """Add an operator from a model's table."""
+        if not (isinstance(name, str) and isinstance(overload, str)):
+            raise Malformed("an operator's name is not text")
+        try:
+            parsed = OpName.parse(f"{name}.{overload}" if overload else name)
+        except ValueError as error:
+            raise Malformed(f"its operator {error}") from error
+        self.operators.append(Root(parsed, str(self.path)))
+
+    def add_classes(self, type_name: str) -> None:
+        """Add the custom classes in a type such as `List[__torch__.torch.classes.ns.Name]`."""
+        self.classes.update(_CLASS.findall(type_name))
+
+
+def parse_root(name: object, source: str) -> Root:
+    try:
+        if not isinstance(name, str):
+            raise ValueError(f"{name!r} is not an operator's name")
+        return Root(OpName.parse(name.strip()), source)
+    except ValueError as error:
+        raise OpdepsError(f"{source}: {error}") from error

@@ -1,0 +1,121 @@
+"""Models for the lite interpreter, in both of its containers.
+
+The loader checks the operators of every method, called or not, so the roots are their union.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from opdeps import runtime_facts
+from opdeps.roots import pickles
+from opdeps.roots.archive import Archive, add_stored_classes
+from opdeps.roots.inputs import Input, Kind, Malformed
+from opdeps.roots.tables import Buffer, Table
+
+_VERSIONS = range(4, 10)
+_PER_TENSOR, _PER_CHANNEL = runtime_facts.QUANTIZED_LOADERS
+
+# Field numbers and union tags of mobile_bytecode.fbs.
+_BYTECODE_VERSION, _IVALUES, _STORAGE, _OBJECT_TYPES = 0, 4, 6, 7
+_OPERATOR_VERSION, _MOBILE_IVALUES = 10, 11
+_TENSOR_TAG, _FUNCTION_TAG = 5, 16
+_OPERATORS, _TYPES, _SCHEMA = 2, 4, 6
+_QUANTIZATION, _SCALES = 6, 3
+
+
+def read_zip(path: Path, archive: Archive) -> Input:
+    model = Input(path, Kind.LITE_ZIP)
+    bytecode = archive.read("bytecode.pkl")
+    content = _sequence(pickles.load(bytecode))
+    _check_version(content[0] if content and isinstance(content[0], int) else 3)
+    # A pickle's memo lets one method stand in the file any number of times.
+    for method in {id(method): method for method in content[1:]}.values():
+        _, code, *schema = _sequence(method, at_least=2)
+        for entry in _sequence(_section(code, "operators")):
+            model.add(*_sequence(entry, at_least=2)[:2])
+        for text in _texts((_section(code, "types"), *schema)):
+            model.add_classes(text)
+    if "data.pkl" not in archive:
+        raise Malformed("it has no data.pkl")
+    stored = [archive.read(name) for name in ("data.pkl", "constants.pkl") if name in archive]
+    for pickle in (bytecode, *stored):
+        add_stored_classes(model, pickle)
+        if b"ctorch\nper_tensor_affine\n" in pickle:
+            _add_quantized(model, _PER_TENSOR)
+        if b"ctorch\nper_channel_affine" in pickle:
+            _add_quantized(model, _PER_CHANNEL)
+    version = next((archive.read(n) for n in (".data/version", "version") if n in archive), b"")
+    if not version.strip().isdigit() or len(version) > 20:
+        raise Malformed("it has no operator version")
+    _add_upgraders(model, int(version))
+    return model
+
+
+def _sequence(value: Any, at_least: int = 0) -> tuple[Any, ...]:
+    if not isinstance(value, tuple) or len(value) < at_least:
+        raise Malformed("its bytecode.pkl is not laid out as bytecode")
+    return value
+
+
+def _section(code: Any, name: str) -> Any:
+    pairs = (_sequence(pair, at_least=2) for pair in _sequence(code))
+    return _sequence(next((pair[1] for pair in pairs if pair[0] == name), None))
+
+
+def _texts(value: Any) -> list[str]:
+    queue, seen = [value], set()
+    for item in queue:
+        if isinstance(item, tuple) and id(item) not in seen:
+            seen.add(id(item))
+            queue += item
+    return [item for item in queue if isinstance(item, str)]
+
+
+def read_flatbuffer(path: Path, buffer: Buffer) -> Input:
+    model, module = Input(path, Kind.FLATBUFFER), buffer.root()
+    _check_version(module.number(_BYTECODE_VERSION, "I"))
+    for storage in module.tables(_STORAGE):
+        storage.items(0, item_size=1)
+    for object_type in module.tables(_OBJECT_TYPES):
+        model.add_classes(object_type.text(0))
+    # Any further values belong to the TorchScript source that the file may also hold.
+    count = module.number(_MOBILE_IVALUES, "I") or len(module.items(_IVALUES))
+    for index, ivalue in enumerate(module.tables(_IVALUES)):
+        tag = ivalue.number(0, "B") if index < count else 0
+        if tag == _FUNCTION_TAG and (function := ivalue.table(1)):
+            _add_function(model, function)
+        elif tag == _TENSOR_TAG and (tensor := ivalue.table(1)):
+            if quantization := tensor.table(_QUANTIZATION):
+                _add_quantized(model, _PER_CHANNEL if quantization.table(_SCALES) else _PER_TENSOR)
+    _add_upgraders(model, module.number(_OPERATOR_VERSION, "I"))
+    return model
+
+
+def _add_function(model: Input, function: Table) -> None:
+    for operator in function.tables(_OPERATORS):
+        model.add(operator.text(0), operator.text(1))
+    for type_name in function.texts(_TYPES):
+        model.add_classes(type_name)
+    if schema := function.table(_SCHEMA):
+        for argument in (*schema.tables(0), *schema.tables(1)):
+            model.add_classes(argument.text(1))
+
+
+def _check_version(version: int) -> None:
+    if version not in _VERSIONS:
+        raise Malformed(
+            f"its bytecode has version {version}, and PyTorch 2 reads versions "
+            f"{_VERSIONS[0]} to {_VERSIONS[-1]}"
+        )
+
+
+def _add_quantized(model: Input, loader: str) -> None:
+    model.implied[loader] = "loads its quantized tensors"
+
+
+def _add_upgraders(model: Input, version: int) -> None:
+    """An upgrader's operators are looked up on first use, so a gap passes loading."""
+    for name in (str(root.name) for root in model.operators):
+        last_version, needed = runtime_facts.UPGRADERS.get(name, (-1, ()))
+        for operator in needed if version <= last_version else ():
+            model.implied.setdefault(operator, f"upgrades {name} from operator version {version}")

@@ -1,0 +1,92 @@
+"""Reads flatbuffer tables by field number.
+
+The flatbuffers package is not used, because in Python it checks no offset.
+"""
+
+from __future__ import annotations
+
+import mmap
+import struct
+from collections.abc import Iterator
+
+from opdeps.roots.inputs import Malformed
+
+_MAX_TEXT_BYTES = 1 << 16
+
+
+class Buffer:
+    def __init__(self, data: mmap.mmap | bytes) -> None:
+        self.data = data
+        # Offsets may all lead to one table, so that a small file could take for ever to read.
+        self._reads_left = 1000 + 8 * len(data)
+
+    def root(self) -> Table:
+        return Table(self, self.follow(0))
+
+    def require(self, start: int, size: int) -> None:
+        self._reads_left -= 1
+        if start < 0 or start + size > len(self.data):
+            raise Malformed(f"it is cut short or damaged: it has no byte {start + size - 1:,}")
+        if self._reads_left < 0:
+            raise Malformed("its tables refer to each other too many times")
+
+    def number(self, code: str, at: int) -> int:
+        """`code` is one of the struct module's."""
+        self.require(at, struct.calcsize(code))
+        value: int = struct.unpack_from(f"<{code}", self.data, at)[0]
+        return value
+
+    def follow(self, at: int) -> int:
+        return at + self.number("I", at)
+
+    def vector(self, at: int, item_size: int) -> range:
+        """The position of each item."""
+        size = self.number("I", at) * item_size
+        self.require(at + 4, size)
+        return range(at + 4, at + 4 + size, item_size)
+
+    def text(self, at: int) -> str:
+        span = self.vector(at, 1)
+        self.require(span.stop, 1)  # A zero ends it.
+        if len(span) > _MAX_TEXT_BYTES:
+            raise Malformed(f"it has a name of {len(span):,} bytes")
+        return self.data[span.start : span.stop].decode(errors="replace")
+
+
+class Table:
+    """A field that is absent reads as zero or as empty."""
+
+    def __init__(self, buffer: Buffer, start: int) -> None:
+        self._buffer, self._start = buffer, start
+        self._layout = start - buffer.number("i", start)
+        self._layout_size = buffer.number("H", self._layout)
+        buffer.require(start, buffer.number("H", self._layout + 2))
+
+    def _find(self, field: int) -> int:
+        entry = 4 + 2 * field
+        offset = self._buffer.number("H", self._layout + entry) if entry < self._layout_size else 0
+        return offset and self._start + offset
+
+    def _target(self, field: int) -> int:
+        at = self._find(field)
+        return at and self._buffer.follow(at)
+
+    def number(self, field: int, code: str) -> int:
+        at = self._find(field)
+        return at and self._buffer.number(code, at)
+
+    def text(self, field: int) -> str:
+        return self._buffer.text(at) if (at := self._target(field)) else ""
+
+    def table(self, field: int) -> Table | None:
+        return Table(self._buffer, at) if (at := self._target(field)) else None
+
+    def items(self, field: int, item_size: int = 4) -> range:
+        """Where a vector's items are. This checks that they are there, and reads none."""
+        return self._buffer.vector(at, item_size) if (at := self._target(field)) else range(0)
+
+    def tables(self, field: int) -> Iterator[Table]:
+        return (Table(self._buffer, self._buffer.follow(at)) for at in self.items(field))
+
+    def texts(self, field: int) -> Iterator[str]:
+        return (self._buffer.text(self._buffer.follow(at)) for at in self.items(field))

@@ -1,0 +1,85 @@
+"""What a runtime that was built from a selection has, and what it lacks for a model."""
+
+from typing import NamedTuple
+
+from opdeps import runtime_facts
+from opdeps.graph import model
+from opdeps.graph.model import Kernel
+from opdeps.graph.network import Network
+from opdeps.opname import OpName
+from opdeps.roots.inputs import Input, Kind
+from opdeps.select import roots, selection
+
+
+class Runtime:
+    """`built_from` is the selection, or the flat list, that the build was given."""
+
+    def __init__(self, network: Network, built_from: Input) -> None:
+        self._network, self.built_from = network, built_from
+        self._flags: dict[str, bool] = {}
+        for root in built_from.operators:
+            # Unlike `opdeps select`, a build takes a bare name for its unnamed overload only.
+            for name in roots.expand(network, root) if root.all_overloads else [str(root.name)]:
+                self._flags[name] = self._flags.get(name, False) or root.flagged
+        self._whitelist = {str(root.name) for root in built_from.operators if root.flagged}
+
+    def lists(self, name: str) -> bool:
+        return name in self._flags or self.built_from.keeps_all_operators
+
+    def why_absent(self, name: str) -> str | None:
+        """None if the runtime has the operator or class."""
+        built_from, node = self.built_from, self._network.nodes.get(name)
+        if model.is_class(name):
+            kept = built_from.keeps_all_else or name.rpartition(".")[2] in built_from.classes
+            return "is not in custom_classes" if node and not kept else self._if_unknown(name)
+        if built_from.keeps_all_operators or not node:
+            return self._if_unknown(name)
+        kernels = [kernel for kernel in node.kernels if kernel.active]
+        if any(kernel.selective for kernel in kernels) and name not in self._whitelist:
+            if name not in self._flags:
+                return "is not selected"
+            return "is compiled out, as it has no entry of its own with is_root_operator: true"
+        # Given a flat list, a build keeps all of ATen's kernels.
+        if any(map(_is_generated, kernels)) and built_from.kind == Kind.SELECTION:
+            return None if name in self._flags else "is not selected"
+        return None
+
+    def _if_unknown(self, name: str) -> str | None:
+        if name in self._network.nodes or name in self._flags:
+            return None
+        return "is registered by neither PyTorch's lite runtime nor the analysed sources"
+
+
+def _is_generated(kernel: Kernel) -> bool:
+    return runtime_facts.GENERATED_REGISTRATIONS.search(kernel.file) is not None
+
+
+class Gap(NamedTuple):
+    """If `at_load`, the model cannot even be loaded. Otherwise it fails on some inputs."""
+
+    name: str
+    absent: str
+    needed: str
+    at_load: bool
+
+
+def gaps(network: Network, runtime: Runtime, source: Input) -> list[Gap]:
+    wanted = roots.resolve(network, [source], allow_unknown=True)
+    chosen = selection.close(network, wanted)
+    at_load = wanted.keys() - (source.implied.keys() - {*runtime_facts.QUANTIZED_LOADERS})
+    at_load |= {str(root.name) for root in source.operators}
+    needed = {name: wanted.get(name, "for an operator") for name in chosen.classes}
+    found = [
+        Gap(name, absent, reason, name in at_load)
+        for name, reason in (needed | dict(chosen.operators)).items()
+        if (absent := runtime.why_absent(name))
+    ]
+    return sorted(found, key=lambda gap: (not gap.at_load, gap.name))
+
+
+def executorch_operators(source: Input) -> list[str]:
+    """The operators of a .pte that are selectable. Its primitive ones are always there."""
+    names: set[OpName] = {root.name for root in source.operators}
+    return sorted(
+        str(name) for name in names if not str(name).startswith(runtime_facts.EXECUTORCH_PRIMITIVES)
+    )

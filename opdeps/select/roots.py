@@ -1,0 +1,86 @@
+"""Turns what the inputs ask for into exact names in the graph.
+
+PyTorch's generators accept a misspelt name without a word, so every name is checked here.
+"""
+
+from opdeps.errors import OpdepsError, did_you_mean
+from opdeps.graph import model
+from opdeps.graph.network import Network
+from opdeps.opname import OpName
+from opdeps.roots.inputs import Input, Kind, Root
+
+_REMEDY = (
+    "for a custom operator or class, run `opdeps analyze` on its sources; for another version of "
+    "PyTorch, pass --torch-graph; --allow-incomplete keeps a name without what it calls"
+)
+_SUGGESTED = 10  # A suggestion takes a scan of every name.
+
+
+def resolve(network: Network, inputs: list[Input], *, allow_unknown: bool) -> dict[str, str]:
+    """Map each root operator and class to the reason for it."""
+    reasons: dict[str, set[str]] = {}
+    unknown: dict[str, str] = {}
+    for each in inputs:
+        if each.keeps_all_operators:
+            raise OpdepsError(
+                f"{each.path} has include_all_operators, which leaves nothing to select; "
+                "give the models instead"
+            )
+        found = dict.fromkeys(_classes(network, each), f"in {each.path.name}")
+        unknown |= {name: str(each.path) for name in found if name not in network.nodes}
+        for root in each.operators:
+            names = [str(root.name)] if each.is_model else expand(network, root)
+            if names[0] not in network.nodes and not _is_from_other_version(network, each, root):
+                unknown[names[0]] = root.source
+            found |= dict.fromkeys(names, f"in {each.path.name}")
+        implied = {name: f"for {each.path.name}: {why}" for name, why in each.implied.items()}
+        for name, reason in (implied | found).items():
+            reasons.setdefault(name, set()).add(reason)
+    if unknown and not allow_unknown:
+        lines = [
+            f"{source}: nothing registers {name}{_hint(network, name) if n < _SUGGESTED else ''}"
+            for n, (name, source) in enumerate(unknown.items())
+        ]
+        raise OpdepsError("\n".join([*lines, _REMEDY]))
+    return {name: min(found, key=lambda r: (r[0] != "i", r)) for name, found in reasons.items()}
+
+
+def expand(network: Network, root: Root) -> list[str]:
+    """A bare name that is no operator stands for all of its overloads."""
+    name = str(root.name)
+    if not root.name.overload and (root.all_overloads or name not in network.nodes):
+        return [overload for overload in network.overloads(name) if overload in network.nodes] or [
+            name
+        ]
+    return [name]
+
+
+def _classes(network: Network, source: Input) -> list[str]:
+    if source.kind != Kind.SELECTION:
+        return sorted(source.classes)
+    known = sorted(filter(model.is_class, network.nodes))
+    return [
+        name
+        for bare in sorted(source.classes)
+        for name in [each for each in known if each.endswith(f".{bare}")]
+        or [model.CLASS_PREFIX + bare]
+    ]
+
+
+def _is_from_other_version(network: Network, source: Input, root: Root) -> bool:
+    """A model's names are never misspelt, so one in PyTorch's namespaces is PyTorch's."""
+    pytorch = network.pytorch or network.graph
+    prefix = f"{root.name.namespace}::"
+    return source.is_model and any(name.startswith(prefix) for name in pytorch.nodes)
+
+
+def _hint(network: Network, name: str) -> str:
+    if model.is_class(name):
+        return did_you_mean(name, filter(model.is_class, network.nodes), cutoff=0.95)
+    parsed = OpName.parse(name)
+    overloads = [known for known in network.overloads(parsed.base) if known in network.nodes]
+    if overloads:
+        return did_you_mean(name, overloads, cutoff=0)
+    operators = list(filter(model.is_operator, network.nodes))
+    siblings = [known for known in operators if known.startswith(f"{parsed.namespace}::")]
+    return did_you_mean(name, siblings or operators, cutoff=0.8)

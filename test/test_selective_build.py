@@ -1,0 +1,79 @@
+"""The example library, built for real with CMake: in full, selected, and from its roots alone."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import torch
+
+EXAMPLE = Path(__file__).parent.parent / "examples/audio_ops"
+TOOLS = Path(sys.executable).parent
+RUN = """
+import sys, torch, torch.jit.mobile
+torch.ops.load_library(sys.argv[1])
+print(*sorted(n for n in torch._C._dispatch_get_all_op_names() if n.startswith("audio::")))
+torch.manual_seed(0)
+print(torch.jit.mobile._load_for_lite_interpreter("model.ptl")(torch.rand(2, 8000)).tolist())
+"""
+
+
+def test_selected_library_is_smaller_runs_the_model_and_follows_changes(project, monkeypatch):
+    monkeypatch.setenv("OPDEPS_CACHE_DIR", str(project.cache_dir))
+    shutil.copytree(EXAMPLE, project.root / "audio ops")
+
+    def call(*command, check=True):
+        done = subprocess.run(command, cwd=project.root, capture_output=True, text=True)
+        assert not (check and done.returncode), done.stdout + done.stderr
+        return done
+
+    def configure(name, *options):
+        options += ("-DCMAKE_BUILD_TYPE=MinSizeRel", f"-DCMAKE_MAKE_PROGRAM={TOOLS / 'ninja'}")
+        options += (f"-DCMAKE_PREFIX_PATH={torch.utils.cmake_prefix_path}",)
+        call(TOOLS / "cmake", "-S", "audio ops", "-B", name, "-GNinja", *options)
+
+    def build(name):
+        log = call(TOOLS / "cmake", "--build", name).stdout
+        call("strip", f"{name}/libaudio_ops.so", "-o", f"{name}.so")
+        return log, (project.root / f"{name}.so").stat().st_size
+
+    def run(name, check=True):
+        return call(sys.executable, "-c", RUN, project.root / f"{name}.so", check=check)
+
+    configure("full")
+    _, full_size = build("full")
+    call(sys.executable, "audio ops/export_model.py", project.root / "full.so", "model.ptl")
+    everything, expected = run("full").stdout.splitlines()
+    assert len(everything.split()) == 12
+
+    extra = project.write("extra.yaml", "[]")
+    module = project.run("cmake-dir").stdout.strip()
+    configure(
+        "selected", f"-Dopdeps_DIR={module}", f"-DAUDIO_MODELS={project.root}/model.ptl;{extra}"
+    )
+    _, selected_size = build("selected")
+    kept, output = run("selected").stdout.splitlines()
+    assert kept == "audio::log_mel audio::mel_filters audio::preemphasis audio::spectrogram"
+    assert output == expected
+    assert selected_size < 0.8 * full_size
+    assert "Building" not in build("selected")[0]
+
+    # The model names neither spectrogram nor mel_filters, which log_mel calls by name.
+    roots = "".join(f"{name};" for name in project.run("ops", "model.ptl").stdout.split())
+    header = project.write("roots.h", f"#define TORCH_OPERATOR_WHITELIST {roots}\n")
+    configure("roots", f"-DCMAKE_CXX_FLAGS=-include{header}")
+    build("roots")
+    project.write("crash.log", run("roots", check=False).stderr)
+    graph = ("--graph", "selected/audio_ops.opdeps")
+    explained = project.run("explain", "crash.log", "--model", "model.ptl", *graph).stdout
+    assert "Cause: audio::spectrogram is called through the dispatcher" in explained
+    assert "src/features.cpp:" in explained
+
+    # A changed input and a changed source both reach the next selection, with no new configure.
+    extra.write_text("[audio::mu_law_decode]")
+    source = project.root / "audio ops/src/filters.cpp"
+    source.write_text(source.read_text().replace(".expm1()", ".exp2()"))
+    call(TOOLS / "cmake", "--build", "selected", "--target", "audio_ops_opdeps")
+    header = (project.root / "selected/audio_ops.opdeps/opdeps_whitelist.h").read_text()
+    assert "audio::mu_law_decode;" in header
+    assert "aten::exp2;" in header

@@ -1,0 +1,39 @@
+"""Analyses a PyTorch checkout for arm64 and x86-64, and bundles the graph with opdeps.
+
+Usage: python tools/refresh_torch_graph.py CHECKOUT [OPTIONS OF opdeps analyze] [-- CLANG_FLAGS]
+"""
+
+import lzma
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from opdeps import atomic
+from opdeps.graph import bundled, store
+
+MAX_BYTES = 3_000_000
+
+
+def main(arguments: list[str]) -> str | int:
+    if not arguments or arguments[0].startswith("-"):
+        return __doc__
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "opdeps", "analyze", "-o", folder]
+        command += ["--target", "arm64", "--target", "x86-64", *arguments]
+        if status := subprocess.run(command).returncode:
+            return status
+        graph = store.read(Path(folder, store.FILE_NAME))
+    if not (graph.is_pytorch and graph.complete and graph.torch_version):
+        return "only the complete graph of a PyTorch checkout with a version.txt can be bundled"
+    data = lzma.compress(store.encode(graph), preset=7 | lzma.PRESET_EXTREME)
+    if len(data) > MAX_BYTES:
+        return f"the graph takes {len(data):,} bytes, and the package allows {MAX_BYTES:,}"
+    file = bundled.FOLDER / f"torch-{graph.torch_version}{bundled.SUFFIX}"
+    atomic.write(file, data)
+    print(f"Wrote {len(data):,} bytes to {file}.")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
