@@ -79,4 +79,5 @@ def write(output: Path, form: formats.Format, chosen: Selection, remarks: list[s
 
 def summary(network: Network, chosen: Selection) -> str:
     total = count(len(chosen.operators), "operator")
-    return f"{total}, closed for PyTorch {closure.version(network)}"
+    own = " and the analysed sources" if network.pytorch else ""
+    return f"{total}, closed for PyTorch {closure.version(network)}{own}"

@@ -30,6 +30,7 @@ class Decl:
         "api",
         "cursor",
         "done",
+        "inert",
         "is_closure",
         "key",
         "kind",
@@ -51,6 +52,7 @@ class Decl:
         self.spelling = self.name = ""
         self.key = self.place = self.origin = 0
         self.is_closure = self.standard = self.done = False
+        self.inert = False  # Walking it adds nothing to the facts. See Memo.
         self.api: torch_api.Api | None = None
         self.operator: str | None = None
         self.part: str | int = 0  # For a PART of a global, the field's name or the index.

@@ -11,6 +11,7 @@ from functools import cache
 
 from opdeps.errors import OpdepsError, ParserFailed
 from opdeps.extract import clang, symbols
+from opdeps.extract.memo import Memo
 from opdeps.facts import Failure, UnitFacts
 from opdeps.paths import Layout
 
@@ -18,7 +19,7 @@ _KEEP_GOING = 0x200
 _FOR_PRECOMPILING = 0x02 | 0x10
 _ERROR = 3
 _CRASHED = 2
-_QUIET = ("-Wno-everything", "-ferror-limit=0", "-fno-spell-checking")
+_QUIET = ("-w", "-Wno-everything", "-ferror-limit=0", "-fno-spell-checking")
 _MISSING = re.compile(r"'(.+)' file not found")
 _SHOWN_ERRORS = 5
 
@@ -76,16 +77,23 @@ def _failures(unit: ctypes.c_void_p, source: str, layout: Layout) -> list[Failur
 
 
 def read_unit(
-    source: str, arguments: list[str], name: str, layout: Layout, *, walk: bool = True
+    source: str,
+    arguments: list[str],
+    name: str,
+    layout: Layout,
+    *,
+    walk: bool = True,
+    memo: Memo | None = None,
 ) -> tuple[UnitFacts, list[str]]:
     """Return the unit's facts, as far as it parses, and the files that it read."""
     sys.setrecursionlimit(100_000)  # The walk goes as deep as the longest chain of calls.
     with _parsed(source, arguments, _KEEP_GOING) as unit:
-        result = UnitFacts()
+        result, failures = UnitFacts(), _failures(unit, source, layout)
         is_cxx = not source.endswith((".c", ".m")) or "-xc++" in arguments
         if walk:
-            result = symbols.extract(clang.unit_cursor(unit), name, source, layout, is_cxx)
-        result.failures = _failures(unit, source, layout)
+            memo = memo if memo and not failures else Memo()  # Errors make code vanish.
+            result = symbols.extract(clang.unit_cursor(unit), name, source, layout, is_cxx, memo)
+        result.failures = failures
         return result, _included_files(unit)
 
 

@@ -76,6 +76,7 @@ class _Runner:
 
     def _submit(self, function: Callable[..., Any], *arguments: object) -> Future[Any]:
         if not self._pool:
+            worker.prepare_environment()
             self._pool = pebble.ProcessPool(
                 max_workers=min(self._limits.jobs, self._total),
                 initializer=worker.start,

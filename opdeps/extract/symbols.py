@@ -12,6 +12,7 @@ from opdeps.extract.carriers import Kind
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.context import Context
 from opdeps.extract.declarations import CLEANUP, INITIALIZER, INTERFACE, LIFETIME, PART, Decl
+from opdeps.extract.memo import Memo
 from opdeps.extract.references import References
 from opdeps.facts import Flag, Symbol, UnitFacts, Use, file_id, split_place
 from opdeps.paths import Layout
@@ -22,18 +23,21 @@ _TORCH_TYPE = re.compile(rf"\b({'|'.join(sorted(torch_api.NAMESPACES))})::")
 _CONTAINERS = K.RECORDS | {K.NAMESPACE, K.LINKAGE_SPEC, K.UNEXPOSED_DECL, K.FRIEND}
 
 
-def extract(unit: Cursor, name: str, source: str, layout: Layout, is_cxx: bool) -> UnitFacts:
+def extract(
+    unit: Cursor, name: str, source: str, layout: Layout, is_cxx: bool, memo: Memo
+) -> UnitFacts:
     """`name` must be unique among units."""
     top_level = clang.children(unit)
     is_pytorch = layout.torch_folder(source) is not None
     main_file = file_id(layout.display(source))
-    walk = _Walk(Context(name, layout, top_level, is_cxx), main_file, is_pytorch)
+    walk = _Walk(Context(name, layout, top_level, is_cxx), main_file, is_pytorch, memo)
     walk.roots(top_level)
     return UnitFacts(_without_dead_ends(walk.symbols), walk.context.declarations.files)
 
 
 class _Walk:
-    def __init__(self, context: Context, main_file: int, is_pytorch: bool) -> None:
+    def __init__(self, context: Context, main_file: int, is_pytorch: bool, memo: Memo) -> None:
+        self._memo = memo
         self._is_pytorch = is_pytorch
         self.context = context
         self.symbols: list[Symbol] = []
@@ -105,6 +109,8 @@ class _Walk:
         self.symbols.append(symbol)
         if decl.operator:
             symbol.name, symbol.flags = decl.operator, Flag.OPERATOR
+        elif key in self._memo.inert:
+            symbol.flags, decl.inert = self._memo.inert[key], True
         elif decl.kind == K.FIELD:
             symbol.flags |= Flag.DATA | Flag.FIELD | Flag.DEFINED | Flag.MUTABLE
         elif decl.kind == K.VAR:
@@ -117,7 +123,8 @@ class _Walk:
 
     def _refer(self, symbol: Symbol, target: Decl, use: Use, place: int) -> None:
         self.visit(target)
-        symbol.refs.append((target.key, int(use), place))
+        if not target.inert:
+            symbol.refs.append((target.key, int(use), place))
 
     def _variable(self, decl: Decl, symbol: Symbol) -> None:
         symbol.flags |= Flag.DATA
@@ -136,12 +143,14 @@ class _Walk:
         if decl.scope and decl.scope.kind in K.FUNCTIONS:
             return  # The function that holds a static local initialises it.
         if not clang.is_valid(clang.initializer(cursor)):
+            decl.inert = self._is_inert(symbol)
             return
         symbol.flags |= Flag.DEFINED
         initializer = self._declarations.synthetic(decl, INITIALIZER)
         self.visit(initializer)
         assert initializer.symbol is not None
         initializer.symbol.flags |= Flag.LOAD_TIME
+        decl.inert = initializer.inert and self._is_inert(symbol)
         # A reader may call what the initialiser put there, but does not run the initialiser.
         if holds_code or type_.kind == T.POINTER or clang.thread_local_kind(cursor):
             self._refer(symbol, initializer, Use.CALL, initializer.symbol.place)
@@ -167,6 +176,7 @@ class _Walk:
                     symbol.overrides.append(method.key)
         if definition is None:
             self._declared_only(decl, symbol)
+            decl.inert = self._is_inert(symbol)
             return
         symbol.place, origin = self._declarations.locate(definition.cursor)
         symbol.flags = symbol.flags & ~decl.origin | origin | Flag.DEFINED
@@ -184,6 +194,14 @@ class _Walk:
         for method in definition.overriders:
             self.visit(method)
         symbol.body = statements.lower(context, decl, definition, references)
+        if self._is_inert(symbol) and not definition.overriders:
+            decl.inert = all(target.inert for target, _ in references.found)
+            if decl.inert and decl.kind > 0 and _is_external(decl.cursor):
+                self._memo.inert[symbol.key] = symbol.flags
+
+    def _is_inert(self, symbol: Symbol) -> bool:
+        in_header = split_place(symbol.place)[0] in self._memo.files
+        return in_header and not (symbol.refs or _matters_itself(symbol))
 
     def _declared_only(self, decl: Decl, symbol: Symbol) -> None:
         if decl.kind <= 0:
@@ -225,10 +243,13 @@ def _is_instance(cursor: Cursor) -> bool:
     return clang.is_valid(clang.template_of(cursor))
 
 
+def _is_external(cursor: Cursor) -> bool:
+    return clang.linkage(cursor) == clang.EXTERNAL_LINKAGE
+
+
 def _is_exported(cursor: Cursor) -> bool:
     """Units are parsed with -fvisibility=hidden, so default visibility is always asked for."""
-    is_external = clang.linkage(cursor) == clang.EXTERNAL_LINKAGE
-    return is_external and clang.visibility(cursor) in clang.EXPORTED_VISIBILITIES
+    return _is_external(cursor) and clang.visibility(cursor) in clang.EXPORTED_VISIBILITIES
 
 
 def _runs_at_load(function: Cursor) -> bool:

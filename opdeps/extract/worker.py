@@ -2,13 +2,14 @@
 
 import gc
 import os
+import sys
 import time
 import uuid
 from pathlib import Path
 from typing import NamedTuple
 
 from opdeps.errors import ParserFailed
-from opdeps.extract import cache
+from opdeps.extract import cache, memo
 from opdeps.extract.precompiled import Header
 from opdeps.facts import Failure, UnitFacts
 from opdeps.paths import Layout
@@ -21,6 +22,17 @@ class Job(NamedTuple):
     header: Header | None
     absent: list[str]
     cache_folder: Path
+
+
+def prepare_environment() -> None:
+    """Have workers parse on huge pages, which takes a quarter less time.
+
+    glibc reads its setting at start-up, and applies it to the main thread's heap.
+    """
+    if sys.platform == "linux":
+        tunables = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864"
+        os.environ.setdefault("GLIBC_TUNABLES", tunables)
+        os.environ["LIBCLANG_NOTHREADS"] = "1"
 
 
 def start() -> None:
@@ -66,8 +78,9 @@ def extract(job: Job) -> bytes:
     facts: UnitFacts | None = None
     if job.header and job.header.path:
         arguments = [*command.arguments(), "-include-pch", job.header.path]
+        known = memo.for_header(job.header.path, list(job.header.inputs), layout)
         try:
-            facts, inputs = parse.read_unit(command.source, arguments, key, layout)
+            facts, inputs = parse.read_unit(command.source, arguments, key, layout, memo=known)
             inputs += [path for path in job.header.inputs if not _is_ours(path, job)]
         except ParserFailed:
             facts = None

@@ -46,7 +46,10 @@ class Network:
     def _edges(self) -> "nx.DiGraph[str]":
         import networkx as nx  # This takes longer than a whole selection, which does without.
 
-        return nx.DiGraph({name: self._needs(name) for name in self.names()})
+        edges: nx.DiGraph[str] = nx.DiGraph()
+        edges.add_nodes_from(self.names())
+        edges.add_edges_from((name, to) for name in self.names() for to in self._needs(name))
+        return edges
 
     @cached_property
     def _overloads(self) -> dict[str, list[str]]:

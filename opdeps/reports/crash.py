@@ -10,7 +10,6 @@ from opdeps.roots.inputs import Input
 from opdeps.select import roots
 from opdeps.select.coverage import Runtime
 
-_MOBILE_BACKENDS = ("CPU", "QuantizedCPU")
 _SHOWN_CALLERS = 5
 
 
@@ -118,12 +117,11 @@ class _Case:
 
     def _kernel_fix(self, name: str, backend: str) -> str:
         node = self._network.nodes.get(name)
-        kernels = [k for k in node.kernels if k.function] if node else []
-        if not node or any(k.key == backend or k.key[:9] in ("", "Composite") for k in kernels):
-            if not node or backend in _MOBILE_BACKENDS or name in self._network.graph.nodes:
-                return self.fix(name)
-        keys = ", ".join(sorted({kernel.key for kernel in kernels if kernel.key})) or "no backend"
+        keys = {kernel.key for kernel in node.kernels if kernel.function} if node else set()
+        if not node or any(key in ("", backend) or key.startswith("Composite") for key in keys):
+            return self.fix(name)
+        backends = ", ".join(sorted(keys)) or "no backend of a phone"
         return (
-            f"no selection helps, as the sources only have kernels for {keys}. Give the operator "
+            f"no selection helps, as the sources only have kernels for {backends}. Give it "
             "a tensor of such a kind, for instance by dequantizing first, or write the kernel."
         )

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from opdeps.graph.model import DUPLICATE_KERNEL, DUPLICATE_SCHEMA, Chain, Graph, Problem
 
-_SHOWN_OPERATORS = 3
+_SHOWN_NAMES = 3
 _REMEDIES = {
     "missing-header": "Name the header's folder after `--`, as in `opdeps analyze src -- -Ipath`.",
     "parse-error": (
@@ -25,14 +25,28 @@ def describe(graph: Graph) -> list[str]:
         for problem, chain in graph.nodes[name].unresolved.items():
             affected[problem][name] = chain
     lines = []
+    # A file that calls a C library such as LAPACK would otherwise fill the screen.
+    foreign: dict[str, list[Problem]] = defaultdict(list)
+    for problem in graph.problems:
+        if problem.kind == "undefined" and not problem.blocking:
+            foreign[problem.file].append(problem)
+    folded = {file: found for file, found in foreign.items() if len(found) > _SHOWN_NAMES}
+    for file, found in folded.items():
+        shown = ", ".join(problem.function for problem in found[:_SHOWN_NAMES])
+        lines.append(
+            f"{file}: note: {shown} and {len(found) - _SHOWN_NAMES} more are not defined in the "
+            "analysed sources; graph.json lists them"
+        )
     for problem in sorted(graph.problems, key=lambda problem: problem.blocking):
         if problem.kind in (DUPLICATE_SCHEMA, DUPLICATE_KERNEL):  # Selecting reports these.
+            continue
+        if problem in folded.get(problem.file, ()):
             continue
         lines.append(
             f"{problem.location}: {'error' if problem.blocking else 'note'}: {problem.message}"
         )
         if problem.blocking and (reached := affected[problem]):
-            names, rest = list(reached)[:_SHOWN_OPERATORS], len(reached) - _SHOWN_OPERATORS
+            names, rest = list(reached)[:_SHOWN_NAMES], len(reached) - _SHOWN_NAMES
             lines.append(
                 f"  affects {', '.join(names)}" + (f" and {rest} more" if rest > 0 else "")
             )

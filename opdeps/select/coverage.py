@@ -6,7 +6,6 @@ from opdeps import runtime_facts
 from opdeps.graph import model
 from opdeps.graph.model import Kernel
 from opdeps.graph.network import Network
-from opdeps.opname import OpName
 from opdeps.roots.inputs import Input, Kind
 from opdeps.select import roots, selection
 
@@ -79,7 +78,5 @@ def gaps(network: Network, runtime: Runtime, source: Input) -> list[Gap]:
 
 def executorch_operators(source: Input) -> list[str]:
     """The operators of a .pte that are selectable. Its primitive ones are always there."""
-    names: set[OpName] = {root.name for root in source.operators}
-    return sorted(
-        str(name) for name in names if not str(name).startswith(runtime_facts.EXECUTORCH_PRIMITIVES)
-    )
+    names = {str(root.name) for root in source.operators}
+    return sorted(n for n in names if not n.startswith(runtime_facts.EXECUTORCH_PRIMITIVES))

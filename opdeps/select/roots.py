@@ -18,53 +18,48 @@ _SUGGESTED = 10  # A suggestion takes a scan of every name.
 
 def resolve(network: Network, inputs: list[Input], *, allow_unknown: bool) -> dict[str, str]:
     """Map each root operator and class to the reason for it."""
-    reasons: dict[str, set[str]] = {}
+    named: dict[str, str] = {}
+    implied: dict[str, str] = {}
     unknown: dict[str, str] = {}
-    for each in inputs:
+    for each in sorted(inputs, key=lambda each: each.path.name, reverse=True):
         if each.keeps_all_operators:
             raise OpdepsError(
                 f"{each.path} has include_all_operators, which leaves nothing to select; "
                 "give the models instead"
             )
-        found = dict.fromkeys(_classes(network, each), f"in {each.path.name}")
-        unknown |= {name: str(each.path) for name in found if name not in network.nodes}
+        names = _classes(network, each)
+        unknown |= {name: str(each.path) for name in names if name not in network.nodes}
         for root in each.operators:
-            names = [str(root.name)] if each.is_model else expand(network, root)
-            if names[0] not in network.nodes and not _is_from_other_version(network, each, root):
-                unknown[names[0]] = root.source
-            found |= dict.fromkeys(names, f"in {each.path.name}")
-        implied = {name: f"for {each.path.name}: {why}" for name, why in each.implied.items()}
-        for name, reason in (implied | found).items():
-            reasons.setdefault(name, set()).add(reason)
+            exact = [str(root.name)] if each.is_model else expand(network, root)
+            if exact[0] not in network.nodes and not _is_from_other_version(network, each, root):
+                unknown[exact[0]] = root.source
+            names += exact
+        named |= dict.fromkeys(names, f"in {each.path.name}")
+        implied |= {name: f"for {each.path.name}: {why}" for name, why in each.implied.items()}
     if unknown and not allow_unknown:
         lines = [
             f"{source}: nothing registers {name}{_hint(network, name) if n < _SUGGESTED else ''}"
             for n, (name, source) in enumerate(unknown.items())
         ]
         raise OpdepsError("\n".join([*lines, _REMEDY]))
-    return {name: min(found, key=lambda r: (r[0] != "i", r)) for name, found in reasons.items()}
+    return implied | named
 
 
 def expand(network: Network, root: Root) -> list[str]:
     """A bare name that is no operator stands for all of its overloads."""
     name = str(root.name)
-    if not root.name.overload and (root.all_overloads or name not in network.nodes):
-        return [overload for overload in network.overloads(name) if overload in network.nodes] or [
-            name
-        ]
-    return [name]
+    if root.name.overload or (name in network.nodes and not root.all_overloads):
+        return [name]
+    return network.overloads(name) or [name]
 
 
 def _classes(network: Network, source: Input) -> list[str]:
     if source.kind != Kind.SELECTION:
         return sorted(source.classes)
-    known = sorted(filter(model.is_class, network.nodes))
-    return [
-        name
-        for bare in sorted(source.classes)
-        for name in [each for each in known if each.endswith(f".{bare}")]
-        or [model.CLASS_PREFIX + bare]
-    ]
+    known, found = sorted(filter(model.is_class, network.nodes)), []
+    for bare in sorted(source.classes):
+        found += [n for n in known if n.endswith(f".{bare}")] or [model.CLASS_PREFIX + bare]
+    return found
 
 
 def _is_from_other_version(network: Network, source: Input, root: Root) -> bool:

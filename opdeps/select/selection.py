@@ -1,6 +1,6 @@
 """Closes a set of operators over the graph."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from opdeps.graph import model
@@ -47,5 +47,5 @@ def _is_worth_naming(name: str) -> bool:
 
 def own_roots(graph: model.Graph) -> dict[str, str]:
     """Everything that the analysed sources register."""
-    names: Iterable[str] = (*graph.names(model.OPERATOR), *graph.names(model.CLASS))
+    names = (*graph.names(model.OPERATOR), *graph.names(model.CLASS))
     return dict.fromkeys(names, "in the sources")
