@@ -18,6 +18,7 @@ class Analysis:
     notes: list[str]
     stale_settings: list[str]
     cached_units: int
+    files: set[str]
 
 
 def run(
@@ -40,7 +41,8 @@ def run(
         f"added the include folder {plan.layout.display_folder(folder)}, for {header}"
         for folder, header in sorted(added.items())
     ]
-    return Analysis(graph, notes, policy.unused(), sum(unit.cached for unit in units))
+    files = {file for unit in units for file in unit.scan.files}
+    return Analysis(graph, notes, policy.unused(), sum(unit.cached for unit in units), files)
 
 
 def _failures(units: list[runner.Unit], plan: Plan) -> list[Problem]:

@@ -12,8 +12,12 @@ def write(path: Path, data: bytes) -> None:
 
     So does a file that already has this content, so that no build takes it for a change.
     """
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
+        if path.exists() and not path.is_file():  # Such as /dev/null, which must not be replaced.
+            path.write_bytes(data)
+            return
+        path = Path(os.path.realpath(path))
+        partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
         if path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data:
             return
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -3,6 +3,8 @@
 import os
 import pickle
 import shutil
+import subprocess
+import sys
 
 import models
 import pytest
@@ -164,7 +166,7 @@ def test_model_cut_anywhere_is_refused_or_has_all_of_its_roots(saved, name, data
 
 
 def test_folder_gives_the_union_of_its_models_and_lists(project, saved):
-    project.write("assets/more/extra.txt", "aten::tan\n")
+    project.write("assets/more/extra_ops", "aten::tan\n")
     project.write("assets/labels.txt", "cat\ndog\n")
     shutil.copy(saved / "quantized.ptl", project.root / "assets/speech.bin")
     run = project.run("ops", "assets", saved / "v8.ptl")
@@ -172,3 +174,13 @@ def test_folder_gives_the_union_of_its_models_and_lists(project, saved):
     assert "labels.txt" in run.stderr
     project.write("assets/broken.ptl", "oops")
     assert project.run("ops", "assets").code == 2
+    (project.root / "assets/broken.ptl").unlink()
+    project.write("assets/second.bin", "version https://git-lfs.github.com/spec/v1")
+    assert project.run("ops", "assets").code == 2
+
+
+@pytest.mark.parametrize("name", ["v8.ptl", "flat.ptl"])
+def test_model_can_come_through_a_pipe(project, saved, name):
+    command = [sys.executable, "-m", "opdeps", "ops", "/dev/stdin"]
+    piped = subprocess.run(command, input=(saved / name).read_bytes(), capture_output=True)
+    assert piped.stdout.decode() == project.run("ops", saved / name).stdout != ""

@@ -137,6 +137,45 @@ def test_roots_are_closed_over_the_sources_and_pytorch(project):
     assert project.run("select", "roots.yaml").selected == chosen
 
 
+def test_graph_that_is_older_than_its_sources_gets_a_warning(project):
+    header = project.write("src/kernel.h", "#define KERNEL sin\n")
+    project.source(
+        '#include "kernel.h"\n'
+        'TORCH_LIBRARY(ns, m) { m.def("op", [](Tensor x) { return x.KERNEL(); }); }'
+    )
+    project.analyze()
+    assert "changed since" not in project.run("select", "--root", "ns::op").stderr
+    header.write_text("#define KERNEL cos\n")
+    assert "src/kernel.h changed since" in project.run("select", "--root", "ns::op").stderr
+
+
+def test_bare_name_in_a_list_means_the_tensor_overloads_too(project):
+    run = project.run("select", "--root", "aten::sub", "--root", "aten::prod")
+    assert {"aten::sub", "aten::sub.Tensor", "aten::sub.Scalar", "aten::prod"} <= run.selected
+    assert "aten::prod.dim_Dimname" not in run.selected
+    assert "aten::sub stands for all" in run.stderr
+
+
+def test_output_spares_an_input_list_and_goes_through_a_link(project):
+    roots = project.write("roots.txt", "aten::sin\n")
+    assert project.run("select", roots, "-o", "roots.txt").code == 2
+    assert roots.read_text() == "aten::sin\n"
+    target = project.write("real.yaml", "old")
+    (project.root / "link.yaml").symlink_to(target)
+    project.run("select", roots, "-o", "link.yaml")
+    assert "aten::sin" in target.read_text()
+
+
+def test_flat_list_for_a_quantized_model_gets_a_warning(project, saved):
+    run = project.run("select", saved / "quantized.ptl", "--format", "list", "-q")
+    assert "is quantized, and fails under the static dispatch" in run.stderr
+
+
+def test_misspelt_name_for_executorch_gets_a_warning(project, saved):
+    run = project.run("select", saved / "program.pte", "--root", "aten::ad.out")
+    assert "did you mean aten::add.out" in run.stderr
+
+
 def test_root_with_no_kernel_for_the_target_is_caught(project):
     project.source(LIBRARY)
     assert project.analyze().code == 0

@@ -65,6 +65,17 @@ def test_operator_that_no_graph_knows_never_passes(project, ship):
     assert (run.code, "cannot be verified" in run.stdout) == (1, True)
 
 
+def test_own_operator_counts_only_if_listed_and_the_remedy_keeps_the_graph(project, ship):
+    ship("--root", "aten::sin")
+    project.source('TORCH_LIBRARY(ns, m) { m.def("op", [](Tensor x) { return x.erfinv(); }); }')
+    project.analyze("-o", "own")
+    project.write("model.txt", "ns::op\n")
+    run = verify(project, "model.txt", "--graph", "own")
+    assert "ns::op is not selected" in run.stdout
+    project.run(*run.stdout.split("`")[1].split()[1:], "-o", "shipped.yaml")
+    assert verify(project, "model.txt", "--graph", "own").code == 0
+
+
 def test_executorch_program_is_checked_against_its_list(project, saved):
     project.write("shipped.yaml", "aten::add.out,aten::mul.out\n")
     run = verify(project, saved / "program.pte")
@@ -123,6 +134,7 @@ def test_run_reports_what_the_profiler_sees_outside_the_selection(project, saved
             "Static dispatch does not support q_scale forCPU ",
             ["q_scale", "STATIC_DISPATCH_BACKEND"],
         ),
+        ("PytorchStreamReader failed locating file bytecode.pkl", ["_save_for_lite_interpreter"]),
         ("Expected GenericDict but got Tuple", ["custom class"]),
     ],
 )

@@ -159,7 +159,7 @@ def _cores() -> int:
 def _write_graph(result: "Analysis", network: "Network", output: Path) -> list[str]:
     """Return the first lines of the summary."""
     from opdeps import atomic
-    from opdeps.graph import export, model, store
+    from opdeps.graph import export, freshness, model, store
     from opdeps.reports import problems
 
     graph = result.graph
@@ -167,6 +167,8 @@ def _write_graph(result: "Analysis", network: "Network", output: Path) -> list[s
     if network.pytorch and not network.pytorch.complete:
         console.tell(["error: the graph given for PyTorch is itself incomplete; analyse it again"])
     atomic.write(output / store.FILE_NAME, store.encode(graph))
+    if not graph.is_pytorch:
+        freshness.record(output / store.FILE_NAME, result.files)
     atomic.write(output / OP_DEPS_FILE, export.op_deps(network).encode())
     edges = sum(len(network.direct_operators(name)) for name in export.listed(network))
     return [

@@ -47,6 +47,10 @@ def tell(lines: Iterable[str]) -> None:
             click.echo(_printable(line), err=True)
 
 
+def warn(message: str) -> None:
+    tell([f"warning: {message}"])
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
 

@@ -1,5 +1,6 @@
 """Options and look-ups that several commands share."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -54,13 +55,22 @@ quiet = click.option(
 )
 
 
+def repeated(
+    graph: Path | None, torch_graph: Path | None, libraries: tuple[Path, ...]
+) -> list[str]:
+    """The options that a command which we suggest has to share with this one."""
+    given = [("--graph", graph), ("--torch-graph", torch_graph)]
+    given += [("--library", library) for library in libraries]
+    return [word for flag, path in given if path for word in (flag, str(path))]
+
+
 def output_folder(found: "Config") -> Path:
     return found.path(found.settings.output) or Path(DEFAULT_OUTPUT)
 
 
 def load_network(found: "Config", own: Path | None, pytorch: Path | None) -> "Network":
     """The user's graph over PyTorch's or, if the user has none, PyTorch's alone."""
-    from opdeps.graph import bundled, store
+    from opdeps.graph import bundled, freshness, store
     from opdeps.graph.network import Network
 
     pytorch = pytorch or found.torch_graph()
@@ -73,5 +83,9 @@ def load_network(found: "Config", own: Path | None, pytorch: Path | None) -> "Ne
         return Network(bundled.pytorch_graph(pytorch, symbols=()))
     if ours.is_pytorch:
         return Network(ours)
+    if own and (changed := freshness.changed(bundled.locate(own))):
+        more = f" and {len(changed) - 1} more" if changed[1:] else ""
+        what = f"{os.path.relpath(changed[0])}{more} changed since {own} was written"
+        console.tell([f"warning: {what}, so it may lack calls; run `opdeps analyze` again"])
     called = {name for node in ours.nodes.values() for name in node.edges}
     return Network(ours, bundled.pytorch_graph(pytorch, called))

@@ -23,7 +23,7 @@ def ops(models: tuple[Path, ...], everything: bool, libraries: tuple[Path, ...])
     """Print the operators that models call, one per line, sorted."""
     from opdeps.roots import reader
 
-    inputs = reader.read_all(models, libraries, lambda note: console.tell([f"note: {note}"]))
+    inputs = reader.read_all(models, libraries, console.warn)
     names = {str(root.name) for each in inputs for root in each.operators}
     others = {name: why for each in inputs for name, why in each.implied.items()}
     others |= {name: "custom class" for each in inputs for name in each.classes}
@@ -73,6 +73,8 @@ def select(
     """
     from opdeps import config
     from opdeps.cli import selecting
+    from opdeps.reports import closure
+    from opdeps.roots.inputs import Kind
     from opdeps.select import formats
 
     if not paths and not roots:
@@ -87,7 +89,10 @@ def select(
             ".pte files, and the other formats from other models; leave --format out"
         )
     if format_name == formats.EXECUTORCH:
-        chosen, remarks = selecting.for_executorch(inputs), list[str]()
+        chosen, remarks = (
+            selecting.for_executorch(inputs, torch_graph or found.torch_graph()),
+            list[str](),
+        )
         summary = console.count(len(chosen.operators), "operator")
     else:
         network = options.load_network(found, graph, torch_graph)
@@ -101,10 +106,14 @@ def select(
             ctx.exit(console.FINDING)
         chosen, remarks = outcome
         summary = selecting.summary(network, chosen)
+    if format_name == formats.LIST:
+        console.tell(f"warning: {warning}" for warning in closure.static_dispatch(inputs))
     form = formats.FORMATS[format_name]
     output = output or options.output_folder(found) / form.file_name
-    if any(each.is_model and each.path.resolve() == output.resolve() for each in inputs):
-        raise OpdepsError(f"{output} is one of the models; choose another file for -o")
+    if any(
+        each.kind != Kind.SELECTION and each.path.resolve() == output.resolve() for each in inputs
+    ):
+        raise OpdepsError(f"{output} is one of the inputs; choose another file for -o")
     selecting.write(output, form, chosen, remarks)
     if str(output) != "-":
         console.summary([f"Wrote {output}: {summary}.", *form.settings(str(output.resolve()))])

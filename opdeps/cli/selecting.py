@@ -8,6 +8,7 @@ from opdeps import atomic
 from opdeps.cli import console
 from opdeps.cli.console import count
 from opdeps.errors import OpdepsError
+from opdeps.graph import bundled
 from opdeps.graph.network import Network
 from opdeps.reports import closure
 from opdeps.roots import reader
@@ -19,7 +20,7 @@ from opdeps.select.selection import Selection
 def read_inputs(
     paths: tuple[Path, ...], libraries: tuple[Path, ...], names: tuple[str, ...] = ()
 ) -> list[Input]:
-    inputs = reader.read_all(paths, libraries, lambda note: console.tell([f"note: {note}"]))
+    inputs = reader.read_all(paths, libraries, console.warn)
     console.tell(f"warning: {caveat}" for caveat in reader.caveats(inputs))
     if names:
         inputs.append(Input(Path("--root"), Kind.LIST, [parse_root(n, "--root") for n in names]))
@@ -38,12 +39,19 @@ def is_for_executorch(inputs: list[Input]) -> bool:
     return bool(programs)
 
 
-def for_executorch(inputs: list[Input]) -> Selection:
+def for_executorch(inputs: list[Input], torch_graph: Path | None) -> Selection:
     """Its kernels call each other as plain functions, so there is nothing to close."""
     for each in (each for each in inputs if each.delegates):
         console.tell(
             [f"note: {each.path} also needs the backend {', '.join(sorted(each.delegates))}"]
         )
+    if listed := [each for each in inputs if not each.is_model]:
+        # ExecuTorch has operators of its own, and follows a newer PyTorch, so this is no error.
+        network = Network(bundled.pytorch_graph(torch_graph, symbols=()))
+        for each in listed:
+            for name in coverage.executorch_operators(each):
+                if name.startswith("aten::") and name not in network.nodes:
+                    console.warn(f"{each.path}: PyTorch has no {name}{roots.hint(network, name)}")
     names = {name for each in inputs for name in coverage.executorch_operators(each)}
     return Selection(dict.fromkeys(sorted(names), ""))
 
@@ -56,6 +64,8 @@ def choose(
     With no inputs, it keeps all that the sources register.
     """
     wanted = roots.resolve(network, inputs, allow_unknown=allow_incomplete)
+    for name, overloads in roots.widened(network, inputs).items():
+        console.tell([f"note: {name} stands for all of its {count(overloads, 'overload')}"])
     chosen = selection.close(network, wanted if inputs else selection.own_roots(network.graph))
     mistakes = checks.find(network, chosen, inputs)
     stopping = [mistake for mistake in mistakes if mistake.is_error and not allow_incomplete]

@@ -16,7 +16,10 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 def _read_selection(path: Path) -> "Input":
     from opdeps.roots import reader
+    from opdeps.roots.inputs import Input, Kind
 
+    if path.is_file() and path.stat().st_size == 1 and path.read_bytes() == b"\n":
+        return Input(path, Kind.LIST)  # ExecuTorch's list, for a program that is all delegated.
     found = reader.read(path, [])
     if found.is_model:
         raise OpdepsError(f"{path} is a model; --selection takes the file that the build was given")
@@ -69,19 +72,25 @@ def verify(
     built_from, inputs = _read_selection(selection), selecting.read_inputs(paths, libraries)
     if run and (other := next((each for each in inputs if each.kind not in loaders), None)):
         raise OpdepsError(f"torch cannot run the {other.kind.value} {other.path}; drop --run")
+    told: set[str] = set()
+
+    def tell(answer: verdict.Verdict) -> bool:
+        console.tell(f"warning: {warning}" for warning in answer.warnings if warning not in told)
+        told.update(answer.warnings)
+        console.result(answer.lines)
+        return answer.passed
+
     if selecting.is_for_executorch(inputs):
-        verdicts = [verdict.executorch(built_from, each) for each in inputs]
+        passed = [tell(verdict.executorch(built_from, each)) for each in inputs]
     else:
         network = options.load_network(config.find(Path.cwd()), graph, torch_graph)
         runtime = coverage.Runtime(network, built_from)
-        verdicts = [verdict.static(network, runtime, each) for each in inputs]
+        same = options.repeated(graph, torch_graph, libraries)
+        passed = [tell(verdict.static(network, runtime, each, same)) for each in inputs]
         for each in inputs if run else ():
             profile = client.profile(each.path, loaders[each.kind], [*libraries], [*arguments])
-            verdicts.append(verdict.observed(network, runtime, each, profile))
-    warnings = dict.fromkeys(warning for each in verdicts for warning in each.warnings)
-    console.tell(f"warning: {warning}" for warning in warnings)
-    console.result(line for each in verdicts for line in each.lines)
-    if not all(each.passed for each in verdicts):
+            passed.append(tell(verdict.observed(network, runtime, each, profile)))
+    if not all(passed):
         ctx.exit(console.FINDING)
 
 
@@ -120,4 +129,6 @@ def explain(
         ctx.exit(console.FINDING)
     network = options.load_network(config.find(Path.cwd()), graph, torch_graph)
     runtime = coverage.Runtime(network, _read_selection(selection)) if selection else None
-    console.result(crash.explain(network, found, selecting.read_inputs(models, libraries), runtime))
+    inputs = selecting.read_inputs(models, libraries)
+    same = options.repeated(graph, torch_graph, libraries)
+    console.result(crash.explain(network, found, inputs, runtime, same))

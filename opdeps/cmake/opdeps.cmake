@@ -86,7 +86,15 @@ function(opdeps_select target)
   target_compile_options(
     ${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX,OBJCXX>:-include${header}>"
                       -ffunction-sections -fdata-sections)
-  target_link_options(${target} PRIVATE "LINKER:$<IF:$<PLATFORM_ID:Darwin,iOS>,-dead_strip,--gc-sections>")
+
+  # An archive is not linked by itself, so its users have to drop the dead code.
+  get_target_property(type ${target} TYPE)
+  set(scope PRIVATE)
+  if(type MATCHES "STATIC|OBJECT")
+    set(scope INTERFACE)
+  endif()
+  target_link_options(
+    ${target} ${scope} "LINKER:$<IF:$<PLATFORM_ID:Darwin,iOS>,-dead_strip,--gc-sections>")
 endfunction()
 
 cmake_policy(POP)

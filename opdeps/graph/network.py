@@ -61,6 +61,11 @@ class Network:
     def overloads(self, base: str) -> list[str]:
         return list(self._overloads.get(base, ()))
 
+    def is_primitive(self, name: str) -> bool:
+        """Whether the operator is only in the JIT's registry, and not in the dispatcher."""
+        node = self.nodes.get(name)
+        return node is not None and all(kernel.key == "Prim" for kernel in node.kernels)
+
     def blocking_problems(self) -> list[Problem]:
         problems = self.graph.problems + (self.pytorch.problems if self.pytorch else [])
         return [problem for problem in problems if problem.blocking]

@@ -33,7 +33,11 @@ def _step(what: str, remedy: str) -> Iterator[None]:
 
 
 def _load(path: str, loader: str) -> Any:
-    with _step("load it", "if it has custom operators, name their library with --library"):
+    remedy = (
+        "name the library of any custom operator with --library; a model from optimize_for_mobile "
+        "needs a torch that was built with XNNPACK"
+    )
+    with _step("load it", remedy):
         if loader == "export":
             with open(path, "rb") as file:  # Given a name, torch insists on its extension.
                 return torch.export.load(file)

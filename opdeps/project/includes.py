@@ -48,6 +48,7 @@ class Scan:
     macros: list[Macro] = field(default_factory=list)
     missing: list[tuple[str, str]] = field(default_factory=list)  # Header and includer.
     absent: set[str] = field(default_factory=set)
+    files: set[str] = field(default_factory=set)  # The source, and the project's headers.
     opaque: bool = False  # Something came up that makes hoisting any later header unsafe.
 
 
@@ -171,6 +172,7 @@ class Scanner:
             if (path, reached) in seen:
                 return
             seen.add((path, reached))
+            scan.files.add(path)
             for word, rest, certain in self._directives(path, search.defined):
                 if word in ("include", "import"):
                     include(rest, path, reached and certain)

@@ -19,9 +19,20 @@ def version(network: Network) -> str:
     return (network.pytorch or network.graph).torch_version or "of unknown version"
 
 
-def words(*inputs: Input) -> str:
-    """The inputs as arguments of a command."""
-    return shlex.join(str(each.path) for each in inputs)
+def select_command(inputs: list[Input], options: list[str]) -> str:
+    return shlex.join(["opdeps", "select", *(str(each.path) for each in inputs), *options])
+
+
+def static_dispatch(inputs: list[Input]) -> list[str]:
+    """Warnings for a build from a flat list."""
+    return [
+        f"{each.path} is quantized, and fails under the static dispatch that a flat list forces; "
+        "build from the default format"
+        for each in inputs
+        if any(
+            "quantize" in str(name) for name in (*each.implied, *(r.name for r in each.operators))
+        )
+    ]
 
 
 def provenance(network: Network, inputs: list[Input]) -> str:
@@ -45,7 +56,8 @@ def warnings(network: Network, selection: Selection, inputs: list[Input]) -> lis
         found.append(
             f"neither the sources nor the lite runtime of PyTorch {ours} define these, so what "
             f"they call is not in the selection: {names}."
-            + ("" if others else f" They may be from another version. {_MATCHING_GRAPH}")
+            + " If they are yours, run `opdeps analyze` on their sources."
+            + ("" if others else f" Otherwise they may be another version's. {_MATCHING_GRAPH}")
         )
     return found
 

@@ -14,9 +14,13 @@ _SHOWN_CALLERS = 5
 
 
 def explain(
-    network: Network, symptoms: list[Symptom], models: list[Input], runtime: Runtime | None
+    network: Network,
+    symptoms: list[Symptom],
+    models: list[Input],
+    runtime: Runtime | None,
+    options: list[str],
 ) -> list[str]:
-    case = _Case(network, models, runtime)
+    case = _Case(network, models, runtime, options)
     # One message names all the roots that are missing, and most of them have the same fix.
     missing: dict[str, list[str]] = {}
     for symptom in (each for each in symptoms if each.cause == Cause.ROOT_MISSING):
@@ -30,11 +34,13 @@ def explain(
 
 
 class _Case:
-    def __init__(self, network: Network, models: list[Input], runtime: Runtime | None) -> None:
+    def __init__(
+        self, network: Network, models: list[Input], runtime: Runtime | None, options: list[str]
+    ) -> None:
         self._network, self._models, self._runtime = network, models, runtime
         self._roots = roots.resolve(network, models, allow_unknown=True)
         given = [runtime.built_from] if runtime else []
-        self._select = f"opdeps select {closure.words(*given, *models)}".strip()
+        self._select = closure.select_command([*given, *models], options)
         self._select += "" if models else " MODEL..."
 
     def describe(self, symptom: Symptom) -> list[str]:
@@ -61,6 +67,9 @@ class _Case:
                 f"build from the output of `{self._select}`, which keeps every class. If the class "
                 "is your own, link its library whole (--whole-archive, or -force_load)."
             )
+        elif cause == Cause.NOT_LITE:
+            what = "the file is a TorchScript model, which the lite interpreter cannot load"
+            fix = "save the model with _save_for_lite_interpreter, and select from that file."
         elif cause == Cause.KERNEL_MISSING:
             what = f"the runtime has the schema of {name}, but no kernel for {detail}"
             chain, fix = self._chain(name), self._kernel_fix(name, detail)
@@ -123,5 +132,5 @@ class _Case:
         backends = ", ".join(sorted(keys)) or "no backend of a phone"
         return (
             f"no selection helps, as the sources only have kernels for {backends}. Give it "
-            "a tensor of such a kind, for instance by dequantizing first, or write the kernel."
+            "a tensor of such a kind, by quantizing or dequantizing it first, or write the kernel."
         )

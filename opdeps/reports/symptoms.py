@@ -15,6 +15,7 @@ class Cause(enum.Enum):
     DTYPE_PRUNED = enum.auto()
     STATIC_DISPATCH = enum.auto()
     CLASS_MISSING = enum.auto()
+    NOT_LITE = enum.auto()
 
 
 class Symptom(NamedTuple):
@@ -40,6 +41,7 @@ _PATTERNS = {
     r"(?: for ?(?P<detail>\w+(?:, \w+)*))?",
     Cause.CLASS_MISSING: r"The implementation of class (?P<subject>[\w.]+) cannot be found"
     r"|Expected GenericDict but got (?:Tuple|GenericList|Tensor)",
+    Cause.NOT_LITE: r"failed locating file (?P<subject>bytecode.pkl)",
 }
 
 

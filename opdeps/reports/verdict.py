@@ -23,26 +23,26 @@ def _listing(lines: list[str]) -> list[str]:
     return [f"  {line}" for line in lines[:_SHOWN] + more]
 
 
-def _remedy(built_from: Input, source: Input) -> str:
-    return f"A runtime built from `opdeps select {closure.words(built_from, source)}` would run it."
+def _remedy(built_from: Input, source: Input, options: list[str]) -> str:
+    command = closure.select_command([built_from, source], options)
+    return f"A runtime built from `{command}` would run it."
 
 
-def static(network: Network, runtime: Runtime, source: Input) -> Verdict:
+def static(network: Network, runtime: Runtime, source: Input, options: list[str]) -> Verdict:
     gaps = coverage.gaps(network, runtime, source)
     chosen = selection.close(network, roots.resolve(network, [source], allow_unknown=True))
     warnings = closure.warnings(network, chosen, [source])
     if not runtime.built_from.keeps_all_else:
         warnings.append(f"{runtime.built_from.path} also prunes dtypes, which is not checked")
+    if runtime.built_from.kind == Kind.LIST:
+        warnings += closure.static_dispatch([source])
     unknown = [name for name in chosen.lacking if name in chosen.operators]
     if gaps:
         outcome = "will not load" if gaps[0].at_load else "will load, but may fail on some inputs"
         lines = [f"{gap.name} {gap.absent} ({gap.needed})" for gap in gaps]
         fixable = not any(gap.name in chosen.lacking for gap in gaps)
-        remedy = [_remedy(runtime.built_from, source)] if fixable else []
+        remedy = [_remedy(runtime.built_from, source, options)] if fixable else []
         return Verdict(False, [f"{source.path} {outcome}:", *_listing(lines), *remedy], warnings)
-    if source.kind == Kind.TORCHSCRIPT:
-        line = f"{source.path} has every operator that it needs, once it is converted."
-        return Verdict(not (chosen.problems or unknown), [line], warnings)
     if chosen.problems or unknown:
         doubts = [f"{problem.location}: {problem.message}" for problem in chosen.problems]
         doubts += [
@@ -53,6 +53,8 @@ def static(network: Network, runtime: Runtime, source: Input) -> Verdict:
     line = (
         f"{source.path} will run: the runtime has the {len(chosen.operators)} operators it needs."
     )
+    if source.kind in (Kind.TORCHSCRIPT, Kind.EXPORTED):
+        line = f"{source.path} has every operator that it needs, but has to be converted first."
     return Verdict(True, [line], warnings)
 
 
@@ -84,7 +86,7 @@ def executorch(built_from: Input, source: Input) -> Verdict:
         for name in sorted(source.delegates)
     ]
     if not absent:
-        return Verdict(True, [f"{source.path} has all of its {len(needed)} operators."], warnings)
+        return Verdict(True, [f"{source.path} has every operator that it needs."], warnings)
     lines = _listing([f"{name} is not selected" for name in absent])
-    lines = [f"{source.path} will not load:", *lines, _remedy(built_from, source)]
+    lines = [f"{source.path} will not load:", *lines, _remedy(built_from, source, [])]
     return Verdict(False, lines, warnings)

@@ -22,7 +22,7 @@ def explain(network: Network, operator: str, source: str | None) -> list[str]:
     lines = []
     # The JIT has a bare `aten::add`, for numbers, and that is seldom what is being asked about.
     targets = _matching(network, operator)
-    if all(kernel.key == "Prim" for t in targets for kernel in _kernels(network, t)):
+    if network.is_primitive(operator):
         family = dict.fromkeys([*targets, *network.overloads(operator)])
         targets = [t for t in family if network.shortest_chain(searches[-1], t)] or targets
     for target in targets:
@@ -36,10 +36,6 @@ def explain(network: Network, operator: str, source: str | None) -> list[str]:
         elif not source and not hops:
             lines.append(f"{target} is not registered, and your sources do not need it.")
     return lines
-
-
-def _kernels(network: Network, name: str) -> list[model.Kernel]:
-    return network.nodes[name].kernels if name in network.nodes else []
 
 
 def _matching(network: Network, name: str) -> list[str]:

@@ -2,6 +2,8 @@
 
 import mmap
 import re
+import shutil
+import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import BinaryIO
@@ -15,6 +17,7 @@ from opdeps.roots.tables import Buffer
 
 _MODEL_SUFFIXES = (".ptl", ".pt", ".pth", ".pt2", ".pte", ".ff", ".torchscript")
 _LIST_SUFFIXES = (".yaml", ".yml", ".json", ".txt", ".csv")
+_SKIPPED = re.compile(r"\.|opdeps-out$")
 _MAX_LIST_BYTES = 16 << 20
 _CONVERT = "torch.jit.load(PATH)._save_for_lite_interpreter('model.ptl')"
 
@@ -46,7 +49,9 @@ def _read_folder(folder: Path, libraries: list[Path], say: Callable[[str], None]
     if not found:
         raise OpdepsError(f"{folder} holds no model and no operator list; name a folder that does")
     if passed:
-        say(f"in {folder}, these are neither models nor operator lists: {', '.join(passed)}")
+        say(
+            f"skipped what is neither a model nor an operator list in {folder}: {', '.join(passed)}"
+        )
     return found
 
 
@@ -56,13 +61,15 @@ def _files(folder: Path, above: tuple[Path, ...]) -> Iterable[Path]:
         entries = [] if folder.resolve() in above else sorted(folder.iterdir())
     except OSError as error:
         raise OpdepsError(f"cannot read {folder}: {error.strerror}") from error
-    for entry in (entry for entry in entries if not entry.name.startswith(".")):
+    for entry in (entry for entry in entries if not _SKIPPED.match(entry.name)):
         yield from _files(entry, (*above, folder.resolve())) if entry.is_dir() else [entry]
 
 
 def read(path: Path, libraries: list[Path], *, is_named: bool = True) -> Input:
     try:
         with path.open("rb") as file:
+            if not file.seekable():
+                return _read_stream(path, file, libraries)
             head = file.read(8)
             if head[4:] == b"PTMF" or re.fullmatch(rb"ET\d\d", head[4:]):
                 with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
@@ -79,6 +86,21 @@ def read(path: Path, libraries: list[Path], *, is_named: bool = True) -> Input:
         raise OpdepsError(
             f"{path} cannot be read as a model: {error}; copy or export it again"
         ) from error
+
+
+def _read_stream(path: Path, stream: BinaryIO, libraries: list[Path]) -> Input:
+    """A model's tables are found by seeking, which a pipe cannot do."""
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, path.name)
+        with copy.open("wb") as file:
+            shutil.copyfileobj(stream, file)
+        try:
+            found = read(copy, libraries)
+        except OpdepsError as error:
+            raise OpdepsError(str(error).replace(str(copy), str(path))) from error
+    found.path = path
+    found.operators = [root._replace(source=str(path)) for root in found.operators]
+    return found
 
 
 def _read_zip(path: Path, file: BinaryIO, libraries: list[Path]) -> Input:
@@ -114,7 +136,7 @@ def _read_torchscript(path: Path, archive: Archive, libraries: list[Path]) -> In
 
 def _read_text(path: Path, data: bytes, is_named: bool) -> Input:
     if data.startswith(b"version https://git-lfs"):
-        raise _Unrelated(f"{path} is a Git LFS pointer, not the file itself; run `git lfs pull`")
+        raise OpdepsError(f"{path} is a Git LFS pointer, not the file itself; run `git lfs pull`")
     text = lists.decode(data) if len(data) <= _MAX_LIST_BYTES else None
     if path.suffix.lower() in _MODEL_SUFFIXES and "::" not in (text or ""):
         text = None
@@ -124,9 +146,14 @@ def _read_text(path: Path, data: bytes, is_named: bool) -> Input:
             f"{path} {what}; expected a lite-interpreter, flatbuffer, TorchScript, torch.export or "
             f"ExecuTorch file, or a list of operators of up to {_MAX_LIST_BYTES >> 20} MiB"
         )
-    if not is_named and not (path.suffix.lower() in _LIST_SUFFIXES and "::" in text):
-        raise _Unrelated(f"{path} is not an operator list")
-    return lists.read(path, text)
+    if "#define TORCH_OPERATOR_WHITELIST" in text:
+        raise _Unrelated(f"{path} is a header; name the selected_ops.yaml that goes with it")
+    try:
+        return lists.read(path, text)
+    except OpdepsError as error:
+        if is_named or (path.suffix.lower() in _LIST_SUFFIXES and "::" in text):
+            raise
+        raise _Unrelated(str(error)) from error
 
 
 def caveats(inputs: list[Input]) -> list[str]:

@@ -6,7 +6,7 @@ from opdeps import runtime_facts
 from opdeps.graph import model
 from opdeps.graph.model import Kernel
 from opdeps.graph.network import Network
-from opdeps.roots.inputs import Input, Kind
+from opdeps.roots.inputs import Input
 from opdeps.select import roots, selection
 
 
@@ -18,7 +18,8 @@ class Runtime:
         self._flags: dict[str, bool] = {}
         for root in built_from.operators:
             # Unlike `opdeps select`, a build takes a bare name for its unnamed overload only.
-            for name in roots.expand(network, root) if root.all_overloads else [str(root.name)]:
+            overloads = network.overloads(str(root.name)) if root.all_overloads else []
+            for name in (str(root.name), *overloads):
                 self._flags[name] = self._flags.get(name, False) or root.flagged
         self._whitelist = {str(root.name) for root in built_from.operators if root.flagged}
 
@@ -38,8 +39,9 @@ class Runtime:
             if name not in self._flags:
                 return "is not selected"
             return "is compiled out, as it has no entry of its own with is_root_operator: true"
-        # Given a flat list, a build keeps all of ATen's kernels.
-        if any(map(_is_generated, kernels)) and built_from.kind == Kind.SELECTION:
+        # An operator of the user's that nothing prunes may still be newer than the runtime.
+        is_own = self._network.pytorch is not None and name not in self._network.pytorch.nodes
+        if is_own or any(map(_is_generated, kernels)):
             return None if name in self._flags else "is not selected"
         return None
 

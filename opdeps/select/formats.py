@@ -15,7 +15,7 @@ from opdeps.select.selection import Selection
 # kernels, so setting it everywhere costs nothing. All three flags are spelt out because torchgen
 # reads a missing one as true, and `include_all_overloads: true` stops the build.
 _FLAGS = "is_root_operator: true, is_used_for_training: false, include_all_overloads: false"
-_CLEAN = "Start from an empty build folder: PyTorch's build half ignores an edit to this file."
+_CLEAN = "Start from an empty build folder: PyTorch's build misses some edits to this file."
 # op_allowlist.h calls the first, and the others cannot be the names of macros.
 _LEFT_ALONE = re.compile(r"assert|defined|compl|(bit)?(and|or)|not|xor|(and|not|or|xor)_eq")
 _PROLOGUE = """\
@@ -93,7 +93,7 @@ class Format(NamedTuple):
         return [line.format(path=shlex.quote(path)) for line in self.advice]
 
 
-DEFAULT, HEADER, EXECUTORCH = "selective-builder", "header", "executorch"
+DEFAULT, LIST, HEADER, EXECUTORCH = "selective-builder", "list", "header", "executorch"
 FORMATS = {
     DEFAULT: Format(
         "selected_ops.yaml",
@@ -105,7 +105,7 @@ FORMATS = {
             _CLEAN,
         ),
     ),
-    "list": Format(
+    LIST: Format(
         "selected_ops_list.yaml",
         _flat_list,
         (

@@ -30,7 +30,7 @@ def resolve(network: Network, inputs: list[Input], *, allow_unknown: bool) -> di
         names = _classes(network, each)
         unknown |= {name: str(each.path) for name in names if name not in network.nodes}
         for root in each.operators:
-            exact = [str(root.name)] if each.is_model else expand(network, root)
+            exact = _exact(network, each, root)
             if exact[0] not in network.nodes and not _is_from_other_version(network, each, root):
                 unknown[exact[0]] = root.source
             names += exact
@@ -38,19 +38,30 @@ def resolve(network: Network, inputs: list[Input], *, allow_unknown: bool) -> di
         implied |= {name: f"for {each.path.name}: {why}" for name, why in each.implied.items()}
     if unknown and not allow_unknown:
         lines = [
-            f"{source}: nothing registers {name}{_hint(network, name) if n < _SUGGESTED else ''}"
+            f"{source}: nothing registers {name}{hint(network, name) if n < _SUGGESTED else ''}"
             for n, (name, source) in enumerate(unknown.items())
         ]
         raise OpdepsError("\n".join([*lines, _REMEDY]))
     return implied | named
 
 
-def expand(network: Network, root: Root) -> list[str]:
-    """A bare name that is no operator stands for all of its overloads."""
+def widened(network: Network, inputs: list[Input]) -> dict[str, int]:
+    """The bare names in lists that stand for several overloads, and for how many."""
+    roots = ((each, root) for each in inputs if each.kind == Kind.LIST for root in each.operators)
+    found = {str(root.name): _exact(network, each, root) for each, root in roots}
+    return {name: len(exact) for name, exact in found.items() if exact != [name]}
+
+
+def _exact(network: Network, source: Input, root: Root) -> list[str]:
     name = str(root.name)
-    if root.name.overload or (name in network.nodes and not root.all_overloads):
+    if source.is_model or root.name.overload:
         return [name]
-    return network.overloads(name) or [name]
+    overloads = network.overloads(name)
+    if root.all_overloads or name not in network.nodes:
+        return overloads or [name]
+    # The JIT has a bare `aten::add` for two numbers, but a person who writes that means tensors.
+    for_tensors = source.kind == Kind.LIST and not all(map(network.is_primitive, overloads))
+    return overloads if for_tensors and network.is_primitive(name) else [name]
 
 
 def _classes(network: Network, source: Input) -> list[str]:
@@ -69,7 +80,7 @@ def _is_from_other_version(network: Network, source: Input, root: Root) -> bool:
     return source.is_model and any(name.startswith(prefix) for name in pytorch.nodes)
 
 
-def _hint(network: Network, name: str) -> str:
+def hint(network: Network, name: str) -> str:
     if model.is_class(name):
         return did_you_mean(name, filter(model.is_class, network.nodes), cutoff=0.95)
     parsed = OpName.parse(name)

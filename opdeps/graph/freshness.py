@@ -1,0 +1,47 @@
+"""Notices when a graph is older than its sources.
+
+The record is a file of its own beside the graph, since a graph's bytes may not depend on where the
+sources are.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from opdeps import atomic
+
+_SUFFIX = ".sources"
+
+
+def _digest(file: Path) -> str | None:
+    try:
+        return hashlib.sha256(file.read_bytes()).hexdigest()[:16]
+    except OSError:
+        return None
+
+
+def _record_of(graph: Path) -> Path:
+    return graph.with_name(f".{graph.name}{_SUFFIX}")
+
+
+def record(graph: Path, sources: Iterable[str]) -> None:
+    folder = graph.parent.resolve()
+    digests = {os.path.relpath(file, folder): _digest(Path(file)) for file in sorted(sources)}
+    record = {"version": 1, "graph": _digest(graph), "sources": digests}
+    atomic.write(_record_of(graph), json.dumps(record, indent=0).encode())
+
+
+def changed(graph: Path) -> list[str]:
+    """The sources that differ now. None do for a graph that was moved away from them."""
+    try:
+        record = json.loads(_record_of(graph).read_bytes())
+        known = record["sources"] if record["graph"] == _digest(graph) else {}
+        files = {
+            os.path.normpath(graph.parent.resolve() / name): was for name, was in known.items()
+        }
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return []
+    now = {file: _digest(Path(file)) for file in files}
+    return [file for file in files if now[file] != files[file]] if any(now.values()) else []
