@@ -83,3 +83,20 @@ def test_header_that_the_unit_only_might_include_is_not_precompiled_into_it(proj
     run = project.analyze()
     assert run.code == 1
     assert "src/a.cpp:4: error:" in run.stderr
+
+
+def test_flag_decides_whether_a_guarded_header_is_precompiled(project):
+    project.write(
+        "src/a.cpp",
+        """
+        #ifndef LEAN
+        #include <ATen/core/Tensor.h>
+        #else
+        #include <c10/util/Exception.h>
+        #endif
+        at::Tensor tensor;
+        """,
+    )
+    run = project.analyze("--", "-DLEAN")
+    assert (run.code, "src/a.cpp:6: error:" in run.stderr) == (1, True)
+    assert project.analyze("--", "-DLEAN", "-ULEAN").code == 0

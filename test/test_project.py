@@ -55,7 +55,7 @@ def test_flags_after_two_dashes_reach_the_parser(project):
 
 def test_compile_database_is_found_and_its_hostile_flags_are_tamed(project):
     choice(project, "FROM_RESPONSE_FILE && defined(__x86_64__)")
-    project.write("build/flags.rsp", "-DFROM_RESPONSE_FILE=1")
+    project.write("build/flags.rsp", "-Wp,-DFROM_RESPONSE_FILE=1")
     project.write("src/not_built.cpp", "#error not built\n")
     database(
         project,

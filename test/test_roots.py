@@ -143,6 +143,46 @@ def test_custom_class_has_the_edges_of_its_constructor_methods_and_pickling(proj
     assert "takes an object" in project.run("why", "aten::exp", "--from", "ns::use").stdout
 
 
+def test_virtual_method_of_a_class_in_a_library_block_is_not_kept_for_every_model(project):
+    project.source(
+        """
+        #include <torch/custom_class.h>
+        struct Pack : torch::CustomClassHolder { virtual Tensor unpack() = 0; };
+        struct Dense : Pack { Tensor unpack() override { return Tensor().erfinv(); } };
+        TORCH_LIBRARY(ns, m) {
+          m.class_<Pack>(TORCH_SELECTIVE_CLASS("Pack")).def("unpack", &Pack::unpack);
+        }
+        """
+    )
+    edges = project.analyze().edges
+    assert "aten::erfinv" in edges["__torch__.torch.classes.ns.Pack"] - edges["__BASE__"]
+
+
+def test_code_that_shuffles_strings_without_end_is_still_analysed(project):
+    writers = range(12)
+    calls = "".join(f'write{n}(s + "{n}");' for n in writers)
+    project.source(
+        f"""
+        #include <map>
+        struct Pickler {{
+          {" ".join(f"void write{n}(std::string s) {{ seen[s] = s; {calls} }}" for n in writers)}
+          std::map<std::string, std::string> seen;
+        }};
+        using Files = std::map<std::string, std::string>;
+        void refresh(Files& files) {{ for (auto& file : files) files[file.first] = file.second; }}
+        Tensor op(const Tensor& x) {{
+          Files files = {{{{"a", "b"}}}};
+          refresh(files), refresh(files), refresh(files);
+          Pickler().write0("");
+          return x.sin();
+        }}
+        TORCH_LIBRARY(ns, m) {{ m.def("op", op); }}
+        """
+    )
+    run = project.analyze()
+    assert (run.code, run.edges["ns::op"]) == (0, aten("sin"))
+
+
 def test_jit_and_promoted_prim_operators_are_registrations(project):
     project.source(
         """

@@ -1,5 +1,6 @@
 """The example library, built for real with CMake: in full, selected, and from its roots alone."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -20,7 +21,8 @@ print(torch.jit.mobile._load_for_lite_interpreter("model.ptl")(torch.rand(2, 800
 
 def test_selected_library_is_smaller_runs_the_model_and_follows_changes(project, monkeypatch):
     monkeypatch.setenv("OPDEPS_CACHE_DIR", str(project.cache_dir))
-    shutil.copytree(EXAMPLE, project.root / "audio ops")
+    monkeypatch.setenv("PATH", str(TOOLS), prepend=os.pathsep)
+    shutil.copytree(EXAMPLE, project.root / "audio ops", ignore=shutil.ignore_patterns("build*"))
 
     def call(*command, check=True):
         done = subprocess.run(command, cwd=project.root, capture_output=True, text=True)
@@ -28,12 +30,12 @@ def test_selected_library_is_smaller_runs_the_model_and_follows_changes(project,
         return done
 
     def configure(name, *options):
-        options += ("-DCMAKE_BUILD_TYPE=MinSizeRel", f"-DCMAKE_MAKE_PROGRAM={TOOLS / 'ninja'}")
+        options += ("-DCMAKE_BUILD_TYPE=MinSizeRel",)
         options += (f"-DCMAKE_PREFIX_PATH={torch.utils.cmake_prefix_path}",)
-        call(TOOLS / "cmake", "-S", "audio ops", "-B", name, "-GNinja", *options)
+        call("cmake", "-S", "audio ops", "-B", name, "-GNinja", *options)
 
     def build(name):
-        log = call(TOOLS / "cmake", "--build", name).stdout
+        log = call("cmake", "--build", name).stdout
         call("strip", f"{name}/libaudio_ops.so", "-o", f"{name}.so")
         return log, (project.root / f"{name}.so").stat().st_size
 
@@ -73,7 +75,7 @@ def test_selected_library_is_smaller_runs_the_model_and_follows_changes(project,
     extra.write_text("[audio::mu_law_decode]")
     source = project.root / "audio ops/src/filters.cpp"
     source.write_text(source.read_text().replace(".expm1()", ".exp2()"))
-    call(TOOLS / "cmake", "--build", "selected", "--target", "audio_ops_opdeps")
+    call("cmake", "--build", "selected", "--target", "audio_ops_opdeps")
     header = (project.root / "selected/audio_ops.opdeps/opdeps_whitelist.h").read_text()
     assert "audio::mu_law_decode;" in header
     assert "aten::exp2;" in header

@@ -5,7 +5,7 @@ from typing import Any
 
 from opdeps.roots.inputs import Malformed
 
-# MobileNetV2's bytecode has about 40,000.
+# MobileNetV2's bytecode has about 85,000.
 _MAX_OPCODES = 5_000_000
 _OBJECT = object()  # Stands for whatever a pickle would build, and for its lists and dicts.
 _LITERALS = frozenset(
