@@ -1,9 +1,9 @@
 """The whole analysis: from a plan to the operator graph."""
 
-import gc
 from collections import defaultdict
 from dataclasses import dataclass
 
+from opdeps import collector
 from opdeps.config import Settings
 from opdeps.extract import runner
 from opdeps.graph.model import Graph, Problem
@@ -30,11 +30,8 @@ def run(
     targets = sorted({unit.command.target for unit in units})
     graph = Graph({}, [], plan.torch_version, targets, len(units), plan.is_pytorch)
     for target in targets:
-        gc.disable()  # Linking makes millions of objects, and frees few before it ends.
-        try:
+        with collector.paused():
             graph.add(build.link((u.facts() for u in units if u.command.target == target), policy))
-        finally:
-            gc.enable()
     graph.problems = sorted({*graph.problems, *_failures(units, plan)})
     added = {folder: header for unit in units for folder, header in unit.added.items()}
     notes = [

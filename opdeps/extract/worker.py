@@ -25,7 +25,7 @@ class Job(NamedTuple):
 
 
 def prepare_environment() -> None:
-    """Have workers parse on huge pages, which takes a quarter less time.
+    """Have workers parse on huge pages, which is faster on template-heavy units.
 
     glibc reads its setting at start-up, and applies it to the main thread's heap.
     """

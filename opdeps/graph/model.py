@@ -1,5 +1,7 @@
 """The operator graph's records."""
 
+import re
+
 import msgspec
 
 from opdeps import torch_api
@@ -7,6 +9,7 @@ from opdeps import torch_api
 ROOT = "__ROOT__"  # What exported symbols reach.
 BASE = "__BASE__"  # What is needed whatever the model.
 CLASS_PREFIX = torch_api.CLASS_PREFIX
+_CLASS = re.compile(re.escape(CLASS_PREFIX) + r"\w+\.\w+", re.ASCII)
 SYMBOL_PREFIX = "symbol:"
 VIRTUAL_PREFIX = "symbol:virtual "  # Every override of a method.
 
@@ -100,6 +103,11 @@ class Graph(msgspec.Struct):
                 theirs.unresolved | ours.unresolved,
             )
         self.problems = sorted({*self.problems, *other.problems})
+
+
+def classes_in(text: str) -> list[str]:
+    """The custom classes that a schema or a type names."""
+    return _CLASS.findall(text)
 
 
 def is_class(name: str) -> bool:

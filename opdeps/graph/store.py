@@ -1,6 +1,5 @@
 """graph.json. The format is described in docs/formats.md."""
 
-import gc
 import lzma
 from collections.abc import Container
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from opdeps import collector
 from opdeps.errors import OpdepsError
 from opdeps.graph.model import SYMBOL_PREFIX, Chain, Graph, Kernel, Node, Problem, Step
 
@@ -80,14 +80,13 @@ def encode(graph: Graph) -> bytes:
     )
 
 
+@collector.paused()
 def read(path: Path, symbols: Container[str] | None = None) -> Graph:
     """Read a graph file, plain or compressed with xz.
 
     Most of PyTorch's graph is symbols, so `symbols` can name the only ones that are wanted.
     """
     remedy = "run `opdeps analyze` to make one"
-    was_collecting = gc.isenabled()
-    gc.disable()  # Or half of the time goes to scanning the new objects, which have no cycles.
     try:
         data = path.read_bytes()
         data = lzma.decompress(data) if data.startswith(_XZ_MAGIC) else data
@@ -106,9 +105,6 @@ def read(path: Path, symbols: Container[str] | None = None) -> Graph:
         raise OpdepsError(f"cannot read {path}: {error.strerror}") from error
     except (msgspec.DecodeError, lzma.LZMAError, UnicodeDecodeError, IndexError) as error:
         raise OpdepsError(f"{path} is not an intact opdeps graph ({error}); {remedy}") from error
-    finally:
-        if was_collecting:
-            gc.enable()
 
 
 def _graph(file: _File, symbols: Container[str] | None) -> Graph:

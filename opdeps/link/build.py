@@ -1,13 +1,12 @@
 """Builds the operator graph of one target from the facts of its units."""
 
-import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from opdeps import runtime_facts, torch_api
+from opdeps import runtime_facts
 from opdeps.facts import Flag, UnitFacts
 from opdeps.graph import model
 from opdeps.graph.model import BASE, ROOT, Graph, Kernel, Node, Problem
@@ -20,8 +19,6 @@ from opdeps.link.policy import Policy
 from opdeps.link.program import Program
 from opdeps.link.reach import Reach
 from opdeps.link.values import Function
-
-_CLASS_IN_SCHEMA = re.compile(re.escape(torch_api.CLASS_PREFIX) + r"\w+\.\w+")
 
 
 def link(units: Iterable[UnitFacts], policy: Policy) -> Graph:
@@ -111,7 +108,7 @@ def _add_registration(
             selective=registration.schema.partition("(")[0] if registration.selective else "",
         )
     )
-    node.classes += _CLASS_IN_SCHEMA.findall(registration.schema)
+    node.classes += model.classes_in(registration.schema)
     return name
 
 

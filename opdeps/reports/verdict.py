@@ -29,8 +29,9 @@ def _remedy(built_from: Input, source: Input, options: list[str]) -> str:
 
 
 def static(network: Network, runtime: Runtime, source: Input, options: list[str]) -> Verdict:
-    gaps = coverage.gaps(network, runtime, source)
-    chosen = selection.close(network, roots.resolve(network, [source], allow_unknown=True))
+    wanted = roots.resolve(network, [source], allow_unknown=True)
+    chosen = selection.close(network, wanted)
+    gaps = coverage.gaps(runtime, source, wanted, chosen)
     warnings = closure.warnings(network, chosen, [source])
     if not runtime.built_from.keeps_all_else:
         warnings.append(f"{runtime.built_from.path} also prunes dtypes, which is not checked")

@@ -1,16 +1,13 @@
 """What a model or a list asks of a runtime."""
 
 import enum
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps import torch_api
 from opdeps.errors import OpdepsError
+from opdeps.graph.model import classes_in
 from opdeps.opname import OpName
-
-_CLASS = re.compile(re.escape(torch_api.CLASS_PREFIX) + r"\w+\.\w+", re.ASCII)
 
 
 class Kind(enum.Enum):
@@ -66,7 +63,7 @@ class Input:
 
     def add_classes(self, type_name: str) -> None:
         """Add the custom classes in a type such as `List[__torch__.torch.classes.ns.Name]`."""
-        self.classes.update(_CLASS.findall(type_name))
+        self.classes.update(classes_in(type_name))
 
 
 def parse_root(name: object, source: str) -> Root:

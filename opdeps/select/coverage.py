@@ -7,7 +7,7 @@ from opdeps.graph import model
 from opdeps.graph.model import Kernel
 from opdeps.graph.network import Network
 from opdeps.roots.inputs import Input
-from opdeps.select import roots, selection
+from opdeps.select.selection import Selection
 
 
 class Runtime:
@@ -15,16 +15,15 @@ class Runtime:
 
     def __init__(self, network: Network, built_from: Input) -> None:
         self._network, self.built_from = network, built_from
-        self._flags: dict[str, bool] = {}
+        self._listed: set[str] = set()
         for root in built_from.operators:
             # Unlike `opdeps select`, a build takes a bare name for its unnamed overload only.
             overloads = network.overloads(str(root.name)) if root.all_overloads else []
-            for name in (str(root.name), *overloads):
-                self._flags[name] = self._flags.get(name, False) or root.flagged
+            self._listed.update((str(root.name), *overloads))
         self._whitelist = {str(root.name) for root in built_from.operators if root.flagged}
 
     def lists(self, name: str) -> bool:
-        return name in self._flags or self.built_from.keeps_all_operators
+        return name in self._listed or self.built_from.keeps_all_operators
 
     def why_absent(self, name: str) -> str | None:
         """None if the runtime has the operator or class."""
@@ -36,17 +35,17 @@ class Runtime:
             return self._if_unknown(name)
         kernels = [kernel for kernel in node.kernels if kernel.active]
         if any(kernel.selective for kernel in kernels) and name not in self._whitelist:
-            if name not in self._flags:
+            if name not in self._listed:
                 return "is not selected"
             return "is compiled out, as it has no entry of its own with is_root_operator: true"
         # An operator of the user's that nothing prunes may still be newer than the runtime.
         is_own = self._network.pytorch is not None and name not in self._network.pytorch.nodes
         if is_own or any(map(_is_generated, kernels)):
-            return None if name in self._flags else "is not selected"
+            return None if name in self._listed else "is not selected"
         return None
 
     def _if_unknown(self, name: str) -> str | None:
-        if name in self._network.nodes or name in self._flags:
+        if name in self._network.nodes or name in self._listed:
             return None
         return "is registered by neither PyTorch's lite runtime nor the analysed sources"
 
@@ -64,9 +63,8 @@ class Gap(NamedTuple):
     at_load: bool
 
 
-def gaps(network: Network, runtime: Runtime, source: Input) -> list[Gap]:
-    wanted = roots.resolve(network, [source], allow_unknown=True)
-    chosen = selection.close(network, wanted)
+def gaps(runtime: Runtime, source: Input, wanted: dict[str, str], chosen: Selection) -> list[Gap]:
+    """`wanted` are the source's roots, and `chosen` is their closure."""
     at_load = wanted.keys() - (source.implied.keys() - {*runtime_facts.QUANTIZED_LOADERS})
     at_load |= {str(root.name) for root in source.operators}
     needed = {name: wanted.get(name, "for an operator") for name in chosen.classes}
