@@ -81,6 +81,9 @@ DYNAMIC_BY_DESIGN = (
     ),
 )
 
+# PyTorch looks for operators in these namespaces, which only its Python side registers.
+PYTHON_NAMESPACES = ("inductor::", "triton::")
+
 # What both loaders make a quantized tensor with: per tensor, and per channel.
 QUANTIZED_LOADERS = ("aten::_empty_affine_quantized", "aten::_empty_per_channel_affine_quantized")
 

@@ -101,6 +101,9 @@ def test_own_graph_of_pytorch_completes_a_library(project, checkout):
     run = project.analyze("--torch-graph", "torch-graph", "--allow-incomplete")
     assert run.edges["ns::op"] == {"aten::sin", "aten::erf"}
     assert "aten::cos" in run.selected
+    # The miniature's loader calls this, and nothing in it registers it.
+    assert "aten::exp" in run.selected
+    assert "aten::exp" in run.stderr
     assert "Closed for PyTorch 9.1.0" in (run.out / "selected_ops.yaml").read_text()
     wrong = project.analyze("--torch-graph", "opdeps-out")
     assert wrong.code == 2

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from opdeps import runtime_facts
 from opdeps.graph import model
 from opdeps.graph.model import Problem
 from opdeps.graph.network import Network
@@ -24,10 +25,15 @@ class Selection:
 def close(network: Network, roots: Mapping[str, str]) -> Selection:
     """`roots` maps each name to the reason for it."""
     callers = network.closure([*roots, model.BASE, model.ROOT])
-    # PyTorch looks for a few operators that only Python defines, and does without them.
     own = network.graph.nodes.values() if network.pytorch else ()
     asked = {*roots, *(name for node in own for name in (*node.edges, *node.classes))}
-    callers = {n: caller for n, caller in callers.items() if n in network.nodes or n in asked}
+    callers = {
+        name: caller
+        for name, caller in callers.items()
+        if name in network.nodes
+        or name in asked
+        or not name.startswith(runtime_facts.PYTHON_NAMESPACES)
+    }
     lacking = (name for name in callers if name not in network.nodes)
     return Selection(
         {
