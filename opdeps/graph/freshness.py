@@ -33,15 +33,18 @@ def record(graph: Path, sources: Iterable[str]) -> None:
     atomic.write(_record_of(graph), json.dumps(record, indent=0).encode())
 
 
-def changed(graph: Path) -> list[str]:
-    """The sources that differ now. None do for a graph that was moved away from them."""
+def sources(graph: Path) -> dict[str, str | None]:
+    """The absolute path of each source, and its digest when the graph was written."""
     try:
         record = json.loads(_record_of(graph).read_bytes())
         known = record["sources"] if record["graph"] == _digest(graph) else {}
-        files = {
-            os.path.normpath(graph.parent.resolve() / name): was for name, was in known.items()
-        }
+        return {os.path.normpath(graph.parent.resolve() / name): was for name, was in known.items()}
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        return []
+        return {}
+
+
+def changed(graph: Path) -> list[str]:
+    """The sources that differ now. None do for a graph that was moved away from them."""
+    files = sources(graph)
     now = {file: _digest(Path(file)) for file in files}
     return [file for file in files if now[file] != files[file]] if any(now.values()) else []

@@ -1,11 +1,13 @@
 """Questions about the operator graph."""
 
+import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from opdeps.graph import model
+from opdeps.graph import freshness, model
 from opdeps.graph.model import Chain, Graph, Problem
 from opdeps.opname import OpName
 
@@ -22,13 +24,22 @@ class Hop(NamedTuple):
 
 
 class Network:
-    """`graph` is the one in question. If it is a user's, `pytorch` completes it."""
+    """`graph` is the one in question. If it is a user's, `pytorch` completes it.
 
-    def __init__(self, graph: Graph, pytorch: Graph | None = None) -> None:
-        self.graph, self.pytorch = graph, pytorch
+    `file` is where a user's graph was read from, and `outdated` has its sources that have changed.
+    """
+
+    def __init__(
+        self, graph: Graph, pytorch: Graph | None = None, file: Path | None = None
+    ) -> None:
+        self.graph, self.pytorch, self.file = graph, pytorch, file
         whole = Graph(dict(pytorch.nodes if pytorch else {}))
         whole.add(graph)
         self.nodes = whole.nodes
+
+    @cached_property
+    def outdated(self) -> list[str]:
+        return list(map(os.path.relpath, freshness.changed(self.file))) if self.file else []
 
     def _needs(self, name: str) -> list[str]:
         node = self.nodes.get(name)
@@ -97,6 +108,39 @@ class Network:
         for symbol in [target for target in targets if target.startswith(model.SYMBOL_PREFIX)]:
             targets += self.nodes[symbol].edges if symbol in self.nodes else ()
         return sorted(set(filter(model.is_operator, targets)))
+
+    def calls(self, name: str) -> dict[str, Chain]:
+        """The operators and classes that a node needs directly, in either graph, and how."""
+        node = self.nodes.get(name) or model.Node(model.OPERATOR)
+        found: dict[str, Chain] = dict.fromkeys(node.classes, ())
+        symbols = sorted(to for to in node.edges if to.startswith(model.SYMBOL_PREFIX))
+        for symbol in reversed([symbol for symbol in symbols if symbol in self.nodes]):
+            found |= {
+                to: node.edges[symbol] + rest for to, rest in self.nodes[symbol].edges.items()
+            }
+        found |= node.edges
+        return {to: found[to] for to in sorted(found) if not to.startswith(model.SYMBOL_PREFIX)}
+
+    def dominators(self, roots: Iterable[str], within: Container[str]) -> dict[str, str]:
+        """The operators that the roots need only through one other, each with the nearest such."""
+        import networkx as nx
+
+        edges: nx.DiGraph[str] = nx.DiGraph()
+        edges.add_edges_from(("", root) for root in roots)
+        edges.add_edges_from(
+            (name, callee)
+            for name in self.closure(edges)
+            for callee in self._needs(name)
+            if callee in within or not model.is_operator(callee)
+        )
+        nearest, found = nx.immediate_dominators(edges, ""), {}
+        for name in filter(model.is_operator, nearest):
+            above = nearest[name]
+            while above and not model.is_operator(above):
+                above = nearest[above]
+            if above:
+                found[name] = above
+        return found
 
     def shortest_chain(self, sources: Iterable[str], target: str) -> list[Hop] | None:
         """The fewest hops, at least one, from any source to `target`."""

@@ -1,6 +1,8 @@
 """graph.json. The format is described in docs/formats.md."""
 
+import io
 import lzma
+import re
 from collections.abc import Container
 from pathlib import Path
 from typing import Annotated, Literal
@@ -78,6 +80,17 @@ def encode(graph: Graph) -> bytes:
         b",\n".join(nodes),
         b",\n".join(map(json, steps)),
     )
+
+
+def format_of(path: Path) -> str | None:
+    """Which of opdeps's JSON files this is, by its first bytes. Only graphs are compressed."""
+    try:
+        with path.open("rb") if path.is_file() else io.BytesIO() as file:
+            head = file.read(256)
+    except OSError:
+        return None
+    match = re.search(rb'"format"\s*:\s*"(opdeps-\w+)"', head.replace(b"\0", b""))
+    return FORMAT if head.startswith(_XZ_MAGIC) else match and match[1].decode()
 
 
 @collector.paused()

@@ -6,6 +6,7 @@ from opdeps import __version__
 from opdeps.graph import model
 from opdeps.graph.network import Network
 from opdeps.roots.inputs import Input
+from opdeps.roots.lists import INCOMPLETE, WRITTEN_BY
 from opdeps.select.selection import Selection
 
 _MATCHING_GRAPH = (
@@ -38,7 +39,7 @@ def static_dispatch(inputs: list[Input]) -> list[str]:
 def provenance(network: Network, inputs: list[Input]) -> str:
     names = ", ".join(sorted({each.path.name for each in inputs}))
     sources = names or "all that the sources register and export"
-    return f"Written by opdeps {__version__} from {sources}. Closed for PyTorch {version(network)}."
+    return f"{WRITTEN_BY} {__version__} from {sources}. Closed for PyTorch {version(network)}."
 
 
 def warnings(network: Network, selection: Selection, inputs: list[Input]) -> list[str]:
@@ -63,4 +64,5 @@ def warnings(network: Network, selection: Selection, inputs: list[Input]) -> lis
 
 
 def incomplete(selection: Selection) -> list[str]:
-    return ["INCOMPLETE: unresolved sites may need more operators."] if selection.problems else []
+    warning = f"{INCOMPLETE}: unresolved sites may need more operators."
+    return [warning] if selection.problems else []

@@ -25,12 +25,16 @@ class Malformed(Exception):
 
 
 class Root(NamedTuple):
-    """`source` says where the user asked for it. `flagged` is a selection's is_root_operator."""
+    """`source` says where the user asked for it.
+
+    `flagged` is a selection's is_root_operator, and `reason` the comment that opdeps put after it.
+    """
 
     name: OpName
     source: str
     all_overloads: bool = False
     flagged: bool = True
+    reason: str = ""
 
 
 @dataclass
@@ -46,6 +50,8 @@ class Input:
     torch_version: str | None = None
     keeps_all_operators: bool = False
     keeps_all_else: bool = True  # Every dtype and custom class.
+    is_ours: bool = False  # A selection or list that opdeps wrote.
+    is_incomplete: bool = False  # And did so although something was unresolved.
 
     @property
     def is_model(self) -> bool:

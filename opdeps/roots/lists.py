@@ -1,5 +1,6 @@
 """Operator names from flat YAML or text lists, and from existing selections."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,9 @@ from opdeps.roots.inputs import Input, Kind, parse_root
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _EXPECTED = "expected a list of operator names, or a selection with an `operators` mapping"
+
+WRITTEN_BY, INCOMPLETE = "Written by opdeps", "INCOMPLETE"  # In the comments at a file's head.
+_REASON = re.compile(r"^\s+(\S+): +\{.*?\} +# (.*?)\s*$", re.MULTILINE)
 
 
 def decode(data: bytes) -> str | None:
@@ -34,8 +38,14 @@ def read(path: Path, text: str) -> Input:
     except yaml.YAMLError as error:
         raise OpdepsError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     if isinstance(document, list):
-        return Input(path, Kind.LIST, [parse_root(name, str(path)) for name in document])
-    return _selection(path, document)
+        found = Input(path, Kind.LIST, [parse_root(name, str(path)) for name in document])
+    else:
+        found = _selection(path, document)
+    remarks = " ".join(" ".join(re.findall(r"^#(.*)", text, re.MULTILINE)).split())
+    found.is_ours, found.is_incomplete = WRITTEN_BY in remarks, f": {INCOMPLETE}:" in remarks
+    reasons = dict(_REASON.findall(text)) if found.is_ours else {}
+    found.operators = [r._replace(reason=reasons.get(str(r.name), "")) for r in found.operators]
+    return found
 
 
 def _is_plain_name(line: str) -> bool:

@@ -1,0 +1,1 @@
+"""Reads native binaries into one form: sections, symbols, and what refers to what."""

@@ -1,0 +1,140 @@
+"""ELF's tables, and what is left of a file after `strip`."""
+
+import struct
+from collections import Counter
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from opdeps.binary import image
+from opdeps.binary.image import Data, Ints, Mask, Unreadable, ints
+
+MAGIC = b"\x7fELF"
+OBJECT, EXECUTABLE, SHARED = 1, 2, 3
+SYMTAB, RELA, NOBITS, REL, DYNSYM, SYMTAB_SHNDX = 2, 4, 8, 9, 11, 18
+INITIALIZERS = (14, 15, 16)  # .init_array, .fini_array and .preinit_array.
+SECTION_SYMBOL = 3
+
+_ARCHITECTURES = {3: "x86", 40: "armv7", 62: image.X86_64, 183: image.ARM64, 243: "riscv"}
+_LOADED, _CODE, _THREAD_LOCAL = 0x2, 0x4, 0x400
+_DATA_SYMBOL, _FUNCTION, _INDIRECT_FUNCTION = 1, 2, 10
+_RESERVED_INDEX, _ESCAPE_INDEX = 0xFF00, 0xFFFF
+_DEBUG = (".debug", ".zdebug", ".stab", ".gdb_index", ".gnu.debuglto_", ".line")
+
+# W is an address or a size, which has the width of the file's class.
+_SECTION = "name:u4 type:u4 flags:W address:W offset:W size:W link:u4 info:u4 align:W entry:W"
+_SYMBOL = {
+    4: "name:u4 value:W size:W info:u1 other:u1 section:u2",
+    8: "name:u4 info:u1 other:u1 section:u2 value:W size:W",
+}
+_RELOCATION = "offset:i8 type:u4 symbol:u4 addend:i8"
+
+
+class Elf:
+    """The file that starts at `base`. Offsets in its tables are made relative to `data`."""
+
+    def __init__(self, data: Data, base: int = 0) -> None:
+        self.data = data
+        if data[base + 4] not in (1, 2):
+            raise Unreadable("it is neither 32-bit nor 64-bit")
+        self.width, self._order = 4 * data[base + 4], "<>"[data[base + 5] == 2]
+        fields = "HHI" + "IQ"[self.width == 8] * 3 + "I6H"
+        header = struct.unpack_from(self._order + fields, data, base + 16)
+        self.kind, machine, _, self.entry, _, start, _, _, _, _, _, count, names = header
+        self.arch = _ARCHITECTURES.get(machine, f"machine {machine}")
+        self._record = self._dtype(_SECTION)
+        first = image.table(data, self._record, base + start, self._record.itemsize * bool(start))
+        if start:  # Numbers that are too large for the file's header are in the first section's.
+            count = count or int(first["size"][0])
+            names = int(first["link"][0]) if names == _ESCAPE_INDEX else names
+        self.sections = image.table(data, self._record, base + start, count * self._record.itemsize)
+        self.types, self.sizes = ints(self.sections["type"]), ints(self.sections["size"])
+        self.addresses = ints(self.sections["address"])
+        self.offsets = np.where(self.types == NOBITS, -1, ints(self.sections["offset"]) + base)
+        stored = self.types != NOBITS
+        if (self.sizes < 0).any() or (self.sizes > len(data) - self.offsets)[stored].any():
+            raise Unreadable("a section lies beyond its end")
+        self._names = int(names)
+        flags = self.sections["flags"]
+        self.is_code: Mask = flags & _CODE != 0
+        # .tbss has addresses, but they are those of the sections after it.
+        self.is_loaded: Mask = (flags & _LOADED != 0) & (stored | (flags & _THREAD_LOCAL == 0))
+
+    def _dtype(self, fields: str) -> np.dtype[Any]:
+        pairs = (field.split(":") for field in fields.replace("W", f"u{self.width}").split())
+        return np.dtype([(name, self._order + kind) for name, kind in pairs])
+
+    @cached_property
+    def names(self) -> list[str]:
+        offsets = self.sections["name"] + self.offsets[self._names : self._names + 1]
+        return [image.string(self.data, offset) for offset in offsets.tolist()]
+
+    def of_type(self, *types: int) -> list[int]:
+        return [int(index) for index in np.flatnonzero(np.isin(self.types, types))]
+
+    def records(self, section: int, dtype: Any) -> NDArray[Any]:
+        return image.table(self.data, dtype, int(self.offsets[section]), int(self.sizes[section]))
+
+    def relocations(self, section: int) -> NDArray[Any]:
+        """Only for a 64-bit, little-endian file."""
+        return self.records(section, self._dtype(_RELOCATION))
+
+    def symbols(self, kind: int) -> tuple[NDArray[Any], Ints]:
+        """The records of one symbol table, and the offsets of their names."""
+        dtype = self._dtype(_SYMBOL[self.width])
+        for section in self.of_type(kind):
+            records = self.records(section, dtype)
+            return records, ints(records["name"]) + self.offsets[self.sections["link"][section]]
+        return np.zeros(0, dtype), image.NO_INTS
+
+    def homes(self, symbols: NDArray[Any]) -> Ints:
+        """The index of the section that defines each symbol, or 0."""
+        numbers = ints(symbols["section"])
+        homes = np.where(numbers < _RESERVED_INDEX, numbers, 0)
+        for section in self.of_type(SYMTAB_SHNDX):
+            if len(wide := self.records(section, self._order + "u4")) == len(symbols):
+                homes = np.where(numbers == _ESCAPE_INDEX, wide, homes)
+        return homes
+
+    def values(self, symbols: NDArray[Any]) -> Ints:
+        """ARM marks a Thumb function in the lowest bit of its address."""
+        is_thumb = (symbols["info"] & 15 == _FUNCTION) & (self.arch == "armv7")
+        return ints(symbols["value"]) & ~ints(is_thumb)
+
+    def is_thing(self, symbols: NDArray[Any]) -> Mask:
+        """Whether each is a function or variable that is defined here."""
+        kinds = (_DATA_SYMBOL, _FUNCTION, _INDIRECT_FUNCTION)
+        found: Mask = np.isin(symbols["info"] & 15, kinds) & (self.homes(symbols) > 0)
+        return found
+
+    def stripped(self) -> tuple[dict[str, int], list[tuple[int, int]]]:
+        """The sections of a linked file, and their places, as GNU strip would leave them."""
+        names, sizes, offsets = self.names, self.sizes.tolist(), self.offsets.tolist()
+        dropped = self._dropped_by_strip()
+        kept = [n for n in range(1, len(names)) if n not in dropped and offsets[n] >= 0]
+        total, places = len(self.data), [(0, len(self.data))]
+        if dropped:
+            left = sorted(names[n][::-1] for n in range(len(names)) if n not in dropped)
+            # A name that is the end of another shares its bytes.
+            alone = [a for a, b in zip(left, [*left[1:], "\0"], strict=True) if not b.startswith(a)]
+            sizes[self._names] = 1 + sum(len(name) + 1 for name in alone)
+            total = max((offsets[n] + sizes[n] for n in kept if self.is_loaded[n]), default=0)
+            places = [(0, total)]
+            for n in (n for n in kept if not self.is_loaded[n]):
+                total += -total % max(int(self.sections["align"][n]), 1) + sizes[n]
+                places.append((offsets[n], sizes[n]))
+            total += -total % self.width + len(left) * self._record.itemsize
+        rows: Counter[str] = Counter()
+        for n in kept:
+            rows[names[n]] += sizes[n]
+        if rows.total() > total:
+            raise Unreadable("its sections overlap")
+        return dict(+rows) | {image.PADDING: total - rows.total()}, places
+
+    def _dropped_by_strip(self) -> set[int]:
+        dropped = set(self.of_type(SYMTAB, SYMTAB_SHNDX, RELA, REL))
+        dropped |= {int(self.sections["link"][n]) for n in self.of_type(SYMTAB)} - {0, self._names}
+        dropped |= {n for n, name in enumerate(self.names) if name.startswith(_DEBUG)}
+        return {n for n in dropped if not self.is_loaded[n]}

@@ -1,0 +1,143 @@
+"""An ELF shared library or executable."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from opdeps.binary import code, elf, image
+from opdeps.binary.elf import Elf
+from opdeps.binary.image import Image, Ints, Links, References, Regions, Symbols, ints, joined
+
+_RELATIVE = {image.X86_64: (8, 37), image.ARM64: (1027, 1032)}
+_JUMP_SLOT = {image.X86_64: 7, image.ARM64: 1026}
+_PACKED = (19, 0x60000002, 0x6FFFFF00)  # RELR, and Android's two compact forms.
+_SEARCH_TABLE = b"\x01\x1b\x03\x3b"  # How every linker starts an .eh_frame_hdr.
+_SYMBOL_BYTES = 26  # Its record and its version.
+
+
+def read(file: Elf) -> Image:
+    loaded = file.is_loaded
+    columns = (file.addresses, file.sizes, file.offsets, file.is_code)
+    regions = Regions.of(*(column[loaded] for column in columns))
+    is_stripped = not file.of_type(elf.SYMTAB)
+    records, names = file.symbols(elf.DYNSYM if is_stripped else elf.SYMTAB)
+    wanted = file.is_thing(records)
+    starts, sizes = file.values(records)[wanted], ints(records["size"])[wanted]
+    symbols = Symbols.of(file.data, regions, starts, sizes, names[wanted])
+    sections, kept = file.stripped()
+
+    def trace() -> Links:
+        return _trace(file, regions, symbols)
+
+    return Image(file.data, "ELF", file.arch, sections, kept, regions, symbols, trace, is_stripped)
+
+
+def _trace(file: Elf, regions: Regions, symbols: Symbols) -> Links:
+    code.require_support(file.arch, is_64_bit=file.width == 8)
+    if file.kind != elf.SHARED:
+        raise image.Untraceable("it is not position-independent; link it with -pie")
+    if not len(regions.starts):
+        raise image.Untraceable("it has no section headers")
+    functions, function_ends, frame_bytes, handlers = _frames(file, regions)
+    stubs = [n for n, name in enumerate(file.names) if name.startswith((".plt", ".iplt"))]
+    unnamed = image.covering(symbols.starts, symbols.ends, functions) < 0
+    unnamed &= ~np.isin(functions, file.addresses[stubs])  # One frame describes all the stubs.
+    starts = joined([symbols.starts, functions[unnamed]])
+    order = np.argsort(starts, kind="stable")
+    units = starts[order], joined([symbols.ends, function_ends[unnamed]])[order]
+
+    # A jump may land anywhere in a stub, or in the part of a function that gcc moved away.
+    cold = symbols.containing(b".cold")
+    open_starts = joined([symbols.starts[cold], file.addresses[stubs]])
+    open_ends = joined([symbols.ends[cold], (file.addresses + file.sizes)[stubs]])
+    found = code.scan(file.data, file.arch, regions, units[0], open_starts, open_ends)
+
+    exported, names = file.symbols(elf.DYNSYM)
+    relocations = np.concatenate(list(_relocations(file, regions)))
+    places, symbol = ints(relocations["offset"]), ints(relocations["symbol"])
+    values, is_defined = np.append(file.values(exported), 0), np.append(file.is_thing(exported), 0)
+    is_relative = np.isin(relocations["type"], _RELATIVE[file.arch])
+    targets = np.where(is_relative, relocations["addend"], values[symbol])
+    is_call = relocations["type"] == _JUMP_SLOT[file.arch]
+    pointers = References(places, targets, is_call).where(is_relative | (is_defined[symbol] > 0))
+    imported = np.flatnonzero((symbol > 0) & (is_defined[symbol] == 0))
+    first_uses = imported[np.unique(symbol[imported], return_index=True)[1]]
+    exports = np.flatnonzero(is_defined)
+    symbol_bytes = _SYMBOL_BYTES + _lengths(file, names)
+    relocation_bytes = file.sizes[file.of_type(elf.RELA, *_PACKED)]
+    relocation_bytes = relocation_bytes[file.is_loaded[file.of_type(elf.RELA, *_PACKED)]]
+
+    run = file.of_type(*elf.INITIALIZERS)
+    run += [n for n, name in enumerate(file.names) if name in (".init", ".fini", ".ctors")]
+    tables = [n for n, name in enumerate(file.names) if name.startswith(".got")]
+    return Links(
+        References.union([found, pointers, handlers]),
+        units,
+        joined([file.addresses[run], [file.entry]]),
+        values[exports],
+        imports=(places[imported], names[symbol[imported]]),
+        cuts=joined(np.arange(0, file.sizes[n], 8) + file.addresses[n] for n in tables),
+        overheads=[
+            (functions, frame_bytes),
+            (places, np.full(len(places), relocation_bytes.sum() // max(len(places), 1))),
+            (places[first_uses], symbol_bytes[symbol[first_uses]]),
+            (values[exports], symbol_bytes[exports]),
+        ],
+    )
+
+
+def _lengths(file: Elf, names: Ints) -> Ints:
+    """Each name's distance from the next, since the end of one may serve as another."""
+    starts = image.distinct(names)
+    last = [len(image.string(file.data, int(start))) + 1 for start in starts[-1:]]
+    return joined([np.diff(starts), last])[np.searchsorted(starts, names)]
+
+
+def _frames(file: Elf, regions: Regions) -> tuple[Ints, Ints, Ints, References]:
+    """Each function's start, end and bytes of unwinding data, and where its handlers are listed.
+
+    These are all there is to tell one function from the next in a stripped file.
+    """
+    entries = np.zeros((0, 2), np.int64)
+    if ".eh_frame_hdr" in file.names:
+        section = file.names.index(".eh_frame_hdr")
+        header = file.records(section, "<i4")
+        if header[:1].tobytes() == _SEARCH_TABLE:
+            entries = ints(header[3 : 3 + 2 * int(header[2])]).reshape(-1, 2)
+            entries = entries + file.addresses[section]
+    starts, frames = entries.T
+    offsets = regions.file_offsets(frames)
+
+    def field(offset: int, dtype: str) -> Ints:
+        return image.words(file.data, dtype, offsets + offset)
+
+    # After its length, owner, start and size, a frame may have one 4-byte or 8-byte pointer.
+    distance = field(17, "<i4") * np.isin(field(16, "u1"), (4, 8))
+    handlers = References.of(starts, frames + 17 + distance).where(distance != 0)
+    return starts, starts + field(12, "<u4"), field(0, "<u4") + 12, handlers
+
+
+def _relocations(file: Elf, regions: Regions) -> Iterator[NDArray[Any]]:
+    dtype = file.relocations(0).dtype
+    yield np.zeros(0, dtype)
+    if not file.of_type(*_PACKED):
+        yield from (file.relocations(n) for n in file.of_type(elf.RELA) if file.is_loaded[n])
+        return
+    import lief
+
+    lief.logging.disable()
+    settings = lief.ELF.ParserConfig()
+    settings.parse_symtab_symbols = settings.parse_symbol_versions = False
+    parsed = lief.ELF.parse(file.data[:], settings)
+    if parsed is None:
+        raise image.Untraceable("its packed relocations cannot be read")
+    # lief puts the architecture in the high bits of a type.
+    rows = [(r.address, r.type.value & 0xFFFF, r.info, r.addend) for r in parsed.relocations]
+    found = np.array(rows, dtype)
+    # RELR leaves the address in the place that it relocates.
+    in_place = np.isin(found["type"], _RELATIVE[file.arch]) & (found["addend"] == 0)
+    offsets = regions.file_offsets(ints(found["offset"][in_place]))
+    found["addend"][in_place] = image.words(file.data, "<i8", offsets)
+    yield found

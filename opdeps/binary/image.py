@@ -1,0 +1,213 @@
+"""A binary for one architecture, whatever its format. Big tables are numpy arrays."""
+
+import mmap
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Data = bytes | mmap.mmap
+
+PADDING = "[headers and padding]"
+ARM64, X86_64 = "arm64", "x86-64"
+NO_INTS: Ints = np.zeros(0, np.int64)
+_LONGEST_STRING = 1 << 14
+
+
+class Unreadable(Exception):
+    """A file breaks its format. The message says how, and leaves out the file's name."""
+
+
+class Untraceable(Exception):
+    """The references in an intact binary cannot be followed. The message says why."""
+
+
+def ints(values: Any) -> Ints:
+    return np.asarray(values).astype(np.int64, copy=False)
+
+
+def joined(parts: Iterable[Any]) -> Ints:
+    return np.concatenate([NO_INTS, *map(ints, parts)])
+
+
+def distinct(values: Ints) -> Ints:
+    """Sorted. `np.unique` hashes first, which takes several times as long."""
+    values = np.sort(values)
+    return ints(values[np.append(True, values[1:] != values[:-1])[: len(values)]])
+
+
+def table(data: Data, dtype: Any, offset: int, size: int) -> NDArray[Any]:
+    """The records in `size` bytes, without a copy."""
+    if size and not 0 <= offset <= offset + size <= len(data):
+        raise Unreadable("one of its tables lies beyond its end")
+    return np.frombuffer(data, dtype, size // np.dtype(dtype).itemsize, offset if size else 0)
+
+
+def string(data: Data, offset: int) -> str:
+    end = data.find(b"\0", offset)
+    return data[offset : max(end, offset)].decode(errors="backslashreplace")
+
+
+def covering(starts: Ints, ends: Ints, addresses: Ints) -> Ints:
+    """For each address, the index of the sorted range that has it, or -1."""
+    if not len(starts):
+        return np.full(len(addresses), -1)
+    index = np.searchsorted(starts, addresses, "right") - 1
+    return np.where(addresses < ends[index], index, -1)
+
+
+@dataclass
+class Regions:
+    """The loaded sections, by address. One that takes no room in the file has the offset -1."""
+
+    starts: Ints
+    ends: Ints
+    offsets: Ints
+    is_code: Mask
+
+    @classmethod
+    def of(cls, starts: Any, sizes: Any, offsets: Any, is_code: Any) -> "Regions":
+        starts, sizes = ints(starts), ints(sizes)
+        order = np.argsort(starts, kind="stable")
+        order = order[sizes[order] > 0]
+        kinds = np.asarray(is_code, bool)[order]
+        return cls(starts[order], (starts + sizes)[order], ints(offsets)[order], kinds)
+
+    def index(self, addresses: Ints) -> Ints:
+        return covering(self.starts, self.ends, addresses)
+
+    def file_offsets(self, addresses: Ints) -> Ints:
+        """-1 for an address that is not in the file."""
+        index = self.index(addresses)
+        offsets = np.append(self.offsets, -1)[index]
+        return np.where(offsets < 0, -1, offsets + addresses - np.append(self.starts, 0)[index])
+
+    def stored(self, *, code: bool) -> Iterator[tuple[int, int, int]]:
+        """The address, file offset and size of each section of code, or of data."""
+        wanted = (self.is_code == code) & (self.offsets >= 0)
+        columns = (self.starts, self.offsets, self.ends - self.starts)
+        return zip(*(column[wanted].tolist() for column in columns), strict=True)
+
+
+@dataclass
+class Symbols:
+    """Sorted, and cut so that none overlaps the next. `names` are offsets into `data`."""
+
+    data: Data
+    starts: Ints
+    ends: Ints
+    names: Ints
+
+    @classmethod
+    def of(cls, data: Data, regions: Regions, starts: Ints, sizes: Ints, names: Ints) -> "Symbols":
+        """Aliases count once. A size of -1 reaches as far as it can."""
+        region = regions.index(starts)
+        order = np.lexsort((-sizes, starts))
+        order = order[(region[order] >= 0) & (sizes[order] != 0)]
+        order = order[np.diff(starts[order], prepend=-1) != 0]
+        starts, sizes, limits = starts[order], sizes[order], regions.ends[region[order]]
+        limits[:-1] = np.minimum(limits[:-1], starts[1:])
+        ends = np.where(sizes < 0, limits, np.minimum(starts + sizes, limits))
+        return cls(data, starts, ends, names[order])
+
+    def name(self, index: int) -> str:
+        return string(self.data, int(self.names[index]))
+
+    def name_at(self, address: int) -> str:
+        index = int(np.searchsorted(self.starts, address))
+        return self.name(index) if self.starts[index : index + 1].tolist() == [address] else ""
+
+    def containing(self, text: bytes) -> Ints:
+        """The indices of the symbols that have `text` in their names."""
+        return named(self.data, self.names, text)
+
+
+def named(data: Data, names: Ints, text: bytes) -> Ints:
+    """The indices of the names that contain `text`, found without decoding any."""
+    if not len(names):
+        return NO_INTS
+    begins, hits = [], []
+    position, end = int(names.min()), data.find(b"\0", int(names.max()))
+    while (position := data.find(text, position, end)) >= 0:
+        begins.append(data.rfind(b"\0", 0, position) + 1)
+        hits.append(position + 1)
+        position = data.find(b"\0", position)
+    return np.flatnonzero(covering(ints(begins), ints(hits), names) >= 0)
+
+
+class References(NamedTuple):
+    """Each is from one address to another. A jump to another function counts as a call."""
+
+    sources: Ints
+    targets: Ints
+    is_call: Mask
+
+    @classmethod
+    def of(cls, sources: Any, targets: Any, *, is_call: Any = False) -> "References":
+        return cls(ints(sources), ints(targets), np.broadcast_to(is_call, len(sources)))
+
+    @classmethod
+    def union(cls, parts: "Iterable[References]") -> "References":
+        columns = zip(cls.of([], []), *parts, strict=True)
+        return cls(*(np.concatenate(column) for column in columns))
+
+    def where(self, wanted: Mask | Ints) -> "References":
+        return References(self.sources[wanted], self.targets[wanted], self.is_call[wanted])
+
+
+@dataclass
+class Links:
+    """What a linker would know when it drops dead code. All positions are addresses.
+
+    `units` are the starts and ends of what it keeps or drops whole: functions and objects.
+    `overheads` are bytes in other tables, such as relocations, that an address brings with it.
+    `imports` are the slots that the loader fills in, and their names' offsets in the data.
+    """
+
+    references: References
+    units: tuple[Ints, Ints]
+    initializers: Ints
+    exports: Ints
+    imports: tuple[Ints, Ints] = (NO_INTS, NO_INTS)
+    cuts: Ints = field(default_factory=lambda: NO_INTS)  # More places where a unit begins.
+    overheads: list[tuple[Ints, Ints]] = field(default_factory=list)
+
+
+@dataclass
+class Image:
+    """`sections` add up to what is shipped. `kept` are the offsets and sizes of those bytes."""
+
+    data: Data
+    format: str
+    arch: str
+    sections: dict[str, int]
+    kept: list[tuple[int, int]]
+    regions: Regions
+    symbols: Symbols
+    trace: Callable[[], Links]
+    is_stripped: bool = False
+    is_linked: bool = True
+
+    @property
+    def shipped(self) -> int:
+        return sum(self.sections.values())
+
+    def strings(self, addresses: Ints) -> list[bytes]:
+        """The C string at each address; empty where the file has none."""
+        found = []
+        for offset in self.regions.file_offsets(addresses).tolist():
+            end = self.data.find(b"\0", offset, offset + _LONGEST_STRING) if offset >= 0 else -1
+            found.append(self.data[offset:end] if end >= 0 else b"")
+        return found
+
+
+def words(data: Data, dtype: str, offsets: Ints) -> Ints:
+    """The integer at each offset, aligned or not; 0 outside the file."""
+    count = len(data) - np.dtype(dtype).itemsize + 1
+    inside = (offsets >= 0) & (offsets < count)
+    view: NDArray[Any] = np.ndarray((count,), dtype, data, 0, (1,))
+    return ints(view[offsets * inside]) * inside

@@ -1,0 +1,190 @@
+"""Tells binaries apart by their content, and unpacks those that hold others."""
+
+import mmap
+import re
+import struct
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from opdeps.binary import elf, elf_linked, image, objects
+from opdeps.binary.image import Data, Image, Unreadable
+from opdeps.errors import OpdepsError
+
+_ARCHIVE, _THIN_ARCHIVE = b"!<arch>\n", b"!<thin>\n"
+_MACHO = (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe")
+_UNIVERSAL = {b"\xca\xfe\xba\xbe": ">8xII4x", b"\xca\xfe\xba\xbf": ">8xQQ8x"}
+_BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+_MOST_SLICES = 30  # A Java class starts the same way, with a larger number.
+_NATIVE_LIBRARY = re.compile(r"(?:\w+/)?(?:lib|jni)/([\w-]+)/[^/]+\.so")
+_MAX_MEMBER_BYTES = 2 << 30
+_EXPECTED = "an ELF or Mach-O library or executable, a static archive, or an APK, AAR or AAB"
+_UNSTRIPPED = "[symbols and debug data]"
+_LINK_IT = "measure the library or app that is linked from it"
+
+
+class Found(NamedTuple):
+    """`member` is its name in a package, and `stored` the room that it takes there.
+
+    What is in a package ships as it is, with any `unstripped` bytes.
+    """
+
+    image: Image
+    abi: str
+    file_bytes: int
+    member: str = ""
+    stored: int = 0
+    unstripped: int = 0
+
+
+@contextmanager
+def reading(name: object) -> Iterator[None]:
+    """A damaged table shows as an index or a length that makes no sense."""
+    try:
+        yield
+    except (Unreadable, ValueError, IndexError, OverflowError, struct.error) as error:
+        reason = error if isinstance(error, Unreadable) else "its tables contradict each other"
+        raise OpdepsError(
+            f"{name} is not an intact binary: {reason}; copy or build it again"
+        ) from error
+
+
+def read(path: Path) -> Iterator[Found]:
+    """One image for each architecture, and for each native library in a package."""
+    try:
+        data = _contents(path)
+        if data[:4] == b"PK\x03\x04":
+            yield from _package(path)
+        else:
+            with reading(path):
+                found = _images(path, data, 0, len(data))
+            yield from (Found(each, each.arch, len(data)) for each in found)
+    except FileNotFoundError as error:
+        raise OpdepsError(f"there is no {error.filename}; build it first") from error
+    except OSError as error:
+        raise OpdepsError(f"cannot read {path}: {error.strerror}; expected {_EXPECTED}") from error
+
+
+def _contents(path: Path) -> Data:
+    with path.open("rb") as file:
+        if path.is_file() and path.stat().st_size:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        return file.read(_MAX_MEMBER_BYTES)
+
+
+def _images(path: Path, data: Data, base: int, size: int) -> list[Image]:
+    head = data[base : base + 8]
+    if head[:4] == elf.MAGIC:
+        file = elf.Elf(data, base)
+        if file.kind == elf.OBJECT:
+            return [objects.combine(data, "ELF object", [objects.from_elf(file)])]
+        return [elf_linked.read(file)]
+    if head[:4] in _MACHO:
+        from opdeps.binary.macho import MachO
+
+        macho = MachO(data, base, size)
+        if macho.is_object:
+            return [objects.combine(data, "Mach-O object", [macho.unit()])]
+        return [macho.linked()]
+    if head in (_ARCHIVE, _THIN_ARCHIVE):
+        return _archive(path, data, base, size)
+    if head[:4] in _UNIVERSAL and not base and 0 < int.from_bytes(head[4:]) <= _MOST_SLICES:
+        record = struct.Struct(_UNIVERSAL[head[:4]])
+        slices = record.iter_unpack(data[8 : 8 + int.from_bytes(head[4:]) * record.size])
+        return [each for at, length in slices for each in _images(path, data, max(at, 1), length)]
+    if head[:4] in _BITCODE:
+        raise OpdepsError(f"{path} is LLVM bitcode, which has no size yet; {_LINK_IT}")
+    if head == b"version ":
+        raise OpdepsError(f"{path} is a Git LFS pointer, not the file itself; run `git lfs pull`")
+    raise OpdepsError(f"{path} is {'not a binary' if head else 'empty'}; expected {_EXPECTED}")
+
+
+def _members(data: Data, base: int, size: int) -> Iterator[tuple[str, int, int]]:
+    """The name, offset and size of each file in an archive, in GNU's or BSD's form."""
+    is_thin = data[base : base + 8] == _THIN_ARCHIVE
+    position, long_names = base + 8, b""
+    while position < base + size:
+        header = data[position : position + 60]
+        if header[58:] != b"`\n" or not header[48:58].strip().isdigit():
+            raise Unreadable("a member's header is damaged")
+        name, start, length = header[:16].rstrip(), position + 60, int(header[48:58])
+        is_index = name in (b"/", b"//", b"/SYM64/")
+        position = start + (length + length % 2 if is_index or not is_thin else 0)
+        if position > base + size + 1:
+            raise Unreadable("a member lies beyond its end")
+        if name == b"//":
+            long_names = data[start : start + length]
+        elif name.startswith(b"#1/"):
+            skipped = int(name[3:])
+            name, start, length = data[start : start + skipped], start + skipped, length - skipped
+        elif not is_index and name.startswith(b"/"):
+            name = long_names[int(name[1:]) : long_names.find(b"\n", int(name[1:]))]
+        if not is_index:
+            yield name.rstrip(b"/\0").decode(errors="surrogateescape"), start, length
+
+
+def _archive(path: Path, data: Data, base: int, size: int) -> list[Image]:
+    members = list(_members(data, base, size))
+    if data[base : base + 8] == _THIN_ARCHIVE:  # It only names its members' files.
+        contents = [(path.parent / name).read_bytes() for name, _, _ in members]
+        data, start = b"".join(contents), 0
+        for index, content in enumerate(contents):
+            members[index] = (members[index][0], start, len(content))
+            start += len(content)
+    units = defaultdict(list)
+    for name, start, length in members:
+        magic = data[start : start + 4]
+        if magic in _BITCODE:
+            raise OpdepsError(
+                f"{name} in {path} is LLVM bitcode, which has no size yet; {_LINK_IT}"
+            )
+        if magic == elf.MAGIC:
+            unit = objects.from_elf(elf.Elf(data, start))
+            units[unit.arch].append(unit)
+        elif magic in _MACHO:
+            from opdeps.binary.macho import MachO
+
+            unit = MachO(data, start, length).unit()
+            units[unit.arch].append(unit)
+    if not units:
+        raise OpdepsError(f"{path} has no ELF or Mach-O object in it; expected {_EXPECTED}")
+    return [objects.combine(data, "static archive", units[arch]) for arch in sorted(units)]
+
+
+def _package(path: Path) -> Iterator[Found]:
+    try:
+        with zipfile.ZipFile(path) as package:
+            members = {m.filename: m for m in package.infolist()}
+            matches = list(filter(None, map(_NATIVE_LIBRARY.fullmatch, sorted(members))))
+            if not matches:
+                raise OpdepsError(
+                    f"{path} has no native library under lib/ABI or jni/ABI; expected {_EXPECTED}"
+                )
+            for match in matches:
+                member = members[match[0]]
+                if member.file_size > _MAX_MEMBER_BYTES:
+                    raise OpdepsError(f"{match[0]} in {path} is over 2 GiB; unpack it first")
+                data = package.read(member)
+                with reading(f"{match[0]} in {path}"):
+                    is_elf = data[:4] == elf.MAGIC
+                    found = elf_linked.read(elf.Elf(data)) if is_elf else _opaque(data)
+                if unstripped := max(len(data) - found.shipped, 0):
+                    found.sections[_UNSTRIPPED], found.kept = unstripped, [(0, len(data))]
+                yield Found(found, match[1], len(data), match[0], member.compress_size, unstripped)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        raise OpdepsError(f"{path} is not an intact zip file ({error}); copy it again") from error
+
+
+def _opaque(data: bytes) -> Image:
+    """Apps also ship data and packed code under the name of a library."""
+
+    def trace() -> image.Links:
+        raise image.Untraceable("it is not an ELF file")
+
+    none, sections = image.NO_INTS, {"[not ELF]": len(data)}
+    regions, symbols = image.Regions.of([], [], [], []), image.Symbols(data, none, none, none)
+    return Image(data, "data", "unknown", sections, [(0, len(data))], regions, symbols, trace)

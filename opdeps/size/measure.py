@@ -1,0 +1,128 @@
+"""Measures a binary: in all, and by section, symbol and operator."""
+
+import zlib
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from opdeps.binary import image, reader
+from opdeps.binary.image import Image, Ints
+from opdeps.graph.network import Network
+from opdeps.select.listing import Listing
+from opdeps.size.names import Names
+from opdeps.size.ownership import Ownership
+from opdeps.size.pieces import Pieces
+from opdeps.size.registrations import Registrations
+
+_COMPRESSED_WHOLE = 48 << 20
+_BLOCK, _WINDOW, _SAMPLES = 64 << 10, 32 << 10, 256
+
+
+@dataclass
+class Measured:
+    """`held` are the operators that it defines. If `ownership` is None, `untraced` may say why."""
+
+    path: Path
+    found: reader.Found
+    compressed: int = 0
+    held: set[str] = field(default_factory=set)
+    ownership: Ownership | None = None
+    untraced: str = ""
+
+    @property
+    def image(self) -> Image:
+        return self.found.image
+
+    @property
+    def name(self) -> str:
+        return f"{self.path}!{self.found.member}" if self.found.member else str(self.path)
+
+    @property
+    def is_estimate(self) -> bool:
+        """Whether `compressed` is from samples."""
+        return self.image.shipped > _COMPRESSED_WHOLE
+
+    def symbol_sizes(self) -> Ints:
+        """The bytes that each symbol takes in the file."""
+        symbols = self.image.symbols
+        is_stored = self.image.regions.file_offsets(symbols.starts) >= 0
+        sizes: Ints = (symbols.ends - symbols.starts) * is_stored
+        return sizes
+
+
+def measure(
+    path: Path,
+    network: Network,
+    listing: Listing | None,
+    *,
+    abi: str | None = None,
+    by_operator: bool = True,
+) -> list[Measured]:
+    """One result for each library and ABI in the file."""
+    names, results = Names(network), []
+    dominators = listing.dominators(network) if listing and by_operator else {}
+    with ThreadPoolExecutor(1) as pool:
+        for found in reader.read(path):
+            if abi not in (None, found.abi, found.image.arch):
+                continue
+            result = Measured(path, found)
+            compressed = pool.submit(_compressed, found.image, result.is_estimate)
+            with reader.reading(result.name):
+                schemas = names.schemas(found.image)
+                result.held = set(filter(None, map(names.operator, schemas.values())))
+                if by_operator:
+                    _attribute(result, names, schemas, listing, dominators)
+            result.compressed = compressed.result()
+            results.append(result)
+    return results
+
+
+def _attribute(
+    result: Measured,
+    names: Names,
+    schemas: dict[int, bytes],
+    listing: Listing | None,
+    dominators: Mapping[str, str],
+) -> None:
+    try:
+        pieces = Pieces(result.image, result.image.trace())
+    except image.Untraceable as reason:
+        result.untraced = str(reason)
+        return
+    registered = Registrations(pieces, names, schemas)
+    result.held |= names.own.keys() & registered.operators.keys()
+    # A selective runtime still has a few kernels of operators that it does not define.
+    counted = result.held | listing.reasons.keys() if listing else registered.operators.keys()
+    if counted & registered.operators.keys():
+        result.ownership = Ownership(pieces, registered, counted, dominators)
+    elif result.held and result.image.is_stripped:
+        result.untraced = "it is stripped; measure the file from before `strip`"
+    else:
+        result.untraced = "no registration of an operator was found in it"
+
+
+def _compressed(binary: Image, is_estimate: bool) -> int:
+    """The size under deflate at its default level, as in a zip file."""
+    view = memoryview(binary.data)
+    if not is_estimate:
+        packer = zlib.compressobj(wbits=-15)
+        parts = (packer.compress(view[offset : offset + size]) for offset, size in binary.kept)
+        return sum(map(len, parts)) + len(packer.flush())
+    packed = sampled = 0
+    for offset in _spread(binary.kept):
+        packer = zlib.compressobj(wbits=-15, zdict=view[max(offset - _WINDOW, 0) : offset])
+        block = view[offset : offset + _BLOCK]
+        packed += len(packer.compress(block)) + len(packer.flush())
+        sampled += len(block)
+    return binary.shipped * packed // max(sampled, 1)
+
+
+def _spread(places: list[tuple[int, int]]) -> Iterator[int]:
+    offsets, sizes = image.ints(places).T
+    ends = np.cumsum(sizes)
+    wanted = (np.arange(_SAMPLES) * 2 + 1) * ends[-1] // (2 * _SAMPLES)
+    index = np.searchsorted(ends, wanted, "right")
+    yield from ((offsets + sizes - ends)[index] + wanted).tolist()

@@ -1,0 +1,55 @@
+"""The operators that the strings in a binary name."""
+
+import re
+from collections import defaultdict
+
+from opdeps.binary.image import Image
+from opdeps.graph import model
+from opdeps.graph.network import Network
+from opdeps.opname import OpName
+
+_TEXT = re.compile(rb"\s*((?:\w+::)?\w+(?:\.\w+)?)\s*(\(.*\)\s*->.*)?", re.DOTALL)
+_ARROW = b") -> "
+_LONGEST_SCHEMA = 1 << 14
+
+
+class Names:
+    """A registration may leave out its namespace, which the graph then supplies.
+
+    `own` are the operators of the user's graph.
+    """
+
+    def __init__(self, network: Network) -> None:
+        self._known = set(filter(model.is_operator, network.nodes))
+        own = network.graph.nodes if network.pytorch else {}
+        self.own = {name: node for name, node in own.items() if name in self._known}
+        self._by_ending = defaultdict(list)
+        for name in sorted(self._known):
+            self._by_ending[name.partition("::")[2]].append(name)
+
+    def operator(self, text: bytes, namespace: str | None = None) -> str | None:
+        """The operator that a name or a schema stands for, in a block for `namespace`."""
+        if not (match := _TEXT.fullmatch(text)):
+            return None
+        name, is_schema = match[1].decode(), match[2] is not None
+        if "::" in name:
+            is_ours = OpName.parse(name).namespace == namespace
+            return name if is_schema or is_ours or name in self._known else None
+        if namespace:
+            return f"{namespace}::{name}"
+        known = self._by_ending.get(name, [])
+        known = [n for n in known if n in self.own] or [n for n in known if n.startswith("aten::")]
+        return known[0] if len(known) == 1 else None
+
+    def schemas(self, binary: Image) -> dict[int, bytes]:
+        """Every schema among the data, by address."""
+        data, found = binary.data, {}
+        for address, offset, size in binary.regions.stored(code=False):
+            position, limit = offset, offset + size
+            while (position := data.find(_ARROW, position, limit)) >= 0:
+                start = max(data.rfind(b"\0", offset, position) + 1, offset)
+                end = data.find(b"\0", position, limit)
+                position = limit if end < 0 else end
+                if position - start < _LONGEST_SCHEMA and _TEXT.fullmatch(data[start:position]):
+                    found[address + start - offset] = data[start:position]
+        return found

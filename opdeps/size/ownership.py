@@ -1,0 +1,105 @@
+"""Shares a binary's bytes out among its operators.
+
+A piece belongs to the nearest operator that dominates it: the one without which the build would
+drop it. If the operators are numbered in preorder of their own dominator tree, that is the common
+ancestor of the least and the greatest number that reach the piece. So two searches serve for any
+number of operators.
+"""
+
+from collections import Counter
+from collections.abc import Container, Mapping
+
+import numpy as np
+
+from opdeps.binary.image import ints
+from opdeps.size.pieces import Edges, Pieces
+from opdeps.size.registrations import Registrations
+
+SHARED, ALWAYS, REST = "[shared by operators]", "[kept whatever the operators]", "[unattributed]"
+_FEW_EXPORTS = 100
+
+
+class Ownership:
+    """`own` and `others` add up to what is shipped.
+
+    `retained` adds to an operator's own bytes those of the operators that only it needs, and what
+    only they share. `exported` is what a library's exports would keep, if they were left aside.
+    """
+
+    def __init__(
+        self,
+        pieces: Pieces,
+        registered: Registrations,
+        counted: Container[str],
+        dominators: Mapping[str, str],
+    ) -> None:
+        """What is registered for an operator that is not `counted` is kept in any case."""
+        self._nodes = {
+            name: len(pieces) + index
+            for name, index in registered.operators.items()
+            if name in counted
+        }
+        operators = ints(list(self._nodes.values()))
+        self._weights = np.append(pieces.weights, np.zeros(len(registered.operators), np.int64))
+        for (piece, index), size in registered.code.items():
+            self._weights[piece] -= size
+            self._weights[len(pieces) + index] += size
+        owners = ints(registered.owners)
+        sources = np.where(owners < 0, pieces.sources, owners + len(pieces))
+        edges = Edges(len(self._weights), sources, pieces.targets)
+
+        fixed = np.setdiff1d(np.arange(len(pieces), len(self._weights)), operators)
+        always = edges.reach(np.append(pieces.at(pieces.links.initializers), fixed))
+        free = edges.reach(operators, always) & ~always
+        with_exports = edges.reach(pieces.at(pieces.links.exports), always)
+        # Without hidden visibility the kernels are exported, and nothing would be an operator's.
+        self.exported = int(self._weights[free & with_exports].sum())
+        is_most = 2 * self.exported > self._weights[free].sum()
+        if not is_most or len(pieces.links.exports) < _FEW_EXPORTS:
+            always, self.exported = with_exports, 0
+        self._edges = edges.into(~always)
+
+        tree = _Tree(list(self._nodes), dominators)
+        labels, count = ints([tree.numbers[name] for name in self._nodes]), len(tree.numbers)
+        least = self._edges.least(operators, labels, count)
+        greatest = -self._edges.least(operators, -labels, 1)
+        reached = least < count
+        self._is_shared = reached & (least != greatest)
+        pairs, groups = np.unique(least[reached] * count + greatest[reached], return_inverse=True)
+        sizes = ints(np.bincount(groups, self._weights[reached]))
+        self.own: Counter[str] = Counter(dict.fromkeys(self._nodes, 0))
+        self.retained: Counter[str] = Counter()
+        for pair, size in zip(pairs.tolist(), sizes.tolist(), strict=True):
+            first, last = divmod(pair, count)
+            if first == last:
+                self.own[tree.names[first]] = size
+            for name in tree.ancestors(first, last):
+                self.retained[name] += size
+        self.others = {
+            SHARED: int(self._weights[self._is_shared].sum()),
+            ALWAYS: int(self._weights[always].sum()),
+        }
+        self.others[REST] = pieces.binary.shipped - self.own.total() - sum(self.others.values())
+
+    def shared(self, name: str) -> int:
+        """The bytes that an operator uses together with others."""
+        if name not in self._nodes:
+            return 0
+        reached = np.flatnonzero(self._edges.reach(ints([self._nodes[name]])))
+        return int(self._weights[reached[self._is_shared[reached]]].sum())
+
+
+class _Tree:
+    def __init__(self, operators: list[str], dominators: Mapping[str, str]) -> None:
+        paths = {}
+        for name in {*operators, *dominators, *dominators.values()}:
+            path = [name]
+            while path[-1] in dominators:
+                path.append(dominators[path[-1]])
+            paths[name] = path[::-1]
+        self.names = sorted(paths, key=paths.__getitem__)
+        self.numbers = {name: number for number, name in enumerate(self.names)}
+        self._paths = [paths[name] for name in self.names]
+
+    def ancestors(self, first: int, last: int) -> list[str]:
+        return [a for a, b in zip(self._paths[first], self._paths[last], strict=False) if a == b]

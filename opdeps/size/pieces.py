@@ -1,0 +1,84 @@
+"""A binary as a graph of the pieces that a linker keeps or drops."""
+
+import numpy as np
+
+from opdeps.binary import image
+from opdeps.binary.image import Image, Ints, Links, Mask, ints, joined
+
+_MOST_PADDING = 64
+
+
+class Pieces:
+    """A piece is a function, an object, or nameless data from one used address to the next.
+
+    `references` are sorted by source; `sources` and `targets` are the pieces at their ends.
+    """
+
+    def __init__(self, binary: Image, links: Links) -> None:
+        self.binary, self.links = binary, links
+        regions, (starts, ends) = binary.regions, links.units
+        order = np.argsort(links.references.sources, kind="stable")
+        self.references = links.references.where(order)
+        used, uses = np.unique(self.references.targets, return_inverse=True)
+        is_apart = np.append(starts[1:], ends[-1:] + _MOST_PADDING) - ends >= _MOST_PADDING
+        cuts = [[-1], starts, ends[is_apart], regions.starts, regions.ends, links.cuts]
+        cuts += [links.imports[0], used[image.covering(starts, ends, used) < 0]]
+        self.starts = image.distinct(np.maximum(joined(cuts), -1))
+        self.sources, self.targets = self.at(self.references.sources), self.at(used)[uses]
+        region = regions.index(self.starts)
+        self.is_code: Mask = np.append(regions.is_code, False)[region]
+        is_stored = np.append(regions.offsets, -1)[region] >= 0
+        self.weights: Ints = np.diff(self.starts, append=self.starts[-1]) * is_stored
+        for addresses, sizes in links.overheads:
+            np.add.at(self.weights, self.at(addresses), sizes)
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def at(self, addresses: Ints) -> Ints:
+        return np.maximum(np.searchsorted(self.starts, addresses, "right") - 1, 0)
+
+    def mask(self, indices: Ints) -> Mask:
+        found = np.zeros(len(self), bool)
+        found[indices] = True
+        return found
+
+
+class Edges:
+    """A directed graph over numbers, searched a whole level at a time."""
+
+    def __init__(self, count: int, sources: Ints, targets: Ints) -> None:
+        self._count = count
+        pairs = image.distinct(sources << 32 | targets)
+        self._sources, self._targets = pairs >> 32, pairs & 0xFFFFFFFF
+        self._first = joined([[0], np.cumsum(np.bincount(self._sources, minlength=count))])
+
+    def into(self, nodes: Mask) -> "Edges":
+        """Only the edges that lead to these nodes."""
+        wanted = nodes[self._targets]
+        return Edges(self._count, self._sources[wanted], self._targets[wanted])
+
+    def _leaving(self, nodes: Ints) -> Ints:
+        counts = self._first[nodes + 1] - self._first[nodes]
+        ends = np.cumsum(counts)
+        return ints(np.repeat(self._first[nodes] - ends + counts, counts) + np.arange(counts.sum()))
+
+    def reach(self, roots: Ints, known: Mask | None = None) -> Mask:
+        """What the roots reach, added to what is `known` to be reached."""
+        seen = np.zeros(self._count, bool) if known is None else known.copy()
+        while len(roots := image.distinct(roots[~seen[roots]])):
+            seen[roots] = True
+            roots = self._targets[self._leaving(roots)]
+        return seen
+
+    def least(self, roots: Ints, labels: Ints, none: int) -> Ints:
+        """For each node, the least label of the roots that reach it. `none` is above them all."""
+        best = np.full(self._count, none)
+        best[roots] = labels
+        while len(roots):
+            edges = self._leaving(roots)
+            targets, offered = self._targets[edges], best[self._sources[edges]]
+            is_better = offered < best[targets]
+            np.minimum.at(best, targets[is_better], offered[is_better])
+            roots = image.distinct(targets[is_better])
+        return best

@@ -1,0 +1,173 @@
+"""Finds where a binary registers each operator.
+
+One function registers many operators, so to a linker they all keep each other alive. It is taken
+apart at its calls into the dispatcher. For `m.impl("deltas", TORCH_FN(deltas))`, the code since the
+last such call takes the addresses of the kernel's wrappers, and of the string "deltas"; so those
+references, and that code, are the operator's. A template or helper that makes the call, and has no
+name in it, counts as such a call itself. This needs no symbol, and works for lambdas too.
+
+Two other forms are known. In the JIT's tables, a schema is followed by its function. And where no
+string gives a user's operator away, its kernel is looked up by the name that the graph has for it.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+import pycxxfilt
+
+from opdeps import runtime_facts
+from opdeps.binary import image
+from opdeps.binary.image import Ints, Mask, ints, joined
+from opdeps.size.names import Names
+from opdeps.size.pieces import Pieces
+
+_LEVELS = 8  # A call into another library takes two: its stub, and the stub's slot.
+_TABLE_ROW_FUNCTIONS = 2  # A std::function has one to call and one to copy.
+
+
+class Registrations:
+    """`owners` has, for each reference, the index in `operators` that it is there for, or -1.
+
+    `code` has the bytes of each registering piece that are an operator's.
+    """
+
+    def __init__(self, pieces: Pieces, names: Names, schemas: dict[int, bytes]) -> None:
+        self._pieces, self._names = pieces, names
+        self.operators: dict[str, int] = {}
+        self.owners = np.full(len(pieces.sources), -1, np.int32)
+        self.code: Counter[tuple[int, int]] = Counter()
+        self._split_functions()
+        with_kernels = self._with_code()
+        self._read_tables(schemas)
+        for name in sorted(names.own.keys() - with_kernels):
+            for kernel in names.own[name].kernels:
+                self._find_kernel(name, kernel.function)
+
+    def _index(self, name: str) -> int:
+        return self.operators.setdefault(name, len(self.operators))
+
+    def _with_code(self) -> set[str]:
+        """The operators that register more than a schema."""
+        pieces = self._pieces
+        counts = np.bincount(self.owners[(self.owners >= 0) & ~pieces.references.is_call] + 1)
+        return {name for name, n in self.operators.items() if counts[n + 1 : n + 2].sum() > 1}
+
+    def _entry_points(self, mangled: tuple[bytes, ...]) -> Mask:
+        pieces = self._pieces
+        symbols, (slots, names) = pieces.binary.symbols, pieces.links.imports
+        addresses = [symbols.starts[symbols.containing(text)] for text in mangled]
+        addresses += [slots[image.named(symbols.data, names, text)] for text in mangled]
+        return pieces.mask(pieces.at(joined(addresses)))
+
+    def _users(self, used: Mask) -> Ints:
+        return image.distinct(self._pieces.sources[used[self._pieces.targets]])
+
+    def _span(self, piece: int) -> slice:
+        return slice(*np.searchsorted(self._pieces.sources, (piece, piece + 1)).tolist())
+
+    def _named(self, piece: int, texts: dict[int, bytes]) -> dict[int, str]:
+        """The operator that each of a function's references names, where one does."""
+        pieces, span = self._pieces, self._span(piece)
+        addresses = pieces.references.targets[span].tolist()
+        strings = {n: texts[at] for n, at in enumerate(addresses, span.start) if at in texts}
+        if not strings:
+            return {}
+        function = pieces.binary.symbols.name_at(int(pieces.starts[piece]))
+        block = runtime_facts.LIBRARY_BLOCK.search(function)
+        namespace = block and next(filter(None, block.groups()))
+        found = {n: self._names.operator(text, namespace) for n, text in strings.items()}
+        return {n: name for n, name in found.items() if name}
+
+    def _split_functions(self) -> None:
+        pieces = self._pieces
+        registers = self._entry_points(runtime_facts.REGISTERS_OPERATOR)
+        registers_other = self._entry_points(runtime_facts.REGISTERS_OTHER)
+        named: dict[int, dict[int, str]] = {}
+        seen, new, other = registers.copy(), registers, registers_other
+        for _ in range(_LEVELS):
+            users = self._users(new)
+            users = users[~seen[users]]
+            seen[users] = True
+            is_data = pieces.mask(users)[pieces.sources] & ~pieces.is_code[pieces.targets]
+            addresses = image.distinct(pieces.references.targets[is_data])
+            strings = zip(addresses.tolist(), pieces.binary.strings(addresses), strict=True)
+            texts = {address: text for address, text in strings if text[1:]}
+            found = {piece: self._named(piece, texts) for piece in users.tolist()}
+            named |= {piece: names for piece, names in found.items() if names}
+            new = pieces.mask(ints([piece for piece, names in found.items() if not names]))
+            other = pieces.mask(self._users(other)) & ~registers_other
+            registers, registers_other = registers | new, registers_other | other
+        is_unrelated = self._unrelated_calls(pieces.mask(ints(list(named))), registers)
+        for piece, names in named.items():
+            for name, part, size in self._parts(piece, names, registers, registers_other):
+                self.owners[part] = np.where(is_unrelated[part], -1, self._index(name))
+                self.code[piece, self._index(name)] += size
+
+    def _parts(
+        self, piece: int, names: dict[int, str], registers: Mask, registers_other: Mask
+    ) -> Iterator[tuple[str, slice, int]]:
+        pieces, span = self._pieces, self._span(piece)
+        targets, places = pieces.targets[span], pieces.references.sources
+        first, address = span.start, int(pieces.starts[piece])
+        for end in (np.flatnonzero(registers[targets] | registers_other[targets]) + first).tolist():
+            name = next((names[n] for n in range(end, first - 1, -1) if n in names), None)
+            if name and registers[pieces.targets[end]]:
+                yield name, slice(first, end + 1), int(places[end]) - address
+            first, address = end + 1, int(places[end])
+
+    def _unrelated_calls(self, functions: Mask, registers: Mask) -> Mask:
+        """Which references are calls that set something else up, between two registrations."""
+        pieces = self._pieces
+        is_call = functions[pieces.sources] & pieces.references.is_call & ~registers[pieces.targets]
+        callees = image.distinct(pieces.targets[is_call])
+        names = map(pieces.binary.symbols.name_at, pieces.starts[callees].tolist())
+        unrelated = [bool(n) and not runtime_facts.REGISTRATION_HELPER.match(n) for n in names]
+        return is_call & pieces.mask(callees[np.array(unrelated, bool)])[pieces.targets]
+
+    def _read_tables(self, schemas: dict[int, bytes]) -> None:
+        pieces = self._pieces
+        schemas = {at: text for at, text in schemas.items() if b"::" in text.partition(b"(")[0]}
+        is_schema = pieces.mask(pieces.at(ints(list(schemas))))[pieces.targets]
+        is_function = pieces.is_code[pieces.targets] & ~pieces.references.is_call
+        for row in np.flatnonzero(is_schema & (self.owners < 0)).tolist():
+            end = row + 1
+            while end <= min(row + _TABLE_ROW_FUNCTIONS, len(is_function) - 1):
+                if not is_function[end] or pieces.sources[end] != pieces.sources[row]:
+                    break
+                end += 1
+            name = self._names.operator(schemas.get(int(pieces.references.targets[row]), b""))
+            if name and end > row + 1:
+                self.owners[row:end] = self._index(name)
+
+    def _find_kernel(self, operator: str, function: str) -> None:
+        """Take the references that register a kernel, but not those that call it."""
+        last = function.rpartition("::")[2]
+        if not last.isidentifier():
+            return
+        pieces, symbols = self._pieces, self._pieces.binary.symbols
+        itself = re.compile(rf"(?:^|^[^(]*[ ]){re.escape(function)}[(<]")
+        wrapper = re.compile(rf"CompileTimeFunctionPointer<.*&\(?{re.escape(function)}\b")
+        kernels, wrappers = [], []
+        for index in symbols.containing(f"{len(last)}{last}".encode()).tolist():
+            name = demangled(symbols.name(index)).replace("(anonymous namespace)::", "")
+            if wrapper.search(name):
+                wrappers.append(index)
+            elif itself.search(name):
+                kernels.append(index)
+        is_kernel, is_wrapper = (
+            pieces.mask(pieces.at(symbols.starts[ints(found)])) for found in (kernels, wrappers)
+        )
+        is_taken = is_kernel[pieces.targets] & ~pieces.references.is_call
+        wanted = (is_taken | is_wrapper[pieces.targets]) & (self.owners < 0)
+        if wanted.any():
+            self.owners[wanted] = self._index(operator)
+
+
+def demangled(name: str) -> str:
+    """Mach-O puts one more underscore before every name."""
+    try:
+        return pycxxfilt.demangle(name[1:] if name.startswith("__Z") else name) or name
+    except ValueError:
+        return name

@@ -1,0 +1,82 @@
+"""A binary's bytes as rows that add up to what it ships, alone or against an earlier build."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from opdeps.size.measure import Measured
+from opdeps.size.registrations import demangled
+from opdeps.text import count
+
+SECTION, SYMBOL, OPERATOR = "section", "symbol", "operator"
+NO_SYMBOL = "[no symbol]"
+
+
+class Row(NamedTuple):
+    """`is_group` marks what is no one section, symbol or operator."""
+
+    name: str
+    bytes: int
+    base: int | None = None
+    is_group: bool = False
+    retained: int | None = None
+    shared: int | None = None
+
+
+def rows(kind: str, new: Measured | None, old: Measured | None, top: int) -> list[Row] | None:
+    """The `top` largest, or with `old` the most changed; all for 0. None if it is not known."""
+    if kind == SYMBOL and new and not old:
+        return _largest_symbols(new, top)
+    sides = [_sizes(kind, each) if each else ({}, {}) for each in (new, old)]
+    if sides[0] is None or sides[1] is None:
+        return None
+    (now, rest), (before, old_rest) = sides[0], sides[1]
+    names = [name for name in {*now, *before} if not old or now.get(name) != before.get(name)]
+    names.sort(key=lambda name: (-abs(now.get(name, 0) - before.get(name, 0)), name))
+    shown = names[: top or None]
+
+    def row(name: str, size: int, base: int, *, is_group: bool) -> Row:
+        return Row(name, size, base if old else None, is_group)
+
+    found = [row(n, now.get(n, 0), before.get(n, 0), is_group=n[:1] == "[") for n in shown]
+    if others := len({*now, *before}) - len(shown):
+        sums = (sum(side.values()) - sum(side.get(n, 0) for n in shown) for side in (now, before))
+        found.append(row(_others(others, kind), *sums, is_group=True))
+    found += [
+        row(n, rest.get(n, 0), old_rest.get(n, 0), is_group=True) for n in {**rest, **old_rest}
+    ]
+    for index, each in enumerate(found[: len(shown)]):
+        if kind == SYMBOL:
+            found[index] = each._replace(name=demangled(each.name))
+        elif kind == OPERATOR and new and (owners := new.ownership):
+            retained, shared = owners.retained[each.name], owners.shared(each.name)
+            found[index] = each._replace(retained=retained, shared=shared)
+    return found
+
+
+def _others(number: int, kind: str) -> str:
+    return f"[{count(number, f'other {kind}')}]"
+
+
+def _sizes(kind: str, binary: Measured) -> tuple[Mapping[str, int], Mapping[str, int]] | None:
+    """The named rows, and those that are always shown after them."""
+    if kind == SECTION:
+        return binary.image.sections, {}
+    if kind == OPERATOR:
+        return (binary.ownership.own, binary.ownership.others) if binary.ownership else None
+    sizes, found = binary.symbol_sizes(), Counter[str]()
+    for index in np.flatnonzero(sizes).tolist():
+        found[binary.image.symbols.name(index)] += int(sizes[index])
+    return found, {NO_SYMBOL: binary.image.shipped - found.total()}
+
+
+def _largest_symbols(binary: Measured, top: int) -> list[Row]:
+    """Only the names that are shown are read."""
+    sizes, symbols = binary.symbol_sizes(), binary.image.symbols
+    order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    found = [Row(demangled(symbols.name(n)), int(sizes[n])) for n in order[: top or None].tolist()]
+    if others := len(order) - len(found):
+        found.append(Row(_others(others, SYMBOL), int(sizes[order[top:]].sum()), is_group=True))
+    return [*found, Row(NO_SYMBOL, binary.image.shipped - int(sizes.sum()), is_group=True)]
