@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import msgspec
 
+from opdeps.amount import Amount
 from opdeps.errors import OpdepsError, did_you_mean
 from opdeps.opname import OpName
 
@@ -37,6 +38,18 @@ class Resolution(msgspec.Struct, frozen=True):
     function: _Word | None = None
 
 
+class Check(msgspec.Struct, frozen=True, rename="kebab"):
+    """What `opdeps check` looks at, and its limits."""
+
+    binaries: tuple[_Word, ...] = ()
+    selection: _Word | None = None
+    baseline: _Word | None = None
+    max_growth: int | str | None = None
+    max_size: int | str | None = None
+    max_new_operators: Annotated[int, msgspec.Meta(ge=0)] | None = None
+    forbid: tuple[_Word, ...] = ()
+
+
 class Settings(msgspec.Struct, frozen=True, rename="kebab"):
     torch: _Word | None = None
     torch_graph: _Word | None = None
@@ -51,6 +64,10 @@ class Settings(msgspec.Struct, frozen=True, rename="kebab"):
     keys: Keys = Keys()
     exports: Exports = Exports()
     resolve: tuple[Resolution, ...] = ()
+    sources: tuple[_Word, ...] = ()
+    models: tuple[_Word, ...] = ()
+    roots: tuple[_Word, ...] = ()
+    check: Check = Check()
 
 
 class Config(msgspec.Struct, frozen=True):
@@ -60,6 +77,11 @@ class Config(msgspec.Struct, frozen=True):
     def path(self, value: str | None) -> Path | None:
         """A path from the settings, which is relative to their file."""
         return self.file.parent / Path(value).expanduser() if value and self.file else None
+
+    def paths(self, values: tuple[str, ...]) -> tuple[Path, ...]:
+        """Those under the current folder are given from there, as a user would name them."""
+        found, here = filter(None, map(self.path, values)), Path.cwd()
+        return tuple(p.relative_to(here) if p.is_relative_to(here) else p for p in found)
 
     def torch_graph(self) -> Path | None:
         """The setting is a path or, if there is no such file, the name of a bundled graph."""
@@ -85,7 +107,7 @@ def load(file: Path) -> Config:
     mistakes = _mistakes(table, Settings, "")
     if not mistakes:
         settings = msgspec.convert(table, Settings)
-        mistakes = _resolution_mistakes(settings.resolve)
+        mistakes = _resolution_mistakes(settings.resolve) + _amount_mistakes(settings.check)
         if not mistakes:
             return Config(settings, file.resolve())
     raise OpdepsError("\n".join(f"{file}: {mistake}" for mistake in mistakes))
@@ -124,7 +146,7 @@ def _mistakes(table: Any, shape: type[msgspec.Struct], prefix: str) -> list[str]
         if name not in fields:
             hint = did_you_mean(name, fields) or f"; the settings here are {', '.join(fields)}"
             found.append(f"{prefix}{name}: unknown setting{hint}")
-        elif fields[name].type in (Keys, Exports):
+        elif fields[name].type in (Keys, Exports, Check):
             found += _mistakes(value, fields[name].type, f"{name}.")
         elif name == "resolve" and isinstance(value, list):
             for index, entry in enumerate(value):
@@ -134,6 +156,16 @@ def _mistakes(table: Any, shape: type[msgspec.Struct], prefix: str) -> list[str]
                 msgspec.convert(value, fields[name].type)
             except msgspec.ValidationError as error:
                 found.append(f"{prefix}{name}: {error}")
+    return found
+
+
+def _amount_mistakes(check: Check) -> list[str]:
+    found = []
+    for name, value in (("max-growth", check.max_growth), ("max-size", check.max_size)):
+        try:
+            Amount.parse(0 if value is None else value, allow_percent=name == "max-growth")
+        except ValueError as error:
+            found.append(f"check.{name}: {error}")
     return found
 
 

@@ -3,7 +3,7 @@
 import click
 
 from opdeps import __version__
-from opdeps.cli import analyze, inspect, select, verify
+from opdeps.cli import analyze, check, diff, inspect, report, select, size, verify
 from opdeps.cli.console import Group
 
 
@@ -24,3 +24,7 @@ main.add_command(verify.verify)
 main.add_command(verify.explain)
 main.add_command(inspect.why)
 main.add_command(inspect.export)
+main.add_command(size.size)
+main.add_command(check.check)
+main.add_command(diff.diff)
+main.add_command(report.report)

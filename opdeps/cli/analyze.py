@@ -34,7 +34,7 @@ class _WithClangFlags(click.Command):
 
 
 @click.command(cls=_WithClangFlags)
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.EXISTING)
+@click.argument("paths", metavar="PATH...", nargs=-1, type=options.EXISTING)
 @click.option("-o", "--output", type=_FOLDER, help=f"Where to write.  [default: {DEFAULT_OUTPUT}]")
 @click.option(
     "-p", "--build-dir", type=options.EXISTING, help="The folder with compile_commands.json."
@@ -103,14 +103,21 @@ def analyze(
     from opdeps.graph.network import Network
     from opdeps.project import checkout, plan, sources, torch_install
 
-    inputs = selecting.read_inputs(models, libraries, roots)
-    if selecting.is_for_executorch(inputs):
-        raise OpdepsError("an ExecuTorch program needs no analysis; give it to `opdeps select`")
+    found = config.load(config_file) if config_file else None
+    if not paths:
+        found = found or config.find(Path.cwd())
+        if not (paths := found.paths(found.settings.sources)):
+            raise click.UsageError("name at least one PATH, or set `sources` in opdeps.toml")
+        if missing := [path for path in paths if not path.exists()]:
+            raise OpdepsError(f"{found.file}: sources: there is no {missing[0]}")
     paths = tuple(path.resolve() for path in paths)
     is_pytorch = len(paths) == 1 and torch_install.is_checkout(paths[0])
     root = paths[0] if is_pytorch else sources.project_root(list(paths))
-    found = config.load(config_file) if config_file else config.find(root)
+    found = found or config.find(root)
     settings = found.settings
+    inputs = selecting.read_wanted(found, models, libraries, roots)
+    if selecting.is_for_executorch(inputs):
+        raise OpdepsError("an ExecuTorch program needs no analysis; give it to `opdeps select`")
     if found.file and all(path.is_relative_to(found.file.parent) for path in paths):
         root = found.file.parent
     cache = cache_dir or found.path(settings.cache_dir) or platformdirs.user_cache_path("opdeps")

@@ -10,21 +10,17 @@ from typing import Any
 import click
 
 from opdeps.errors import OpdepsError
+from opdeps.text import count as count
+from opdeps.text import printable
 
 FINDING, CANNOT_RUN = 1, 2
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff]")
 _SEVERITY = re.compile(r"(?:^|: )(note|warning|error): ")
 _LOG_INTERVAL_SECONDS = 10
 
 
-def _printable(line: str) -> str:
-    """File names and string literals come from the analysed code, and may hold anything."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], line)
-
-
 def result(lines: Iterable[str]) -> None:
     for line in lines:
-        click.echo(_printable(line))
+        click.echo(printable(line))
 
 
 def set_quiet(level: int) -> None:
@@ -44,15 +40,11 @@ def tell(lines: Iterable[str]) -> None:
     for line in lines:
         severity = _SEVERITY.search(line)
         if not severity or severity[1] not in ("note", "warning")[: _quiet()]:
-            click.echo(_printable(line), err=True)
+            click.echo(printable(line), err=True)
 
 
 def warn(message: str) -> None:
     tell([f"warning: {message}"])
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
 class Group(click.Group):
@@ -74,7 +66,7 @@ class Progress:
     def __call__(self, label: str, done: int, total: int) -> None:
         if _quiet():
             return
-        line = _printable(f"[{done}/{total}] {label}")
+        line = printable(f"[{done}/{total}] {label}")
         if self._is_terminal:
             width = shutil.get_terminal_size().columns - 1
             click.echo(f"\r\x1b[K{line[:width]}", err=True, nl=False)

@@ -1,6 +1,5 @@
 """Options and look-ups that several commands share."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +13,7 @@ if TYPE_CHECKING:
 
 DEFAULT_OUTPUT = "opdeps-out"
 SELECTION_FILE = "selected_ops.yaml"
+BASELINE_FILE = "opdeps-baseline.json"
 PATH = click.Path(path_type=Path)
 EXISTING = click.Path(exists=True, path_type=Path)
 
@@ -45,6 +45,36 @@ libraries = click.option(
     multiple=True,
     help="Custom operators for torch to load, where it has to open a model.",
 )
+selection = click.option(
+    "--selection",
+    type=PATH,
+    help=f"The selection that the build is given.  [default: {SELECTION_FILE} beside the graph]",
+)
+binaries = click.option(
+    "--binary",
+    "binaries",
+    type=PATH,
+    multiple=True,
+    help="A library, app or package; repeat for more.  [default: the settings', or the baseline's]",
+)
+no_binaries = click.option(
+    "--no-binaries", is_flag=True, help="Leave the binaries aside, as before a build."
+)
+baseline = click.option(
+    "--baseline", type=PATH, help=f"[default: {BASELINE_FILE}, beside opdeps.toml or here]"
+)
+output_format = click.option(
+    "--output-format",
+    type=click.Choice(["text", "json", "markdown", "github"]),
+    default="text",
+    show_default=True,
+    help="`github` adds annotations to the text.",
+)
+summary = click.option(
+    "--summary",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also append the result to this file, as Markdown.",
+)
 quiet = click.option(
     "-q",
     "--quiet",
@@ -68,24 +98,44 @@ def output_folder(found: "Config") -> Path:
     return found.path(found.settings.output) or Path(DEFAULT_OUTPUT)
 
 
-def load_network(found: "Config", own: Path | None, pytorch: Path | None) -> "Network":
+def default_selection(found: "Config", own_graph: Path | None) -> Path:
+    """The one beside the graph."""
+    if own_graph and own_graph.exists():
+        return (own_graph if own_graph.is_dir() else own_graph.parent) / SELECTION_FILE
+    return output_folder(found) / SELECTION_FILE
+
+
+def default_baseline(found: "Config") -> Path:
+    """Beside the settings, if there are any."""
+    name = found.settings.check.baseline or BASELINE_FILE
+    return next(iter(found.paths((name,))), Path(name))
+
+
+def open_network(found: "Config", own: Path | None, pytorch: Path | None) -> "Network":
     """The user's graph over PyTorch's or, if the user has none, PyTorch's alone."""
-    from opdeps.graph import bundled, freshness, store
+    from opdeps.graph import bundled, store
     from opdeps.graph.network import Network
 
     pytorch = pytorch or found.torch_graph()
     is_default = own is None
     if is_default and (output_folder(found) / store.FILE_NAME).exists():
         own = output_folder(found)
+    file = bundled.locate(own) if own else None
     # Only PyTorch's graph has symbols as nodes, and only another graph's edges need them.
-    ours = store.read(bundled.locate(own), symbols=()) if own else None
+    ours = store.read(file, symbols=()) if file else None
     if ours is None or (ours.is_pytorch and is_default and pytorch):
         return Network(bundled.pytorch_graph(pytorch, symbols=()))
     if ours.is_pytorch:
         return Network(ours)
-    if own and (changed := freshness.changed(bundled.locate(own))):
-        more = f" and {len(changed) - 1} more" if changed[1:] else ""
-        what = f"{os.path.relpath(changed[0])}{more} changed since {own} was written"
-        console.tell([f"warning: {what}, so it may lack calls; run `opdeps analyze` again"])
     called = {name for node in ours.nodes.values() for name in node.edges}
-    return Network(ours, bundled.pytorch_graph(pytorch, called))
+    return Network(ours, bundled.pytorch_graph(pytorch, called), file)
+
+
+def load_network(found: "Config", own: Path | None, pytorch: Path | None) -> "Network":
+    """As `open_network`, with a warning if the graph is older than its sources."""
+    network = open_network(found, own, pytorch)
+    if changed := network.outdated:
+        more = f" and {len(changed) - 1} more" if changed[1:] else ""
+        what = f"{changed[0]}{more} changed since {own or output_folder(found)} was written"
+        console.tell([f"warning: {what}, so it may lack calls; run `opdeps analyze` again"])
+    return network

@@ -77,10 +77,9 @@ def select(
     from opdeps.roots.inputs import Kind
     from opdeps.select import formats
 
-    if not paths and not roots:
-        raise click.UsageError("name at least one INPUT or --root")
     found = config.find(Path.cwd())
-    inputs = selecting.read_inputs(paths, libraries, roots)
+    if not (inputs := selecting.read_wanted(found, paths, libraries, roots)):
+        raise click.UsageError("name at least one INPUT or --root, or set `models` in opdeps.toml")
     is_executorch = selecting.is_for_executorch(inputs)
     format_name = format_name or (formats.EXECUTORCH if is_executorch else formats.DEFAULT)
     if is_executorch != (format_name == formats.EXECUTORCH) and any(i.is_model for i in inputs):

@@ -7,6 +7,7 @@ import click
 from opdeps import atomic
 from opdeps.cli import console
 from opdeps.cli.console import count
+from opdeps.config import Config
 from opdeps.errors import OpdepsError
 from opdeps.graph import bundled
 from opdeps.graph.network import Network
@@ -14,6 +15,7 @@ from opdeps.reports import closure
 from opdeps.roots import reader
 from opdeps.roots.inputs import Input, Kind, parse_root
 from opdeps.select import checks, coverage, formats, roots, selection
+from opdeps.select.listing import Listing
 from opdeps.select.selection import Selection
 
 
@@ -25,6 +27,30 @@ def read_inputs(
     if names:
         inputs.append(Input(Path("--root"), Kind.LIST, [parse_root(n, "--root") for n in names]))
     return inputs
+
+
+def read_wanted(
+    found: Config, paths: tuple[Path, ...], libraries: tuple[Path, ...], names: tuple[str, ...]
+) -> list[Input]:
+    """The inputs on the command line or, if there are none, those in the settings."""
+    if not paths and not names:
+        paths, names = found.paths(found.settings.models), found.settings.roots
+    return read_inputs(paths, libraries, names)
+
+
+def read_selection(path: Path) -> Input:
+    if not path.exists():
+        raise OpdepsError(f"there is no {path}; run `opdeps analyze` or `opdeps select` first")
+    if path.is_file() and path.stat().st_size == 1 and path.read_bytes() == b"\n":
+        return Input(path, Kind.LIST)  # ExecuTorch's list, for a program that is all delegated.
+    found = reader.read(path, [])
+    if found.is_model:
+        raise OpdepsError(f"{path} is a model; --selection takes the file that the build was given")
+    return found
+
+
+def read_listing(path: Path, network: Network) -> Listing:
+    return Listing.read(read_selection(path), network)
 
 
 def is_for_executorch(inputs: list[Input]) -> bool:

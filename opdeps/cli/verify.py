@@ -1,29 +1,14 @@
 """`opdeps verify` and `opdeps explain`: the commands about a runtime that is already built."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 import click
 
 from opdeps.cli import console, options
 from opdeps.errors import OpdepsError
 
-if TYPE_CHECKING:
-    from opdeps.roots.inputs import Input
-
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-
-
-def _read_selection(path: Path) -> "Input":
-    from opdeps.roots import reader
-    from opdeps.roots.inputs import Input, Kind
-
-    if path.is_file() and path.stat().st_size == 1 and path.read_bytes() == b"\n":
-        return Input(path, Kind.LIST)  # ExecuTorch's list, for a program that is all delegated.
-    found = reader.read(path, [])
-    if found.is_model:
-        raise OpdepsError(f"{path} is a model; --selection takes the file that the build was given")
-    return found
 
 
 @click.command()
@@ -69,7 +54,10 @@ def verify(
         raise click.UsageError("--input is only for --run")
     loaders = {Kind.LITE_ZIP: "lite", Kind.FLATBUFFER: "lite"}
     loaders |= {Kind.TORCHSCRIPT: "script", Kind.EXPORTED: "export"}
-    built_from, inputs = _read_selection(selection), selecting.read_inputs(paths, libraries)
+    built_from, inputs = (
+        selecting.read_selection(selection),
+        selecting.read_inputs(paths, libraries),
+    )
     if run and (other := next((each for each in inputs if each.kind not in loaders), None)):
         raise OpdepsError(f"torch cannot run the {other.kind.value} {other.path}; drop --run")
     told: set[str] = set()
@@ -128,7 +116,7 @@ def explain(
         console.result(["The log has no message that a selective build is known to cause."])
         ctx.exit(console.FINDING)
     network = options.load_network(config.find(Path.cwd()), graph, torch_graph)
-    runtime = coverage.Runtime(network, _read_selection(selection)) if selection else None
+    runtime = coverage.Runtime(network, selecting.read_selection(selection)) if selection else None
     inputs = selecting.read_inputs(models, libraries)
     same = options.repeated(graph, torch_graph, libraries)
     console.result(crash.explain(network, found, inputs, runtime, same))

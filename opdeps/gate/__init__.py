@@ -1,0 +1,1 @@
+"""Compares a build with an earlier one, and holds it to limits."""

@@ -1,0 +1,79 @@
+"""The committed record of a build. The format is described in docs/formats.md."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from opdeps import atomic
+from opdeps.errors import OpdepsError
+from opdeps.opname import OpName
+from opdeps.roots import lists
+
+FORMAT = "opdeps-baseline"
+VERSION = 1
+_Bytes = Annotated[int, msgspec.Meta(ge=0)]
+
+
+class Weight(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """What one file ships for one ABI. `operators` has their own bytes, where those are known."""
+
+    bytes: _Bytes
+    compressed: _Bytes
+    libraries: dict[str, _Bytes] = {}
+    operators: dict[str, _Bytes] = {}
+
+
+class _Heading(msgspec.Struct):
+    format: str
+    version: int
+
+
+class Baseline(_Heading, omit_defaults=True, forbid_unknown_fields=True):
+    """`binaries` go by path, from the baseline's folder, and then by ABI.
+
+    `operators` maps each to the reason for it, and is None if no selection was recorded.
+    """
+
+    reason: str = ""
+    binaries: dict[str, dict[str, Weight]] = {}
+    operators: dict[str, str] | None = None
+
+    @classmethod
+    def empty(cls) -> "Baseline":
+        return cls(FORMAT, VERSION)
+
+
+def write(path: Path, baseline: Baseline) -> None:
+    atomic.write(path, msgspec.json.format(msgspec.json.encode(baseline), indent=2) + b"\n")
+
+
+def read(path: Path) -> Baseline:
+    try:
+        text = lists.decode(path.read_bytes()) or ""
+    except FileNotFoundError as error:
+        raise OpdepsError(
+            f"there is no baseline at {path}; record one with `opdeps check --update`"
+        ) from error
+    except OSError as error:
+        raise OpdepsError(f"cannot read {path}: {error.strerror}") from error
+    remedy = "restore it from version control, or delete it and run `opdeps check --update`"
+    if "\n<<<<<<< " in f"\n{text}":
+        raise OpdepsError(
+            f"{path} has a merge conflict; keep either side, then run `opdeps check --update`"
+        )
+    try:
+        heading = msgspec.json.decode(text, type=_Heading)
+        if heading.format != FORMAT:
+            raise OpdepsError(f"{path} is not an opdeps baseline; name another with --baseline")
+        if heading.version != VERSION:
+            raise OpdepsError(
+                f"{path} has format version {heading.version}, and this opdeps reads version "
+                f"{VERSION}; upgrade opdeps"
+            )
+        found = msgspec.json.decode(text, type=Baseline)
+        for name in found.operators or ():
+            OpName.parse(name)
+    except (msgspec.DecodeError, ValueError) as error:
+        raise OpdepsError(f"{path} is not an intact baseline ({error}); {remedy}") from error
+    return found

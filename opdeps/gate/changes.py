@@ -1,0 +1,139 @@
+"""What one selection or graph has that another lacks, sorted into causes and consequences.
+
+A selection is closed. So if it lacked an operator, a call of that operator from one that it had
+must be new, and a baseline needs to record no edges.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from opdeps.graph import model
+from opdeps.graph.model import Chain, Step
+from opdeps.graph.network import Hop, Network
+from opdeps.select import selection
+from opdeps.select.listing import Listing
+
+
+class Side(NamedTuple):
+    """`edges` are those of a graph's own nodes. A selection has none."""
+
+    listing: Listing
+    network: Network
+    edges: Mapping[tuple[str, str], Chain] = {}
+
+    @classmethod
+    def of_graph(cls, path: Path, network: Network) -> "Side":
+        own = [name for name, node in network.graph.nodes.items() if node.kind != model.SYMBOL]
+        edges = {(name, to): chain for name in own for to, chain in network.calls(name).items()}
+        chosen = selection.close(network, selection.own_roots(network.graph))
+        return cls(Listing.of(path, chosen), network, edges)
+
+
+@dataclass
+class Cause:
+    """A call of `operator` or, with no `caller`, the operator as a root, for `reason`.
+
+    `brings` are the other operators that come with it, each after its caller. `calls` are the
+    other edges of all these, if graphs are compared.
+    """
+
+    operator: str
+    caller: str | None = None
+    chain: Chain = ()
+    reason: str = ""
+    is_new: bool = True  # False if the other side has the operator, and lacks only this call.
+    brings: list[Hop] = field(default_factory=list)
+    calls: list[Hop] = field(default_factory=list)
+
+
+@dataclass
+class Surplus:
+    operators: list[str]
+    edges: list[Hop]
+    causes: list[Cause]
+
+
+class Changes(NamedTuple):
+    added: Surplus
+    removed: Surplus
+
+    def __bool__(self) -> bool:
+        return bool(self.added.causes or self.removed.causes)
+
+
+def compare(old: Side, new: Side) -> Changes:
+    return Changes(_surplus(new, old), _surplus(old, new))
+
+
+def call_site(chain: Chain) -> Step | None:
+    """The last line in the user's own code or, if there is none, the last outside a header."""
+    own = [step for step in chain if not step.file.startswith("<")]
+    sources = [step for step in chain if not step.file.endswith(".h")]
+    return (own or sources or chain)[-1] if chain else None
+
+
+def _surplus(ours: Side, theirs: Side) -> Surplus:
+    listing = ours.listing
+    extra = listing.reasons.keys() - theirs.listing.reasons.keys()
+    edges = [
+        Hop(*pair, ours.edges[pair]) for pair in sorted(ours.edges.keys() - theirs.edges.keys())
+    ]
+    if not extra and not edges:
+        return Surplus([], [], [])
+    calls = _calls_of(extra, ours)
+    entering = {(hop.caller, hop.callee): hop for hops in calls.values() for hop in hops}
+    entering |= {(hop.caller, hop.callee): hop for hop in edges}
+    causes = [
+        Cause(hop.callee, hop.caller, hop.chain, is_new=hop.callee in extra)
+        for _, hop in sorted(entering.items())
+        if hop.caller not in extra
+    ]
+    placed = {cause.operator for cause in causes}
+    roots = extra.intersection(listing.roots(ours.network)) - placed
+    causes += [Cause(name, reason=listing.reasons[name]) for name in sorted(roots)]
+    placed |= roots
+    explained: dict[str, Cause] = {}
+
+    def follow(cause: Cause) -> None:
+        queue = [cause.operator] if cause.is_new and cause.operator not in explained else []
+        for name in queue:
+            explained[name] = cause
+            for hop in calls.get(name, ()):
+                if hop.callee not in placed:
+                    placed.add(hop.callee)
+                    cause.brings.append(hop)
+                    queue.append(hop.callee)
+
+    for cause in causes:
+        follow(cause)
+    for name in sorted(extra):
+        if name not in placed:  # Only a file that was edited by hand has such a cycle.
+            placed.add(name)
+            causes.append(Cause(name))
+            follow(causes[-1])
+    brought = {(hop.caller, hop.callee) for cause in causes for hop in cause.brings}
+    for hop in edges:
+        if hop.caller in explained and (hop.caller, hop.callee) not in brought:
+            explained[hop.caller].calls.append(hop)
+    causes.sort(key=lambda cause: (-len(cause.brings), not cause.is_new))
+    return Surplus(sorted(extra), edges, causes)
+
+
+def _calls_of(operators: set[str], side: Side) -> dict[str, list[Hop]]:
+    """The calls of these operators, by caller: the graph's, and those that the file names."""
+    found: dict[str, list[Hop]] = {}
+    for name in (model.BASE, model.ROOT, *side.listing.reasons):
+        calls = side.network.calls(name)
+        for owner in filter(model.is_class, list(calls)):
+            calls = {
+                to: calls[owner] + rest for to, rest in side.network.calls(owner).items()
+            } | calls
+        found[name] = [Hop(name, to, chain) for to, chain in calls.items() if to in operators]
+    for name in sorted(operators):
+        if caller := side.listing.caller(name):
+            hops = found.setdefault(caller, [])
+            if all(hop.callee != name for hop in hops):
+                hops.append(Hop(caller, name, side.network.calls(caller).get(name, ())))
+    return found

@@ -1,0 +1,192 @@
+"""The gate: which limits a build breaks, and whether what is known of it can be trusted."""
+
+import fnmatch
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from opdeps.amount import Amount
+from opdeps.errors import OpdepsError, did_you_mean
+from opdeps.gate.baseline import Weight
+from opdeps.gate.changes import Changes
+from opdeps.graph import model
+from opdeps.graph.network import Hop, Network
+from opdeps.opname import OpName
+from opdeps.select import selection
+from opdeps.select.listing import Listing
+from opdeps.text import count
+
+GROWTH, SIZE, NEW_OPERATORS, FORBIDDEN = "max-growth", "max-size", "max-new-operators", "forbid"
+INCOMPLETE, OUTDATED, UNMATCHED = "incomplete", "outdated", "unmatched"
+WAIVABLE = (GROWTH, NEW_OPERATORS, UNMATCHED)  # A new baseline puts these right.
+Weights = Mapping[str, Mapping[str, Weight]]
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_growth: Amount | None = None
+    max_size: Amount | None = None
+    max_new_operators: int | None = None
+    forbid: tuple[str, ...] = ()
+
+    def in_force(self, *, binaries: bool, operators: bool) -> "Limits":
+        """Those that have something to apply to. If none limits growth, none is allowed."""
+        found = self if binaries else replace(self, max_growth=None, max_size=None)
+        if (found.max_growth, found.max_size, found.max_new_operators) != (None, None, None):
+            return found
+        none = Amount(Fraction(0)) if binaries else None
+        return replace(found, max_growth=none, max_new_operators=0 if operators else None)
+
+
+class Failure(NamedTuple):
+    """`message` has `{}` for each of `names`, which are the user's text."""
+
+    kind: str
+    message: str
+    names: tuple[str, ...] = ()
+    overshoot: int | None = None
+    file: str = ""
+    line: int = 0
+    hops: tuple[Hop, ...] = ()
+
+
+class Pair(NamedTuple):
+    """One binary for one ABI, in the baseline and now."""
+
+    name: str
+    abi: str
+    old: Weight | None
+    new: Weight | None
+
+
+@dataclass
+class Verdict:
+    limits: Limits = field(default_factory=Limits)
+    failures: list[Failure] = field(default_factory=list)
+    binaries: list[Pair] = field(default_factory=list)
+    changes: Changes | None = None
+    operators: int | None = None
+    unchecked: list[str] = field(default_factory=list)
+
+
+def counterparts(old: Weights, new: Weights) -> dict[str, str]:
+    """The baseline's name for each binary. Build folders differ, so a file's name may do."""
+    found = {name: name for name in new if name in old}
+    for name in sorted(new.keys() - old.keys()):
+        rivals = [n for n in new.keys() - old.keys() if _is_like(name, new[name], n, new[n])]
+        alike = [n for n in old.keys() - new.keys() if _is_like(name, new[name], n, old[n])]
+        if len(rivals) == len(alike) == 1 or len(old) == len(new) == 1:
+            found[name] = (alike or list(old))[0]
+    return found
+
+
+def _is_like(name: str, abis: Iterable[str], other: str, other_abis: Iterable[str]) -> bool:
+    return PurePosixPath(name).name == PurePosixPath(other).name and bool({*abis} & {*other_abis})
+
+
+def pairs(old: Weights, new: Weights) -> list[Pair]:
+    names, found = counterparts(old, new), []
+    for name, now in new.items():
+        before = old.get(names.get(name, ""), {})
+        found += [Pair(name, abi, before.get(abi), now.get(abi)) for abi in sorted({*before, *now})]
+    return found
+
+
+def broken(
+    verdict: Verdict, network: Network, listing: Listing | None, held: Mapping[str, str]
+) -> list[Failure]:
+    """`held` maps each operator that the binaries define to the name of one that does."""
+    limits = verdict.limits
+    found = [failure for pair in verdict.binaries for failure in _size_failures(pair, limits)]
+    found += _new_operator_failures(verdict.changes, limits) if verdict.changes else ()
+    return found + list(_forbidden_failures(limits.forbid, network, listing, held))
+
+
+def _size_failures(pair: Pair, limits: Limits) -> Iterator[Failure]:
+    old, new, names = pair.old, pair.new, (pair.name, pair.abi)
+    if not new:
+        yield Failure(UNMATCHED, "{} has no code for {}, which the baseline has", names)
+        return
+    if not old:
+        yield Failure(UNMATCHED, "{} for {} is not in the baseline", names)
+    elif limit := limits.max_growth:
+        growth, allowed = new.bytes - old.bytes, limit.of(old.bytes)
+        if growth > allowed:
+            shown = f"{limit} ({allowed:,} bytes)" if limit.is_percent else limit
+            over = f"{growth - allowed:,} over the limit of {shown}"
+            yield Failure(
+                GROWTH, f"{{}} for {{}} grew by {growth:,} bytes, {over}", names, growth - allowed
+            )
+    if limits.max_size and (excess := new.bytes - limits.max_size.of(0)) > 0:
+        over = f"{excess:,} over the ceiling of {limits.max_size}"
+        yield Failure(SIZE, f"{{}} for {{}} has {new.bytes:,} bytes, {over}", names, excess)
+
+
+def _new_operator_failures(changes: Changes, limits: Limits) -> Iterator[Failure]:
+    added, limit = len(changes.added.operators), limits.max_new_operators
+    if limit is not None and added > limit:
+        what = f"{count(added, 'new operator')}, {added - limit:,} over the limit of {limit:,}"
+        yield Failure(NEW_OPERATORS, f"The selection has {what}", overshoot=added - limit)
+
+
+def _matches(name: str, pattern: str) -> bool:
+    """A pattern without an overload stands for all of them."""
+    return any(fnmatch.fnmatchcase(each, pattern) for each in (name, OpName.parse(name).base))
+
+
+def idle_patterns(patterns: tuple[str, ...], network: Network) -> list[str]:
+    """Warnings for those that match nothing. Raise if one of PyTorch's names is misspelt."""
+    known = list(filter(model.is_operator, network.names())) if patterns else []
+    pytorch, found = (network.pytorch or network.graph).nodes, []
+    for pattern in (each for each in patterns if not any(_matches(n, each) for n in known)):
+        hint = did_you_mean(pattern, known, 0.85) or did_you_mean(f"aten::{pattern}", known, 0.9)
+        found.append(f"the forbidden operator {pattern} matches nothing in the graph{hint}")
+        namespace = pattern.partition("::")[0] + "::"
+        if "::" not in pattern or any(name.startswith(namespace) for name in pytorch):
+            raise OpdepsError(found[-1] + ("" if hint else "; write it as namespace::name"))
+    return found
+
+
+def _forbidden_failures(
+    patterns: tuple[str, ...], network: Network, listing: Listing | None, held: Mapping[str, str]
+) -> Iterator[Failure]:
+    listed = listing.reasons if listing else {}
+    names = sorted(n for n in {*listed, *held} if any(_matches(n, each) for each in patterns))
+    roots = listing.roots(network) if listing and names else []
+    for name in names:
+        if name not in listed:
+            yield Failure(FORBIDDEN, "{} is forbidden, and {} has it", (name, held[name]))
+        elif name in roots and listed[name]:
+            yield Failure(FORBIDDEN, "{} is forbidden, and is selected as {}", (name, listed[name]))
+        else:
+            starts = [*roots, model.BASE, model.ROOT]
+            hops = network.shortest_chain(starts, name) if name in network else None
+            yield Failure(
+                FORBIDDEN, "{} is forbidden, and is selected", (name,), hops=tuple(hops or ())
+            )
+
+
+def doubts(network: Network, listing: Listing | None) -> Iterator[Failure]:
+    """Reasons why the graph or the selection may lack an operator."""
+    for problem in network.blocking_problems():
+        names = (problem.location, problem.message)
+        message = "The analysis is incomplete at {}: {}"
+        yield Failure(INCOMPLETE, message, names, file=problem.file, line=problem.line)
+    if network.outdated:
+        message = "{} has changed since it was analysed; run {} again"
+        yield Failure(OUTDATED, message, (network.outdated[0], "opdeps analyze"))
+    if not listing or network.blocking_problems():
+        return
+    if listing.is_incomplete:
+        message = "{} was written from an incomplete analysis"
+        yield Failure(INCOMPLETE, message, (str(listing.path),))
+    if not listing.is_closed:
+        return
+    chosen = selection.close(network, listing.reasons)
+    if lacking := sorted(chosen.operators.keys() - listing.reasons.keys()):
+        message = "{} lacks {}, which is needed {}; select again, with the same graphs as here"
+        yield Failure(
+            OUTDATED, message, (str(listing.path), lacking[0], chosen.operators[lacking[0]])
+        )

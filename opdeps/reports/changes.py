@@ -1,0 +1,122 @@
+"""Describes a comparison: causes first, and their consequences under them."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from opdeps.gate.changes import Cause, Changes, Surplus, call_site
+from opdeps.graph import model
+from opdeps.graph.model import Chain
+from opdeps.graph.network import Hop
+from opdeps.reports.document import Annotation, Block, Code, Heading, Item, Line, Paragraph
+from opdeps.text import count
+
+_CALLERS = {model.ROOT: "An exported function", model.BASE: "Code that runs whatever the model"}
+
+
+def summary(changes: Changes, *, with_edges: bool) -> str:
+    if not changes:
+        return "No operator or edge differs." if with_edges else "No operator differs."
+    added, removed = changes
+    text = f"{count(len(added.operators), 'operator')} added, {len(removed.operators):,} removed"
+    edges = f"; {count(len(added.edges), 'edge')} added, {len(removed.edges):,} removed"
+    return f"{text}{edges * with_edges}."
+
+
+def blocks(
+    changes: Changes, sizes: Mapping[str, int] | None = None, level: str = "notice"
+) -> list[Block]:
+    """`sizes` are the own bytes of operators, where a binary has them."""
+    found: list[Block] = []
+    for title, surplus in (("Added", changes.added), ("Removed", changes.removed)):
+        is_added = surplus is changes.added
+        found += [Heading([title])] * bool(surplus.causes)
+        for cause in surplus.causes:
+            item = _item(cause, sizes or {} if is_added else {}, is_added=is_added)
+            found.append(item)
+            if is_added and (cause.is_new or level == "notice"):
+                found.append(_annotation(cause, item, level))
+    return found
+
+
+def diff(changes: Changes, *, with_edges: bool) -> list[Block]:
+    return [Paragraph([[summary(changes, with_edges=with_edges)]]), *blocks(changes)]
+
+
+def _at(chain: Chain) -> Line:
+    site = call_site(chain)
+    return [" at ", Code(f"{site.file}:{site.line}")] if site else []
+
+
+def caller_name(name: str) -> str:
+    return _CALLERS.get(name) or Code(name)
+
+
+def own_steps(chain: Chain) -> list[Line]:
+    """The user's lines in a chain, if there are several: any of them may be the new one."""
+    own = [step for step in chain if not step.file.startswith("<")]
+    return [[Code(f"{s.file}:{s.line}"), "  ", Code(s.function)] for s in own] if own[1:] else []
+
+
+def _item(cause: Cause, sizes: Mapping[str, int], *, is_added: bool) -> Item:
+    def name(operator: str) -> Line:
+        return [Code(operator), f" ({sizes[operator]:,} bytes)" if operator in sizes else ""]
+
+    if cause.caller:
+        verb = " now calls " if is_added else " no longer calls "
+        still = ", which was needed already" if is_added else ", which is still needed"
+        line = [caller_name(cause.caller), verb, *name(cause.operator), *_at(cause.chain)]
+        line += [still] * (not cause.is_new)
+    else:
+        line = [*name(cause.operator), " is new" if is_added else " is gone"]
+        line += [(", " if is_added else "; it was "), Code(cause.reason)] * bool(cause.reason)
+    folded = [[*name(h.callee), ", for ", Code(h.caller), *_at(h.chain)] for h in cause.brings]
+    verb = " calls " if is_added else " called "
+    folded += [[Code(hop.caller), verb, Code(hop.callee), *_at(hop.chain)] for hop in cause.calls]
+    parts = [count(len(cause.brings), "more operator")] * bool(cause.brings)
+    parts += [count(len(cause.calls), "other edge")] * bool(cause.calls)
+    head = "This brings in" if is_added else "This takes out"
+    return Item(line, own_steps(cause.chain), f"{head} {' and '.join(parts)}", folded)
+
+
+def _annotation(cause: Cause, item: Item, level: str) -> Annotation:
+    lines = ["".join(line) for line in (item.line, *item.details)]
+    if cause.brings:
+        lines.append(f"This brings in {', '.join(hop.callee for hop in cause.brings)}")
+    title = count(1 + len(cause.brings), "new operator") if cause.is_new else "New call"
+    site = call_site(cause.chain)
+    return Annotation(
+        level, title, "\n".join(lines), *((site.file, site.line) if site else ("", 0))
+    )
+
+
+def hop_data(hop: Hop) -> dict[str, Any]:
+    site = call_site(hop.chain)
+    return {
+        "caller": hop.caller,
+        "callee": hop.callee,
+        "file": site and site.file,
+        "line": site and site.line,
+        "chain": [{"function": s.function, "file": s.file, "line": s.line} for s in hop.chain],
+    }
+
+
+def _causes(surplus: Surplus) -> Iterator[dict[str, Any]]:
+    for cause in surplus.causes:
+        call = cause.caller and hop_data(Hop(cause.caller, cause.operator, cause.chain))
+        yield {
+            "operator": cause.operator,
+            "call": call,
+            "reason": cause.reason,
+            "brings": [{"operator": hop.callee, "caller": hop.caller} for hop in cause.brings],
+        }
+
+
+def data(changes: Changes) -> dict[str, Any]:
+    return {
+        key: {
+            "operators": surplus.operators,
+            "edges": list(map(hop_data, surplus.edges)),
+            "causes": list(_causes(surplus)),
+        }
+        for key, surplus in changes._asdict().items()
+    }

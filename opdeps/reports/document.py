@@ -1,0 +1,190 @@
+"""A report's parts, and their forms as text, Markdown, HTML and GitHub's workflow commands.
+
+Names, paths and messages come from the analysed code, and stay text in every form.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from html import escape
+from typing import NamedTuple
+
+from opdeps.text import printable
+
+_MARKUP = re.compile(r"[\\`*_\[\]<>&|~$@#]")
+_MARKDOWN_LIMIT = 60_000  # GitHub takes 65,536 characters in a comment.
+
+
+class Code(str):
+    """A name, a path or any other text of the user's."""
+
+
+Line = Sequence[str]
+
+
+class Heading(NamedTuple):
+    line: Line
+
+
+class Paragraph(NamedTuple):
+    lines: Sequence[Line]
+
+
+class Table(NamedTuple):
+    """The last column is a name, and the others are numbers."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+class Item(NamedTuple):
+    """`folded` is under `summary`, and is hidden at first where the form can do that."""
+
+    line: Line
+    details: Sequence[Line] = ()
+    summary: str = ""
+    folded: Sequence[Line] = ()
+
+
+class Annotation(NamedTuple):
+    """Only GitHub's form shows these."""
+
+    level: str
+    title: str
+    message: str
+    file: str = ""
+    line: int = 0
+
+
+Block = Heading | Paragraph | Table | Item | Annotation
+
+
+def filled(message: str, names: Sequence[str]) -> Line:
+    """`message`, with a name for each `{}`."""
+    first, *rest = message.split("{}")
+    return [first, *(s for name, text in zip(names, rest, strict=True) for s in (Code(name), text))]
+
+
+def _spaced(blocks: Sequence[Block]) -> Iterator[tuple[Block, bool]]:
+    """Each block that is shown, and whether a blank line goes before it."""
+    last = None
+    for block in (block for block in blocks if not isinstance(block, Annotation)):
+        yield block, last is not None and not (isinstance(last, Item) and isinstance(block, Item))
+        last = block
+
+
+def text(blocks: Sequence[Block]) -> list[str]:
+    lines: list[str] = []
+    after_heading = False
+    for block, is_apart in _spaced(blocks):
+        lines += [""] * (is_apart and not after_heading)
+        after_heading = isinstance(block, Heading)
+        if isinstance(block, Heading):
+            lines.append("".join(block.line))
+        elif isinstance(block, Paragraph):
+            lines += ["".join(line) for line in block.lines]
+        elif isinstance(block, Table):
+            rows = [block.header, *block.rows]
+            widths = [max(len(row[n]) for row in rows) for n in range(len(block.header) - 1)]
+            lines += ["  ".join(["", *map(str.rjust, row, widths), row[-1]]) for row in rows]
+        elif isinstance(block, Item):
+            lines.append("  " + "".join(block.line))
+            lines += ["      " + "".join(line) for line in block.details]
+            lines += [f"    {block.summary}:"] * bool(block.folded)
+            lines += ["      " + "".join(line) for line in block.folded]
+    return list(map(printable, lines))
+
+
+def _inline(line: Line, *, in_table: bool = False) -> str:
+    parts = []
+    for span in line:
+        shown = printable(span)
+        if not isinstance(span, Code):
+            parts.append(_MARKUP.sub(lambda match: "\\" + match[0], shown))
+        elif shown:
+            fence = "`" * (max(map(len, re.findall("`+", shown)), default=0) + 1)
+            space = " " * ("`" in shown or shown != shown.strip(" "))
+            shown = shown.replace("|", "\\|") if in_table else shown
+            parts.append(f"{fence}{space}{shown}{space}{fence}")
+    return "".join(parts)
+
+
+def _markdown_block(block: Block) -> list[str]:
+    if isinstance(block, Heading):
+        return [f"### {_inline(block.line)}"]
+    if isinstance(block, Paragraph):
+        return [_inline(line) + "  " * (line is not block.lines[-1]) for line in block.lines]
+    if isinstance(block, Table):
+        rows = [[row[-1], *row[:-1]] for row in (block.header, *block.rows)]
+        cells = [[_inline([cell], in_table=True) for cell in row] for row in rows]
+        cells.insert(1, ["---", *["--:"] * (len(block.header) - 1)])
+        return [f"| {' | '.join(row)} |" for row in cells]
+    assert isinstance(block, Item)
+    lines = [
+        f"- {_inline(block.line)}",
+        *(f"  - {_inline(line).strip()}" for line in block.details),
+    ]
+    if block.folded:
+        lines += [f"  <details><summary>{block.summary}</summary>", ""]
+        lines += [f"  - {_inline(line).strip()}" for line in block.folded]
+        lines += ["", "  </details>"]
+    return [*lines, ""] if block.folded else lines
+
+
+def markdown(blocks: Sequence[Block]) -> list[str]:
+    lines: list[str] = []
+    room, is_cut = _MARKDOWN_LIMIT, False
+    for block, is_apart in _spaced(blocks):
+        part = _markdown_block(block)
+        if sum(map(len, part)) + len(part) > room and isinstance(block, Item):
+            part = _markdown_block(block._replace(folded=()))
+            is_cut = True
+        if (size := sum(map(len, part)) + len(part)) > room:
+            is_cut = True
+            break
+        room -= size + 1
+        lines += [""] * (is_apart and lines[-1] != "") + part
+    return lines + ["", "This is cut to fit in a comment. The text form has all of it."] * is_cut
+
+
+def html(blocks: Sequence[Block]) -> Iterator[str]:
+    def tagged(tag: str, line: Line) -> str:
+        spans = ((escape(printable(span)), isinstance(span, Code)) for span in line)
+        inner = "".join(f"<code>{span}</code>" if is_code else span for span, is_code in spans)
+        return f"<{tag}>{inner}</{tag}>"
+
+    def listed(lines: Sequence[Line]) -> str:
+        return f"<ul>{''.join(tagged('li', line) for line in lines)}</ul>" * bool(lines)
+
+    for block in blocks:
+        if isinstance(block, Heading):
+            yield tagged("h3", block.line)
+        elif isinstance(block, Paragraph):
+            yield from (tagged("p", line) for line in block.lines)
+        elif isinstance(block, Table):
+            yield "<table>"
+            for tag, row in (("th", block.header), *(("td", row) for row in block.rows)):
+                yield f"<tr>{''.join(tagged(tag, [cell]) for cell in (row[-1], *row[:-1]))}</tr>"
+            yield "</table>"
+        elif isinstance(block, Item):
+            yield tagged("p", block.line) + listed(block.details)
+            if block.folded:
+                summary = tagged("summary", [block.summary])
+                yield f"<details>{summary}{listed(block.folded)}</details>"
+
+
+def _escaped(value: str, special: str) -> str:
+    return "".join(f"%{ord(c):02X}" if c in special else c for c in value)
+
+
+def github(blocks: Sequence[Block]) -> list[str]:
+    """The annotations, and then the text, in which the runner is told to obey nothing."""
+    lines = []
+    for note in (block for block in blocks if isinstance(block, Annotation)):
+        fields = {"file": note.file, "line": note.line if note.file else 0, "title": note.title}
+        given = (f"{k}={_escaped(printable(str(v)), '%:,')}" for k, v in fields.items() if v)
+        message = "\n".join(map(printable, note.message.split("\n")))
+        lines.append(f"::{note.level} {','.join(given)}::" + _escaped(message, "%\n"))
+    log = text(blocks)
+    token = hashlib.sha256("\n".join(log).encode()).hexdigest()[:32]
+    return [*lines, f"::stop-commands::{token}", *log, f"::{token}::"]

@@ -1,0 +1,180 @@
+"""Describes binaries' sizes, and what about them should worry the user."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
+
+from opdeps.errors import OpdepsError
+from opdeps.graph.network import Network
+from opdeps.reports.document import Block, Code, Heading, Paragraph, Table
+from opdeps.select.listing import Listing
+from opdeps.size import tables
+from opdeps.size.measure import Measured
+from opdeps.size.tables import Row
+from opdeps.text import count
+
+_LONGEST_NAME = 120
+_SHOWN_NAMES = 5
+
+
+class Entry(NamedTuple):
+    """One library, in either build or both, and its tables by kind."""
+
+    new: Measured | None
+    old: Measured | None
+    tables: Mapping[str, list[Row]]
+
+    @property
+    def either(self) -> Measured:
+        found = self.new or self.old
+        assert found
+        return found
+
+
+def entries(
+    new: list[Measured], old: list[Measured] | None, kinds: Sequence[str], top: int
+) -> list[Entry]:
+    def key(binary: Measured) -> tuple[str, str]:
+        return binary.found.abi, PurePosixPath(binary.found.member).name
+
+    now, before = ({key(each): each for each in side} for side in (new, old or []))
+    if old and not now.keys() & before.keys():
+        if len(new) > 1 or len(old) > 1:
+            raise OpdepsError(
+                f"{new[0].path} and {old[0].path} have no library and ABI in common; "
+                "give --base an earlier build of the same thing"
+            )
+        before = {key(new[0]): old[0]}
+    pairs = [(each, before.get(key(each))) for each in new]
+    pairs += [(None, each) for name, each in before.items() if name not in now]  # type: ignore[misc]
+    found = []
+    for ours, theirs in pairs:
+        rows = {kind: tables.rows(kind, ours, theirs, top) for kind in kinds}
+        found.append(Entry(ours, theirs, {kind: each for kind, each in rows.items() if each}))
+    return sorted(found, key=lambda entry: key(entry.either))
+
+
+def _sum(binaries: Sequence[Measured | None]) -> tuple[int, int, int]:
+    """Shipped, compressed and stored bytes."""
+    there = [each for each in binaries if each]
+    stored = sum(each.found.stored for each in there)
+    return sum(b.image.shipped for b in there), sum(b.compressed for b in there), stored
+
+
+def _by_abi(found: list[Entry]) -> dict[str, list[Entry]]:
+    abis = sorted({entry.either.found.abi for entry in found})
+    return {abi: [entry for entry in found if entry.either.found.abi == abi] for abi in abis}
+
+
+def _figures(group: list[Entry], *, is_diff: bool) -> list[str]:
+    now, before = _sum([e.new for e in group]), _sum([e.old for e in group])
+    changes = [f" ({a - b:+,})" * is_diff for a, b in zip(now, before, strict=True)]
+    return [f"{size:,}{change}" for size, change in zip(now, changes, strict=True)]
+
+
+def blocks(found: list[Entry], *, is_diff: bool) -> list[Block]:
+    parts: list[Block] = []
+    if found[0].either.found.member:
+        rows = []
+        for abi, group in _by_abi(found).items():
+            rows += [[*_figures([e], is_diff=is_diff), Code(e.either.found.member)] for e in group]
+            rows.append([*_figures(group, is_diff=is_diff), Code(f"[all for {abi}]")])
+        parts.append(Heading([Code(found[0].either.path)]))
+        parts.append(Table(["Shipped", "Compressed", "In the package", "Library"], rows))
+    for entry in found:
+        binary = entry.either
+        shipped, compressed, _ = _figures([entry], is_diff=is_diff)
+        kind = f"{binary.image.format}, {binary.image.arch}"
+        what = "shipped" if binary.image.is_linked else "of code and data"
+        state = "" if entry.new else " It is only in the base."
+        if entry.new and not binary.found.member:
+            state = f" The file has {binary.found.file_bytes:,}."
+        about = "about " * binary.is_estimate
+        parts.append(Heading([Code(binary.name), f" ({kind})"]))
+        parts.append(
+            Paragraph([[f"{shipped} bytes {what}, {about}{compressed} compressed.{state}"]])
+        )
+        parts += [_table(kind, rows) for kind, rows in entry.tables.items()]
+    return parts
+
+
+def _table(kind: str, rows: list[Row]) -> Table:
+    total, is_diff = sum(row.bytes for row in rows), rows[0].base is not None
+    base = sum(row.base or 0 for row in rows)
+    cells = []
+    for row in [*rows, Row("[total]", total, base, is_group=True)]:
+        second = (
+            f"{row.bytes - (row.base or 0):+,}" if is_diff else f"{row.bytes / (total or 1):.1%}"
+        )
+        more = ["" if size is None else f"{size:,}" for size in (row.retained, row.shared)]
+        name = row.name if len(row.name) <= _LONGEST_NAME else row.name[: _LONGEST_NAME - 3] + "..."
+        cells.append([f"{row.bytes:,}", second, *more * (kind == tables.OPERATOR), Code(name)])
+    second = "Change" if is_diff else "Share"
+    if kind == tables.OPERATOR:
+        return Table(["Own bytes", second, "With its needs", "Shared", "Operator"], cells)
+    return Table(["Bytes", second, kind.capitalize()], cells)
+
+
+def data(found: list[Entry], *, is_diff: bool) -> dict[str, Any]:
+    def figures(group: list[Entry]) -> dict[str, Any]:
+        keys = ("shipped", "compressed", "stored")[: 3 if group[0].either.found.member else 2]
+        now, before = (
+            dict(zip(keys, _sum(side), strict=False))
+            for side in ([e.new for e in group], [e.old for e in group])
+        )
+        return now | ({"base": before} if is_diff else {})
+
+    def describe(entry: Entry) -> dict[str, Any]:
+        binary = entry.either
+        return {
+            "name": binary.name,
+            "format": binary.image.format,
+            "abi": binary.found.abi,
+            "file_bytes": entry.new and entry.new.found.file_bytes,
+            **figures([entry]),
+            "compressed_is_estimate": binary.is_estimate,
+            **{f"{kind}s": list(map(_row_data, rows)) for kind, rows in entry.tables.items()},
+        }
+
+    abis = {abi: figures(group) for abi, group in _by_abi(found).items()}
+    return {"abis": abis, "binaries": list(map(describe, found))}
+
+
+def _row_data(row: Row) -> dict[str, Any]:
+    return {key: value for key, value in row._asdict().items() if value is not None}
+
+
+def _some(names: list[str]) -> str:
+    rest = len(names) - _SHOWN_NAMES
+    return ", ".join(names[:_SHOWN_NAMES]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def remarks(binary: Measured, network: Network, listing: Listing | None) -> Iterator[str]:
+    """Lines that start with `warning: ` or `note: `."""
+    name = binary.name
+    if not binary.image.is_linked:
+        yield (
+            f"warning: {name} is not linked, so its size is not the app's: a linker drops its dead "
+            "and duplicate code. Measure the shared library or the app"
+        )
+    if binary.found.unstripped:
+        yield f"warning: {name} ships {binary.found.unstripped:,} bytes of symbols and debug data"
+    prunable, fixed = listing.outside(binary.held, network) if listing else ([], [])
+    if listing and prunable:
+        yield (
+            f"warning: {name} has {count(len(prunable), 'operator')} outside {listing.path}, so "
+            f"its build ignored that selection or used another: {_some(prunable)}"
+        )
+    if listing and fixed:
+        yield (
+            f"warning: {name} has {count(len(fixed), 'operator')} outside {listing.path} that no "
+            f"build can leave out, for want of TORCH_SELECTIVE_SCHEMA: {_some(fixed)}"
+        )
+    if binary.untraced and (binary.held or not binary.found.member):
+        yield f"note: {name} is not broken down by operator: {binary.untraced}"
+    if binary.ownership and binary.ownership.exported:
+        yield (
+            f"note: {name} exports most of its operators' code. The operator rows say what they "
+            "would cost with -fvisibility=hidden; as it is, the linker keeps "
+            f"{binary.ownership.exported:,} of those bytes in any case"
+        )
