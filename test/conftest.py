@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -74,6 +75,11 @@ class Project:
         )
         assert "Traceback" not in done.stderr, done.stderr
         return Run(done.returncode, done.stdout, done.stderr, self.root / "opdeps-out")
+
+    def json(self, *arguments):
+        run = self.run(*arguments, "--output-format", "json")
+        assert run.code in (0, 1), run.stderr
+        return json.loads(run.stdout)
 
     def analyze(self, *arguments, **environment):
         return self.run("analyze", "src", *arguments, **environment)

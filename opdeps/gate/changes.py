@@ -4,7 +4,8 @@ A selection is closed. So if it lacked an operator, a call of that operator from
 must be new, and a baseline needs to record no edges.
 """
 
-from collections.abc import Mapping
+import re
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,9 @@ from opdeps.graph.model import Chain, Step
 from opdeps.graph.network import Hop, Network
 from opdeps.select import selection
 from opdeps.select.listing import Listing
+
+_SPECIAL = (model.BASE, model.ROOT)
+_HEADER = re.compile(r"\.(h|hh|hpp|hxx|inc|inl)$")
 
 
 class Side(NamedTuple):
@@ -42,6 +46,7 @@ class Cause:
     operator: str
     caller: str | None = None
     chain: Chain = ()
+    site: Step | None = None
     reason: str = ""
     is_new: bool = True  # False if the other side has the operator, and lacks only this call.
     brings: list[Hop] = field(default_factory=list)
@@ -67,11 +72,16 @@ def compare(old: Side, new: Side) -> Changes:
     return Changes(_surplus(new, old), _surplus(old, new))
 
 
-def call_site(chain: Chain) -> Step | None:
-    """The last line in the user's own code or, if there is none, the last outside a header."""
-    own = [step for step in chain if not step.file.startswith("<")]
-    sources = [step for step in chain if not step.file.endswith(".h")]
-    return (own or sources or chain)[-1] if chain else None
+def call_site(chain: Chain, familiar: Container[Step] = ()) -> Step | None:
+    """The line most likely to be responsible: the user's, in no `familiar` use, and in no header.
+
+    Among equals it is the last. A helper such as `look_up(name)` is on every chain through it.
+    """
+
+    def rank(step: Step) -> tuple[bool, ...]:
+        return not step.file.startswith("<"), step not in familiar, not _HEADER.search(step.file)
+
+    return max(reversed(chain), key=rank, default=None)
 
 
 def _surplus(ours: Side, theirs: Side) -> Surplus:
@@ -85,10 +95,17 @@ def _surplus(ours: Side, theirs: Side) -> Surplus:
     calls = _calls_of(extra, ours)
     entering = {(hop.caller, hop.callee): hop for hops in calls.values() for hop in hops}
     entering |= {(hop.caller, hop.callee): hop for hop in edges}
+    familiar = {
+        step
+        for name in ours.network.graph.nodes.keys() & {*theirs.listing.reasons, *_SPECIAL}
+        for to, chain in ours.network.calls(name).items()
+        if (name, to) not in entering
+        for step in chain
+    }
     causes = [
-        Cause(hop.callee, hop.caller, hop.chain, is_new=hop.callee in extra)
-        for _, hop in sorted(entering.items())
-        if hop.caller not in extra
+        Cause(callee, caller, chain, call_site(chain, familiar), is_new=callee in extra)
+        for caller, callee, chain in sorted(entering.values())
+        if caller not in extra
     ]
     placed = {cause.operator for cause in causes}
     roots = extra.intersection(listing.roots(ours.network)) - placed
@@ -124,7 +141,7 @@ def _surplus(ours: Side, theirs: Side) -> Surplus:
 def _calls_of(operators: set[str], side: Side) -> dict[str, list[Hop]]:
     """The calls of these operators, by caller: the graph's, and those that the file names."""
     found: dict[str, list[Hop]] = {}
-    for name in (model.BASE, model.ROOT, *side.listing.reasons):
+    for name in (*_SPECIAL, *side.listing.reasons):
         calls = side.network.calls(name)
         for owner in filter(model.is_class, list(calls)):
             calls = {

@@ -5,7 +5,7 @@ from typing import Any
 
 from opdeps.gate.changes import Cause, Changes, Surplus, call_site
 from opdeps.graph import model
-from opdeps.graph.model import Chain
+from opdeps.graph.model import Chain, Step
 from opdeps.graph.network import Hop
 from opdeps.reports.document import Annotation, Block, Code, Heading, Item, Line, Paragraph
 from opdeps.text import count
@@ -42,8 +42,7 @@ def diff(changes: Changes, *, with_edges: bool) -> list[Block]:
     return [Paragraph([[summary(changes, with_edges=with_edges)]]), *blocks(changes)]
 
 
-def _at(chain: Chain) -> Line:
-    site = call_site(chain)
+def at(site: Step | None) -> Line:
     return [" at ", Code(f"{site.file}:{site.line}")] if site else []
 
 
@@ -51,7 +50,7 @@ def caller_name(name: str) -> str:
     return _CALLERS.get(name) or Code(name)
 
 
-def own_steps(chain: Chain) -> list[Line]:
+def _own_steps(chain: Chain) -> list[Line]:
     """The user's lines in a chain, if there are several: any of them may be the new one."""
     own = [step for step in chain if not step.file.startswith("<")]
     return [[Code(f"{s.file}:{s.line}"), "  ", Code(s.function)] for s in own] if own[1:] else []
@@ -64,18 +63,22 @@ def _item(cause: Cause, sizes: Mapping[str, int], *, is_added: bool) -> Item:
     if cause.caller:
         verb = " now calls " if is_added else " no longer calls "
         still = ", which was needed already" if is_added else ", which is still needed"
-        line = [caller_name(cause.caller), verb, *name(cause.operator), *_at(cause.chain)]
+        line = [caller_name(cause.caller), verb, *name(cause.operator), *at(cause.site)]
         line += [still] * (not cause.is_new)
     else:
         line = [*name(cause.operator), " is new" if is_added else " is gone"]
         line += [(", " if is_added else "; it was "), Code(cause.reason)] * bool(cause.reason)
-    folded = [[*name(h.callee), ", for ", Code(h.caller), *_at(h.chain)] for h in cause.brings]
+    folded = [
+        [*name(h.callee), ", for ", Code(h.caller), *at(call_site(h.chain))] for h in cause.brings
+    ]
     verb = " calls " if is_added else " called "
-    folded += [[Code(hop.caller), verb, Code(hop.callee), *_at(hop.chain)] for hop in cause.calls]
+    folded += [
+        [Code(hop.caller), verb, Code(hop.callee), *at(call_site(hop.chain))] for hop in cause.calls
+    ]
     parts = [count(len(cause.brings), "more operator")] * bool(cause.brings)
     parts += [count(len(cause.calls), "other edge")] * bool(cause.calls)
     head = "This brings in" if is_added else "This takes out"
-    return Item(line, own_steps(cause.chain), f"{head} {' and '.join(parts)}", folded)
+    return Item(line, _own_steps(cause.chain), f"{head} {' and '.join(parts)}", folded)
 
 
 def _annotation(cause: Cause, item: Item, level: str) -> Annotation:
@@ -83,14 +86,14 @@ def _annotation(cause: Cause, item: Item, level: str) -> Annotation:
     if cause.brings:
         lines.append(f"This brings in {', '.join(hop.callee for hop in cause.brings)}")
     title = count(1 + len(cause.brings), "new operator") if cause.is_new else "New call"
-    site = call_site(cause.chain)
+    site = cause.site
     return Annotation(
         level, title, "\n".join(lines), *((site.file, site.line) if site else ("", 0))
     )
 
 
-def hop_data(hop: Hop) -> dict[str, Any]:
-    site = call_site(hop.chain)
+def hop_data(hop: Hop, site: Step | None = None) -> dict[str, Any]:
+    site = site or call_site(hop.chain)
     return {
         "caller": hop.caller,
         "callee": hop.callee,
@@ -102,7 +105,7 @@ def hop_data(hop: Hop) -> dict[str, Any]:
 
 def _causes(surplus: Surplus) -> Iterator[dict[str, Any]]:
     for cause in surplus.causes:
-        call = cause.caller and hop_data(Hop(cause.caller, cause.operator, cause.chain))
+        call = cause.caller and hop_data(Hop(cause.caller, cause.operator, cause.chain), cause.site)
         yield {
             "operator": cause.operator,
             "call": call,

@@ -9,6 +9,7 @@ from opdeps.gate import check
 from opdeps.gate.baseline import Weight
 from opdeps.gate.changes import call_site
 from opdeps.gate.check import Failure, Limits, Pair, Verdict
+from opdeps.graph import model
 from opdeps.reports import changes
 from opdeps.reports.document import (
     Annotation,
@@ -69,13 +70,10 @@ def _failure(failure: Failure) -> list[Block]:
     details: list[Line] = []
     file, number = failure.file, failure.line
     for hop in failure.hops:
-        details.append(
-            [changes.caller_name(hop.caller), " -> ", Code(hop.callee.removeprefix("symbol:"))]
-        )
-        if site := call_site(hop.chain):
-            details[-1] = [*details[-1], " at ", Code(f"{site.file}:{site.line}")]
-            if not site.file.startswith("<"):
-                file, number = site.file, site.line
+        site, callee = call_site(hop.chain), Code(hop.callee.removeprefix(model.SYMBOL_PREFIX))
+        details.append([changes.caller_name(hop.caller), " -> ", callee, *changes.at(site)])
+        if site and not site.file.startswith("<"):
+            file, number = site.file, site.line
     message = "\n".join("".join(each) for each in (line, *details))
     return [
         Item(line, details),

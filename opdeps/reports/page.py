@@ -9,8 +9,9 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from opdeps.gate.changes import call_site
 from opdeps.graph import model
-from opdeps.graph.model import Step
+from opdeps.graph.model import Chain, Step
 from opdeps.graph.network import Network
 from opdeps.reports import closure, document
 from opdeps.select.listing import Listing
@@ -71,6 +72,10 @@ def _data(
     dominators = listing.dominators(network)
     steps: dict[Step, int] = {}
 
+    def site(chain: Chain) -> int:
+        step = call_site(chain)
+        return chain.index(step) if step else -1
+
     def describe(name: str) -> dict[str, Any]:
         role = "root" if name in roots else "dependency" if name in listing.reasons else "unlisted"
         kernels = network.nodes[name].kernels if name in network.nodes else []
@@ -82,9 +87,13 @@ def _data(
             "caller": numbers.get(callers.get(name, ""), -1),
             "dominator": numbers.get(dominators.get(name, ""), -1),
             "calls": [
-                [numbers[callee], *(steps.setdefault(step, len(steps)) for step in chain)]
+                [
+                    numbers[callee],
+                    site(chain),
+                    *(steps.setdefault(step, len(steps)) for step in chain),
+                ]
                 for callee, chain in network.calls(name).items()
-                if callee in numbers
+                if callee in numbers and callee != name
             ],
             "kernels": [
                 [f"{k.key} {k.function}".strip() or "schema", f"{k.file}:{k.line}"]

@@ -40,7 +40,7 @@ class Runtime:
             return "is compiled out, as it has no entry of its own with is_root_operator: true"
         # An operator of the user's that nothing prunes may still be newer than the runtime.
         is_own = self._network.pytorch is not None and name not in self._network.pytorch.nodes
-        if is_own or any(map(_is_generated, kernels)):
+        if is_own or any(map(is_generated, kernels)):
             return None if name in self._listed else "is not selected"
         return None
 
@@ -50,7 +50,8 @@ class Runtime:
         return "is registered by neither PyTorch's lite runtime nor the analysed sources"
 
 
-def _is_generated(kernel: Kernel) -> bool:
+def is_generated(kernel: Kernel) -> bool:
+    """Whether torchgen writes the registration, and so leaves it out if it is not selected."""
     return runtime_facts.GENERATED_REGISTRATIONS.search(kernel.file) is not None
 
 

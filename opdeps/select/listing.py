@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from opdeps import runtime_facts
 from opdeps.graph import model
 from opdeps.graph.network import Network
 from opdeps.roots.inputs import Input, Kind
+from opdeps.select.coverage import is_generated
 from opdeps.select.selection import Selection
 
 _CALLER = "for "
@@ -67,8 +67,7 @@ class Listing:
         for name in sorted((held - self.reasons.keys()) & network.nodes.keys()):
             kernels = network.nodes[name].kernels
             defining = [kernel for kernel in kernels if kernel.defines] or kernels
-            generated = runtime_facts.GENERATED_REGISTRATIONS.search
-            if all(kernel.selective or generated(kernel.file) for kernel in defining):
+            if all(kernel.selective or is_generated(kernel) for kernel in defining):
                 prunable.append(name)
             elif network.pytorch and name not in network.pytorch.nodes:
                 fixed.append(name)

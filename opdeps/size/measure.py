@@ -72,7 +72,7 @@ def measure(
             compressed = pool.submit(_compressed, found.image, result.is_estimate)
             with reader.reading(result.name):
                 schemas = names.schemas(found.image)
-                result.held = set(filter(None, map(names.operator, schemas.values())))
+                result.held = names.defined(schemas.values())
                 if by_operator:
                     _attribute(result, names, schemas, listing, dominators)
             result.compressed = compressed.result()
@@ -96,10 +96,12 @@ def _attribute(
     result.held |= names.own.keys() & registered.operators.keys()
     # A selective runtime still has a few kernels of operators that it does not define.
     counted = result.held | listing.reasons.keys() if listing else registered.operators.keys()
-    if counted & registered.operators.keys():
-        result.ownership = Ownership(pieces, registered, counted, dominators)
-    elif result.held and result.image.is_stripped:
+    # Where the dispatcher is linked in, only its symbols tell which calls register an operator.
+    is_mostly_lost = 2 * len(result.held - registered.operators.keys()) > len(result.held)
+    if is_mostly_lost and result.image.is_stripped:
         result.untraced = "it is stripped; measure the file from before `strip`"
+    elif counted & registered.operators.keys():
+        result.ownership = Ownership(pieces, registered, counted, dominators)
     else:
         result.untraced = "no registration of an operator was found in it"
 

@@ -2,15 +2,21 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 
 from opdeps.binary.image import Image
 from opdeps.graph import model
 from opdeps.graph.network import Network
 from opdeps.opname import OpName
+from opdeps.select.coverage import is_generated
 
 _TEXT = re.compile(rb"\s*((?:\w+::)?\w+(?:\.\w+)?)\s*(\(.*\)\s*->.*)?", re.DOTALL)
 _ARROW = b") -> "
 _LONGEST_SCHEMA = 1 << 14
+
+
+def is_qualified(schema: bytes) -> bool:
+    return b"::" in schema.partition(b"(")[0]
 
 
 class Names:
@@ -23,6 +29,9 @@ class Names:
         self._known = set(filter(model.is_operator, network.nodes))
         own = network.graph.nodes if network.pytorch else {}
         self.own = {name: node for name, node in own.items() if name in self._known}
+        self._generated = {
+            n for n in self._known if any(map(is_generated, network.nodes[n].kernels))
+        }
         self._by_ending = defaultdict(list)
         for name in sorted(self._known):
             self._by_ending[name.partition("::")[2]].append(name)
@@ -40,6 +49,11 @@ class Names:
         known = self._by_ending.get(name, [])
         known = [n for n in known if n in self.own] or [n for n in known if n.startswith("aten::")]
         return known[0] if len(known) == 1 else None
+
+    def defined(self, schemas: Iterable[bytes]) -> set[str]:
+        """torchgen registers a schema without its namespace; with one, it is only being quoted."""
+        named = ((self.operator(text), is_qualified(text)) for text in schemas)
+        return {n for n, qualified in named if n and not (qualified and n in self._generated)}
 
     def schemas(self, binary: Image) -> dict[int, bytes]:
         """Every schema among the data, by address."""

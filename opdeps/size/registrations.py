@@ -20,7 +20,7 @@ import pycxxfilt
 from opdeps import runtime_facts
 from opdeps.binary import image
 from opdeps.binary.image import Ints, Mask, ints, joined
-from opdeps.size.names import Names
+from opdeps.size.names import Names, is_qualified
 from opdeps.size.pieces import Pieces
 
 _LEVELS = 8  # A call into another library takes two: its stub, and the stub's slot.
@@ -99,7 +99,9 @@ class Registrations:
             new = pieces.mask(ints([piece for piece, names in found.items() if not names]))
             other = pieces.mask(self._users(other)) & ~registers_other
             registers, registers_other = registers | new, registers_other | other
-        is_unrelated = self._unrelated_calls(pieces.mask(ints(list(named))), registers)
+        is_named = pieces.mask(ints(list(named)))
+        is_unrelated = self._unrelated_calls(is_named, registers)
+        registers_other |= is_named  # A static initialiser may start one block after another.
         for piece, names in named.items():
             for name, part, size in self._parts(piece, names, registers, registers_other):
                 self.owners[part] = np.where(is_unrelated[part], -1, self._index(name))
@@ -128,7 +130,7 @@ class Registrations:
 
     def _read_tables(self, schemas: dict[int, bytes]) -> None:
         pieces = self._pieces
-        schemas = {at: text for at, text in schemas.items() if b"::" in text.partition(b"(")[0]}
+        schemas = {at: text for at, text in schemas.items() if is_qualified(text)}
         is_schema = pieces.mask(pieces.at(ints(list(schemas))))[pieces.targets]
         is_function = pieces.is_code[pieces.targets] & ~pieces.references.is_call
         for row in np.flatnonzero(is_schema & (self.owners < 0)).tolist():

@@ -9,7 +9,7 @@ const html = (tag, attributes, ...children) => fill(document.createElement(tag),
 const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 const byId = (id) => document.getElementById(id);
-const number = (value) => value.toLocaleString("en");
+const number = new Intl.NumberFormat("en").format;
 const plural = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 const linkTo = (node) => `#${encodeURIComponent(node.name)}`;
 const kindOf = (node) => (node.isNew ? "new" : node.role === "root" ? "root" : node.role ? "dependency" : "other");

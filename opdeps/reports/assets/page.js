@@ -4,7 +4,8 @@ const named = new Map(nodes.map((node) => [node.name, node]));
 const operators = nodes.filter((node) => node.role);
 for (const node of nodes) Object.assign(node, { callers: [], kept: [] });
 for (const node of nodes) {
-  node.calls = new Map(node.calls.map(([index, ...chain]) => [nodes[index], chain.map((n) => steps[n])]));
+  const call = (site, chain) => ({ site: steps[chain[site]], chain: chain.map((n) => steps[n]) });
+  node.calls = new Map(node.calls.map(([index, site, ...chain]) => [nodes[index], call(site, chain)]));
   for (const callee of node.calls.keys()) callee.callers.push(node);
   nodes[node.dominator]?.kept.push(node);
 }
@@ -20,7 +21,7 @@ function setOptions(select, options) {
 
 function useBinary() {
   const binary = (state.binary = binaries[byId("binary").value]);
-  for (const node of nodes) node.own = node.retained = node.shared = 0;
+  for (const node of nodes) Object.assign(node, { own: 0, retained: 0, shared: 0 });
   for (const [index, own, retained, shared] of binary?.operators ?? []) {
     Object.assign(nodes[index], { own, retained, shared });
   }
@@ -116,7 +117,7 @@ function addRows() {
       {},
       html("td", {}, html("a", { href: linkTo(node) }, node.name)),
       html("td", {}, html("span", { class: `badge ${kindOf(node)}` }, `${node.isNew ? "new " : ""}${node.role}`)),
-      columns().slice(2).map(([key]) => html("td", {}, number(valueOf(node, key)))),
+      columns().slice(2).map(([key]) => html("td", {}, valueOf(node, key) ? number(valueOf(node, key)) : "")),
     );
     row.onclick = () => (location.hash = linkTo(node));
     body.append(row);
@@ -131,11 +132,8 @@ function markChosen() {
   }
 }
 
-// The last line in the user's own code or, if there is none, the last outside a header.
 function siteOf(caller, callee) {
-  const chain = caller.calls.get(callee) ?? [];
-  const tests = [([, file]) => !file.startsWith("<"), ([, file]) => !file.endsWith(".h"), () => true];
-  const step = tests.map((test) => chain.findLast(test)).find(Boolean);
+  const step = caller.calls.get(callee)?.site;
   return step ? `${step[1]}:${step[2]}` : "";
 }
 
@@ -145,7 +143,7 @@ function callList(title, pairs) {
     const [from, to] = [caller, callee].map((node) => html("a", { href: linkTo(node) }, html("code", {}, node.name)));
     const entry = html("details", {}, html("summary", {}, from, " → ", to));
     const unfold = () => {
-      const lines = (caller.calls.get(callee) ?? []).map(([name, file, line]) =>
+      const lines = (caller.calls.get(callee)?.chain ?? []).map(([name, file, line]) =>
         html("li", {}, html("code", {}, name), " ", html("code", { class: "quiet" }, `${file}:${line}`)),
       );
       entry.append(lines.length ? html("ol", {}, lines) : html("p", {}, "It takes an object of this class."));
@@ -172,7 +170,7 @@ function drawDetail() {
   const chain = [node];
   while (nodes[chain[0].caller]) chain.unshift(nodes[chain[0].caller]);
   const facts = [node.reason];
-  if (hasSizes() && node.role) {
+  if (node.retained) {
     facts.push(`${number(node.own)} own bytes`, `${number(node.retained)} with its needs`, `${number(node.shared)} shared`);
   }
   const callees = [...node.calls.keys()];

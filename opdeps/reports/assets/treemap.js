@@ -48,7 +48,7 @@ function layOut(items, box) {
   if (small.length === 1) shown = sorted;
   if (small.length > 1) {
     const size = small.reduce((sum, item) => sum + item.size, 0);
-    shown.push({ name: `[${small.length.toLocaleString("en")} smaller]`, size, kind: "dependency" });
+    shown.push({ name: `[${number(small.length)} smaller]`, size, kind: "dependency" });
     shown.sort((a, b) => b.size - a.size);
   }
   return squarify(shown, box).flatMap((tile) => {

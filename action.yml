@@ -1,0 +1,85 @@
+name: opdeps size check
+description: Fails when binaries or the operator selection outgrow the baseline, and says why.
+
+inputs:
+  working-directory:
+    description: The folder with opdeps.toml.
+    default: .
+  binaries:
+    description: >-
+      The binaries to measure, one on each line, or `none` to check only the selection. The default
+      is those in the settings or the baseline.
+    default: ""
+  comment:
+    description: Whether to keep the result in a pull-request comment. Needs `pull-requests:write`.
+    default: "false"
+  token:
+    description: The token for that comment.
+    default: ${{ github.token }}
+
+outputs:
+  passed:
+    description: "`true` or `false`."
+    value: ${{ steps.check.outputs.passed }}
+  summary:
+    description: The path of the result, as Markdown.
+    value: ${{ steps.check.outputs.summary }}
+
+# Inputs reach the scripts only through the environment, so that none is ever read as code.
+runs:
+  using: composite
+  steps:
+    - name: Install opdeps
+      shell: bash
+      run: python -m pip install --quiet "$GITHUB_ACTION_PATH"
+
+    - name: Check
+      id: check
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        BINARIES: ${{ inputs.binaries }}
+      run: |
+        summary=$(mktemp "$RUNNER_TEMP/opdeps-XXXXXX")
+        options=(--output-format github --summary "$summary")
+        while read -r binary; do
+          case $binary in
+            "") ;;
+            none) options+=(--no-binaries) ;;
+            *) options+=("--binary=$binary") ;;
+          esac
+        done <<<"$BINARIES"
+        status=0 passed=true
+        python -m opdeps check "${options[@]}" || { status=$? passed=false; }
+        if [ ! -s "$summary" ]; then
+          echo "### The size check could not run. Its log says why." >"$summary"
+        fi
+        cat "$summary" >>"$GITHUB_STEP_SUMMARY"
+        printf 'passed=%s\nsummary=%s\n' "$passed" "$summary" >>"$GITHUB_OUTPUT"
+        exit "$status"
+
+    - name: Comment
+      if: >-
+        !cancelled() && steps.check.outputs.summary && inputs.comment == 'true' &&
+        github.event.pull_request.number
+      shell: bash
+      env:
+        GH_TOKEN: ${{ inputs.token }}
+        NUMBER: ${{ github.event.pull_request.number }}
+        SUMMARY: ${{ steps.check.outputs.summary }}
+        SUBJECT: ${{ github.job }} ${{ inputs.working-directory }} ${{ inputs.binaries }}
+      run: |
+        MARK="<!-- opdeps $(git hash-object --stdin <<<"$SUBJECT") -->"
+        export MARK
+        { echo "$MARK"; cat "$SUMMARY"; } >"$SUMMARY.comment"
+        issues="repos/$GITHUB_REPOSITORY/issues"
+        earlier=$(gh api --paginate "$issues/$NUMBER/comments" \
+          --jq '.[] | select(.body | startswith(env.MARK)) | .id' | tail -n 1) || true
+        if [ -n "$earlier" ]; then
+          request=(--method PATCH "$issues/comments/$earlier")
+        else
+          request=(--method POST "$issues/$NUMBER/comments")
+        fi
+        # A pull request from a fork gets a token that cannot write.
+        gh api --silent "${request[@]}" --field "body=@$SUMMARY.comment" ||
+          echo "::warning::opdeps could not comment; the job summary has the result"
