@@ -14,6 +14,7 @@ _RELATIVE = {image.X86_64: (8, 37), image.ARM64: (1027, 1032)}
 _JUMP_SLOT = {image.X86_64: 7, image.ARM64: 1026}
 _PACKED = (19, 0x60000002, 0x6FFFFF00)  # RELR, and Android's two compact forms.
 _SEARCH_TABLE = b"\x01\x1b\x03\x3b"  # How every linker starts an .eh_frame_hdr.
+_OMITTED = 0xFF
 _SYMBOL_BYTES = 26  # Its record and its version.
 
 
@@ -72,13 +73,14 @@ def _trace(file: Elf, regions: Regions, symbols: Symbols) -> Links:
     run = file.of_type(*elf.INITIALIZERS)
     run += [n for n, name in enumerate(file.names) if name in (".init", ".fini", ".ctors")]
     tables = [n for n, name in enumerate(file.names) if name.startswith(".got")]
+    slots = (np.arange(0, file.sizes[n], 8) + file.addresses[n] for n in tables)
     return Links(
         References.union([found, pointers, handlers]),
         units,
         joined([file.addresses[run], [file.entry]]),
         values[exports],
         imports=(places[imported], names[symbol[imported]]),
-        cuts=joined(np.arange(0, file.sizes[n], 8) + file.addresses[n] for n in tables),
+        cuts=joined([*slots, _handler_ends(file, regions, handlers.targets)]),
         overheads=[
             (functions, frame_bytes),
             (places, np.full(len(places), relocation_bytes.sum() // max(len(places), 1))),
@@ -117,6 +119,19 @@ def _frames(file: Elf, regions: Regions) -> tuple[Ints, Ints, Ints, References]:
     distance = field(17, "<i4") * np.isin(field(16, "u1"), (4, 8))
     handlers = References.of(starts, frames + 17 + distance).where(distance != 0)
     return starts, starts + field(12, "<u4"), field(0, "<u4") + 12, handlers
+
+
+def _handler_ends(file: Elf, regions: Regions, tables: Ints) -> Ints:
+    """lld keeps the handlers' tables of most dead functions, so one does not reach to the next."""
+    starts = regions.file_offsets(tables)
+    has_types = image.words(file.data, "u1", starts + 1) != _OMITTED
+    # The number here is the distance to the end: of the types, or else of the call sites.
+    at = starts + np.where(has_types, 2, 3)
+    word = image.words(file.data, "<u4", at)
+    length = 1 + (word >> 7 & 1) + (word >> 7 & word >> 15 & 1)
+    value = word & 0x7F | word >> 1 & 0x3F80 | word >> 2 & 0x1FC000
+    ends = tables + (at - starts) + length + (value & (1 << 7 * length) - 1)
+    return ints(ends + 3 & ~3)
 
 
 def _relocations(file: Elf, regions: Regions) -> Iterator[NDArray[Any]]:

@@ -62,9 +62,7 @@ def size(
     listing = selecting.read_listing(path, network) if selection or path.exists() else None
 
     def measured(file: Path) -> list[measure.Measured]:
-        # The selection is the newer build's.
-        ours = listing if file is binary else None
-        results = measure.measure(file, network, ours, abi=abi, by_operator="operator" in kinds)
+        results = measure.measure(file, network, listing, abi=abi, by_operator="operator" in kinds)
         if not results:
             raise OpdepsError(f"{file} has no code for {abi}; leave --abi out to see its ABIs")
         return results

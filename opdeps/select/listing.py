@@ -66,6 +66,8 @@ class Listing:
         prunable, fixed = [], []
         for name in sorted((held - self.reasons.keys()) & network.nodes.keys()):
             kernels = network.nodes[name].kernels
+            if not any(kernel.function for kernel in kernels):
+                continue  # It has no code. torchgen's template has one such schema in every build.
             defining = [kernel for kernel in kernels if kernel.defines] or kernels
             if all(kernel.selective or is_generated(kernel) for kernel in defining):
                 prunable.append(name)
