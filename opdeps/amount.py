@@ -4,6 +4,8 @@ import re
 from fractions import Fraction
 from typing import NamedTuple
 
+from opdeps.text import count
+
 _AMOUNT = re.compile(
     r"\+?(\d{1,3}(?:[,_]\d{3})+|\d*\.?\d+)\s*(%|bytes?|b|[kmg](?:i?b|i)?|)", re.ASCII | re.I
 )
@@ -34,4 +36,4 @@ class Amount(NamedTuple):
         return int(self.number * whole / 100 if self.is_percent else self.number)
 
     def __str__(self) -> str:
-        return f"{float(self.number):g}%" if self.is_percent else f"{int(self.number):,} bytes"
+        return f"{float(self.number):g}%" if self.is_percent else count(int(self.number), "byte")

@@ -2,23 +2,36 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from pathlib import Path
 
-from opdeps import collector
+import msgspec
+
+from opdeps import atomic, collector
 from opdeps.config import Settings
-from opdeps.extract import runner
+from opdeps.extract import cache, runner
+from opdeps.graph import store
 from opdeps.graph.model import Graph, Problem
-from opdeps.link import build
-from opdeps.link.policy import Policy
 from opdeps.project.plan import Plan
+
+_LINK_SOURCES = ("link/*.py", "graph/model.py", "graph/store.py", "analysis.py", "runtime_facts.py")
 
 
 @dataclass
 class Analysis:
+    """`encoded` is the graph as it is stored."""
+
     graph: Graph
     notes: list[str]
     stale_settings: list[str]
     cached_units: int
     files: set[str]
+    encoded: bytes = b""
+    has_grown_cache: bool = True
+
+
+class _Linked(msgspec.Struct):
+    graph: bytes
+    stale_settings: list[str]
 
 
 def run(
@@ -26,20 +39,64 @@ def run(
 ) -> Analysis:
     """With several targets, each is linked alone and the graph is their union."""
     units = runner.run(plan.commands, plan.layout, limits, progress)
-    policy = Policy(settings, is_pytorch=plan.is_pytorch)
-    targets = sorted({unit.command.target for unit in units})
-    graph = Graph({}, [], plan.torch_version, targets, len(units), plan.is_pytorch)
-    for target in targets:
-        with collector.paused():
-            graph.add(build.link((u.facts() for u in units if u.command.target == target), policy))
-    graph.problems = sorted({*graph.problems, *_failures(units, plan)})
+    failures = _failures(units, plan)
+    name = cache.key(
+        cache.code_version(*_LINK_SOURCES, "torch_api.py"),
+        (settings.keys, settings.exports, settings.resolve, plan.is_pytorch, plan.torch_version),
+        [(unit.command.target, cache.digest(unit.encoded)) for unit in units],
+        failures,
+    )
+    path = limits.cache_folder / "graphs" / name
+    linked = earlier = _load(path)
+    if linked:
+        graph = store.decode(linked.graph, path)
+    else:
+        graph, stale_settings = _link(units, plan, settings)
+        graph.problems = sorted({*graph.problems, *failures})
+        linked = _Linked(store.encode(graph), stale_settings)
+        data = msgspec.msgpack.encode(linked)
+        atomic.write(path, cache.digest(data) + data)
     added = {folder: header for unit in units for folder, header in unit.added.items()}
     notes = [
         f"added the include folder {plan.layout.display_folder(folder)}, for {header}"
         for folder, header in sorted(added.items())
     ]
     files = {file for unit in units for file in unit.scan.files}
-    return Analysis(graph, notes, policy.unused(), sum(unit.cached for unit in units), files)
+    cached = sum(unit.cached for unit in units)
+    has_grown = not earlier or cached < len(units)
+    return Analysis(graph, notes, linked.stale_settings, cached, files, linked.graph, has_grown)
+
+
+def fill_cache(
+    plan: Plan, shard: tuple[int, int], limits: runner.Limits, progress: runner.Progress
+) -> list[runner.Unit]:
+    """Parse the Kth of N shares of the units. They are dealt by size, the same on any machine."""
+    number, count = shard
+    commands = sorted(plan.commands, key=runner.expected_cost, reverse=True)
+    return runner.run(commands[number - 1 :: count], plan.layout, limits, progress)
+
+
+def _load(path: Path) -> _Linked | None:
+    try:
+        data = path.read_bytes()
+    except OSError:
+        return None
+    cache.touch(path)
+    is_whole = cache.digest(data[16:]) == data[:16]
+    return msgspec.msgpack.decode(data[16:], type=_Linked) if is_whole else None
+
+
+@collector.paused()
+def _link(units: list[runner.Unit], plan: Plan, settings: Settings) -> tuple[Graph, list[str]]:
+    from opdeps.link import build
+    from opdeps.link.policy import Policy
+
+    policy = Policy(settings, is_pytorch=plan.is_pytorch)
+    targets = sorted({unit.command.target for unit in units})
+    graph = Graph({}, [], plan.torch_version, targets, len(units), plan.is_pytorch)
+    for target in targets:
+        graph.add(build.link((u.facts() for u in units if u.command.target == target), policy))
+    return graph, policy.unused()
 
 
 def _failures(units: list[runner.Unit], plan: Plan) -> list[Problem]:

@@ -68,6 +68,7 @@ class Settings(msgspec.Struct, frozen=True, rename="kebab"):
     models: tuple[_Word, ...] = ()
     roots: tuple[_Word, ...] = ()
     check: Check = Check()
+    cache_max_size: int | str | None = None
 
 
 class Config(msgspec.Struct, frozen=True):
@@ -107,7 +108,7 @@ def load(file: Path) -> Config:
     mistakes = _mistakes(table, Settings, "")
     if not mistakes:
         settings = msgspec.convert(table, Settings)
-        mistakes = _resolution_mistakes(settings.resolve) + _amount_mistakes(settings.check)
+        mistakes = _resolution_mistakes(settings.resolve) + _amount_mistakes(settings)
         if not mistakes:
             return Config(settings, file.resolve())
     raise OpdepsError("\n".join(f"{file}: {mistake}" for mistake in mistakes))
@@ -159,13 +160,17 @@ def _mistakes(table: Any, shape: type[msgspec.Struct], prefix: str) -> list[str]
     return found
 
 
-def _amount_mistakes(check: Check) -> list[str]:
+def _amount_mistakes(settings: Settings) -> list[str]:
     found = []
-    for name, value in (("max-growth", check.max_growth), ("max-size", check.max_size)):
+    for name, value in (
+        ("check.max-growth", settings.check.max_growth),
+        ("check.max-size", settings.check.max_size),
+        ("cache-max-size", settings.cache_max_size),
+    ):
         try:
-            Amount.parse(0 if value is None else value, allow_percent=name == "max-growth")
+            Amount.parse(0 if value is None else value, allow_percent=name.endswith("growth"))
         except ValueError as error:
-            found.append(f"check.{name}: {error}")
+            found.append(f"{name}: {error}")
     return found
 
 

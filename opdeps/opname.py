@@ -6,6 +6,11 @@ from dataclasses import dataclass
 _NAME = re.compile(r"(?:(\w+)::)?(\w+)(?:\.(\w+))?", re.ASCII)
 
 
+def base_of(name: str) -> str:
+    """`OpName.parse(name).base`, for the thousands of names in a graph, which are well formed."""
+    return name.partition(".")[0]
+
+
 @dataclass(frozen=True, order=True)
 class OpName:
     """`namespace::name.overload`, where the overload may be empty."""

@@ -39,6 +39,19 @@ class Layout(msgspec.Struct, frozen=True):
             name = os.path.relpath(path, self.root)
         return os.fsencode(name).decode(errors="backslashreplace").replace(os.sep, "/")
 
+    def portable(self, word: str) -> str:
+        """A path, or a flag with one after `=`, in a form that stays when folders are moved."""
+        flag, equals, path = ("", "", word) if os.path.isabs(word) else word.partition("=")
+        if not os.path.isabs(path):
+            return word
+        home = self._innermost(path + os.sep) or self.root
+        number = (*self.torch, *self.system, self.root).index(home)
+        return f"{flag}{equals}{number}:{os.path.relpath(path, home)}"
+
+    def local(self, portable_path: str) -> str:
+        number, _, path = portable_path.partition(":")
+        return os.path.join((*self.torch, *self.system, self.root)[int(number)], path)
+
     def display_folder(self, path: str) -> str:
         """Name a folder for a message: relative inside the project, else absolute."""
         return os.path.relpath(path, self.root) if is_within(path + os.sep, self.root) else path

@@ -3,7 +3,7 @@
 import click
 
 from opdeps import __version__
-from opdeps.cli import analyze, check, diff, inspect, report, select, size, verify
+from opdeps.cli import analyze, cache, check, diff, inspect, report, select, size, verify
 from opdeps.cli.console import Group
 
 
@@ -28,3 +28,4 @@ main.add_command(size.size)
 main.add_command(check.check)
 main.add_command(diff.diff)
 main.add_command(report.report)
+main.add_command(cache.cache)

@@ -1,6 +1,6 @@
 """`opdeps analyze`."""
 
-import os
+import re
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,7 +21,7 @@ OP_DEPS_FILE = "op_deps.yaml"
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
-class _WithClangFlags(click.Command):
+class WithClangFlags(click.Command):
     """Keeps what follows `--` apart from the paths."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -33,7 +33,16 @@ class _WithClangFlags(click.Command):
         return [*super().collect_usage_pieces(ctx), "[-- CLANG_FLAGS]"]
 
 
-@click.command(cls=_WithClangFlags)
+def _shard(_ctx: click.Context, _option: object, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"\s*(\d{1,6})\s*/\s*(\d{1,6})\s*", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter(f"{text!r} is not one of 1/N to N/N, such as 2/4")
+    return int(match[1]), int(match[2])
+
+
+@click.command(cls=WithClangFlags)
 @click.argument("paths", metavar="PATH...", nargs=-1, type=options.EXISTING)
 @click.option("-o", "--output", type=_FOLDER, help=f"Where to write.  [default: {DEFAULT_OUTPUT}]")
 @click.option(
@@ -54,8 +63,17 @@ class _WithClangFlags(click.Command):
     help="arm64, armv7, x86-64 or x86; repeat for their union.  "
     "[default: the compile database's, else arm64]",
 )
-@click.option("-j", "--jobs", type=click.IntRange(1), help="Workers.  [default: one per core]")
-@click.option("--cache-dir", type=_FOLDER, envvar="OPDEPS_CACHE_DIR", help="Where to cache facts.")
+@click.option(
+    "-j", "--jobs", type=click.IntRange(1), help="Workers.  [default: as cores and memory allow]"
+)
+@options.cache_dir
+@options.cache_max_size
+@click.option(
+    "--shard",
+    metavar="K/N",
+    callback=_shard,
+    help="Only fill the cache with the Kth of N shares of the units, and write nothing else.",
+)
 @click.option(
     "--unit-timeout",
     type=click.IntRange(1),
@@ -84,6 +102,8 @@ def analyze(
     targets: tuple[str, ...],
     jobs: int | None,
     cache_dir: Path | None,
+    cache_max_size: str | None,
+    shard: tuple[int, int] | None,
     unit_timeout: int | None,
     config_file: Path | None,
     allow_incomplete: bool,
@@ -94,56 +114,41 @@ def analyze(
     and selected_ops.yaml, which keeps what the models need or, without any, all of the sources'
     operators. If anything could not be resolved, it writes no selection and exits 1.
     """
-    import platformdirs
-
-    from opdeps import analysis, config
-    from opdeps.cli import selecting
+    from opdeps import analysis, machine, upkeep
+    from opdeps.cli import planning, selecting
     from opdeps.extract.runner import Limits
     from opdeps.graph import bundled
     from opdeps.graph.network import Network
-    from opdeps.project import checkout, plan, sources, torch_install
 
-    found = config.load(config_file) if config_file else None
-    if not paths:
-        found = found or config.find(Path.cwd())
-        if not (paths := found.paths(found.settings.sources)):
-            raise click.UsageError("name at least one PATH, or set `sources` in opdeps.toml")
-        if missing := [path for path in paths if not path.exists()]:
-            raise OpdepsError(f"{found.file}: sources: there is no {missing[0]}")
-    paths = tuple(path.resolve() for path in paths)
-    is_pytorch = len(paths) == 1 and torch_install.is_checkout(paths[0])
-    root = paths[0] if is_pytorch else sources.project_root(list(paths))
-    found = found or config.find(root)
-    settings = found.settings
-    inputs = selecting.read_wanted(found, models, libraries, roots)
+    project = planning.Project.at(paths, config_file)
+    found, settings = project.config, project.config.settings
+    inputs = [] if shard else selecting.read_wanted(found, models, libraries, roots)
     if selecting.is_for_executorch(inputs):
         raise OpdepsError("an ExecuTorch program needs no analysis; give it to `opdeps select`")
-    if found.file and all(path.is_relative_to(found.file.parent) for path in paths):
-        root = found.file.parent
-    cache = cache_dir or found.path(settings.cache_dir) or platformdirs.user_cache_path("opdeps")
-    request = plan.Request(
-        paths,
-        root,
-        cache.resolve(),
-        lambda note: console.tell([f"note: {note}"]),
-        build_dir or found.path(settings.build_dir),
-        torch or found.path(settings.torch),
-        targets or settings.targets,
-        ((settings.flags, found.path(".") or root), (ctx.meta["clang_flags"], Path.cwd())),
-        settings.exclude,
-    )
-    pytorch = None if is_pytorch else bundled.pytorch_graph(torch_graph or found.torch_graph())
-    planned = checkout.make(request) if is_pytorch else plan.make(request)
-    limits = Limits(
-        jobs or settings.jobs or _cores(), unit_timeout or settings.unit_timeout, cache.resolve()
-    )
+    cache = options.cache_folder(found, cache_dir)
+    bound = options.cache_limit(found, cache_max_size)
+    torch_graph = None if project.is_pytorch else torch_graph or found.torch_graph()
+    if torch_graph:  # If it is no good, that is better said before a long analysis.
+        bundled.require_pytorch(torch_graph)
+    planned = project.plan(cache, ctx.meta["clang_flags"], build_dir, torch, targets)
+    jobs = jobs or settings.jobs or machine.default_jobs()
+    limits = Limits(jobs, unit_timeout or settings.unit_timeout, cache)
     progress = console.Progress()
-    try:
+    if shard:
+        with progress:
+            units = analysis.fill_cache(planned, shard, limits, progress)
+        done = f"{count(len(units), 'unit')} of {len(planned.commands):,}"
+        cached = sum(unit.cached for unit in units)
+        console.summary([f"Parsed {done} ({cached:,} cached) into {cache}."])
+        return
+    with progress:
         result = analysis.run(planned, settings, limits, progress)
-    finally:
-        progress.clear()
+    if result.has_grown_cache:
+        upkeep.trim(cache, bound)
     console.tell(f"note: {note}" for note in result.notes)
     console.tell(f"warning: {found.file}: {stale}" for stale in result.stale_settings)
+    called = result.graph.callees()
+    pytorch = None if project.is_pytorch else bundled.pytorch_graph(torch_graph, called)
     network = Network(result.graph, pytorch)
     output = output or options.output_folder(found)
     lines = _write_graph(result, network, output)
@@ -159,10 +164,6 @@ def analyze(
         ctx.exit(console.FINDING)
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _write_graph(result: "Analysis", network: "Network", output: Path) -> list[str]:
     """Return the first lines of the summary."""
     from opdeps import atomic
@@ -173,7 +174,7 @@ def _write_graph(result: "Analysis", network: "Network", output: Path) -> list[s
     console.tell(problems.describe(graph))
     if network.pytorch and not network.pytorch.complete:
         console.tell(["error: the graph given for PyTorch is itself incomplete; analyse it again"])
-    atomic.write(output / store.FILE_NAME, store.encode(graph))
+    atomic.write(output / store.FILE_NAME, result.encoded)
     if not graph.is_pytorch:
         freshness.record(output / store.FILE_NAME, result.files)
     atomic.write(output / OP_DEPS_FILE, export.op_deps(network).encode())

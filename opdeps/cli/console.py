@@ -74,6 +74,12 @@ class Progress:
             self._last = time.monotonic()
             click.echo(line, err=True)
 
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        self.clear()
+
     def clear(self) -> None:
         if self._is_terminal:
             click.echo("\r\x1b[K", err=True, nl=False)

@@ -8,6 +8,7 @@ import click
 from opdeps.cli import console
 
 if TYPE_CHECKING:
+    from opdeps.amount import Amount
     from opdeps.config import Config
     from opdeps.graph.network import Network
 
@@ -75,6 +76,18 @@ summary = click.option(
     type=click.Path(dir_okay=False, path_type=Path),
     help="Also append the result to this file, as Markdown.",
 )
+cache_dir = click.option(
+    "--cache-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    envvar="OPDEPS_CACHE_DIR",
+    help="Where the cache is.",
+)
+cache_max_size = click.option(
+    "--cache-max-size",
+    metavar="SIZE",
+    envvar="OPDEPS_CACHE_MAX_SIZE",
+    help="The cache's bound.  [default: 2GiB]",
+)
 quiet = click.option(
     "-q",
     "--quiet",
@@ -96,6 +109,31 @@ def repeated(
 
 def output_folder(found: "Config") -> Path:
     return found.path(found.settings.output) or Path(DEFAULT_OUTPUT)
+
+
+def amount(flag: str, given: str | None, setting: object) -> "Amount | None":
+    from opdeps.amount import Amount
+
+    value = setting if given is None else given
+    try:
+        return None if value is None else Amount.parse(value, allow_percent=flag == "--max-growth")
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint=flag) from error
+
+
+def cache_folder(found: "Config", given: Path | None) -> Path:
+    if folder := given or found.path(found.settings.cache_dir):
+        return folder.resolve()
+    import platformdirs
+
+    return platformdirs.user_cache_path("opdeps").resolve()
+
+
+def cache_limit(found: "Config", given: str | None) -> int:
+    from opdeps.upkeep import DEFAULT_LIMIT
+
+    limit = amount("--cache-max-size", given, found.settings.cache_max_size)
+    return limit.of(0) if limit else DEFAULT_LIMIT
 
 
 def default_selection(found: "Config", own_graph: Path | None) -> Path:
@@ -127,8 +165,7 @@ def open_network(found: "Config", own: Path | None, pytorch: Path | None) -> "Ne
         return Network(bundled.pytorch_graph(pytorch, symbols=()))
     if ours.is_pytorch:
         return Network(ours)
-    called = {name for node in ours.nodes.values() for name in node.edges}
-    return Network(ours, bundled.pytorch_graph(pytorch, called), file)
+    return Network(ours, bundled.pytorch_graph(pytorch, ours.callees()), file)
 
 
 def load_network(found: "Config", own: Path | None, pytorch: Path | None) -> "Network":

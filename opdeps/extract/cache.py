@@ -1,9 +1,15 @@
-"""Keeps each unit's facts, errors included, for as long as nothing that it read has changed."""
+"""Keeps each unit's facts, errors included, for as long as nothing that it read has changed.
 
+An entry has no absolute path and no time in it, so it serves any checkout on any machine.
+"""
+
+import contextlib
 import hashlib
+import importlib.util
 import os
+import stat
+from collections.abc import Callable, Iterable
 from functools import cache
-from importlib import metadata
 from pathlib import Path
 
 import msgspec
@@ -14,13 +20,16 @@ from opdeps.paths import Layout
 from opdeps.project.command import Command
 
 _FACT_SOURCES = ("extract/*.py", "facts.py", "ir.py", "paths.py", "torch_api.py")
+# These decide when and where a unit is parsed, and have no bearing on its facts.
+_SCHEDULING = ("precompiled.py", "runner.py")
+_ABSENT, _FOLDER = b"-", b"/"
 
 
 class _Entry(msgspec.Struct):
-    """`absent` lists files that, by appearing, would change what the unit includes."""
+    """`watched` names the files that were read, and those that would be if they appeared."""
 
-    inputs: dict[bytes, bytes]
-    absent: list[bytes]
+    watched: bytes
+    state: bytes
     facts: bytes
     checksum: bytes
 
@@ -29,30 +38,35 @@ class _FailuresOnly(msgspec.Struct):
     failures: list[Failure]
 
 
-def _hash(data: bytes) -> bytes:
+def digest(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()[:16]
 
 
 @cache
-def _extractor_version() -> bytes:
+def code_version(*patterns: str) -> bytes:
+    """Changes with any of these files of opdeps's own."""
     package = Path(__file__).parent.parent
-    files = sorted(file for pattern in _FACT_SOURCES for file in package.glob(pattern))
-    return _hash(metadata.version("libclang").encode() + b"".join(f.read_bytes() for f in files))
+    files = sorted(file for pattern in patterns for file in package.glob(pattern))
+    return digest(b"".join(file.read_bytes() for file in files if file.name not in _SCHEDULING))
+
+
+@cache
+def _parser_version() -> list[str]:
+    """From the name of its folder, since importlib.metadata is slow to load."""
+    spec = importlib.util.find_spec("clang")
+    homes = (spec.submodule_search_locations or ()) if spec else ()
+    return sorted(p.name for home in homes for p in Path(home).parent.glob("libclang-*.dist-info"))
 
 
 def key(*parts: object) -> str:
     """A file name that differs whenever any part does."""
-    return _hash(ascii(parts).encode()).hex()
+    return digest(ascii(parts).encode()).hex()
 
 
 def unit_key(command: Command, layout: Layout) -> str:
-    return key(_extractor_version(), command, layout)
-
-
-@cache
-def _content_hash(path: bytes, _stamp: tuple[int, int, int]) -> bytes:
-    with open(path, "rb") as file:
-        return _hash(file.read())
+    words = list(map(_portable(layout), (command.source, *command.arguments())))
+    shape = len(layout.torch), len(layout.system)
+    return key(code_version(*_FACT_SOURCES), _parser_version(), command.target, words, shape)
 
 
 def stamp(path: str | bytes) -> tuple[int, int, int] | None:
@@ -64,40 +78,76 @@ def stamp(path: str | bytes) -> tuple[int, int, int] | None:
     return status.st_ctime_ns, status.st_mtime_ns, status.st_size
 
 
-def _fingerprint(path: bytes) -> bytes:
-    current = stamp(path)
+@cache
+def _content_digest(path: str, _written: tuple[int, int, int]) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return digest(file.read())
+
+
+def fingerprint(path: str) -> tuple[bytes, int]:
+    """What is at a path now, and since when."""
     try:
-        return _content_hash(path, current) if current and os.path.isfile(path) else b""
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            return _FOLDER, 0
+        written = status.st_ctime_ns, status.st_mtime_ns, status.st_size
+        return _content_digest(path, written), status.st_ctime_ns
     except OSError:
-        return b""
+        return _ABSENT, 0
+
+
+def touch(path: Path | str) -> None:
+    """Mark an entry as used, for the cache's upkeep. The cache may be read-only."""
+    with contextlib.suppress(OSError):
+        os.utime(path)
 
 
 class FactCache:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder / "facts"
-        self._fingerprint = cache(_fingerprint)
+    """It looks at each file once, so one instance serves one run."""
 
-    def load(self, name: str) -> bytes | None:
+    def __init__(self, folder: Path, layout: Layout) -> None:
+        self._folder, self._layout = folder / "facts", layout
+        self._state_of = cache(lambda name: fingerprint(layout.local(os.fsdecode(name)))[0])
+
+    def path(self, command: Command) -> Path:
+        """Each content of the source has an entry, so that branches do not evict each other."""
+        return self._folder / key(unit_key(command, self._layout), fingerprint(command.source)[0])
+
+    def load(self, command: Command) -> bytes | None:
         """The encoded facts, if they are there, whole and current."""
+        path = self.path(command)
         try:
-            entry = msgspec.msgpack.decode((self._folder / name).read_bytes(), type=_Entry)
-        except (OSError, msgspec.DecodeError, UnicodeDecodeError):
+            entry = msgspec.msgpack.decode(path.read_bytes(), type=_Entry)
+            states = b"".join(map(self._state_of, entry.watched.split(b"\0")))
+        except (OSError, msgspec.DecodeError, ValueError, LookupError):
             return None
-        current = (
-            all(self._fingerprint(path) == known for path, known in entry.inputs.items())
-            and not any(map(os.path.exists, entry.absent))
-            and _hash(entry.facts) == entry.checksum
-        )
-        return entry.facts if current else None
+        if digest(states) != entry.state or digest(entry.watched + entry.facts) != entry.checksum:
+            return None
+        touch(path)
+        return entry.facts
 
     def save(
-        self, name: str, facts: bytes, inputs: list[str], absent: list[str], started_ns: int
+        self,
+        command: Command,
+        facts: bytes,
+        inputs: Iterable[str],
+        absent: Iterable[str],
+        started_ns: int,
     ) -> None:
-        """Keep facts, unless one of their inputs has been written since the parse began."""
-        hashes = {os.fsencode(path): _fingerprint(os.fsencode(path)) for path in inputs}
-        if all((now := stamp(path)) and now[0] < started_ns for path in inputs):
-            entry = _Entry(hashes, list(map(os.fsencode, absent)), facts, _hash(facts))
-            atomic.write(self._folder / name, msgspec.msgpack.encode(entry))
+        """Keep facts, unless a file has been written or removed since the parse began."""
+        inputs = set(inputs)
+        paths = sorted(inputs.union(absent))
+        states, times = zip(*map(fingerprint, paths), strict=True)
+        is_lost = any(s == _ABSENT and p in inputs for p, s in zip(paths, states, strict=True))
+        if max(times) < started_ns and not is_lost:
+            watched = os.fsencode("\0".join(map(_portable(self._layout), paths)))
+            entry = _Entry(watched, digest(b"".join(states)), facts, digest(watched + facts))
+            atomic.write(self.path(command), msgspec.msgpack.encode(entry))
+
+
+@cache
+def _portable(layout: Layout) -> Callable[[str], str]:
+    return cache(layout.portable)
 
 
 def encode(facts: UnitFacts) -> bytes:

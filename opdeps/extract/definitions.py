@@ -159,6 +159,8 @@ def _construct_parts(
 def _lifetime(context: Context, record: Decl) -> Definition:
     declarations, records = context.declarations, context.records
     definition = Definition(record.cursor)
+    if records.is_plain_holder(record):
+        return definition
     for destructor in records.methods(record, K.DESTRUCTOR):
         definition.implied.append((declarations.of(destructor), Use.CALL))
     members = [declarations.record(clang.type_of(member)) for member in records.fields(record)]

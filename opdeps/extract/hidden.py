@@ -19,6 +19,8 @@ _LAMBDA_FIRST_CAPTURE = 4
 _BINDING_VALUE = 8
 _NEXT_DECL, _FIRST_MEMBER, _DEFINITION_DATA = 1, 10, 16
 _BASE_COUNTS, _BASE_SPECIFIER_WORDS = 2, 3
+_CONTEXT_BITS, _IS_STILL_PRECOMPILED = 9, 1 << 7
+_IF_HAS_ELSE, _IS_POLYMORPHIC = 1 << 11, 1 << 10
 
 
 def _words(address: int, first: int, count: int) -> list[int]:
@@ -55,6 +57,11 @@ def switch_header(switch: Cursor, body: Cursor) -> list[Cursor]:
     return []
 
 
+def has_else(statement: Cursor) -> bool:
+    """Without this, `if (a(); b()) c();` looks just like `if (a()) b(); else c();`."""
+    return bool(_words(statement.stmt, 0, 1)[0] & _IF_HAS_ELSE)
+
+
 def captures(closure: Cursor) -> list[Cursor]:
     """The expression that initialises each capture of a lambda."""
     count = len(clang.fields(clang.type_of(closure)))
@@ -85,8 +92,15 @@ def bases(definition: Cursor) -> tuple[list[Cursor], list[Cursor]] | None:
     return specifiers(direct, counts & 0xFFFFFFFF), specifiers(virtual, counts >> 32)
 
 
+def has_vtable(definition: Cursor) -> bool:
+    (data,) = _words(definition.decl, _DEFINITION_DATA, 1)
+    return not data or bool(_words(data, 0, 1)[0] & _IS_POLYMORPHIC)
+
+
 def members(definition: Cursor) -> list[Cursor]:
     """The declarations in a class, even if it is a template instance."""
+    if _words(definition.decl, _CONTEXT_BITS, 1)[0] & _IS_STILL_PRECOMPILED:
+        clang.pretty_printed(definition, None)  # Nothing else makes libclang load the members.
     found = []
     (pointer,) = _words(definition.decl, _FIRST_MEMBER, 1)
     while pointer:

@@ -6,8 +6,8 @@ only headers that the unit is sure to include, under the macros that the unit se
 
 import os
 import re
-import time
 from collections import Counter
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -20,10 +20,9 @@ from opdeps.paths import Layout
 from opdeps.project.command import Command
 from opdeps.project.includes import Scan
 
-_KEPT = 8
 _BUILD_COST = 1.5  # Of a header, in parses of it.
-_FEW_UNITS = 8
-_IN_USE_SECONDS = 3600
+FEW_UNITS = 8
+_WORD, _COMMENT = re.compile(rb"\w+"), re.compile(rb"//[^\n]*")
 
 
 class Recipe(NamedTuple):
@@ -49,10 +48,12 @@ class Recipe(NamedTuple):
 
 
 class Header(msgspec.Struct, frozen=True):
-    """`path` is None if the header does not compile. Clang checks inputs by time and size."""
+    """`path` is None if the header does not compile. `state` is a digest of its inputs."""
 
+    recipe: Recipe
     path: str | None
-    inputs: dict[str, tuple[int, int, int] | None]
+    inputs: list[str]
+    state: bytes
 
 
 def plain_recipe(command: Command, scan: Scan, layout: Layout) -> Recipe | None:
@@ -67,48 +68,86 @@ def plain_recipe(command: Command, scan: Scan, layout: Layout) -> Recipe | None:
     switches = [
         i for i, m in enumerate(scan.macros) if m.name.startswith(torch_api.SWITCH_PREFIXES)
     ]
-    lines = (scan.macros[i].line for i in switches if i < first)
     end = next((i for i in switches if i >= first), len(scan.macros))
     headers = (name for name in torch_api.HEAVY_HEADERS if scan.heavy.get(name, end + 1) <= end)
-    return Recipe(tuple(shared.arguments()), tuple(filter(None, lines)), tuple(headers))
+    return Recipe(tuple(shared.arguments()), (), tuple(headers))
 
 
-def share(wanted: Counter[Recipe]) -> dict[Recipe, Recipe]:
-    """Let units make do with a lighter header than their own, where another would not pay."""
-    chosen: list[Recipe] = []
+def serving(recipe: Recipe, offered: Iterable[Recipe]) -> list[Recipe]:
+    """Those that a unit can make do with, the heaviest first."""
+    return sorted((r for r in offered if r.serves(recipe)), key=lambda r: (-r.weight, r))
 
-    def best(recipe: Recipe) -> Recipe | None:
-        return max((r for r in chosen if r.serves(recipe)), key=lambda r: r.weight, default=None)
+
+def worth_building(wanted: Counter[Recipe], built: list[Recipe]) -> list[Recipe]:
+    """The headers that save more than they cost: those that units want, and what two share."""
+    saving = {r: max((b.weight for b in built if b.serves(r)), default=0) for r in wanted}
+    common = {
+        a._replace(headers=tuple(name for name in a.headers if name in b.headers))
+        for a in wanted
+        for b in wanted
+        if a[:2] == b[:2]
+    }
+    served = {each: [r for r in wanted if each.serves(r)] for each in sorted(common)}
+    chosen = []
+
+    def choose(recipe: Recipe) -> None:
+        chosen.append(recipe)
+        saving.update({r: max(saving[r], recipe.weight) for r in served[recipe]})
 
     def gain(candidate: Recipe) -> float:
-        served = ((best(recipe), n) for recipe, n in wanted.items() if candidate.serves(recipe))
-        saved = sum(n * max(0, candidate.weight - (now.weight if now else 0)) for now, n in served)
-        return saved - candidate.weight * _BUILD_COST
+        weight = candidate.weight
+        saved = sum(wanted[r] * max(0, weight - saving[r]) for r in served[candidate])
+        return saved - weight * _BUILD_COST
 
-    while wanted and gain(candidate := max(sorted(wanted), key=gain)) > 0:
-        chosen.append(candidate)
-    if wanted.total() <= _FEW_UNITS:  # They are being edited, and will be parsed again and again.
-        chosen += [r for r in sorted(wanted) if not (now := best(r)) or now.weight < r.weight / 2]
-    return {recipe: found for recipe in wanted if (found := best(recipe))}
+    while served and gain(candidate := max(served, key=gain)) > 0:
+        choose(candidate)
+    if wanted.total() <= FEW_UNITS:  # They are being edited, and will be parsed again and again.
+        for recipe in sorted(wanted):
+            if saving[recipe] < recipe.weight / 2:
+                choose(recipe)
+    return chosen
 
 
 class Store:
+    """It looks at each file once, so one instance serves one run."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder / "headers"
-        self._words = cache(self._read_words)
+        self._text = cache(lambda path: Path(path).read_bytes())
+        self._words = cache(
+            lambda path: frozenset(_WORD.findall(_COMMENT.sub(b"", self._text(path))))
+        )
+        self._state_of = cache(lambda path: facts_cache.fingerprint(path)[0])
+        self._mentions = cache(self._find_mention)
         self._shadows = cache(self._find_shadow)
         self._loaded: dict[str, Header] = {}
 
+    def _state(self, inputs: list[str]) -> bytes:
+        return facts_cache.digest(b"".join(map(self._state_of, inputs)))
+
+    def _read(self, record: Path) -> Header | None:
+        try:
+            return msgspec.msgpack.decode(record.read_bytes(), type=Header)
+        except (OSError, msgspec.DecodeError, UnicodeDecodeError):
+            return None
+
+    def built_for(self, wanted: Iterable[Recipe]) -> list[Recipe]:
+        """The current headers, from any run, that serve one of these."""
+        wanted = set(wanted)
+        records = map(self._read, self.folder.glob("*.inputs")) if wanted else ()
+        recipes = (header.recipe for header in records if header)
+        return [r for r in recipes if any(map(r.serves, wanted)) and self.load(r)]
+
     def load(self, recipe: Recipe) -> Header | None:
         if recipe.name not in self._loaded:
-            record = self.folder / f"{recipe.name}.inputs"
-            try:
-                header = msgspec.msgpack.decode(record.read_bytes(), type=Header)
-                os.utime(header.path or record)
-            except (OSError, msgspec.DecodeError, UnicodeDecodeError):
+            header = self._read(self.folder / f"{recipe.name}.inputs")
+            # Clang stores absolute paths, so one that was moved here is of no use.
+            path = self.folder / f"{recipe.name}.pch"
+            if not header or header.path != str(path) or not path.is_file():
                 return None
-            if any(facts_cache.stamp(path) != known for path, known in header.inputs.items()):
+            if self._state(header.inputs) != header.state:
                 return None
+            facts_cache.touch(path)
             self._loaded[recipe.name] = header
         return self._loaded[recipe.name]
 
@@ -118,20 +157,15 @@ class Store:
             atomic.write(path, os.fsencode(recipe.text))
         return path
 
-    def add(self, recipe: Recipe, path: str | None, inputs: list[str]) -> None:
-        header = Header(path, {file: facts_cache.stamp(file) for file in inputs})
+    def add(self, recipe: Recipe, path: str | None, inputs: list[str], started_ns: int) -> None:
+        """One whose inputs were written while it was being built is not used."""
+        states = [facts_cache.fingerprint(file) for file in inputs]
+        if any(since >= started_ns for _, since in states):
+            path = None
+        header = Header(recipe, path, inputs, facts_cache.digest(b"".join(s for s, _ in states)))
         self._loaded[recipe.name] = header
         if path:
             atomic.write(self.folder / f"{recipe.name}.inputs", msgspec.msgpack.encode(header))
-
-    def evict(self) -> None:
-        """Each header takes about 100 MB, so keep only those used lately."""
-        stamps = {path: facts_cache.stamp(str(path)) for path in self.folder.glob("*.pch")}
-        ages = sorted((time.time() - s[1] / 1e9, path) for path, s in stamps.items() if s)
-        for age, path in ages[_KEPT:]:
-            if age > _IN_USE_SECONDS:
-                for suffix in (".inputs", ".pch", ".h"):
-                    path.with_suffix(suffix).unlink(missing_ok=True)
 
     def exact_recipe(self, plain: Recipe, command: Command, scan: Scan) -> Recipe | None:
         """Adapt a built recipe to what the unit does first, or return None if that is unsafe."""
@@ -141,7 +175,7 @@ class Store:
         positions = [scan.heavy[name] for name in plain.headers]
         lines: dict[str, str] = {}
         for position, (name, line) in enumerate(scan.macros[: max(positions)]):
-            if name.encode() in self._words(plain) or name.startswith(torch_api.SWITCH_PREFIXES):
+            if self._mentions(plain, name):
                 if line is None or position >= min(positions) or lines.get(name, line) != line:
                     return None
                 lines[name] = line
@@ -151,9 +185,9 @@ class Store:
             arguments = tuple(msgspec.structs.replace(command, forced=()).arguments())
         return Recipe(arguments, tuple(lines.values()), plain.headers)
 
-    def _read_words(self, recipe: Recipe) -> frozenset[bytes]:
-        text = b"\n".join(Path(path).read_bytes() for path in self._loaded[recipe.name].inputs)
-        return frozenset(re.findall(rb"\w+", re.sub(rb"//[^\n]*", b"", text)))
+    def _find_mention(self, recipe: Recipe, name: str) -> bool:
+        word, paths = os.fsencode(name), self._loaded[recipe.name].inputs
+        return any(word in self._text(path) and word in self._words(path) for path in paths)
 
     def _find_shadow(self, recipe: Recipe, folder: str) -> bool:
         """Whether the folder has a file that would be included in place of a precompiled one."""

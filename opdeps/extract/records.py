@@ -1,7 +1,7 @@
 """The methods, fields and bases of classes, template instances included.
 
 libclang shows no children for an implicit instantiation. Its methods appear among the unit's
-top-level cursors instead.
+top-level cursors instead, unless a precompiled header has already instantiated them.
 """
 
 from collections import defaultdict
@@ -20,6 +20,8 @@ class Records:
         self._children: dict[Decl, list[Cursor]] = {}
         self._bases: dict[Decl, tuple[list[Decl], list[Decl]]] = {}
         self._callables: dict[Decl, list[Decl]] = {}
+        self._used_methods: dict[Decl, list[Cursor]] = {}
+        self._plain: dict[Decl, bool] = {}
         for cursor in top_level:
             if cursor.kind in K.METHODS:
                 owner = clang.canonical(clang.parent(cursor))
@@ -35,8 +37,38 @@ class Records:
 
     def methods(self, record: Decl, kind: int = K.METHOD) -> list[Cursor]:
         """Declared methods of one kind. Of a template instance, those that the unit uses."""
-        found = self._written(record) + self._instantiated.get(record.cursor.decl, [])
+        found = self._written(record) + self._used(record)
         return [cursor for cursor in found if cursor.kind == kind]
+
+    def _used(self, record: Decl) -> list[Cursor]:
+        """The same methods in the same order, with or without a precompiled header."""
+        if record not in self._used_methods:
+            found = self._instantiated.get(record.cursor.decl, [])
+            definition = clang.definition(record.cursor)
+            if record.origin and clang.is_valid(clang.template_of(definition)):
+                members = (m for m in hidden.members(definition) if m.kind in K.METHODS)
+                bodies = [m for m in map(clang.definition, members) if m.kind in K.METHODS]
+                bodies = [m for m in bodies if not clang.is_defaulted(m)]
+                found = list({cursor.decl: cursor for cursor in bodies + found}.values())
+            self._used_methods[record] = found
+        return self._used_methods[record]
+
+    def is_plain_holder(self, record: Decl) -> bool:
+        """Whether it is a standard container or pointer with nothing but a library's data in it.
+
+        Destroying one only destroys what it holds. See Note [The creator pays].
+        """
+        definition = clang.definition(record.cursor)
+        if not (record.standard and clang.is_valid(definition)) or hidden.has_vtable(definition):
+            return False
+        return self._is_library_data(record)
+
+    def _is_library_data(self, record: Decl) -> bool:
+        if record not in self._plain:
+            is_data = record.standard or not (record.is_closure or self.named(record, "operator()"))
+            parts = map(self._is_library_data, self.type_arguments(record))
+            self._plain[record] = bool(record.origin) and is_data and all(parts)
+        return self._plain[record]
 
     def named(self, record: Decl, spelling: str) -> list[Decl]:
         """The methods of that name in the class or, failing that, in its bases."""
@@ -91,13 +123,16 @@ class Records:
     def type_arguments(self, record: Decl) -> list[Decl]:
         """The template arguments that are classes."""
         arguments = template_arguments(clang.type_of(record.cursor))
-        return [found for found in map(self._declarations.record, arguments) if found]
+        return [found for found in map(self._class_behind, arguments) if found]
+
+    def _class_behind(self, type_: clang.Type) -> Decl | None:
+        while type_.kind in T.INDIRECT:
+            type_ = clang.canonical_type(clang.pointee(type_))
+        return self._declarations.record(type_)
 
     def callables(self, type_: clang.Type) -> list[Decl]:
         """What runs when a value of this type is used as a function, if the type alone says."""
-        while type_.kind in T.INDIRECT:
-            type_ = clang.canonical_type(clang.pointee(type_))
-        record = self._declarations.record(type_)
+        record = self._class_behind(type_)
         if record is None:
             return []
         if record not in self._callables:

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future, as_completed
@@ -44,6 +45,10 @@ class Unit:
         return cache.decode(self.encoded) if self.encoded else UnitFacts()
 
 
+def expected_cost(command: Command) -> int:
+    return (cache.stamp(command.source) or (0, 0, 0))[2]
+
+
 def run(commands: list[Command], layout: Layout, limits: Limits, progress: Progress) -> list[Unit]:
     """A unit that fails has `failures`, and does not stop the others."""
     units = [Unit(command) for command in commands]
@@ -63,7 +68,7 @@ class _Runner:
         self._layout, self._limits, self._progress, self._total = layout, limits, progress, total
         self._scanner = Scanner(layout)
         self._finder = HeaderFinder(Path(layout.root))
-        self._cache = cache.FactCache(limits.cache_folder)
+        self._cache = cache.FactCache(limits.cache_folder, layout)
         self._headers = precompiled.Store(limits.cache_folder)
         self._pool: pebble.ProcessPool | None = None
         self._finished: set[Unit] = set()
@@ -72,7 +77,6 @@ class _Runner:
         if self._pool:
             self._pool.stop()  # type: ignore[no-untyped-call]
             self._pool.join()
-            self._headers.evict()
 
     def _submit(self, function: Callable[..., Any], *arguments: object) -> Future[Any]:
         if not self._pool:
@@ -88,14 +92,14 @@ class _Runner:
         missed = []
         for unit in units:
             self._scan(unit)
-            if encoded := self._cache.load(cache.unit_key(unit.command, self._layout)):
+            if encoded := self._cache.load(unit.command):
                 self._finish(unit, encoded)
             else:
                 unit.cached = False
                 missed.append(unit)
         headers = self._precompile(missed)
         # The largest first, so that no core is left alone with one at the end.
-        missed.sort(key=lambda unit: -(cache.stamp(unit.command.source) or (0, 0, 0))[2])
+        missed.sort(key=lambda unit: expected_cost(unit.command), reverse=True)
         jobs = {
             unit: worker.Job(
                 unit.command,
@@ -168,29 +172,41 @@ class _Runner:
         return False
 
     def _precompile(self, units: list[Unit]) -> dict[Unit, precompiled.Header | None]:
-        own = {u: precompiled.plain_recipe(u.command, u.scan, self._layout) for u in units}
-        unbuilt = Counter(r for r in own.values() if r and not self._headers.load(r))
-        shared = precompiled.share(unbuilt)
-        plain = {unit: shared.get(r) if r in unbuilt else r for unit, r in own.items() if r}
-        self._build({recipe for recipe in plain.values() if recipe})
-        exact = {
-            unit: self._headers.exact_recipe(recipe, unit.command, unit.scan)
-            for unit, recipe in plain.items()
-            if recipe
+        store = self._headers
+        recipes = ((u, precompiled.plain_recipe(u.command, u.scan, self._layout)) for u in units)
+        own = {unit: recipe for unit, recipe in recipes if recipe}
+        offered = store.built_for(own.values())
+        new = precompiled.worth_building(Counter(own.values()), offered)
+        self._build(set(new))
+        choices = {
+            unit: [
+                exact
+                for plain in precompiled.serving(recipe, offered + new)
+                if (exact := store.exact_recipe(plain, unit.command, unit.scan))
+            ]
+            for unit, recipe in own.items()
         }
-        self._build({recipe for recipe in exact.values() if recipe})
-        return {unit: self._headers.load(recipe) for unit, recipe in exact.items() if recipe}
+        # A unit's own macros may call for a header of its own, which one use does not pay for.
+        wanted = Counter(found[0] for found in choices.values() if found)
+        self._build({r for r, n in wanted.items() if n > 1 or len(own) <= precompiled.FEW_UNITS})
+        return {u: next(filter(None, map(store.load, found)), None) for u, found in choices.items()}
 
     def _build(self, recipes: set[precompiled.Recipe]) -> None:
-        futures = {}
-        for recipe in sorted(recipe for recipe in recipes if not self._headers.load(recipe)):
-            source = str(self._headers.source_of(recipe))
-            future = self._submit(worker.precompile, source, list(recipe.arguments), self._layout)
-            futures[future] = recipe
+        unbuilt = sorted(
+            (recipe for recipe in recipes if not self._headers.load(recipe)),
+            key=lambda recipe: (-recipe.weight, recipe),
+        )
+        sources = [str(self._headers.source_of(recipe)) for recipe in unbuilt]
+        started = time.time_ns()
+        futures = [
+            self._submit(worker.precompile, source, list(recipe.arguments), self._layout)
+            for recipe, source in zip(unbuilt, sources, strict=True)
+        ]
         if futures:
             self._progress("precompiling PyTorch's headers", len(self._finished), self._total)
-        for future, recipe in futures.items():
+        for recipe, future in zip(unbuilt, futures, strict=True):
             try:
-                self._headers.add(recipe, *future.result())
+                path, inputs = future.result()
             except (pebble.ProcessExpired, TimeoutError):
-                self._headers.add(recipe, None, [])  # Its units are parsed without it.
+                path, inputs = None, []  # Its units are parsed without it.
+            self._headers.add(recipe, path, inputs, started)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opdeps.errors import ParserFailed
-from opdeps.extract import cache, memo
+from opdeps.extract import cache, memo, shadows
 from opdeps.extract.precompiled import Header
 from opdeps.facts import Failure, UnitFacts
 from opdeps.paths import Layout
@@ -72,13 +72,14 @@ def extract(job: Job) -> bytes:
     # The walk makes millions of objects and frees few, so collecting during it only costs time.
     gc.disable()
     gc.collect()
+    gc.freeze()  # What is left is here to stay, and need not be scanned before every unit.
     parse.self_check()
     command, layout, started = job.command, job.layout, time.time_ns()
     key = cache.unit_key(command, layout)
     facts: UnitFacts | None = None
     if job.header and job.header.path:
         arguments = [*command.arguments(), "-include-pch", job.header.path]
-        known = memo.for_header(job.header.path, list(job.header.inputs), layout)
+        known = memo.for_header(job.header, layout)
         try:
             facts, inputs = parse.read_unit(command.source, arguments, key, layout, memo=known)
             inputs += [path for path in job.header.inputs if not _is_ours(path, job)]
@@ -91,7 +92,8 @@ def extract(job: Job) -> bytes:
     missing = [os.path.join(f, x.header) for x in facts.failures if x.header for f in folders]
     encoded = cache.encode(facts)
     inputs = [path for path in {command.source, *inputs} if not _is_ours(path, job)]
-    cache.FactCache(job.cache_folder).save(key, encoded, inputs, job.absent + missing, started)
+    absent = shadows.of(command, inputs).union(job.absent, missing)
+    cache.FactCache(job.cache_folder, layout).save(command, encoded, inputs, absent, started)
     return encoded
 
 

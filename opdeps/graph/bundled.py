@@ -21,6 +21,12 @@ def locate(name: Path) -> Path:
     return name / store.FILE_NAME if name.is_dir() else name
 
 
+def require_pytorch(name: Path) -> None:
+    """Raise unless the file starts as PyTorch's graph does. Only a doubtful one is read whole."""
+    if b'"is_pytorch":true' not in store.head(locate(name)):
+        pytorch_graph(name, symbols=())
+
+
 def pytorch_graph(name: Path | None, symbols: Container[str] | None = None) -> Graph:
     graph = store.read(locate(name) if name else FOLDER / f"{DEFAULT}{SUFFIX}", symbols)
     if not graph.is_pytorch:

@@ -1,13 +1,12 @@
 """The graph in other tools' formats."""
 
 import json
-
-import yaml
+import re
 
 from opdeps.graph import model
 from opdeps.graph.network import Network
 
-_Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+_PLAIN = re.compile(r"(__|[A-Za-z_]\w*::)[\w.]+", re.ASCII)
 
 
 def listed(network: Network) -> list[str]:
@@ -17,16 +16,19 @@ def listed(network: Network) -> list[str]:
 
 def op_deps(network: Network) -> str:
     """The form that PyTorch's gen_op_registration_allowlist.py reads, with overloads."""
-    entries = []
+    lines = [] if network.graph.complete else ["# INCOMPLETE: see `problems` in graph.json."]
     for name in listed(network):
-        entry: dict[str, object] = {"name": name}
+        lines.append(f"- name: {_scalar(name)}")
         if callees := network.direct_operators(name):
-            entry["depends"] = [{"name": callee} for callee in callees]
+            lines += ["  depends:", *(f"  - name: {_scalar(callee)}" for callee in callees)]
         if any(problem.blocking for problem in network.graph.nodes[name].unresolved):
-            entry["unresolved"] = True
-        entries.append(entry)
-    heading = "" if network.graph.complete else "# INCOMPLETE: see `problems` in graph.json.\n"
-    return heading + str(yaml.dump(entries, Dumper=_Dumper, sort_keys=False))
+            lines.append("  unresolved: true")
+    return "\n".join([*(lines or ["[]"]), ""])
+
+
+def _scalar(name: str) -> str:
+    """PyYAML's dumper would take a third of a run that has nothing else to do."""
+    return name if _PLAIN.fullmatch(name) else json.dumps(name)
 
 
 def dot(network: Network) -> str:

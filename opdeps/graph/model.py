@@ -89,6 +89,9 @@ class Graph(msgspec.Struct):
     def names(self, kind: str) -> list[str]:
         return sorted(name for name, node in self.nodes.items() if node.kind == kind)
 
+    def callees(self) -> set[str]:
+        return {name for node in self.nodes.values() for name in node.edges}
+
     def add(self, other: "Graph") -> None:
         """Take in another graph's nodes, edges and problems. Existing witnesses stay."""
         for name, theirs in other.nodes.items():

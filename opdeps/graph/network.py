@@ -5,14 +5,11 @@ from collections import defaultdict
 from collections.abc import Container, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from opdeps.graph import freshness, model
 from opdeps.graph.model import Chain, Graph, Problem
-from opdeps.opname import OpName
-
-if TYPE_CHECKING:
-    import networkx as nx
+from opdeps.opname import base_of
 
 
 class Hop(NamedTuple):
@@ -54,19 +51,19 @@ class Network:
         return names.union(nodes, *map(self._needs, symbols))
 
     @cached_property
-    def _edges(self) -> "nx.DiGraph[str]":
-        import networkx as nx  # This takes longer than a whole selection, which does without.
-
-        edges: nx.DiGraph[str] = nx.DiGraph()
-        edges.add_nodes_from(self.names())
-        edges.add_edges_from((name, to) for name in self.names() for to in self._needs(name))
-        return edges
+    def _callers(self) -> dict[str, list[str]]:
+        """Importing networkx takes longer than a whole search, so the searches do without."""
+        found = defaultdict(list)
+        for name in filter(self.nodes.__contains__, self.names()):
+            for callee in {*self.nodes[name].edges, *self.nodes[name].classes}:
+                found[callee].append(name)
+        return found
 
     @cached_property
     def _overloads(self) -> dict[str, list[str]]:
         found = defaultdict(list)
         for name in filter(model.is_operator, self.names()):
-            found[OpName.parse(name).base].append(name)
+            found[base_of(name)].append(name)
         return found
 
     def overloads(self, base: str) -> list[str]:
@@ -100,7 +97,7 @@ class Network:
         return callers
 
     def callers(self, name: str) -> list[str]:
-        return sorted(filter(model.is_operator, self._edges.predecessors(name)))
+        return sorted(filter(model.is_operator, self._callers.get(name, ())))
 
     def direct_operators(self, name: str) -> list[str]:
         """The operators that a node calls with no dispatcher hop between."""
@@ -144,17 +141,21 @@ class Network:
 
     def shortest_chain(self, sources: Iterable[str], target: str) -> list[Hop] | None:
         """The fewest hops, at least one, from any source to `target`."""
-        import networkx as nx
-
-        sources = set(sources)
-        following = {}
-        for callee, caller in nx.bfs_edges(self._edges, target, reverse=True):
-            following[caller] = callee
-            if caller in sources:
-                hops = []
-                while caller != target:
-                    callee = following[caller]
-                    hops.append(Hop(caller, callee, self.nodes[caller].edges.get(callee, ())))
-                    caller = callee
-                return hops
+        sources, following, queue = set(sources), {target: target}, [target]
+        for reached in queue:
+            for caller in (
+                each for each in self._callers.get(reached, ()) if each not in following
+            ):
+                following[caller] = reached
+                queue.append(caller)
+                if caller in sources:
+                    return self._hops(caller, target, following)
         return None
+
+    def _hops(self, caller: str, target: str, following: dict[str, str]) -> list[Hop]:
+        hops = []
+        while caller != target:
+            callee = following[caller]
+            hops.append(Hop(caller, callee, self.nodes[caller].edges.get(callee, ())))
+            caller = callee
+        return hops

@@ -17,6 +17,9 @@ FILE_NAME = "graph.json"
 FORMAT = "opdeps-graph"
 VERSION = 1
 _XZ_MAGIC = b"\xfd7zXZ\x00"
+_HEAD_BYTES = 1024
+_OPENING = b'{"format":"%s","version":%d,' % (FORMAT.encode(), VERSION)
+_REMEDY = "run `opdeps analyze` to make one"
 _Index = Annotated[int, msgspec.Meta(ge=0)]
 
 
@@ -82,48 +85,59 @@ def encode(graph: Graph) -> bytes:
     )
 
 
-def format_of(path: Path) -> str | None:
-    """Which of opdeps's JSON files this is, by its first bytes. Only graphs are compressed."""
+def head(path: Path) -> bytes:
+    """The first bytes of a file, plain or compressed; none if it cannot be read."""
     try:
         with path.open("rb") if path.is_file() else io.BytesIO() as file:
-            head = file.read(256)
-    except OSError:
-        return None
-    match = re.search(rb'"format"\s*:\s*"(opdeps-\w+)"', head.replace(b"\0", b""))
-    return FORMAT if head.startswith(_XZ_MAGIC) else match and match[1].decode()
+            data = file.read(_HEAD_BYTES)
+        is_packed = data.startswith(_XZ_MAGIC)
+        return lzma.LZMADecompressor().decompress(data, _HEAD_BYTES) if is_packed else data
+    except (OSError, lzma.LZMAError):
+        return b""
 
 
-@collector.paused()
+def format_of(path: Path) -> str | None:
+    """Which of opdeps's JSON files this is."""
+    match = re.search(rb'"format"\s*:\s*"(opdeps-\w+)"', head(path).replace(b"\0", b""))
+    return match[1].decode() if match else None
+
+
 def read(path: Path, symbols: Container[str] | None = None) -> Graph:
     """Read a graph file, plain or compressed with xz.
 
     Most of PyTorch's graph is symbols, so `symbols` can name the only ones that are wanted.
     """
-    remedy = "run `opdeps analyze` to make one"
     try:
         data = path.read_bytes()
+    except FileNotFoundError as error:
+        raise OpdepsError(f"there is no graph at {path}; {_REMEDY}") from error
+    except OSError as error:
+        raise OpdepsError(f"cannot read {path}: {error.strerror}") from error
+    return decode(data, path, symbols)
+
+
+@collector.paused()
+def decode(data: bytes, path: Path, symbols: Container[str] | None = None) -> Graph:
+    try:
         data = lzma.decompress(data) if data.startswith(_XZ_MAGIC) else data
-        heading = msgspec.json.decode(data, type=_Heading)
+        is_plain = data.startswith(_OPENING)  # Otherwise it takes a pass of its own to tell.
+        heading = (
+            _Heading(FORMAT, VERSION) if is_plain else msgspec.json.decode(data, type=_Heading)
+        )
         if heading.format != FORMAT:
-            raise OpdepsError(f"{path} is not an opdeps graph; {remedy}")
+            raise OpdepsError(f"{path} is not an opdeps graph; {_REMEDY}")
         if heading.version != VERSION:
             raise OpdepsError(
                 f"{path} has format version {heading.version}, and this opdeps reads version "
                 f"{VERSION}; upgrade opdeps"
             )
         return _graph(msgspec.json.decode(data, type=_File), symbols)
-    except FileNotFoundError as error:
-        raise OpdepsError(f"there is no graph at {path}; {remedy}") from error
-    except OSError as error:
-        raise OpdepsError(f"cannot read {path}: {error.strerror}") from error
     except (msgspec.DecodeError, lzma.LZMAError, UnicodeDecodeError, IndexError) as error:
-        raise OpdepsError(f"{path} is not an intact opdeps graph ({error}); {remedy}") from error
+        raise OpdepsError(f"{path} is not an intact opdeps graph ({error}); {_REMEDY}") from error
 
 
 def _graph(file: _File, symbols: Container[str] | None) -> Graph:
-    def chain(numbers: list[int]) -> Chain:
-        return tuple([file.steps[number] for number in numbers])
-
+    step = file.steps.__getitem__
     decode = msgspec.json.Decoder(_Node).decode
     wanted = (
         (name, decode(raw))
@@ -135,8 +149,8 @@ def _graph(file: _File, symbols: Container[str] | None) -> Graph:
             node.kind,
             node.kernels,
             node.classes,
-            {target: chain(numbers) for target, numbers in node.edges.items()},
-            {file.problems[site.problem]: chain(site.chain) for site in node.unresolved},
+            {target: tuple(map(step, numbers)) for target, numbers in node.edges.items()},
+            {file.problems[site.problem]: tuple(map(step, site.chain)) for site in node.unresolved},
         )
         for name, node in wanted
     }

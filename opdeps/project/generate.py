@@ -4,6 +4,7 @@ This runs the checkout's own generators, as its build would. Nothing is compiled
 written into the checkout.
 """
 
+import contextlib
 import hashlib
 import json
 import os
@@ -71,6 +72,8 @@ def ensure(checkout: Path, cache_folder: Path, say: Callable[[str], None]) -> Pa
             digest.update(os.fsencode(file.relative_to(checkout)) + file.read_bytes())
     final = cache_folder / "generated" / digest.hexdigest()[:32]
     if (final / "build" / _LISTS_FILE).is_file():
+        with contextlib.suppress(OSError):  # The cache's upkeep goes by this time.
+            os.utime(final)
         return final
     say(f"running the code generators of {checkout} (torchgen), into {final}")
     try:

@@ -7,8 +7,9 @@ are missing; and which files, if they appeared, would change what an #include me
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from opdeps import torch_api
@@ -42,14 +43,19 @@ class Macro(NamedTuple):
 
 @dataclass
 class Scan:
-    """`heavy` maps a header to how many `macros` come before it."""
+    """`includes` list the heavy headers in each of PyTorch's, after so many `macros`."""
 
-    heavy: dict[str, int] = field(default_factory=dict)
+    includes: list[tuple[Callable[[], list[str]], int]] = field(default_factory=list)
     macros: list[Macro] = field(default_factory=list)
     missing: list[tuple[str, str]] = field(default_factory=list)  # Header and includer.
     absent: set[str] = field(default_factory=set)
     files: set[str] = field(default_factory=set)  # The source, and the project's headers.
     opaque: bool = False  # Something came up that makes hoisting any later header unsafe.
+
+    @cached_property
+    def heavy(self) -> dict[str, int]:
+        """Each, and how many `macros` come before it. Only a unit that is parsed needs to know."""
+        return {name: before for within, before in reversed(self.includes) for name in within()}
 
 
 def _without_comment(match: re.Match[str]) -> str:
@@ -199,8 +205,8 @@ class Scanner:
                 scan.missing += [(match[1], includer)] if certain else []
             elif self._is_torch(path):
                 if certain and not scan.opaque:
-                    for heavy in self._heavy_within(search, match[1], path):
-                        scan.heavy.setdefault(heavy, len(scan.macros))
+                    within = partial(self._heavy_within, search, match[1], path)
+                    scan.includes.append((within, len(scan.macros)))
             elif not self._is_system(path):
                 read(path, certain)
 

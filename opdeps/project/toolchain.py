@@ -41,6 +41,7 @@ _LIBCXX_MACROS = (
     "-D_LIBCPP_HAS_NO_VENDOR_AVAILABILITY_ANNOTATIONS",
 )
 OWN_HEADERS = str(Path(__file__).resolve().with_name("include"))
+LIGHT_HEADERS = f"{OWN_HEADERS}/libcxx"  # Stand-ins for what is slow to instantiate.
 
 
 def find_target(name: str) -> str | None:
@@ -74,7 +75,7 @@ def options(target: str) -> list[str]:
 
 def folders(target: str, *, is_c: bool) -> tuple[str, ...]:
     known = TARGETS[target]
-    names = [] if is_c else ["libcxx/include", "libcxxabi/include"]
+    names = [] if is_c else [LIGHT_HEADERS, "libcxx/include", "libcxxabi/include"]
     names += ["include", "libunwind/include"]
     libc = (known.libc, "generic-musl", known.kernel, "any-linux-any")
     names += [OWN_HEADERS, *(f"libc/include/{name}" for name in libc)]
