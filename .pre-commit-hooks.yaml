@@ -4,4 +4,4 @@
   entry: opdeps check --no-binaries
   language: python
   pass_filenames: false
-  files: '\.(c|cc|cpp|cxx|c\+\+|C|mm|h|hh|hpp|inc|inl|ptl|pt|pt2|ff|ya?ml|json|txt|toml)$'
+  always_run: true  # A model is known by its content, not by its name.

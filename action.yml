@@ -31,7 +31,7 @@ runs:
   steps:
     - name: Install opdeps
       shell: bash
-      run: python -m pip install --quiet "$GITHUB_ACTION_PATH"
+      run: python -P -m pip install --quiet "$GITHUB_ACTION_PATH"
 
     - name: Check
       id: check
@@ -50,7 +50,7 @@ runs:
           esac
         done <<<"$BINARIES"
         status=0 passed=true
-        python -m opdeps check "${options[@]}" || { status=$? passed=false; }
+        python -P -m opdeps check "${options[@]}" || { status=$? passed=false; }
         if [ ! -s "$summary" ]; then
           echo "### The size check could not run. Its log says why." >"$summary"
         fi

@@ -85,6 +85,11 @@ def test_the_line_that_is_blamed_is_the_one_that_no_older_call_goes_through(proj
     assert f"ns::a now calls ns::e at src/ops.cpp:{new}\n" in project.run("check").stdout
 
 
+def test_a_new_call_of_an_unselected_kernel_is_blamed_and_not_that_kernel(recorded):
+    select(recorded, BEFORE | {"ns::b": {"ns::d": (21, 30)}})
+    assert "ns::b now calls ns::d at src/ops.cpp:21\n" in recorded.run("check").stdout
+
+
 def test_a_new_root_is_a_cause_and_a_removal_passes(recorded):
     select(recorded, BEFORE, "ns::a", "ns::c")
     assert "ns::c is new, in --root\n    This brings in 1 more" in recorded.run("check").stdout
@@ -114,7 +119,7 @@ def test_a_forbidden_operator_fails_with_its_chain_and_cannot_be_waived(recorded
     assert [call["line"] for call in failure["calls"]] == [10, 20, 30]
     assert recorded.run("check", "--update").code == 1
     assert (recorded.root / BASELINE).read_bytes() == before
-    assert recorded.run("check", "--forbid", "ns::e").code == 0
+    assert recorded.run("check", "--update", "--forbid", "ns::e").code == 1
 
 
 def test_a_forbidden_name_covers_its_overloads_and_must_be_spelt_right(recorded):
@@ -196,6 +201,16 @@ def test_a_missing_binary_baseline_or_selection_never_passes(grown):
     assert (run.code, "there is no baseline" in run.stderr) == (2, True)
 
 
+def test_a_limit_with_nothing_to_apply_to_never_passes(recorded):
+    assert recorded.run("check", "--max-size", "1").code == 2
+    recorded.run("check", "--update", "--binary", native.filler(recorded.root / "a.so", 10))
+    (recorded.root / "opdeps-out/selected_ops.yaml").unlink()
+    assert recorded.run("check").code == 2
+    assert recorded.run("check", "--binary", "a.so", "--forbid", "ns::b").code == 2
+    assert recorded.run("check", "--binary", "a.so").code == 0
+    assert recorded.run("report", "-o", BASELINE).code == 2
+
+
 def test_an_incomplete_analysis_never_passes_and_is_never_recorded(recorded):
     select(recorded, BEFORE, problems=[Problem("src/ops.cpp", 7, "dynamic-name", "unknown name")])
     for flags in ([], ["--update"]):
@@ -220,13 +235,40 @@ def test_the_bare_command_analyses_and_fails_on_what_it_cannot_resolve(project):
 
 def test_a_selection_or_graph_that_is_behind_never_passes(recorded):
     graphs.write(recorded.root / "opdeps-out", AFTER)
-    assert "lacks ns::c, which is needed for ns::b" in recorded.run("check").stdout
+    assert "lacks ns::c (for ns::b)" in recorded.run("check").stdout
     select(recorded, BEFORE)
     source = recorded.write("src/ops.cpp", "before")
     freshness.record(recorded.root / "opdeps-out/graph.json", [str(source)])
     assert recorded.run("check").code == 0
+    recorded.write("src/new.cpp", "")
+    assert "src has changed" in recorded.run("check").stdout
     source.write_text("after")
     assert kinds(recorded.json("check")) == ["outdated"]
+    (recorded.root / "opdeps-out/.graph.json.sources").unlink()
+    assert "may be older than they are" in recorded.run("check").stderr
+
+
+def test_a_committed_selection_must_keep_up_with_the_models_and_is_never_written(project):
+    project.write("opdeps.toml", 'models = ["models"]\n[check]\nselection = "built.yaml"')
+    project.write("models/a.txt", "aten::neg")
+    project.run("select", "-o", "built.yaml")
+    built = (project.root / "built.yaml").read_text()
+    assert project.run("check", "--update").code == 0
+    project.write("models/b.txt", "aten::erfinv")
+    run = project.run("check")
+    assert (run.code, "built.yaml lacks aten::erfinv (in b.txt)" in run.stdout) == (1, True)
+    assert (project.root / "built.yaml").read_text() == built
+    assert not run.out.exists()
+
+
+def test_an_operator_that_another_tool_left_out_is_not_called_a_removed_call(project):
+    project.run("select", "--root", "aten::erfinv")
+    project.run("check", "--update")
+    lines = (project.root / "opdeps-out/selected_ops.yaml").read_text().splitlines(keepends=True)
+    project.write("traced.yaml", "".join(n for n in lines[1:] if "aten::erfinv.out:" not in n))
+    run = project.run("check", "--selection", "traced.yaml")
+    assert "aten::erfinv.out is no longer listed; aten::erfinv calls it" in run.stdout
+    assert "traced.yaml lacks 1 operator that its own can call" in run.stderr
 
 
 @pytest.mark.parametrize(
@@ -310,6 +352,7 @@ def test_the_action_annotates_summarises_and_fails(recorded):
     native.filler(recorded.root / name, 10)
     recorded.run("check", "--binary", name, "--update")
     select(recorded, AFTER)
+    recorded.write("opdeps.py", "")  # The project's own files must not be run in its place.
     environment = os.environ | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "BINARIES": f"{name}\n",

@@ -43,7 +43,10 @@ class Example(Project):
                 flags = ["-include"] * is_selective + [*inputs, "-Iinclude", *native.FLAGS]
                 native.call("g++", "-c", *flags, "-o", objects[-1], cwd=self.root)
         # Without padding to whole pages, the file shrinks by just what is dropped.
-        link = ("-shared", "-Wl,--gc-sections,-z,noseparate-code,-z,norelro")
+        link = (
+            "-shared",
+            "-Wl,--gc-sections,-z,norelro,-z,max-page-size=16,-z,common-page-size=16",
+        )
         native.call("g++", *link, *objects, "-o", "libaudio.so", cwd=self.root)
         return native.stripped_size(self.root / "libaudio.so")
 

@@ -33,7 +33,7 @@ LIBRARY = f"""
       set_up();
       m.def("plain(int i) -> int", TORCH_FN(plain));
       m.def("pointer", &pointer);
-      m.def("lambda(int i) -> int");
+      m.def("ns::lambda(int i) -> int");
     }}
     TORCH_LIBRARY_IMPL(ns, CompositeImplicitAutograd, m) {{
       m.impl("lambda", [](int64_t i) {{ return look<3>(i); }});
@@ -129,6 +129,8 @@ def test_a_stripped_library_has_the_same_totals_and_still_has_operators(built):
     assert stripped["shipped"] == (built.root / "stripped.so").stat().st_size
     assert whole["shipped"] == pytest.approx(stripped["shipped"], abs=16)
     assert by_name(stripped["operators"])["ns::lambda"] // TABLE == 3
+    (without_graph,) = measure(built, "stripped.so", "--graph", "torch-2.6.0")
+    assert by_name(without_graph["operators"])["ns::lambda"] // TABLE == 3
 
 
 @pytest.mark.parametrize(

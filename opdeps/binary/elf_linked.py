@@ -20,6 +20,8 @@ _SYMBOL_BYTES = 26  # Its record and its version.
 
 def read(file: Elf) -> Image:
     loaded = file.is_loaded
+    if file.is_code.any() and (file.offsets[file.is_code] < 0).all():
+        raise image.Unreadable("it has only the debug data of one")
     columns = (file.addresses, file.sizes, file.offsets, file.is_code)
     regions = Regions.of(*(column[loaded] for column in columns))
     is_stripped = not file.of_type(elf.SYMTAB)

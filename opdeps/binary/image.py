@@ -40,6 +40,24 @@ def distinct(values: Ints) -> Ints:
     return ints(values[np.append(True, values[1:] != values[:-1])[: len(values)]])
 
 
+def sorting(values: Ints) -> Ints:
+    """A stable `argsort`. Sorting each value with its index packed in is several times faster."""
+    bits = len(values).bit_length()
+    if not len(values) or max(-int(values.min()), int(values.max())) >> (62 - bits):
+        return np.argsort(values, kind="stable")
+    packed = values << bits
+    packed |= np.arange(len(values))
+    packed.sort()
+    packed &= (1 << bits) - 1
+    return packed
+
+
+def release(data: Data) -> None:
+    """Give back the memory that reading a file took. Its pages come back if they are read again."""
+    if isinstance(data, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        data.madvise(mmap.MADV_DONTNEED)
+
+
 def table(data: Data, dtype: Any, offset: int, size: int) -> NDArray[Any]:
     """The records in `size` bytes, without a copy."""
     if size and not 0 <= offset <= offset + size <= len(data):

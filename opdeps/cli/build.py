@@ -3,7 +3,8 @@
 import contextlib
 import os
 import sys
-from dataclasses import dataclass, field
+import tempfile
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -48,6 +49,8 @@ class Build:
         verdict = check.Verdict(binaries=check.pairs(old.binaries, self.weights))
         compared = check.counterparts(old.binaries, self.weights).values()
         verdict.unchecked = [name for name in old.binaries if name not in compared]
+        for owners in (each.ownership for each in reversed(self.measured) if each.ownership):
+            verdict.sizes |= {name: (owners.own[name], n) for name, n in owners.retained.items()}
         verdict.operators = len(self.listing.reasons) if self.listing else None
         if self.listing and old.operators is not None:
             sides = (Listing(path, old.operators), self.listing)
@@ -61,18 +64,7 @@ def gather(ctx: click.Context, found: Config, request: Request, path: Path, old:
     """`path` is the baseline's, whose folder its binaries' names start at."""
     if request.binaries and request.no_binaries:
         raise click.UsageError("--no-binaries contradicts --binary")
-    named = request.selection or found.path(found.settings.check.selection)
-    has_failed = not (named or request.graph) and not _refresh(ctx, found, request.torch_graph)
-    network = options.load_network(found, request.graph, request.torch_graph)
-    selection = named or options.default_selection(found, request.graph)
-    is_there = named or (selection.exists() and not has_failed)
-    listing = selecting.read_listing(selection, network) if is_there else None
-    failures = list(check.doubts(network, listing))
-    is_withdrawn = not listing and selection.with_name(f"{selection.name}.stale").exists()
-    if (has_failed or is_withdrawn) and not failures:
-        message = "The analysis ended with errors and wrote no selection; {} shows them"
-        failures.append(check.Failure(check.INCOMPLETE, message, ("opdeps analyze",)))
-    build = Build(network, selection, listing, failures)
+    build = _selected(ctx, found, request)
     binaries = request.binaries or found.paths(found.settings.check.binaries)
     if not binaries and not request.selection:
         binaries = tuple(Path(os.path.normpath(path.parent / name)) for name in old.binaries)
@@ -83,24 +75,42 @@ def gather(ctx: click.Context, found: Config, request: Request, path: Path, old:
     return build
 
 
-def _refresh(ctx: click.Context, found: Config, torch_graph: Path | None) -> bool:
-    """Run the command that the settings have inputs for. False if that has a finding."""
+def _selected(ctx: click.Context, found: Config, request: Request) -> Build:
+    settings = found.settings
+    graph, fresh = request.graph, None
+    named = request.selection or next(iter(found.paths((settings.check.selection or "",))), None)
+    default = options.default_selection(found, graph)
+    if is_refreshed := bool(settings.sources or settings.models or settings.roots) and not graph:
+        # Elsewhere than the user's own output, which a build may have been made from.
+        folder = Path(ctx.with_resource(tempfile.TemporaryDirectory()))
+        default, graph = folder / options.SELECTION_FILE, folder if settings.sources else None
+        _refresh(ctx, graph or default, request.torch_graph)
+    network = options.load_network(found, graph, request.torch_graph)
+    if default.exists() and (is_refreshed or not named):
+        fresh = selecting.read_listing(default, network)
+        fresh = replace(fresh, path=Path("the selection")) if is_refreshed else fresh
+    listing = selecting.read_listing(named, network) if named else fresh
+    failures = list(check.doubts(network, listing, fresh))
+    is_withdrawn = not listing and default.with_name(f"{default.name}.stale").exists()
+    if (is_withdrawn or (is_refreshed and not fresh)) and not failures:
+        message = "There is no selection, because of the errors that {} shows"
+        command = "opdeps select" if is_refreshed and not graph else "opdeps analyze"
+        failures.append(check.Failure(check.INCOMPLETE, message, (command,)))
+    build = Build(network, listing.path if listing else named or default, listing, failures)
+    build.remarks += (f"warning: {caveat}" for caveat in check.caveats(network, listing))
+    return build
+
+
+def _refresh(ctx: click.Context, output: Path, torch_graph: Path | None) -> None:
+    """Analyse into a folder, or select into a file. After a finding there is no selection."""
     from opdeps.cli import analyze, select
 
-    settings = found.settings
-    if not (settings.sources or settings.models or settings.roots):
-        return True
-    command = analyze.analyze if settings.sources else select.select
-    words = ["--quiet", *options.repeated(None, torch_graph, ())]
-    try:
-        inner = command.make_context(command.name, words, ctx.parent)
-        with inner, contextlib.redirect_stdout(sys.stderr):
-            command.invoke(inner)
-    except click.exceptions.Exit as ending:
-        return not ending.exit_code
-    finally:
-        console.set_quiet(0)
-    return True
+    command = analyze.analyze if output.is_dir() else select.select
+    words = ["--quiet", "-o", str(output), *options.repeated(None, torch_graph, ())]
+    inner = command.make_context(command.name, words, ctx.parent)
+    with inner, contextlib.redirect_stdout(sys.stderr), contextlib.suppress(click.exceptions.Exit):
+        command.invoke(inner)
+    console.set_quiet(0)
 
 
 def _measure(build: Build, binary: Path, name: str) -> None:

@@ -9,19 +9,8 @@ from opdeps.cli import console, options
 from opdeps.errors import OpdepsError
 
 if TYPE_CHECKING:
-    from opdeps.amount import Amount
     from opdeps.cli.build import Build
     from opdeps.gate.baseline import Baseline
-
-
-def _amount(flag: str, given: str | None, setting: object) -> "Amount | None":
-    from opdeps.amount import Amount
-
-    value = setting if given is None else given
-    try:
-        return None if value is None else Amount.parse(value, allow_percent=flag == "--max-growth")
-    except ValueError as error:
-        raise click.BadParameter(str(error), param_hint=flag) from error
 
 
 @click.command()
@@ -32,7 +21,7 @@ def _amount(flag: str, given: str | None, setting: object) -> "Amount | None":
 @click.option("--max-growth", metavar="SIZE", help="For each binary, such as 16KiB or 1%.")
 @click.option("--max-size", metavar="SIZE", help="A ceiling for each binary, such as 4MiB.")
 @click.option("--max-new-operators", type=click.IntRange(0), metavar="N")
-@click.option("--forbid", metavar="OP", multiple=True, help="An operator or a pattern; repeat it.")
+@click.option("--forbid", metavar="OP", multiple=True, help="One more operator, or a pattern.")
 @click.option("--update", is_flag=True, help="Record this build as the baseline.")
 @click.option("--reason", metavar="TEXT", help="With --update, why the change is accepted.")
 @options.graph
@@ -73,10 +62,10 @@ def check(
     found = config.find(Path.cwd())
     settings = found.settings.check
     limits = gate.Limits(
-        _amount("--max-growth", max_growth, settings.max_growth),
-        _amount("--max-size", max_size, settings.max_size),
+        options.amount("--max-growth", max_growth, settings.max_growth),
+        options.amount("--max-size", max_size, settings.max_size),
         settings.max_new_operators if max_new_operators is None else max_new_operators,
-        forbid or settings.forbid,
+        (*settings.forbid, *forbid),
     )
     path = baseline or options.default_baseline(found)
     old = baselines.Baseline.empty() if update and not path.exists() else baselines.read(path)
@@ -87,8 +76,12 @@ def check(
             f"there is nothing to check: no --binary, and no {now.selection}; run `opdeps analyze` "
             "or `opdeps select` first"
         )
+    if not now.weights and (max_growth or max_size):
+        raise click.UsageError("--max-growth and --max-size need a binary; name it with --binary")
+    is_asked = limits.max_new_operators is not None
+    is_asked |= old.operators is not None and (bool(limits.forbid) or not binaries)
     if not update and not now.failures:
-        _require_comparison(now, old, path, is_asked=limits.max_new_operators is not None)
+        _require_comparison(now, old, path, is_asked=is_asked)
     verdict = now.compared(path, old)
     verdict.limits = limits.in_force(binaries=bool(now.weights), operators=bool(now.listing))
     idle = [f"warning: {each}" for each in gate.idle_patterns(limits.forbid, now.network)]
@@ -96,6 +89,7 @@ def check(
     if update:
         verdict.failures = [each for each in verdict.failures if each.kind not in gate.WAIVABLE]
     is_recorded = update and not verdict.failures
+    output.append(summary, [])  # If it cannot be written, nothing is.
     if is_recorded:
         is_whole = bool(settings.binaries) and not binaries and not no_binaries
         baselines.write(path, _updated(old, now, reason, drop_others=is_whole))
@@ -113,12 +107,12 @@ def check(
 
 
 def _require_comparison(now: "Build", old: "Baseline", path: Path, *, is_asked: bool) -> None:
-    """Operators can be left aside only while there are binaries, and no limit on them."""
+    """Operators can be left aside only by naming binaries, and setting no limit on them."""
     if now.weights and not is_asked:
         return
     if not now.listing:
         raise OpdepsError(
-            f"new operators cannot be counted without {now.selection}; run `opdeps analyze` or "
+            f"the operators cannot be checked without {now.selection}; run `opdeps analyze` or "
             "`opdeps select` first"
         )
     if old.operators is None:

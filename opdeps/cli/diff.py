@@ -87,6 +87,8 @@ def _listing(path: Path, network: "Network") -> "Listing":
         return Listing(path, operators)
     if path.is_dir():
         raise OpdepsError(f"there is no graph in {path}; run `opdeps analyze`, or name a file")
+    if path.suffix.lower() in (".so", ".a", ".dylib", ".apk", ".aar", ".aab"):
+        raise OpdepsError(f"{path} is a binary; compare those with `opdeps size NEW --base OLD`")
     source = reader.read(path, [])
     if not source.is_model or selecting.is_for_executorch([source]):
         return Listing.read(source, network)

@@ -43,11 +43,15 @@ def emit(
         console.result(document.markdown(page) if form == "markdown" else document.text(blocks))
     console.tell(remarks)
     if summary:
-        try:
-            with summary.open("a", encoding="utf-8") as file:
-                file.write("\n".join([*document.markdown(page), "", ""]))
-        except OSError as error:
-            raise OpdepsError(f"cannot write {summary}: {error.strerror}") from error
+        append(summary, [*document.markdown(page), ""])
+
+
+def append(path: Path | None, lines: list[str]) -> None:
+    try:
+        with open(path or os.devnull, "a", encoding="utf-8") as file:
+            file.writelines(f"{line}\n" for line in lines)
+    except OSError as error:
+        raise OpdepsError(f"cannot write {path}: {error.strerror}") from error
 
 
 def _placed(note: Annotation, network: Network | None) -> Annotation:

@@ -5,8 +5,10 @@ from pathlib import Path
 import click
 
 from opdeps.cli import console, options
+from opdeps.errors import OpdepsError
 
 _FILE_NAME = "report.html"
+_SUFFIXES = (".html", ".htm")
 
 
 @click.command()
@@ -63,6 +65,8 @@ def report(
         doubts + [remark.partition(": ")[2] for remark in now.remarks],
     )
     output = output or options.output_folder(found) / _FILE_NAME
+    if output.is_file() and output.stat().st_size and output.suffix.lower() not in _SUFFIXES:
+        raise OpdepsError(f"{output} exists and is not a page; give -o a name that ends in .html")
     atomic.write(output, text.encode())
     hint = "" if now.measured else " With --binary, it shows bytes too."
     console.result([f"Wrote {output}.{hint}"])

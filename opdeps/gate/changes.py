@@ -49,6 +49,7 @@ class Cause:
     site: Step | None = None
     reason: str = ""
     is_new: bool = True  # False if the other side has the operator, and lacks only this call.
+    is_only_listed: bool = False  # The other side has the call too, and lacks only the operator.
     brings: list[Hop] = field(default_factory=list)
     calls: list[Hop] = field(default_factory=list)
 
@@ -97,9 +98,9 @@ def _surplus(ours: Side, theirs: Side) -> Surplus:
     entering |= {(hop.caller, hop.callee): hop for hop in edges}
     familiar = {
         step
-        for name in ours.network.graph.nodes.keys() & {*theirs.listing.reasons, *_SPECIAL}
+        for name in (ours.network.graph.nodes if ours.network.pytorch else ())
         for to, chain in ours.network.calls(name).items()
-        if (name, to) not in entering
+        if (name, to) not in entering or name in extra
         for step in chain
     }
     causes = [
@@ -124,6 +125,9 @@ def _surplus(ours: Side, theirs: Side) -> Surplus:
                     queue.append(hop.callee)
 
     for cause in causes:
+        # Two selections have one graph of PyTorch, so none of its calls is new.
+        is_pytorchs = bool(cause.chain) and all(step.file.startswith("<") for step in cause.chain)
+        cause.is_only_listed = is_pytorchs and (cause.caller, cause.operator) not in ours.edges
         follow(cause)
     for name in sorted(extra):
         if name not in placed:  # Only a file that was edited by hand has such a cycle.

@@ -11,7 +11,7 @@ from opdeps.amount import Amount
 from opdeps.errors import OpdepsError, did_you_mean
 from opdeps.gate.baseline import Weight
 from opdeps.gate.changes import Changes
-from opdeps.graph import model
+from opdeps.graph import freshness, model
 from opdeps.graph.network import Hop, Network
 from opdeps.opname import OpName
 from opdeps.select import selection
@@ -63,11 +63,14 @@ class Pair(NamedTuple):
 
 @dataclass
 class Verdict:
+    """`sizes` has the operators' bytes: their own, and with their needs."""
+
     limits: Limits = field(default_factory=Limits)
     failures: list[Failure] = field(default_factory=list)
     binaries: list[Pair] = field(default_factory=list)
     changes: Changes | None = None
     operators: int | None = None
+    sizes: dict[str, tuple[int, int]] = field(default_factory=dict)
     unchecked: list[str] = field(default_factory=list)
 
 
@@ -133,7 +136,9 @@ def _new_operator_failures(changes: Changes, limits: Limits) -> Iterator[Failure
 
 def _matches(name: str, pattern: str) -> bool:
     """A pattern without an overload stands for all of them."""
-    return any(fnmatch.fnmatchcase(each, pattern) for each in (name, OpName.parse(name).base))
+    base = OpName.parse(name).base
+    forms = (name, base, f"{name}.default") if name == base else (name, base)
+    return any(fnmatch.fnmatchcase(form, pattern) for form in forms)
 
 
 def idle_patterns(patterns: tuple[str, ...], network: Network) -> list[str]:
@@ -143,9 +148,11 @@ def idle_patterns(patterns: tuple[str, ...], network: Network) -> list[str]:
     for pattern in (each for each in patterns if not any(_matches(n, each) for n in known)):
         hint = did_you_mean(pattern, known, 0.85) or did_you_mean(f"aten::{pattern}", known, 0.9)
         found.append(f"the forbidden operator {pattern} matches nothing in the graph{hint}")
-        namespace = pattern.partition("::")[0] + "::"
+        namespace = pattern.partition("::")[0].lower() + "::"
         if "::" not in pattern or any(name.startswith(namespace) for name in pytorch):
-            raise OpdepsError(found[-1] + ("" if hint else "; write it as namespace::name"))
+            raise OpdepsError(
+                found[-1] + ("" if hint else "; write one namespace::name[.overload]")
+            )
     return found
 
 
@@ -159,7 +166,7 @@ def _forbidden_failures(
         if name not in listed:
             yield Failure(FORBIDDEN, "{} is forbidden, and {} has it", (name, held[name]))
         elif name in roots and listed[name]:
-            yield Failure(FORBIDDEN, "{} is forbidden, and is selected as {}", (name, listed[name]))
+            yield Failure(FORBIDDEN, "{} is forbidden, and is selected ({})", (name, listed[name]))
         else:
             starts = [*roots, model.BASE, model.ROOT]
             hops = network.shortest_chain(starts, name) if name in network else None
@@ -168,8 +175,8 @@ def _forbidden_failures(
             )
 
 
-def doubts(network: Network, listing: Listing | None) -> Iterator[Failure]:
-    """Reasons why the graph or the selection may lack an operator."""
+def doubts(network: Network, listing: Listing | None, fresh: Listing | None) -> Iterator[Failure]:
+    """Reasons why the graph or the selection may lack an operator. `fresh` was just selected."""
     for problem in network.blocking_problems():
         names = (problem.location, problem.message)
         message = "The analysis is incomplete at {}: {}"
@@ -182,11 +189,24 @@ def doubts(network: Network, listing: Listing | None) -> Iterator[Failure]:
     if listing.is_incomplete:
         message = "{} was written from an incomplete analysis"
         yield Failure(INCOMPLETE, message, (str(listing.path),))
-    if not listing.is_closed:
-        return
-    chosen = selection.close(network, listing.reasons)
-    if lacking := sorted(chosen.operators.keys() - listing.reasons.keys()):
-        message = "{} lacks {}, which is needed {}; select again, with the same graphs as here"
-        yield Failure(
-            OUTDATED, message, (str(listing.path), lacking[0], chosen.operators[lacking[0]])
-        )
+    # A traced selection lacks most of what its roots can call, and is none the older for that.
+    needed = {name: fresh.reasons[name] for name in fresh.roots(network)} if fresh else {}
+    needed = _needs(network, listing) | needed if listing.is_closed else needed
+    if name := min(needed.keys() - listing.reasons.keys(), default=None):
+        message = "{} lacks {} ({}); select again, with the same graphs as here"
+        yield Failure(OUTDATED, message, (str(listing.path), name, needed[name]))
+
+
+def caveats(network: Network, listing: Listing | None) -> Iterator[str]:
+    if network.file and not freshness.sources(network.file):
+        yield f"{network.file} has no record of its sources, so it may be older than they are"
+    if listing and not listing.is_closed:
+        if lacking := len(_needs(network, listing).keys() - listing.reasons.keys()):
+            yield (
+                f"{listing.path} lacks {count(lacking, 'operator')} that its own can call; "
+                "`opdeps verify` says what that means for a model"
+            )
+
+
+def _needs(network: Network, listing: Listing) -> dict[str, str]:
+    return dict(selection.close(network, listing.reasons).operators)

@@ -11,12 +11,17 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from opdeps import atomic
+from opdeps.project.sources import SOURCE_SUFFIXES
 
 _SUFFIX = ".sources"
 
 
 def _digest(file: Path) -> str | None:
+    """Of a folder, it covers the names of the sources in it."""
     try:
+        if file.is_dir():
+            names = sorted(name for name in os.listdir(file) if name.endswith(SOURCE_SUFFIXES))
+            return hashlib.sha256(os.fsencode("/".join(names))).hexdigest()[:16]
         return hashlib.sha256(file.read_bytes()).hexdigest()[:16]
     except OSError:
         return None
@@ -28,7 +33,9 @@ def _record_of(graph: Path) -> Path:
 
 def record(graph: Path, sources: Iterable[str]) -> None:
     folder = graph.parent.resolve()
-    digests = {os.path.relpath(file, folder): _digest(Path(file)) for file in sorted(sources)}
+    files = sorted(sources)
+    files += sorted({os.path.dirname(file) for file in files if file.endswith(SOURCE_SUFFIXES)})
+    digests = {os.path.relpath(file, folder): _digest(Path(file)) for file in files}
     record = {"version": 1, "graph": _digest(graph), "sources": digests}
     atomic.write(_record_of(graph), json.dumps(record, indent=0).encode())
 
@@ -47,4 +54,5 @@ def changed(graph: Path) -> list[str]:
     """The sources that differ now. None do for a graph that was moved away from them."""
     files = sources(graph)
     now = {file: _digest(Path(file)) for file in files}
-    return [file for file in files if now[file] != files[file]] if any(now.values()) else []
+    is_at_home = any(digest and os.path.isfile(file) for file, digest in now.items())
+    return [file for file in files if now[file] != files[file]] if is_at_home else []

@@ -10,6 +10,7 @@ from opdeps.graph.network import Hop
 from opdeps.reports.document import Annotation, Block, Code, Heading, Item, Line, Paragraph
 from opdeps.text import count
 
+_Sizes = Mapping[str, tuple[int, int]]
 _CALLERS = {model.ROOT: "An exported function", model.BASE: "Code that runs whatever the model"}
 
 
@@ -22,16 +23,15 @@ def summary(changes: Changes, *, with_edges: bool) -> str:
     return f"{text}{edges * with_edges}."
 
 
-def blocks(
-    changes: Changes, sizes: Mapping[str, int] | None = None, level: str = "notice"
-) -> list[Block]:
-    """`sizes` are the own bytes of operators, where a binary has them."""
+def blocks(changes: Changes, sizes: _Sizes | None = None, level: str = "notice") -> list[Block]:
+    """`sizes` are operators' own bytes and those with their needs. The dearest cause is first."""
     found: list[Block] = []
     for title, surplus in (("Added", changes.added), ("Removed", changes.removed)):
         is_added = surplus is changes.added
         found += [Heading([title])] * bool(surplus.causes)
-        for cause in surplus.causes:
-            item = _item(cause, sizes or {} if is_added else {}, is_added=is_added)
+        known = sizes if sizes and is_added else {}
+        for cause in sorted(surplus.causes, key=lambda c: -known.get(c.operator, (0, 0))[1]):
+            item = _item(cause, known, is_added=is_added)
             found.append(item)
             if is_added and (cause.is_new or level == "notice"):
                 found.append(_annotation(cause, item, level))
@@ -56,11 +56,16 @@ def _own_steps(chain: Chain) -> list[Line]:
     return [[Code(f"{s.file}:{s.line}"), "  ", Code(s.function)] for s in own] if own[1:] else []
 
 
-def _item(cause: Cause, sizes: Mapping[str, int], *, is_added: bool) -> Item:
+def _item(cause: Cause, sizes: _Sizes, *, is_added: bool) -> Item:
     def name(operator: str) -> Line:
-        return [Code(operator), f" ({sizes[operator]:,} bytes)" if operator in sizes else ""]
+        own, retained = sizes.get(operator, (0, 0))
+        needs = f", {retained:,} with its needs" * (retained > own)
+        return [Code(operator), f" ({own:,} bytes{needs})" * bool(retained)]
 
-    if cause.caller:
+    if cause.caller and cause.is_only_listed:
+        verb = " is now listed; " if is_added else " is no longer listed; "
+        line = [*name(cause.operator), verb, Code(cause.caller), " calls it", *at(cause.site)]
+    elif cause.caller:
         verb = " now calls " if is_added else " no longer calls "
         still = ", which was needed already" if is_added else ", which is still needed"
         line = [caller_name(cause.caller), verb, *name(cause.operator), *at(cause.site)]

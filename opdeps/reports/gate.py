@@ -57,11 +57,10 @@ def comparison(verdict: Verdict) -> list[Block]:
         status[0] = [*status[0], " ", changes.summary(verdict.changes, with_edges=False)]
     found += [Paragraph(status)] * bool(status)
     if verdict.changes:
-        sizes: dict[str, int] = {}
-        for pair in reversed(verdict.binaries):
-            sizes |= (pair.new or _NOTHING).operators
         is_at_fault = any(f.kind in (check.NEW_OPERATORS, check.GROWTH) for f in verdict.failures)
-        found += changes.blocks(verdict.changes, sizes, "error" if is_at_fault else "notice")
+        found += changes.blocks(
+            verdict.changes, verdict.sizes, "error" if is_at_fault else "notice"
+        )
     return found + [block for pair in verdict.binaries for block in _movers(pair)]
 
 
@@ -106,7 +105,7 @@ def _movers(pair: Pair) -> list[Block]:
             if rest := names[_MOVERS:]:
                 sums = f"{sum(moved[n] for n in rest):+,}", f"{sum(now.get(n, 0) for n in rest):,}"
                 rows.append([*sums, f"[{len(rest):,} more]"])
-            found.append(Heading(["Changed in ", Code(f"{pair.name} ({pair.abi})")]))
+            found += [Heading(["Changed in ", Code(f"{pair.name} ({pair.abi})")])] * (not found)
             found.append(
                 Table(["Change", "Bytes" if what == "Library" else "Own bytes", what], rows)
             )

@@ -25,7 +25,7 @@ class Listing:
     def read(cls, source: Input, network: Network) -> "Listing":
         reasons = {}
         if source.keeps_all_operators:
-            reasons = dict.fromkeys(filter(model.is_operator, network.nodes), "as all are kept")
+            reasons = dict.fromkeys(filter(model.is_operator, network.nodes), "all are kept")
         for root in source.operators:
             name = str(root.name)
             reason = root.reason

@@ -92,7 +92,7 @@ def _attribute(
     except image.Untraceable as reason:
         result.untraced = str(reason)
         return
-    registered = Registrations(pieces, names, schemas)
+    registered = Registrations(pieces, names.within(result.held), schemas)
     result.held |= names.own.keys() & registered.operators.keys()
     # A selective runtime still has a few kernels of operators that it does not define.
     counted = result.held | listing.reasons.keys() if listing else registered.operators.keys()

@@ -1,5 +1,6 @@
 """The operators that the strings in a binary name."""
 
+import copy
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -32,6 +33,7 @@ class Names:
         self._generated = {
             n for n in self._known if any(map(is_generated, network.nodes[n].kernels))
         }
+        self._defined: dict[str, list[str]] = {}
         self._by_ending = defaultdict(list)
         for name in sorted(self._known):
             self._by_ending[name.partition("::")[2]].append(name)
@@ -47,13 +49,22 @@ class Names:
         if namespace:
             return f"{namespace}::{name}"
         known = self._by_ending.get(name, [])
-        known = [n for n in known if n in self.own] or [n for n in known if n.startswith("aten::")]
+        ours = self._defined.get(name) or [n for n in known if n in self.own]
+        known = ours or [n for n in known if n.startswith("aten::")]
         return known[0] if len(known) == 1 else None
 
     def defined(self, schemas: Iterable[bytes]) -> set[str]:
         """torchgen registers a schema without its namespace; with one, it is only being quoted."""
         named = ((self.operator(text), is_qualified(text)) for text in schemas)
         return {n for n, qualified in named if n and not (qualified and n in self._generated)}
+
+    def within(self, defined: Iterable[str]) -> "Names":
+        """For a binary that defines these. Its own come first, whether a graph has them or not."""
+        names = copy.copy(self)
+        names._defined = defaultdict(list)
+        for name in sorted(set(defined) - (self._known - self.own.keys())):
+            names._defined[name.partition("::")[2]].append(name)
+        return names
 
     def schemas(self, binary: Image) -> dict[int, bytes]:
         """Every schema among the data, by address."""

@@ -17,14 +17,17 @@ class Pieces:
     def __init__(self, binary: Image, links: Links) -> None:
         self.binary, self.links = binary, links
         regions, (starts, ends) = binary.regions, links.units
-        order = np.argsort(links.references.sources, kind="stable")
-        self.references = links.references.where(order)
-        used, uses = np.unique(self.references.targets, return_inverse=True)
+        image.release(binary.data)
+        self.references = links.references.where(image.sorting(links.references.sources))
+        by_target = image.sorting(self.references.targets)
+        targets = self.references.targets[by_target]
+        used = image.distinct(targets)
         is_apart = np.append(starts[1:], ends[-1:] + _MOST_PADDING) - ends >= _MOST_PADDING
         cuts = [[-1], starts, ends[is_apart], regions.starts, regions.ends, links.cuts]
         cuts += [links.imports[0], used[image.covering(starts, ends, used) < 0]]
         self.starts = image.distinct(np.maximum(joined(cuts), -1))
-        self.sources, self.targets = self.at(self.references.sources), self.at(used)[uses]
+        self.sources, self.targets = self.at(self.references.sources), np.empty_like(targets)
+        self.targets[by_target] = self.at(targets)
         region = regions.index(self.starts)
         self.is_code: Mask = np.append(regions.is_code, False)[region]
         is_stored = np.append(regions.offsets, -1)[region] >= 0

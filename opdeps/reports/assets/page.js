@@ -49,7 +49,8 @@ function mapItems(view) {
   if (view !== "all") return items;
   // What only one operator's dependencies share is inside its rectangle already.
   const [shared, ...rest] = plain(state.binary.others);
-  shared.size -= items.reduce((sum, it) => sum + it.size, 0) - operators.reduce((sum, n) => sum + n.own, 0);
+  const inside = items.reduce((sum, it) => sum + it.size, 0) - operators.reduce((sum, n) => sum + n.own, 0);
+  if (inside) Object.assign(shared, { name: "[shared between these groups]", size: shared.size - inside });
   return [...items, shared, ...rest];
 }
 
