@@ -20,7 +20,7 @@ class Amount(NamedTuple):
     @classmethod
     def parse(cls, value: object, *, allow_percent: bool) -> "Amount":
         """kB is 1,000 bytes; KiB and K are 1,024. Raise ValueError for anything else."""
-        match = _AMOUNT.fullmatch(str(value).strip())
+        match = _AMOUNT.fullmatch(" ".join(str(value).split()))
         if match and (unit := match[2].lower()) == "%" and allow_percent:
             return cls(Fraction(re.sub("[,_]", "", match[1])), is_percent=True)
         if match and unit != "%":

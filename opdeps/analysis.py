@@ -13,7 +13,8 @@ from opdeps.graph import store
 from opdeps.graph.model import Graph, Problem
 from opdeps.project.plan import Plan
 
-_LINK_SOURCES = ("link/*.py", "graph/model.py", "graph/store.py", "analysis.py", "runtime_facts.py")
+_TABLES = ("conditions.py", "origins.py", "predicates.py", "runtime_facts.py", "torch_api.py")
+_LINK_SOURCES = ("link/*.py", "graph/model.py", "graph/store.py", "analysis.py", *_TABLES)
 
 
 @dataclass
@@ -41,7 +42,7 @@ def run(
     units = runner.run(plan.commands, plan.layout, limits, progress)
     failures = _failures(units, plan)
     name = cache.key(
-        cache.code_version(*_LINK_SOURCES, "torch_api.py"),
+        cache.code_version(*_LINK_SOURCES),
         (settings.keys, settings.exports, settings.resolve, plan.is_pytorch, plan.torch_version),
         [(unit.command.target, cache.digest(unit.encoded)) for unit in units],
         failures,

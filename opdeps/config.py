@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import msgspec
 
+from opdeps import premises
 from opdeps.amount import Amount
 from opdeps.errors import OpdepsError, did_you_mean
 from opdeps.opname import OpName
@@ -69,6 +70,16 @@ class Settings(msgspec.Struct, frozen=True, rename="kebab"):
     roots: tuple[_Word, ...] = ()
     check: Check = Check()
     cache_max_size: int | str | None = None
+    assume: tuple[str, ...] = ()
+    added: tuple[str, ...] = msgspec.field(default=(), name="with")
+    dtypes: tuple[str, ...] = ()
+
+    def stated(self) -> dict[str, tuple[str, ...]]:
+        return {
+            premises.ASSUME: self.assume,
+            premises.WITH: self.added,
+            premises.DTYPES: self.dtypes,
+        }
 
 
 class Config(msgspec.Struct, frozen=True):
@@ -109,6 +120,7 @@ def load(file: Path) -> Config:
     if not mistakes:
         settings = msgspec.convert(table, Settings)
         mistakes = _resolution_mistakes(settings.resolve) + _amount_mistakes(settings)
+        mistakes += _premise_mistakes(settings)
         if not mistakes:
             return Config(settings, file.resolve())
     raise OpdepsError("\n".join(f"{file}: {mistake}" for mistake in mistakes))
@@ -169,6 +181,16 @@ def _amount_mistakes(settings: Settings) -> list[str]:
     ):
         try:
             Amount.parse(0 if value is None else value, allow_percent=name.endswith("growth"))
+        except ValueError as error:
+            found.append(f"{name}: {error}")
+    return found
+
+
+def _premise_mistakes(settings: Settings) -> list[str]:
+    found = []
+    for name, words in settings.stated().items():
+        try:
+            premises.parse(name, words)
         except ValueError as error:
             found.append(f"{name}: {error}")
     return found

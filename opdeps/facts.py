@@ -70,10 +70,16 @@ class Flag:
     PART = 1 << 17  # One field or element of the global that it refers to.
     VIRTUAL = 1 << 18
     INTERFACE = 1 << 19  # It refers to the methods that an export lets an app call.
+    TAG = 1 << 20  # It stands for the AT_DISPATCH whose tag is `Symbol.name`.
+    MAKER = 1 << 21  # It stands for code that turns on the condition `Symbol.name`.
 
 
 class Symbol(msgspec.Struct, array_like=True, gc=False):
-    """A function, variable or field. Equal keys mean the same entity, across units too."""
+    """A function, variable or field. Equal keys mean the same entity, across units too.
+
+    `guards` has the targets, and the places in the body, that are only reached under conditions.
+    Each way to one is a mask of those, and a place.
+    """
 
     key: int
     name: str
@@ -82,6 +88,7 @@ class Symbol(msgspec.Struct, array_like=True, gc=False):
     refs: list[tuple[int, int, int]] = []  # Target key, Use, place.
     overrides: list[int] = []
     body: ir.Body | None = None
+    guards: dict[int, list[tuple[int, int]]] | None = None
 
 
 class Failure(msgspec.Struct, frozen=True):

@@ -262,12 +262,12 @@ def test_a_committed_selection_must_keep_up_with_the_models_and_is_never_written
 
 
 def test_an_operator_that_another_tool_left_out_is_not_called_a_removed_call(project):
-    project.run("select", "--root", "aten::erfinv")
+    project.run("select", "--root", "aten::mul.Scalar")
     project.run("check", "--update")
     lines = (project.root / "opdeps-out/selected_ops.yaml").read_text().splitlines(keepends=True)
-    project.write("traced.yaml", "".join(n for n in lines[1:] if "aten::erfinv.out:" not in n))
+    project.write("traced.yaml", "".join(n for n in lines[1:] if "aten::mul.Tensor:" not in n))
     run = project.run("check", "--selection", "traced.yaml")
-    assert "aten::erfinv.out is no longer listed; aten::erfinv calls it" in run.stdout
+    assert "aten::mul.Tensor is no longer listed; aten::mul.Scalar calls it" in run.stdout
     assert "traced.yaml lacks 1 operator that its own can call" in run.stderr
 
 
@@ -336,11 +336,11 @@ def test_diff_of_selections_needs_no_graph_and_mirrors_itself(project):
 
 def test_diff_of_plain_lists_finds_the_roots_itself(project):
     project.write("old.txt", "aten::neg")
-    project.write("new.txt", "aten::neg\naten::erfinv.out\naten::erfinv")
+    project.write("new.txt", "aten::neg\naten::mul.Tensor\naten::mul.Scalar")
     (cause,) = project.json("diff", "old.txt", "new.txt")["added"]["causes"]
     assert (cause["operator"], cause["brings"][0]["operator"]) == (
-        "aten::erfinv",
-        "aten::erfinv.out",
+        "aten::mul.Scalar",
+        "aten::mul.Tensor",
     )
 
 

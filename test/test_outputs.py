@@ -79,7 +79,7 @@ def test_export_writes_op_deps_and_dot(demo):
 
 def test_graph_names_no_absolute_path(demo):
     graph = json.loads((demo.result.out / "graph.json").read_text())
-    assert graph["version"] == 1
+    assert graph["version"] == 2
     assert not [step for step in graph["steps"] if step[1].startswith(("/", ".."))]
 
 
@@ -87,7 +87,7 @@ def test_graph_names_no_absolute_path(demo):
     ("damage", "message"),
     [
         (lambda text: text[:-40], "not an intact opdeps graph"),
-        (lambda text: text.replace('"version":1', '"version":99'), "upgrade opdeps"),
+        (lambda text: text.replace('"version":2', '"version":99'), "upgrade opdeps"),
         (lambda text: text.replace("opdeps-graph", "other"), "not an opdeps graph"),
         (lambda text: text[: text.index('"steps"')] + '"steps":[]}', "not an intact opdeps graph"),
     ],

@@ -6,7 +6,11 @@ import pytest
 import yaml
 from conftest import Project
 
+from opdeps import premises
 from opdeps.graph import bundled
+from opdeps.graph.model import open_way
+from opdeps.graph.network import Network
+from opdeps.select import solve
 
 OBSERVED = Path(__file__).with_name("observed")
 
@@ -33,7 +37,21 @@ def test_selection_has_all_that_a_model_was_seen_to_run(project, file):
     run = project.run("select", "roots.yaml")
     assert run.code == 0
     assert {*model["roots"], *model["observed"]} - run.selected == set()
-    assert len(run.selected) < 400
+    assert len(run.selected) < 2.6 * len({*model["roots"], *model["observed"]})
+
+
+def test_no_observed_edge_is_behind_a_condition_that_was_off():
+    network = Network(bundled.pytorch_graph(None, symbols=()))
+    rows = [line.split("\t") for line in (OBSERVED / "edges-2.6.0.tsv").read_text().splitlines()]
+    dense = premises.NONE.conditions()
+    closed = [
+        (caller, callee)
+        for caller, callee, _, inputs, _ in rows[1:]
+        for given in [dense if inputs == "dense" else dense | {"quantized": ""}]
+        if not open_way(network.nodes[caller].ways(callee), given)
+        and callee not in solve.solve(network, [caller], given).callers
+    ]
+    assert closed == []
 
 
 @pytest.mark.parametrize(

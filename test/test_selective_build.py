@@ -17,6 +17,21 @@ print(*sorted(n for n in torch._C._dispatch_get_all_op_names() if n.startswith("
 torch.manual_seed(0)
 print(torch.jit.mobile._load_for_lite_interpreter("model.ptl")(torch.rand(2, 8000)).tolist())
 """
+PROFILE = """
+import sys, torch
+torch.ops.load_library(sys.argv[1])
+audio, x = torch.ops.audio, torch.rand(2, 4000)
+with torch.profiler.profile() as profile:
+    for samples in (x, x[0], x.t().contiguous().t()):
+        frames = audio.mfcc(samples, 13, 16000.0)
+        audio.deltas(audio.dct(audio.log_mel(samples, 256, 20, 16000.0), 5))
+        audio.mu_law_decode(audio.mu_law_encode(audio.preemphasis(samples)))
+        audio.spectrogram(samples, 128, True), audio.spectrogram(samples, 128, False)
+    audio.resample(audio.lowpass(x, 2000.0, 16000.0), 16000.0, 8000.0)
+for event in profile.events():
+    if event.cpu_parent and event.cpu_parent.name.startswith("audio::"):
+        print(event.cpu_parent.name, event.name)
+"""
 
 
 def test_selected_library_is_smaller_runs_the_model_and_follows_changes(project, monkeypatch):
@@ -47,6 +62,15 @@ def test_selected_library_is_smaller_runs_the_model_and_follows_changes(project,
     call(sys.executable, "audio ops/export_model.py", project.root / "full.so", "model.ptl")
     everything, expected = run("full").stdout.splitlines()
     assert len(everything.split()) == 12
+
+    # Whatever a kernel is seen to call is in that operator's own selection.
+    seen = call(sys.executable, "-c", PROFILE, project.root / "full.so").stdout.splitlines()
+    calls = {tuple(line.split()) for line in seen}
+    assert len(calls) > 40
+    project.run("analyze", "audio ops/src", "-o", "whole")
+    for caller in {caller for caller, _ in calls}:
+        selected = project.run("select", "--graph", "whole", "--root", caller).selected
+        assert {b for a, b in calls if a == caller} <= {n.partition(".")[0] for n in selected}
 
     extra = project.write("extra.yaml", "[]")
     module = project.run("cmake-dir").stdout.strip()

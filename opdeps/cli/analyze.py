@@ -54,6 +54,9 @@ def _shard(_ctx: click.Context, _option: object, text: str | None) -> tuple[int,
 @options.torch_graph
 @options.models
 @options.roots
+@options.assume
+@options.added
+@options.dtypes
 @options.libraries
 @click.option(
     "--target",
@@ -98,6 +101,9 @@ def analyze(
     torch_graph: Path | None,
     models: tuple[Path, ...],
     roots: tuple[str, ...],
+    assumed: tuple[str, ...],
+    added: tuple[str, ...],
+    dtypes: tuple[str, ...],
     libraries: tuple[Path, ...],
     targets: tuple[str, ...],
     jobs: int | None,
@@ -122,6 +128,7 @@ def analyze(
 
     project = planning.Project.at(paths, config_file)
     found, settings = project.config, project.config.settings
+    premises = options.stated(found, assumed, added, dtypes)
     inputs = [] if shard else selecting.read_wanted(found, models, libraries, roots)
     if selecting.is_for_executorch(inputs):
         raise OpdepsError("an ExecuTorch program needs no analysis; give it to `opdeps select`")
@@ -155,7 +162,9 @@ def analyze(
     try:
         outcome = None
         if allow_incomplete or not network.blocking_problems():
-            outcome = selecting.choose(network, inputs, allow_incomplete=allow_incomplete)
+            outcome = selecting.choose(
+                network, inputs, allow_incomplete=allow_incomplete, premises=premises
+            )
     finally:
         if outcome is None:
             _withdraw(output / SELECTION_FILE)

@@ -49,7 +49,7 @@ def check(
     """Compare binaries and the selection with a committed baseline. Exits 1 beyond a limit.
 
     Limits also come from [check] in opdeps.toml. With none, nothing may grow. If the settings name
-    `sources` or `models`, the selection is brought up to date first.
+    `sources` or `models`, it selects afresh, by the settings alone, and writes no selection.
     """
     from opdeps import config
     from opdeps.cli import build, output

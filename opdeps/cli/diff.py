@@ -10,6 +10,7 @@ from opdeps.errors import OpdepsError
 
 if TYPE_CHECKING:
     from opdeps.graph.network import Network
+    from opdeps.premises import Premises
     from opdeps.select.listing import Listing
 
 
@@ -52,10 +53,11 @@ def diff(
         sides = list(map(changes.Side.of_graph, (old, new), networks))
     else:
         network = options.load_network(found, graph, torch_graph)
+        premises = options.stated(found, (), (), ())
         others = (
             path for path, is_graph in zip((old, new), are_graphs, strict=True) if not is_graph
         )
-        sides = [changes.Side(_listing(path, network), network) for path in others]
+        sides = [changes.Side(_listing(path, network, premises), network) for path in others]
         if len(sides) == 1:
             raise OpdepsError(f"only one of {old} and {new} is a graph; give two graphs or none")
     result = changes.compare(*sides)
@@ -65,14 +67,17 @@ def diff(
         report.diff(result, with_edges=all(are_graphs)),
         lambda: report.data(result),
         sides[1].network,
-        remarks=(f"warning: {path} is incomplete, so more may differ" for path in doubtful),
+        remarks=[
+            *(f"warning: {path} is incomplete, so more may differ" for path in doubtful),
+            *report.other_terms(*(side.listing for side in sides)),
+        ],
         summary=summary,
     )
     if result and exit_code:
         ctx.exit(console.FINDING)
 
 
-def _listing(path: Path, network: "Network") -> "Listing":
+def _listing(path: Path, network: "Network", premises: "Premises") -> "Listing":
     """A model stands for its selection."""
     from opdeps.cli import selecting
     from opdeps.gate import baseline
@@ -93,4 +98,4 @@ def _listing(path: Path, network: "Network") -> "Listing":
     if not source.is_model or selecting.is_for_executorch([source]):
         return Listing.read(source, network)
     wanted = roots.resolve(network, [source], allow_unknown=False)
-    return Listing.of(path, selection.close(network, wanted))
+    return Listing.of(path, selection.close(network, wanted, premises, [source]))

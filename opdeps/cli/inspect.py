@@ -23,6 +23,7 @@ def _load(graph: Path | None, torch_graph: Path | None) -> "Network":
 @click.command()
 @click.argument("operator", metavar="OP")
 @click.option("--from", "source", metavar="OP", help="Start at this operator, not at any.")
+@options.selection
 @options.graph
 @options.torch_graph
 @click.pass_context
@@ -30,19 +31,26 @@ def why(
     ctx: click.Context,
     operator: str,
     source: str | None,
+    selection: Path | None,
     graph: Path | None,
     torch_graph: Path | None,
 ) -> None:
     """Show the shortest chain of calls that needs OP, with file:line for each hop.
 
-    Without --from, the chain starts at your own operators and exports or, if you have no graph, at
-    any of PyTorch's. A name without an overload stands for all of them, unless it is an operator by
-    itself. Exits 1 if --from does not need OP.
+    Without --from, the chain starts at the selection's roots; failing that, at your own operators
+    and exports or, if you have no graph, at any of PyTorch's. If the selection leaves OP out, it
+    says which condition is off. A name without an overload stands for all of them, unless it is an
+    operator by itself. Exits 1 if --from does not need OP.
     """
+    from opdeps import config
+    from opdeps.cli import selecting
     from opdeps.reports import why as report
 
     network = _load(graph, torch_graph)
-    lines = report.explain(network, operator, source)
+    found = config.find(Path.cwd())
+    path = selection or options.default_selection(found, graph)
+    listing = selecting.read_listing(path, network) if selection or path.exists() else None
+    lines = report.explain(network, operator, source, listing, options.stated(found, (), (), ()))
     doubt = ", unless through an unresolved site" if network.blocking_problems() else ""
     console.result(lines or [f"{source} does not need {operator}{doubt}"])
     if not lines:

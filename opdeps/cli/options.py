@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from opdeps.amount import Amount
     from opdeps.config import Config
     from opdeps.graph.network import Network
+    from opdeps.premises import Premises
 
 DEFAULT_OUTPUT = "opdeps-out"
 SELECTION_FILE = "selected_ops.yaml"
@@ -38,6 +39,27 @@ models = click.option(
 )
 roots = click.option(
     "--root", "roots", metavar="OP", multiple=True, help="One more operator to keep."
+)
+assume = click.option(
+    "--assume",
+    "assumed",
+    metavar="WORD",
+    multiple=True,
+    help="Leave out what the app will not do: no-complex, no-named-tensors, no-dropout, or "
+    "inference, if it runs under c10::InferenceMode.",
+)
+added = click.option(
+    "--with",
+    "added",
+    metavar="WORD",
+    multiple=True,
+    help="Keep what the app passes in, such as quantized-inputs; or every-branch.",
+)
+dtypes = click.option(
+    "--dtypes",
+    metavar="LIST",
+    multiple=True,
+    help="Build kernels only for these, such as float32,uint8. Any other then fails on the phone.",
 )
 libraries = click.option(
     "--library",
@@ -119,6 +141,20 @@ def amount(flag: str, given: str | None, setting: object) -> "Amount | None":
         return None if value is None else Amount.parse(value, allow_percent=flag == "--max-growth")
     except ValueError as error:
         raise click.BadParameter(str(error), param_hint=flag) from error
+
+
+def stated(found: "Config", *flags: tuple[str, ...]) -> "Premises":
+    """From --assume, --with and --dtypes. Those that keep more add to their settings."""
+    from opdeps import premises
+
+    values = []
+    for (name, setting), given in zip(found.settings.stated().items(), flags, strict=True):
+        try:
+            words = given or setting if name == premises.ASSUME else given + setting
+            values.append(premises.parse(name, words))
+        except ValueError as error:
+            raise click.BadParameter(str(error), param_hint=f"--{name}") from error
+    return premises.Premises(*values)
 
 
 def cache_folder(found: "Config", given: Path | None) -> Path:

@@ -50,6 +50,12 @@ def ops(models: tuple[Path, ...], everything: bool, libraries: tuple[Path, ...])
     "build.  [default: selective-builder; executorch for a .pte]",
 )
 @options.roots
+@options.assume
+@options.added
+@options.dtypes
+@click.option(
+    "--advice", is_flag=True, help="Also list the dearest roots, and what each assumption saves."
+)
 @options.graph
 @options.torch_graph
 @options.libraries
@@ -62,6 +68,10 @@ def select(
     output: Path | None,
     format_name: str | None,
     roots: tuple[str, ...],
+    assumed: tuple[str, ...],
+    added: tuple[str, ...],
+    dtypes: tuple[str, ...],
+    advice: bool,
     graph: Path | None,
     torch_graph: Path | None,
     libraries: tuple[Path, ...],
@@ -78,6 +88,7 @@ def select(
     from opdeps.select import formats
 
     found = config.find(Path.cwd())
+    premises, advised = options.stated(found, assumed, added, dtypes), list[str]()
     if not (inputs := selecting.read_wanted(found, paths, libraries, roots)):
         raise click.UsageError("name at least one INPUT or --root, or set `models` in opdeps.toml")
     is_executorch = selecting.is_for_executorch(inputs)
@@ -87,6 +98,10 @@ def select(
             f"--format {format_name} does not suit these models: ExecuTorch's list is made from "
             ".pte files, and the other formats from other models; leave --format out"
         )
+    if dtypes and format_name in (formats.LIST, formats.EXECUTORCH):
+        raise click.UsageError(f"--format {format_name} has no place for --dtypes")
+    if format_name == formats.LIST:
+        premises = premises._replace(dtypes=())
     if format_name == formats.EXECUTORCH:
         chosen, remarks = (
             selecting.for_executorch(inputs, torch_graph or found.torch_graph()),
@@ -99,12 +114,15 @@ def select(
             console.tell(f"{problem.location}: error: {problem.message}" for problem in problems)
             outcome = None
         else:
-            outcome = selecting.choose(network, inputs, allow_incomplete=allow_incomplete)
+            outcome = selecting.choose(
+                network, inputs, allow_incomplete=allow_incomplete, premises=premises
+            )
         if outcome is None:
             console.tell(["Nothing was written. Fix the errors, or see --allow-incomplete."])
             ctx.exit(console.FINDING)
         chosen, remarks = outcome
         summary = selecting.summary(network, chosen)
+        advised = selecting.advise(network, inputs, chosen) if advice else []
     if format_name == formats.LIST:
         console.tell(f"warning: {warning}" for warning in closure.static_dispatch(inputs))
     form = formats.FORMATS[format_name]
@@ -116,6 +134,7 @@ def select(
     selecting.write(output, form, chosen, remarks)
     if str(output) != "-":
         console.summary([f"Wrote {output}: {summary}.", *form.settings(str(output.resolve()))])
+    (console.tell if str(output) == "-" else console.result)(advised)
 
 
 @click.command("cmake-dir")

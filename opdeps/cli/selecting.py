@@ -11,6 +11,7 @@ from opdeps.config import Config
 from opdeps.errors import OpdepsError
 from opdeps.graph import bundled
 from opdeps.graph.network import Network
+from opdeps.premises import NONE, Premises
 from opdeps.reports import closure
 from opdeps.roots import reader
 from opdeps.roots.inputs import Input, Kind, parse_root
@@ -83,16 +84,24 @@ def for_executorch(inputs: list[Input], torch_graph: Path | None) -> Selection:
 
 
 def choose(
-    network: Network, inputs: list[Input], *, allow_incomplete: bool
+    network: Network,
+    inputs: list[Input],
+    *,
+    allow_incomplete: bool,
+    premises: Premises = NONE,
 ) -> tuple[Selection, list[str]] | None:
     """The selection and the remarks to head it, or None after errors. Both are told here.
 
-    With no inputs, it keeps all that the sources register.
+    With no inputs, it keeps all that the sources register, for any kind of tensor.
     """
     wanted = roots.resolve(network, inputs, allow_unknown=allow_incomplete)
     for name, overloads in roots.widened(network, inputs).items():
         console.tell([f"note: {name} stands for all of its {count(overloads, 'overload')}"])
-    chosen = selection.close(network, wanted if inputs else selection.own_roots(network.graph))
+    if not inputs:
+        wanted = selection.own_roots(network.graph)
+        premises = premises._replace(added=selection.EVERY_BRANCH.added)
+    chosen = selection.close(network, wanted, premises, inputs)
+    checks.require_tags(network, chosen)
     mistakes = checks.find(network, chosen, inputs)
     stopping = [mistake for mistake in mistakes if mistake.is_error and not allow_incomplete]
     console.tell(
@@ -101,8 +110,20 @@ def choose(
     if stopping:
         return None
     warnings = closure.warnings(network, chosen, inputs) + closure.incomplete(chosen)
+    warnings += closure.broken_assumptions(chosen)
     console.tell(f"warning: {warning}" for warning in warnings)
-    return chosen, [closure.provenance(network, inputs), *(f"Warning: {w}" for w in warnings)]
+    notes = closure.dtype_notes(chosen) + closure.not_inherited(chosen, inputs)
+    console.tell(f"note: {note}" for note in notes)
+    remarks = [closure.provenance(network, inputs), *closure.record(chosen)]
+    return chosen, remarks + [f"Warning: {warning}" for warning in warnings]
+
+
+def advise(network: Network, inputs: list[Input], chosen: Selection) -> list[str]:
+    from opdeps.reports import advice as report
+    from opdeps.select import advice
+
+    wanted = roots.resolve(network, inputs, allow_unknown=True)
+    return report.lines(advice.find(network, wanted, inputs, chosen), chosen)
 
 
 def write(output: Path, form: formats.Format, chosen: Selection, remarks: list[str]) -> None:

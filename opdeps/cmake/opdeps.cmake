@@ -1,5 +1,6 @@
 # opdeps_select(<target> MODELS <file or folder>... [ROOTS <operator>...] [SOURCES <path>...]
-#               [TORCH_GRAPH <graph>] [OUTPUT_DIR <folder>] [ANALYZE_OPTIONS <word>...])
+#               [TORCH_GRAPH <graph>] [OUTPUT_DIR <folder>] [ANALYZE_OPTIONS <word>...]
+#               [ASSUME <word>...] [WITH <word>...] [DTYPES <dtype>...])
 #
 # Compiles <target> with only those of its TORCH_SELECTIVE_* operators that the models need, and
 # writes the selection for PyTorch's own build. docs/selective-build.md has the details.
@@ -22,7 +23,8 @@ find_program(
 
 function(opdeps_select target)
   cmake_parse_arguments(
-    PARSE_ARGV 1 arg "" "TORCH_GRAPH;OUTPUT_DIR" "MODELS;ROOTS;SOURCES;ANALYZE_OPTIONS")
+    PARSE_ARGV 1 arg "" "TORCH_GRAPH;OUTPUT_DIR"
+    "MODELS;ROOTS;SOURCES;ANALYZE_OPTIONS;ASSUME;WITH;DTYPES")
   if(arg_UNPARSED_ARGUMENTS OR NOT (arg_MODELS OR arg_ROOTS))
     message(FATAL_ERROR "usage: opdeps_select(<target> MODELS <file>... [ROOTS <operator>...])")
   elseif(NOT TARGET ${target})
@@ -56,6 +58,11 @@ function(opdeps_select target)
     list(APPEND model_options --model "${model}")
   endforeach()
   list(TRANSFORM arg_ROOTS PREPEND "--root=" OUTPUT_VARIABLE common)
+  foreach(option assume with dtypes)
+    string(TOUPPER ${option} keyword)
+    list(TRANSFORM arg_${keyword} PREPEND "--${option}=" OUTPUT_VARIABLE words)
+    list(APPEND common ${words})
+  endforeach()
   if(arg_TORCH_GRAPH)
     if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${arg_TORCH_GRAPH}")
       cmake_path(ABSOLUTE_PATH arg_TORCH_GRAPH)

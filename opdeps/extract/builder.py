@@ -47,6 +47,7 @@ class Builder(ABC):
         self.context = context
         self.block = self.outermost = Block()
         self.captures: dict[int, Cursor] = {}
+        self.placed: dict[int, list[Cursor]] = {}  # What each place in the IR stands for.
         # The braces around the statement being lowered, and that statement.
         self.scope: Node | None = None
         self.statement: Node | None = None
@@ -73,7 +74,9 @@ class Builder(ABC):
         return self.context.carriers.of_cursor(node.cursor)
 
     def place(self, cursor: Cursor) -> int:
-        return self.context.declarations.locate(cursor)[0]
+        place = self.context.declarations.locate(cursor)[0]
+        self.placed.setdefault(place, []).append(cursor)
+        return place
 
     def emit(self, statement: ir.Statement) -> None:
         self.block.parts.append(statement)

@@ -8,6 +8,7 @@ import hashlib
 import importlib.util
 import os
 import stat
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
@@ -19,14 +20,18 @@ from opdeps.facts import Failure, UnitFacts
 from opdeps.paths import Layout
 from opdeps.project.command import Command
 
-_FACT_SOURCES = ("extract/*.py", "facts.py", "ir.py", "paths.py", "torch_api.py")
+_TABLES = ("conditions.py", "predicates.py", "torch_api.py")
+_FACT_SOURCES = ("extract/*.py", "facts.py", "ir.py", "paths.py", *_TABLES)
 # These decide when and where a unit is parsed, and have no bearing on its facts.
 _SCHEDULING = ("precompiled.py", "runner.py")
 _ABSENT, _FOLDER = b"-", b"/"
 
 
 class _Entry(msgspec.Struct):
-    """`watched` names the files that were read, and those that would be if they appeared."""
+    """`watched` names the files that were read, and those that would be if they appeared.
+
+    They come a folder at a time, since many units read the same files of a folder.
+    """
 
     watched: bytes
     state: bytes
@@ -108,6 +113,9 @@ class FactCache:
     def __init__(self, folder: Path, layout: Layout) -> None:
         self._folder, self._layout = folder / "facts", layout
         self._state_of = cache(lambda name: fingerprint(layout.local(os.fsdecode(name)))[0])
+        self._states = cache(
+            lambda names: digest(b"".join(map(self._state_of, names.split(b"\0"))))
+        )
 
     def path(self, command: Command) -> Path:
         """Each content of the source has an entry, so that branches do not evict each other."""
@@ -118,7 +126,7 @@ class FactCache:
         path = self.path(command)
         try:
             entry = msgspec.msgpack.decode(path.read_bytes(), type=_Entry)
-            states = b"".join(map(self._state_of, entry.watched.split(b"\0")))
+            states = b"".join(map(self._states, entry.watched.split(b"\0\0")))
         except (OSError, msgspec.DecodeError, ValueError, LookupError):
             return None
         if digest(states) != entry.state or digest(entry.watched + entry.facts) != entry.checksum:
@@ -140,8 +148,12 @@ class FactCache:
         states, times = zip(*map(fingerprint, paths), strict=True)
         is_lost = any(s == _ABSENT and p in inputs for p, s in zip(paths, states, strict=True))
         if max(times) < started_ns and not is_lost:
-            watched = os.fsencode("\0".join(map(_portable(self._layout), paths)))
-            entry = _Entry(watched, digest(b"".join(states)), facts, digest(watched + facts))
+            folders: dict[str, dict[str, bytes]] = defaultdict(dict)
+            for path, state in zip(paths, states, strict=True):
+                folders[os.path.dirname(path)][_portable(self._layout)(path)] = state
+            watched = os.fsencode("\0\0".join(map("\0".join, folders.values())))
+            whole = b"".join(digest(b"".join(files.values())) for files in folders.values())
+            entry = _Entry(watched, digest(whole), facts, digest(watched + facts))
             atomic.write(self.path(command), msgspec.msgpack.encode(entry))
 
 

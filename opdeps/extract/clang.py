@@ -56,10 +56,10 @@ class K:
     INTEGER, STRING, CHARACTER, PAREN, UNARY, SUBSCRIPT, BINARY = 106, 109, 110, 111, 112, 113, 114
     COMPOUND_ASSIGN, CONDITIONAL, C_CAST, COMPOUND_LITERAL, INIT_LIST = range(115, 120)
     GNU_NULL, STATIC_CAST, FUNCTIONAL_CAST, NULLPTR, THIS = 123, 124, 128, 131, 132
-    THROW = 133
+    BOOLEAN, THROW = 130, 133
     NEW, DELETE, SIZEOF, LAMBDA, CONCEPT, REQUIRES, PAREN_LIST = 134, 135, 136, 144, 153, 154, 155
     LABEL, BLOCK, CASE, DEFAULT, IF, SWITCH, WHILE, DO, FOR = range(201, 210)
-    RETURN, TRY, RANGE_FOR, DECL_STMT = 214, 224, 225, 231
+    CONTINUE, BREAK, RETURN, TRY, RANGE_FOR, EMPTY, DECL_STMT = 212, 213, 214, 224, 225, 230, 231
     TRANSLATION_UNIT = 350
     UNEXPOSED_ATTRIBUTE = 400
     FRIEND = 603
@@ -77,7 +77,7 @@ class T:
     """Type kinds."""
 
     INVALID, POINTER, LVALUE_REFERENCE, RVALUE_REFERENCE, RECORD, ENUM = 0, 101, 103, 104, 105, 106
-    FUNCTION, MEMBER_POINTER = 111, 117
+    BOOL, FUNCTION, MEMBER_POINTER = 3, 111, 117
     CHARS = frozenset({4, 13})
     ARRAYS = frozenset({112, 114, 115})
     REFERENCES = frozenset({LVALUE_REFERENCE, RVALUE_REFERENCE})
@@ -94,9 +94,9 @@ class Visit:
 EXTERNAL_LINKAGE = 4
 INTEGER_ARGUMENT = 4
 EXPORTED_VISIBILITIES = (2, 3)  # Protected and default.
-ASSIGN, COMMA = 22, 33
+EQUAL, UNEQUAL, AND, OR, ASSIGN, OR_ASSIGN, COMMA = 15, 16, 20, 21, 22, 32, 33
 INCREMENTS = range(1, 5)
-ADDRESS_OF, DEREFERENCE = 5, 6
+ADDRESS_OF, DEREFERENCE, NOT = 5, 6, 10
 
 Visitor = ctypes.CFUNCTYPE(c_int, Cursor, Cursor, c_void_p)
 _FieldVisitor = ctypes.CFUNCTYPE(c_int, Cursor, c_void_p)
@@ -203,6 +203,7 @@ is_copy_constructor = _int_function("CXXConstructor_isCopyConstructor", Cursor)
 is_move_constructor = _int_function("CXXConstructor_isMoveConstructor", Cursor)
 binary_operator = _int_function("getCursorBinaryOperatorKind", Cursor)
 unary_operator = _int_function("getCursorUnaryOperatorKind", Cursor)
+enumerator_value = _function("getEnumConstantDeclValue", c_longlong, Cursor)
 cursor_template_argument = _type_function("Cursor_getTemplateArgumentType", Cursor, c_uint)
 cursor_template_value = _function("Cursor_getTemplateArgumentValue", c_longlong, Cursor, c_uint)
 cursor_template_kind = _int_function("Cursor_getTemplateArgumentKind", Cursor, c_uint)

@@ -3,6 +3,7 @@
 import os
 
 from opdeps import facts, torch_api
+from opdeps.conditions import Outcomes
 from opdeps.extract import clang, syntax
 from opdeps.extract.clang import Cursor, K
 from opdeps.facts import Flag
@@ -37,6 +38,7 @@ class Decl:
         "name",
         "operator",
         "origin",
+        "outcomes",
         "part",
         "place",
         "scope",
@@ -55,6 +57,7 @@ class Decl:
         self.inert = False  # Walking it adds nothing to the facts. See Memo.
         self.api: torch_api.Api | None = None
         self.operator: str | None = None
+        self.outcomes: Outcomes | None = None  # Of a visited function, or of an enum.
         self.part: str | int = 0  # For a PART of a global, the field's name or the index.
         self.symbol: facts.Symbol | None = None
 
@@ -216,9 +219,11 @@ class Declarations:
 
 
 def constant_text(variable: Cursor) -> str | None:
-    """The value of a constant that is initialised with a string literal."""
+    """The value of a constant that is initialised with a string literal, or with another such."""
     value = clang.initializer(variable)
     if not clang.is_valid(value) or not clang.is_const(clang.type_of(variable)):
         return None
     literal = syntax.strip(syntax.build(value))
+    if literal.kind == K.DECL_REF and literal.target.kind == K.VAR:
+        return constant_text(literal.target) if literal.target.decl != variable.decl else None
     return syntax.string_value(literal.cursor) if literal.kind == K.STRING else None

@@ -100,7 +100,6 @@ def read_unit(
 def precompile(header: str, arguments: list[str], output: str, layout: Layout) -> list[str] | None:
     """Precompile a header. Return the files that it read, or None if it has errors."""
     arguments = [*arguments, "-xc++-header", "-fpch-instantiate-templates"]
-    arguments += ["-Xclang", "-fno-pch-timestamp"]  # We check the contents instead.
     with _parsed(header, arguments, _FOR_PRECOMPILING) as unit:
         if _failures(unit, header, layout) or clang.save_unit(unit, os.fsencode(output), 0):
             return None

@@ -4,9 +4,9 @@ Any reference is an edge, not only a call: whoever takes a function's address is
 it does. That covers callbacks, std::function and local tables without following any value.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 
-from opdeps import torch_api
+from opdeps import predicates, torch_api
 from opdeps.extract import clang, definitions, syntax
 from opdeps.extract.carriers import Kind
 from opdeps.extract.clang import Cursor, K, T
@@ -26,10 +26,17 @@ _MAKERS = frozenset(
 
 
 class References:
-    """`found` maps each target and use to the first cursor where it occurs."""
+    """`found` maps each target and use to the first cursor where it occurs.
+
+    `mentions` has every cursor for each target, and `tags` those that name an AT_DISPATCH's tag.
+    """
 
     def __init__(self, context: Context, owner: Decl, definition: Definition) -> None:
         self.found: dict[tuple[Decl, Use], Cursor] = {}
+        self.mentions: dict[Decl, list[Cursor]] = defaultdict(list)
+        self.tags: list[Node] = []
+        self.placed: dict[int, list[Cursor]] = {}  # Lowering fills it in. See Builder.
+        self.nodes = syntax.walk(definition.trees)
         self.calls_pointer = False
         self.constructed: dict[Node, Decl] = {}
         self.virtual_calls: set[Node] = set()
@@ -41,7 +48,7 @@ class References:
         self._narrowed: set[Node] = set()
         if owner.kind == INITIALIZER and owner.scope:
             self._keep_closure(owner.scope.cursor, definition.body)
-        for node in syntax.walk(definition.trees):
+        for node in self.nodes:
             if handler := _HANDLERS.get(node.kind):
                 handler(self, node)
         for _, target in definition.constructs:
@@ -55,6 +62,7 @@ class References:
         if target.api and not target.api.embeds:
             return
         self.found.setdefault((target, use), at)
+        self.mentions[target].append(at)
 
     def _add_synthetic(self, type_: clang.Type, kind: int, at: Cursor) -> None:
         if record := self._declarations.record(type_):
@@ -70,6 +78,8 @@ class References:
         if callee.api:
             self._api_call(node, callee)
             return
+        if callee.name == predicates.DTYPE_SWITCH:
+            self.tags += map(syntax.strip, syntax.arguments(node)[:1])
         use = Use.CALL
         if callee.is_lambda:
             self._kept_closures.update(map(syntax.strip, syntax.arguments(node)[:1]))
@@ -154,6 +164,7 @@ class References:
             function = self._declarations.of(cursor)
             if self._named_by_calls[function]:
                 self._named_by_calls[function] -= 1
+                self.mentions[function].append(node.cursor)  # The count may mistake which it is.
                 return
             self._add(function, Use.ADDRESS, node.cursor)
             if clang.is_virtual(cursor):

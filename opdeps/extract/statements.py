@@ -43,6 +43,7 @@ def lower(
             lowering.visit(tree)
     statements = lowering.outermost.statements()
     captures, has_effects = list(lowering.captures.values()), lowering.has_effects
+    references.placed = lowering.placed
     vars(lowering).clear()  # It is in a cycle, which would keep the function's whole tree alive.
     if all(s == ir.Store(ir.Var(ir.RESULT), ir.Unknown()) for s in statements):
         return None

@@ -6,12 +6,13 @@ demand, so of PyTorch's headers it reads only what is used, each template instan
 
 import re
 
-from opdeps import ir, torch_api
-from opdeps.extract import clang, definitions, statements
+from opdeps import facts, ir, predicates, torch_api
+from opdeps.extract import clang, definitions, guards, outcomes, statements, tags
 from opdeps.extract.carriers import Kind
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.context import Context
 from opdeps.extract.declarations import CLEANUP, INITIALIZER, INTERFACE, LIFETIME, PART, Decl
+from opdeps.extract.makers import Makers
 from opdeps.extract.memo import Memo
 from opdeps.extract.references import References
 from opdeps.facts import Flag, Symbol, UnitFacts, Use, file_id, split_place
@@ -32,7 +33,16 @@ def extract(
     main_file = file_id(layout.display(source))
     walk = _Walk(Context(name, layout, top_level, is_cxx), main_file, is_pytorch, memo)
     walk.roots(top_level)
-    return UnitFacts(_without_dead_ends(walk.symbols), walk.context.declarations.files)
+    kept, files = _without_dead_ends(walk.symbols), walk.context.declarations.files
+    places = walk.places_in_bodies.union(*map(_places, kept))
+    return UnitFacts(
+        kept, {file: files[file] for file in sorted({split_place(p)[0] for p in places})}
+    )
+
+
+def _places(symbol: Symbol) -> list[int]:
+    ways = (way for each in (symbol.guards or {}).values() for way in each)
+    return [symbol.place, *(ref[2] for ref in symbol.refs), *(place for _, place in ways)]
 
 
 class _Walk:
@@ -41,6 +51,8 @@ class _Walk:
         self._is_pytorch = is_pytorch
         self.context = context
         self.symbols: list[Symbol] = []
+        self.places_in_bodies: set[int] = set()
+        self._makers = Makers(context.declarations)
         self._main_file = main_file
         self._declarations = context.declarations
 
@@ -107,10 +119,12 @@ class _Walk:
         key = self._declarations.key(decl)
         symbol = decl.symbol = Symbol(key, decl.name, decl.place, decl.origin)
         self.symbols.append(symbol)
+        if decl.origin & Flag.TORCH and decl.kind in K.FUNCTIONS:
+            decl.outcomes = outcomes.listed(decl)
         if decl.operator:
             symbol.name, symbol.flags = decl.operator, Flag.OPERATOR
         elif key in self._memo.inert:
-            symbol.flags, decl.inert = self._memo.inert[key], True
+            (symbol.flags, decl.outcomes), decl.inert = self._memo.inert[key], True
         elif decl.kind == K.FIELD:
             symbol.flags |= Flag.DATA | Flag.FIELD | Flag.DEFINED | Flag.MUTABLE
         elif decl.kind == K.VAR:
@@ -187,17 +201,44 @@ class _Walk:
         references = References(context, decl, definition)
         if references.calls_pointer and not decl.standard:
             symbol.flags |= Flag.CALLS_POINTER
-        for (target, use), cursor in references.found.items():
+        needed = []
+        for target, use in references.found:
             self.visit(target)
-            if not _is_dead_end(target):
-                self._refer(symbol, target, use, self._declarations.locate(cursor)[0])
+            needed += [] if _is_dead_end(target) or target.inert else [(target, use)]
         for method in definition.overriders:
             self.visit(method)
         symbol.body = statements.lower(context, decl, definition, references)
+        guarded = guards.find(self._declarations, decl, definition, references)
+        for target, use in needed:
+            place = self._place(symbol, target.key, guarded, references.mentions[target])
+            place = place or self._declarations.locate(references.found[target, use])[0]
+            symbol.refs.append((target.key, int(use), place))
+        marks = {Flag.TAG: tags.named(self._declarations, references.tags)}
+        marks[Flag.MAKER] = {} if origin else self._makers.find(references.nodes)
+        for flag, text, cursors in ((f, *pair) for f in marks for pair in marks[f].items()):
+            key, place = facts.digest(f"{flag} {text}"), self._declarations.locate(cursors[0])[0]
+            self.symbols.append(Symbol(key, text, place, flag | Flag.DEFINED))
+            place = self._place(symbol, key, guarded, cursors) or place
+            symbol.refs.append((key, int(Use.CALL), place))
+        for place, cursors in references.placed.items() if symbol.body else ():
+            self._place(symbol, place, guarded, cursors)
+            self.places_in_bodies.add(place)
         if self._is_inert(symbol) and not definition.overriders:
             decl.inert = all(target.inert for target, _ in references.found)
             if decl.inert and decl.kind > 0 and _is_external(decl.cursor):
-                self._memo.inert[symbol.key] = symbol.flags
+                self._memo.inert[symbol.key] = symbol.flags, decl.outcomes
+
+    def _place(
+        self, symbol: Symbol, subject: int, guarded: guards.Guards | None, cursors: list[Cursor]
+    ) -> int:
+        """Record what guards these cursors. If the first is not the easiest way, return that."""
+        ways = guarded.ways(cursors) if guarded else {0: cursors[0]}
+        if ways.get(0) is cursors[0]:
+            return 0
+        placed = [(mask, self._declarations.locate(cursor)[0]) for mask, cursor in ways.items()]
+        if 0 not in ways:
+            symbol.guards = {**(symbol.guards or {}), subject: placed}
+        return placed[0][1]
 
     def _is_inert(self, symbol: Symbol) -> bool:
         in_header = split_place(symbol.place)[0] in self._memo.files
@@ -316,7 +357,7 @@ def _without_dead_ends(symbols: list[Symbol]) -> list[Symbol]:
 
 def _matters_itself(symbol: Symbol) -> bool:
     flags = symbol.flags
-    if symbol.body or flags & (Flag.VIRTUAL | Flag.EXPORTED):
+    if symbol.body or flags & (Flag.VIRTUAL | Flag.EXPORTED) or symbol.name in predicates.MAKERS:
         return True
     if flags & Flag.SYSTEM:
         return False

@@ -165,20 +165,31 @@ def _repair_member(node: Node) -> None:
         node.children = [c for c in node.children if clang.extent(c.cursor).begin in (begin, 0)][:1]
 
 
+def split_if(node: Node) -> tuple[list[Node], Node, list[Node]] | None:
+    """The init-statement and variable, the condition, and the one or two branches."""
+    parts, test = node.children, -2 - hidden.has_else(node.cursor)
+    if len(parts) < -test or parts[test].kind not in K.EXPRESSIONS:
+        return None
+    return parts[:test], parts[test], parts[test + 1 :]
+
+
 def _repair_if(node: Node) -> None:
-    """Drop the branch that a constant condition rules out, unless a label leads into it."""
-    parts = node.children
-    if len(parts) in (2, 3) and parts[0].kind in K.EXPRESSIONS:
-        value = clang.constant_int(parts[0].cursor)
-        dead = 2 if value else 1
-        if value is not None and dead < len(parts) and not _has_label(parts[dead]):
-            del parts[dead]
+    """Empty the branch that a constant condition rules out, unless a label leads into it."""
+    if parts := split_if(node):
+        _, test, sides = parts
+        value = clang.constant_int(test.cursor)
+        for dead in () if value is None else sides[1:] if value else sides[:1]:
+            if not has_label(dead):
+                dead.kind, dead.children = K.EMPTY, []
 
 
-def _has_label(node: Node) -> bool:
+def has_label(node: Node) -> bool:
+    """Whether a jump from outside may land in it."""
     if node.kind in (K.LABEL, K.CASE, K.DEFAULT):
         return True
-    return node.kind not in K.EXPRESSIONS and any(map(_has_label, node.children))
+    if node.kind == K.SWITCH:
+        return any(each.kind == K.LABEL for each in walk([node]))
+    return node.kind not in K.EXPRESSIONS and any(map(has_label, node.children))
 
 
 _REPAIRS = {

@@ -93,7 +93,9 @@ def _surplus(ours: Side, theirs: Side) -> Surplus:
     ]
     if not extra and not edges:
         return Surplus([], [], [])
-    calls = _calls_of(extra, ours)
+    on = listing.solved(ours.network).on
+    ours = ours._replace(network=ours.network.under(on))
+    calls = _calls_of(extra, ours, {c: each.maker for c, each in on.items() if each.maker in extra})
     entering = {(hop.caller, hop.callee): hop for hops in calls.values() for hop in hops}
     entering |= {(hop.caller, hop.callee): hop for hop in edges}
     familiar = {
@@ -142,8 +144,11 @@ def _surplus(ours: Side, theirs: Side) -> Surplus:
     return Surplus(sorted(extra), edges, causes)
 
 
-def _calls_of(operators: set[str], side: Side) -> dict[str, list[Hop]]:
-    """The calls of these operators, by caller: the graph's, and those that the file names."""
+def _calls_of(operators: set[str], side: Side, makers: dict[str, str]) -> dict[str, list[Hop]]:
+    """The calls of these operators, by caller: the graph's, and those that the file names.
+
+    An old call that a new condition opens is put down to that condition's maker.
+    """
     found: dict[str, list[Hop]] = {}
     for name in (*_SPECIAL, *side.listing.reasons):
         calls = side.network.calls(name)
@@ -157,4 +162,11 @@ def _calls_of(operators: set[str], side: Side) -> dict[str, list[Hop]]:
             hops = found.setdefault(caller, [])
             if all(hop.callee != name for hop in hops):
                 hops.append(Hop(caller, name, side.network.calls(caller).get(name, ())))
+    for caller in sorted(found.keys() - operators) if makers else ():
+        for hop in list(found[caller]):
+            needs = side.network.conditions(caller, hop.callee)
+            maker = next((makers[name] for name in needs if name in makers), None)
+            if maker and maker != hop.callee:
+                found[caller].remove(hop)
+                found[maker].append(Hop(maker, hop.callee, ()))
     return found

@@ -169,7 +169,8 @@ def _forbidden_failures(
             yield Failure(FORBIDDEN, "{} is forbidden, and is selected ({})", (name, listed[name]))
         else:
             starts = [*roots, model.BASE, model.ROOT]
-            hops = network.shortest_chain(starts, name) if name in network else None
+            view = listing.view(network) if listing else network
+            hops = view.shortest_chain(starts, name) if name in network else None
             yield Failure(
                 FORBIDDEN, "{} is forbidden, and is selected", (name,), hops=tuple(hops or ())
             )
@@ -209,4 +210,4 @@ def caveats(network: Network, listing: Listing | None) -> Iterator[str]:
 
 
 def _needs(network: Network, listing: Listing) -> dict[str, str]:
-    return dict(selection.close(network, listing.reasons).operators)
+    return selection.operators_of(network, listing.reasons, listing.solved(network).callers)

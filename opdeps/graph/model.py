@@ -1,10 +1,12 @@
 """The operator graph's records."""
 
 import re
+from collections.abc import Container, Iterable
 
 import msgspec
 
 from opdeps import torch_api
+from opdeps.conditions import BY_NAME
 
 ROOT = "__ROOT__"  # What exported symbols reach.
 BASE = "__BASE__"  # What is needed whatever the model.
@@ -59,10 +61,22 @@ class Kernel(msgspec.Struct, frozen=True, order=True, omit_defaults=True, gc=Fal
     selective: str = ""
 
 
+class Way(msgspec.Struct, frozen=True, order=True, gc=False):
+    """One way to a call, which is open if all of its conditions are on."""
+
+    conditions: tuple[str, ...]
+    chain: Chain = ()
+
+
+Ways = tuple[Way, ...]
+
+
 class Node(msgspec.Struct):
     """`edges` are direct calls, with no dispatcher hop between, each with one witness chain.
 
     `classes` are the custom classes in an operator's schema, which have to load before it runs.
+    `guards` has the ways to each edge that does not always run. `makes` has those to the code that
+    turns a condition on, and `tags` those to each AT_DISPATCH.
     """
 
     kind: str
@@ -70,6 +84,53 @@ class Node(msgspec.Struct):
     classes: list[str] = []
     edges: dict[str, Chain] = {}
     unresolved: dict[Problem, Chain] = {}
+    guards: dict[str, Ways] = {}
+    makes: dict[str, Ways] = {}
+    tags: dict[str, Ways] = {}
+
+    def ways(self, callee: str) -> Ways:
+        return self.guards.get(callee) or (Way((), self.edges.get(callee, ())),)
+
+    def joined(self, other: "Node") -> "Node":
+        """With all that either has. Our witnesses stay."""
+        guarded = {*self.guards, *other.guards}
+        ours, theirs = ({to: n.ways(to) for to in guarded if to in n.edges} for n in (self, other))
+        ways = _joined(ours, theirs)
+        return Node(
+            self.kind,
+            sorted({*self.kernels, *other.kernels}),
+            sorted({*self.classes, *other.classes}),
+            other.edges | self.edges | {to: found[0].chain for to, found in ways.items()},
+            other.unresolved | self.unresolved,
+            {to: found for to, found in ways.items() if found[0].conditions},
+            _joined(self.makes, other.makes),
+            _joined(self.tags, other.tags),
+        )
+
+
+def least(ways: Iterable[Way]) -> Ways:
+    """Those that no other makes needless, the easiest first."""
+    found: list[Way] = []
+    for way in sorted(ways, key=lambda way: (len(way.conditions), way.conditions)):
+        if not any(set(known.conditions).issubset(way.conditions) for known in found):
+            found.append(way)
+    return tuple(found)
+
+
+def open_way(ways: Ways, on: Container[str]) -> Way | None:
+    """A condition that we do not know counts as on."""
+    for way in ways:
+        for name in way.conditions:
+            if name not in on and name in BY_NAME:
+                break
+        else:
+            return way
+    return None
+
+
+def _joined(ours: dict[str, Ways], theirs: dict[str, Ways]) -> dict[str, Ways]:
+    both = {name: least(ours[name] + theirs[name]) for name in ours if name in theirs}
+    return ours | theirs | both
 
 
 class Graph(msgspec.Struct):
@@ -81,6 +142,7 @@ class Graph(msgspec.Struct):
     targets: list[str] = []
     units: int = 0
     is_pytorch: bool = False
+    has_tags: bool = True  # A graph of format version 1 has none.
 
     @property
     def complete(self) -> bool:
@@ -96,15 +158,8 @@ class Graph(msgspec.Struct):
         """Take in another graph's nodes, edges and problems. Existing witnesses stay."""
         for name, theirs in other.nodes.items():
             ours = self.nodes.setdefault(name, theirs)
-            if ours is theirs:
-                continue
-            self.nodes[name] = Node(
-                ours.kind,
-                sorted({*ours.kernels, *theirs.kernels}),
-                sorted({*ours.classes, *theirs.classes}),
-                theirs.edges | ours.edges,
-                theirs.unresolved | ours.unresolved,
-            )
+            if ours is not theirs:
+                self.nodes[name] = ours.joined(theirs)
         self.problems = sorted({*self.problems, *other.problems})
 
 

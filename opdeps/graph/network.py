@@ -1,5 +1,6 @@
 """Questions about the operator graph."""
 
+import copy
 import os
 from collections import defaultdict
 from collections.abc import Container, Iterable
@@ -7,8 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from opdeps.graph import freshness, model
-from opdeps.graph.model import Chain, Graph, Problem
+from opdeps.graph.model import Chain, Graph, Node, Problem
 from opdeps.opname import base_of
 
 
@@ -18,6 +21,13 @@ class Hop(NamedTuple):
     caller: str
     callee: str
     chain: Chain
+
+
+def _opened(node: Node, on: Container[str]) -> Node:
+    ways = {to: way for to, each in node.guards.items() if (way := model.open_way(each, on))}
+    edges = {to: chain for to, chain in node.edges.items() if to not in node.guards}
+    edges |= {to: way.chain for to, way in ways.items()}
+    return msgspec.structs.replace(node, edges=edges, guards={to: (w,) for to, w in ways.items()})
 
 
 class Network:
@@ -33,14 +43,30 @@ class Network:
         whole = Graph(dict(pytorch.nodes if pytorch else {}))
         whole.add(graph)
         self.nodes = whole.nodes
+        self.whole = self
+        self._views: dict[frozenset[str], Network] = {}
+
+    def under(self, on: Iterable[str]) -> "Network":
+        """With only the edges that can run while these conditions, and no others, are on."""
+        whole, on = self.whole, frozenset(on)
+        if on not in whole._views:
+            view = whole._views[on] = copy.copy(whole)
+            vars(view).pop("_callers", None)
+            view._names = whole._names
+            guarded = ((name, node) for name, node in whole.nodes.items() if node.guards)
+            view.nodes = whole.nodes | {name: _opened(node, on) for name, node in guarded}
+        return whole._views[on]
 
     @cached_property
     def outdated(self) -> list[str]:
         return list(map(os.path.relpath, freshness.changed(self.file))) if self.file else []
 
-    def _needs(self, name: str) -> list[str]:
-        node = self.nodes.get(name)
-        return sorted({*node.edges, *node.classes}) if node else []
+    def _needs(self, name: str, on: Container[str] | None = None) -> list[str]:
+        if not (node := self.nodes.get(name)):
+            return []
+        guards = () if on is None else node.guards.items()
+        closed = (to for to, ways in guards if not model.open_way(ways, on or ()))
+        return sorted(set(node.edges).difference(closed).union(node.classes))
 
     @cached_property
     def _names(self) -> set[str]:
@@ -85,13 +111,16 @@ class Network:
         """Every node, and every name that an edge leads to."""
         return sorted(self._names)
 
-    def closure(self, roots: Iterable[str]) -> dict[str, str]:
-        """The roots, and everything that they need, each with its caller nearest to a root."""
+    def closure(self, roots: Iterable[str], on: Container[str] | None = None) -> dict[str, str]:
+        """The roots, and everything that they need, each with its caller nearest to a root.
+
+        With `on`, only edges that those conditions open are followed.
+        """
         callers = dict.fromkeys(sorted(roots), "")
         queue = list(callers)
         for name in queue:
             caller = callers[name] if name.startswith(model.SYMBOL_PREFIX) else name
-            new = [callee for callee in self._needs(name) if callee not in callers]
+            new = [callee for callee in self._needs(name, on) if callee not in callers]
             callers |= dict.fromkeys(new, caller)
             queue += new
         return callers
@@ -117,6 +146,18 @@ class Network:
             }
         found |= node.edges
         return {to: found[to] for to in sorted(found) if not to.startswith(model.SYMBOL_PREFIX)}
+
+    def conditions(self, caller: str, callee: str) -> tuple[str, ...]:
+        """Those of the easiest way to one of `calls(caller)`."""
+        node = self.nodes.get(caller) or Node(model.OPERATOR)
+        ways = list(node.ways(callee)) if callee in node.edges else []
+        for symbol in (to for to in node.edges if to.startswith(model.SYMBOL_PREFIX)):
+            if symbol in self.nodes and callee in self.nodes[symbol].edges:
+                parts = node.ways(symbol)[0], self.nodes[symbol].ways(callee)[0]
+                ways.append(
+                    model.Way(tuple(dict.fromkeys(parts[0].conditions + parts[1].conditions)))
+                )
+        return model.least(ways)[0].conditions if ways else ()
 
     def dominators(self, roots: Iterable[str], within: Container[str]) -> dict[str, str]:
         """The operators that the roots need only through one other, each with the nearest such."""

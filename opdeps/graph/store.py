@@ -4,6 +4,7 @@ import io
 import lzma
 import re
 from collections.abc import Container
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,11 +12,11 @@ import msgspec
 
 from opdeps import collector
 from opdeps.errors import OpdepsError
-from opdeps.graph.model import SYMBOL_PREFIX, Chain, Graph, Kernel, Node, Problem, Step
+from opdeps.graph.model import SYMBOL_PREFIX, Chain, Graph, Kernel, Node, Problem, Step, Way, Ways
 
 FILE_NAME = "graph.json"
 FORMAT = "opdeps-graph"
-VERSION = 1
+VERSION = 2
 _XZ_MAGIC = b"\xfd7zXZ\x00"
 _HEAD_BYTES = 1024
 _OPENING = b'{"format":"%s","version":%d,' % (FORMAT.encode(), VERSION)
@@ -33,12 +34,19 @@ class _Unresolved(msgspec.Struct, forbid_unknown_fields=True):
     chain: list[_Index]
 
 
+# A way that has its edge's chain does not repeat it.
+_Ways = list[tuple[tuple[str, ...], list[_Index]]]
+
+
 class _Node(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     kind: Literal["operator", "class", "symbol", "special"]
     kernels: list[Kernel] = []
     classes: list[str] = []
     edges: dict[str, list[_Index]] = {}
     unresolved: list[_Unresolved] = []
+    guards: dict[str, _Ways] = {}
+    makes: dict[str, _Ways] = {}
+    tags: dict[str, tuple[tuple[str, ...], ...]] = {}
 
 
 class _File(_Heading):
@@ -50,21 +58,30 @@ class _File(_Heading):
     problems: list[Problem]
     nodes: dict[str, msgspec.Raw]
     steps: list[Step]
+    has_tags: bool = True
 
 
 def encode(graph: Graph) -> bytes:
     """One node or step per line, sorted, so that equal graphs have equal bytes."""
-    chains = (c for n in graph.nodes.values() for c in (*n.edges.values(), *n.unresolved.values()))
-    steps = {step: i for i, step in enumerate(sorted({s for chain in chains for s in chain}))}
+    used = set[Step]().union(*(chain for node in graph.nodes.values() for chain in _chains(node)))
+    steps = {step: i for i, step in enumerate(sorted(used, key=msgspec.structs.astuple))}
     problems = {problem: i for i, problem in enumerate(graph.problems)}
 
     def numbers(chain: Chain) -> list[int]:
-        return [steps[step] for step in chain]
+        return list(map(steps.__getitem__, chain))
+
+    def listed(found: dict[str, Ways], known: dict[str, Chain]) -> dict[str, _Ways]:
+        return {
+            name: [(w.conditions, numbers(w.chain * (w.chain != known.get(name)))) for w in ways]
+            for name, ways in sorted(found.items())
+        }
 
     def stored(node: Node) -> _Node:
         edges = {name: numbers(chain) for name, chain in sorted(node.edges.items())}
         sites = [_Unresolved(problems[p], numbers(c)) for p, c in sorted(node.unresolved.items())]
-        return _Node(node.kind, node.kernels, node.classes, edges, sites)  # type: ignore[arg-type]
+        guards, makes = listed(node.guards, node.edges), listed(node.makes, {})
+        tags = {tag: tuple(w.conditions for w in ways) for tag, ways in sorted(node.tags.items())}
+        return _Node(node.kind, node.kernels, node.classes, edges, sites, guards, makes, tags)  # type: ignore[arg-type]
 
     json = msgspec.json.encode
     heading = {
@@ -75,6 +92,7 @@ def encode(graph: Graph) -> bytes:
         "units": graph.units,
         "complete": graph.complete,
         "is_pytorch": graph.is_pytorch,
+        "has_tags": graph.has_tags,
     }
     nodes = [json(name) + b":" + json(stored(graph.nodes[name])) for name in sorted(graph.nodes)]
     return b'%s,\n"problems":[\n%s\n],\n"nodes":{\n%s\n},\n"steps":[\n%s\n]}\n' % (
@@ -83,6 +101,11 @@ def encode(graph: Graph) -> bytes:
         b",\n".join(nodes),
         b",\n".join(map(json, steps)),
     )
+
+
+def _chains(node: Node) -> list[Chain]:
+    ways = (way for each in (*node.guards.values(), *node.makes.values()) for way in each)
+    return [*node.edges.values(), *node.unresolved.values(), *(way.chain for way in ways)]
 
 
 def head(path: Path) -> bytes:
@@ -126,14 +149,19 @@ def decode(data: bytes, path: Path, symbols: Container[str] | None = None) -> Gr
         )
         if heading.format != FORMAT:
             raise OpdepsError(f"{path} is not an opdeps graph; {_REMEDY}")
-        if heading.version != VERSION:
+        if not 1 <= heading.version <= VERSION:
             raise OpdepsError(
-                f"{path} has format version {heading.version}, and this opdeps reads version "
-                f"{VERSION}; upgrade opdeps"
+                f"{path} has format version {heading.version}, and this opdeps reads versions "
+                f"up to {VERSION}; upgrade opdeps"
             )
         return _graph(msgspec.json.decode(data, type=_File), symbols)
     except (msgspec.DecodeError, lzma.LZMAError, UnicodeDecodeError, IndexError) as error:
         raise OpdepsError(f"{path} is not an intact opdeps graph ({error}); {_REMEDY}") from error
+
+
+@cache
+def _bare(ways: tuple[tuple[str, ...], ...]) -> Ways:
+    return tuple(map(Way, ways))
 
 
 def _graph(file: _File, symbols: Container[str] | None) -> Graph:
@@ -144,16 +172,27 @@ def _graph(file: _File, symbols: Container[str] | None) -> Graph:
         for name, raw in file.nodes.items()
         if symbols is None or name in symbols or not name.startswith(SYMBOL_PREFIX)
     )
-    nodes = {
-        name: Node(
+
+    def listed(found: dict[str, _Ways], known: dict[str, Chain]) -> dict[str, Ways]:
+        return {
+            name: tuple(Way(c, tuple(map(step, chain)) or known.get(name, ())) for c, chain in ways)
+            for name, ways in found.items()
+        }
+
+    def loaded(node: _Node) -> Node:
+        edges = {target: tuple(map(step, numbers)) for target, numbers in node.edges.items()}
+        return Node(
             node.kind,
             node.kernels,
             node.classes,
-            {target: tuple(map(step, numbers)) for target, numbers in node.edges.items()},
+            edges,
             {file.problems[site.problem]: tuple(map(step, site.chain)) for site in node.unresolved},
+            listed(node.guards, edges) if node.guards else {},
+            listed(node.makes, {}) if node.makes else {},
+            {tag: _bare(ways) for tag, ways in node.tags.items()},
         )
-        for name, node in wanted
-    }
-    return Graph(
-        nodes, file.problems, file.torch_version, file.targets, file.units, file.is_pytorch
-    )
+
+    nodes = {name: loaded(node) for name, node in wanted}
+    graph = Graph(nodes, file.problems, file.torch_version, file.targets, file.units)
+    graph.is_pytorch, graph.has_tags = file.is_pytorch, file.has_tags and file.version > 1
+    return graph

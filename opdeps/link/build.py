@@ -6,18 +6,19 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from opdeps import runtime_facts
+from opdeps import conditions, origins, runtime_facts
+from opdeps.conditions import Formula
 from opdeps.facts import Flag, UnitFacts
 from opdeps.graph import model
-from opdeps.graph.model import BASE, ROOT, Graph, Kernel, Node, Problem
+from opdeps.graph.model import BASE, ROOT, Graph, Kernel, Node, Problem, Way, Ways
 from opdeps.link import duplicates, findings
-from opdeps.link.calls import CallGraph, Link, Slot, Vertex
+from opdeps.link.calls import CallGraph, Link, Making, Slot, Tag, Vertex
 from opdeps.link.evaluate import Evaluation
 from opdeps.link.findings import Registration
 from opdeps.link.load_time import AtLoad, LoadTime
 from opdeps.link.policy import Policy
 from opdeps.link.program import Program
-from opdeps.link.reach import Reach
+from opdeps.link.reach import Leaf, Reach
 from opdeps.link.values import Function
 
 
@@ -31,10 +32,14 @@ def link(units: Iterable[UnitFacts], policy: Policy) -> Graph:
 
     graph = Graph({ROOT: Node(model.SPECIAL), BASE: Node(model.SPECIAL)})
     entries: dict[str, list[Link]] = defaultdict(list)
-    for registration in registrations:
-        name = _add_registration(graph, registration, calls, policy)
+    names = [_add_registration(graph, each, calls, policy) for each in registrations]
+    for name, registration in zip(names, registrations, strict=True):
         if policy.runs_key(registration.key):
-            entries[name] += _entries(registration, calls)
+            entries[name] += [
+                link._replace(needs=needs) if needs else link
+                for link in _entries(registration, calls)
+                for needs in sorted(_key_conditions(registration, graph.nodes[name]))
+            ]
     entries[BASE] += load_time.roots()
     for key, symbol in program.symbols.items():
         if symbol.flags & Flag.INTERFACE:
@@ -57,18 +62,45 @@ def link(units: Iterable[UnitFacts], policy: Policy) -> Graph:
 
     reach = Reach((entry for group in entries.values() for entry in group), links)
     for name, group in entries.items():
-        node = graph.nodes[name]
-        for leaf, path in reach.leaves(group).items():
-            if isinstance(leaf, Problem):
-                node.unresolved[leaf] = calls.chain(path)
-            else:
-                node.edges[leaf] = calls.chain(path)
+        for leaf, paths in reach.leaves(group).items():
+            ways = [Way(conditions.names(mask), calls.chain(path)) for mask, path in paths.items()]
+            _add_leaf(graph.nodes[name], leaf, model.least(ways) if ways[1:] else (ways[0],))
+    for node in () if policy.is_pytorch else graph.nodes.values():
+        for callee in node.edges:
+            if condition := origins.told_by(callee):
+                known = node.makes.get(condition, ())
+                node.makes[condition] = model.least(known + node.ways(callee))
     reached = {problem for node in graph.nodes.values() for problem in node.unresolved}
     twice = () if policy.is_pytorch else duplicates.find(registrations, program)
     graph.problems = sorted({*reached, *_unreached_problems(calls, reached), *twice})
     for node in graph.nodes.values():
         node.kernels, node.classes = sorted(set(node.kernels)), sorted(set(node.classes))
     return graph
+
+
+def _key_conditions(registration: Registration, node: Node) -> Formula:
+    """A key comes from a tensor. But a factory picks its own, so all of its kernels may run."""
+    keys = {kernel.key for kernel in node.kernels if kernel.function} if registration.name else ()
+    if registration.name and (
+        origins.FACTORY_KEY in keys or not any(k.defines for k in node.kernels)
+    ):
+        return conditions.ALWAYS
+    if registration.key == origins.STAND_IN_KEY and "CPU" in keys:
+        return conditions.any_of(origins.OTHER_BACKENDS)
+    return conditions.any_of(origins.of_key(registration.key or "") or "") or conditions.ALWAYS
+
+
+def _add_leaf(node: Node, leaf: Leaf, ways: Ways) -> None:
+    if isinstance(leaf, Problem):
+        node.unresolved[leaf] = ways[0].chain
+    elif isinstance(leaf, Tag):
+        node.tags[leaf.name] = ways
+    elif isinstance(leaf, Making):
+        node.makes[leaf.condition] = ways
+    else:
+        node.edges[leaf] = ways[0].chain
+        if ways[0].conditions:
+            node.guards[leaf] = ways
 
 
 def _runtime_entries(calls: CallGraph) -> Iterator[tuple[str, Vertex]]:

@@ -1,12 +1,14 @@
 """The C++ call graph: references between symbols, joined with what evaluation found.
 
-Its leaves are operator names, PyTorch symbols whose bodies are out of sight, and problems.
+Its leaves are operator names, PyTorch symbols whose bodies are out of sight, and problems; and,
+for the selection to go by, dtype tags and the making of special tensors.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
-from opdeps import torch_api
+from opdeps import conditions, origins, predicates, torch_api
 from opdeps.facts import Flag, Symbol, Use
 from opdeps.graph.model import SYMBOL_PREFIX, VIRTUAL_PREFIX, Chain, Problem, Step
 from opdeps.link.evaluate import Evaluation, Task
@@ -14,16 +16,33 @@ from opdeps.link.findings import Unresolved
 from opdeps.link.policy import Policy
 from opdeps.link.values import Function, Handle, Path
 
-Vertex = Hashable  # A symbol's key, a Task, a Slot, or a leaf: a name or a Problem.
+Vertex = Hashable  # A symbol's key, a Task, a Slot, or a leaf.
+_VIRTUAL, _ADDRESS, _VIRTUAL_ADDRESS = map(int, (Use.VIRTUAL, Use.ADDRESS, Use.VIRTUAL_ADDRESS))
 
 
 class Link(NamedTuple):
-    """For the address of a function, `handover` says who took it. See Function.handover."""
+    """For the address of a function, `handover` says who took it. See Function.handover.
+
+    `needs` is a mask of the conditions without which it does not run.
+    """
 
     target: Vertex
     path: Path
     use: int = Use.CALL
     handover: tuple[int, int] | None = None
+    needs: int = 0
+
+
+class Tag(NamedTuple):
+    """An AT_DISPATCH macro."""
+
+    name: str
+
+
+class Making(NamedTuple):
+    """Code that turns a condition on."""
+
+    condition: str
 
 
 class Slot(NamedTuple):
@@ -39,6 +58,8 @@ class CallGraph:
         self.evaluation = evaluation
         self._policy = policy
         self._links: dict[Vertex, list[Link]] = {}
+        self._step = cache(self._find_step)
+        self._entries = cache(lambda key: self.entries(Function(key)))
 
     def links(self, vertex: Vertex) -> list[Link]:
         """A vertex's links. The list is kept, so it may be added to."""
@@ -51,8 +72,10 @@ class CallGraph:
         return [function.symbol, *self.evaluation.instances_of(function)]
 
     def chain(self, path: Path) -> Chain:
-        symbols, locate = self.program.symbols, self.program.locate
-        return tuple(Step(symbols[key].name, *locate(place)) for key, place in path)
+        return tuple(map(self._step, path))
+
+    def _find_step(self, at: tuple[int, int]) -> Step:
+        return Step(self.program.symbols[at[0]].name, *self.program.locate(at[1]))
 
     def unresolved(self, site: Unresolved, *, blocking: bool = True) -> list[Link]:
         """Link to the problem or, if the settings resolve it, to the operators that they name."""
@@ -70,12 +93,19 @@ class CallGraph:
             if self.program.flags(vertex.method) & Flag.TORCH and not self._policy.is_pytorch:
                 yield Link(VIRTUAL_PREFIX + self.program.symbols[vertex.method].name, ())
             for method in self.program.dispatch_targets(vertex.method):
-                targets = self.entries(Function(method)) if vertex.blind else [method]
-                yield from (Link(target, ()) for target in targets)
+                targets = self._entries(method) if vertex.blind else [method]
+                symbol = self.program.symbols.get(method)
+                owner = symbol.name.rpartition("::")[0] if symbol else ""
+                needs = _mask(origins.CLASSES.get(owner))
+                yield from (Link(target, (), needs=needs) for target in targets)
         elif isinstance(vertex, int) and (symbol := self.program.symbols.get(vertex)):
-            if symbol.flags & Flag.OPERATOR:
-                yield Link(symbol.name, ())
+            if symbol.flags & (Flag.OPERATOR | Flag.TAG):
+                yield Link(Tag(symbol.name) if symbol.flags & Flag.TAG else symbol.name, ())
                 return
+            if symbol.flags & Flag.MAKER:
+                yield Link(Making(symbol.name), ())
+            if condition := predicates.MAKERS.get(symbol.name):
+                yield Link(Making(condition), ((vertex, symbol.place),))
             if not (symbol.flags & Flag.PART and self.evaluation.knows_contents(vertex)):
                 for reference in symbol.refs:
                     yield from self.reference_links(vertex, reference)
@@ -86,27 +116,50 @@ class CallGraph:
             if not symbol.flags & (Flag.DEFINED | Flag.SYSTEM):
                 yield from self._out_of_sight(symbol)
 
-    def reference_links(self, key: int, reference: tuple[int, int, int]) -> Iterator[Link]:
-        program, (target, use, place) = self.program, reference
-        path = ((key, place),)
-        blind = not program.passes_arguments(key, target, use)
-        if target in program.symbols and program.symbols[target].name in torch_api.LOADS_CODE:
+    def reference_links(self, key: int, reference: tuple[int, int, int]) -> Iterable[Link]:
+        target, use, place = reference
+        symbol = self.program.symbols[key]
+        ways = symbol.guards.get(target) if symbol.guards else None
+        only_for = None
+        if callees := origins.ONLY_FOR.get(symbol.name):
+            only_for = callees.get("") or callees.get(self.program.symbols[target].name)
+        if not (ways or only_for):
+            return self._uses(key, target, use, place)
+        return [
+            link._replace(needs=mask | _mask(only_for))
+            for mask, place in ways or [(0, place)]
+            for link in self._uses(key, target, use, place)
+        ]
+
+    def _uses(self, key: int, target: int, use: int, place: int) -> list[Link]:
+        path, symbol = ((key, place),), self.program.symbols.get(target)
+        blind = not self.program.passes_arguments(key, target, use)
+        if symbol and symbol.name in torch_api.LOADS_CODE:
             message = "this loads a function by name at run time, which may call any operator"
-            yield from self.unresolved(Unresolved("dynamic-call", message, path))
-        elif use == Use.VIRTUAL:
-            yield Link(Slot(target, blind), path)
-        elif use == Use.VIRTUAL_ADDRESS:
-            yield Link(Slot(target, blind), path, Use.ADDRESS, (key, target))
-        elif (key, target) in self.evaluation.library_blocks:
-            yield Link(target, path)
-        elif program.flags(target) & Flag.LAMBDA:  # Its instances hang off its creator.
-            yield Link(target, path, use, (0, target) if use == Use.ADDRESS else None)
-        else:
-            handover = (key, target) if use == Use.ADDRESS else None
-            for entry in self.entries(Function(target)) if blind else [target]:
-                yield Link(entry, path, use, handover)
+            return self.unresolved(Unresolved("dynamic-call", message, path))
+        if use == _VIRTUAL:
+            return [Link(Slot(target, blind), path)]
+        if use == _VIRTUAL_ADDRESS:
+            return [Link(Slot(target, blind), path, _ADDRESS, (key, target))]
+        if (key, target) in self.evaluation.library_blocks:
+            return [Link(target, path)]
+        if symbol and symbol.flags & Flag.LAMBDA:  # Its instances hang off its creator.
+            return [Link(target, path, use, (0, target) if use == _ADDRESS else None)]
+        handover = (key, target) if use == _ADDRESS else None
+        entries = self._entries(target) if blind else [target]
+        return [Link(entry, path, use, handover) for entry in entries]
 
     def _findings(self, task: Task) -> Iterator[Link]:
+        for link in self._unguarded_findings(task):
+            needs = conditions.ALWAYS
+            for key, place in link.path:
+                guards = self.program.symbols[key].guards
+                # Another unit's copy of the function may have other guards at the same place.
+                if guards and place in guards and len(self.program.bodies.get(key, ())) == 1:
+                    needs = conditions.both(needs, frozenset(mask for mask, _ in guards[place]))
+            yield from (link._replace(needs=mask) if mask else link for mask in sorted(needs))
+
+    def _unguarded_findings(self, task: Task) -> Iterator[Link]:
         found = task.found
         yield from (Link(operator, path) for operator, path in found.lookups)
         for site in found.unresolved:
@@ -133,3 +186,7 @@ class CallGraph:
         message = f"{symbol.name} is not defined in the analysed sources"
         site = Unresolved("undefined", message, ((symbol.key, symbol.place),))
         return self.unresolved(site, blocking=not symbol.flags & Flag.FOREIGN)
+
+
+def _mask(condition: str | None) -> int:
+    return conditions.mask(condition) if condition else 0

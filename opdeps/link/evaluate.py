@@ -21,7 +21,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from opdeps import facts, ir
-from opdeps.facts import Flag, Use
+from opdeps.facts import Flag
 from opdeps.link.api import ApiCall
 from opdeps.link.findings import Findings, Registration, Unresolved
 from opdeps.link.program import Program
@@ -143,18 +143,14 @@ class Evaluation:
 
     def _instantiate_open_functions(self) -> None:
         self._memory.reader = None
-        program, opened = self.program, self._terms.open_functions
-        seen, unseen = set[int](), set[int]()
-        for caller, symbol in program.symbols.items():
-            for target, use, _ in symbol.refs:
-                is_virtual = use in (Use.VIRTUAL, Use.VIRTUAL_ADDRESS)
-                reached = program.dispatch_targets(target) if is_virtual else (target,)
-                for callee in (callee for callee in reached if callee in opened):
-                    is_block = (caller, target) in self.library_blocks
-                    followed = is_block or program.passes_arguments(caller, target, use)
-                    (seen if followed else unseen).add(callee)
-        for key in list(opened):
-            if key in unseen or key not in seen or program.flags(key) & Flag.EXPORTED:
+        program = self.program
+        for key in list(self._terms.open_functions):
+            followed = [
+                (caller, target) in self.library_blocks
+                or program.passes_arguments(caller, target, use)
+                for caller, target, use in program.referrers(key)
+            ]
+            if not (followed and all(followed)) or program.flags(key) & Flag.EXPORTED:
                 self._instantiate(Function(key))
         for held in self.contents.values():
             for function in (leaf for leaf in held if isinstance(leaf, Function)):

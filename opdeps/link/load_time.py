@@ -5,7 +5,6 @@ everything. An address is left out here only when evaluation saw where it went: 
 registration, or into a global, whose readers are charged with it instead. Any other is kept.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -57,18 +56,12 @@ class LoadTime:
             yield link._replace(target=AtLoad(link.target, at_load.indirect or bool(link.handover)))
 
     def _callers_of_pointers(self) -> set[int]:
-        callers = defaultdict(list)
-        for key, symbol in self._program.symbols.items():
-            for target, use, _ in symbol.refs:
-                if use == Use.VIRTUAL:
-                    for method in self._program.dispatch_targets(target):
-                        callers[method].append(key)
-                elif use == Use.CALL or (key, target) in self._calls.evaluation.library_blocks:
-                    callers[target].append(key)
+        blocks, calls = self._calls.evaluation.library_blocks, (Use.CALL, Use.VIRTUAL)
         queue = [k for k, s in self._program.symbols.items() if s.flags & Flag.CALLS_POINTER]
         found = set(queue)
         for key in queue:
-            new = set(callers[key]) - found
+            users = self._program.referrers(key)
+            new = {user for user, to, use in users if use in calls or (user, to) in blocks} - found
             found |= new
             queue += new
         return found

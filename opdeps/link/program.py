@@ -8,6 +8,9 @@ import networkx as nx
 from opdeps import ir
 from opdeps.facts import Flag, Symbol, UnitFacts, Use, split_place
 
+_ADDRESS_USES = frozenset({Use.ADDRESS, Use.VIRTUAL_ADDRESS})
+_VIRTUAL_USES = frozenset({Use.VIRTUAL, Use.VIRTUAL_ADDRESS})
+
 
 class Program:
     """`is_root` names functions to keep even though nothing refers to them."""
@@ -25,6 +28,10 @@ class Program:
         for symbol in self.symbols.values():
             for method in symbol.overrides:
                 self.overriders.setdefault(method, []).append(symbol.key)
+        self.users: dict[int, list[tuple[int, int]]] = defaultdict(list)  # Each with its Use.
+        for key, symbol in self.symbols.items():
+            for target, use, _ in symbol.refs:
+                self.users[target].append((key, use))
         self._evaluated = {
             key: {callee for body in bodies for callee in _callees(body.statements)}
             for key, bodies in self.bodies.items()
@@ -46,6 +53,8 @@ class Program:
 
     def _merge(self, known: Symbol, other: Symbol) -> None:
         """Join two definitions of one symbol. Macros may have made them differ; keep both."""
+        if known.guards and _guard_places(known) != _guard_places(other):
+            known.guards = None
         if known.refs == other.refs and known.place == other.place:
             return
         # Each unit has its own copy of the lambdas and static helpers of an inline function.
@@ -109,15 +118,25 @@ class Program:
         """Everything that a virtual call of `method` may run."""
         return [method, *self.overriders.get(method, ())]
 
+    def referrers(self, key: int) -> Iterable[tuple[int, int, int]]:
+        """The source, target and use of each reference that may lead to a function."""
+        yield from ((user, key, use) for user, use in self.users.get(key, ()))
+        for method in self.symbols[key].overrides if key in self.symbols else ():
+            users = self.users.get(method, ())
+            yield from ((user, method, use) for user, use in users if use in _VIRTUAL_USES)
+
     def passes_arguments(self, caller: int, callee: int, use: int) -> bool:
         """Whether the caller's IR says what this reference passes to the callee."""
-        return use not in (Use.ADDRESS, Use.VIRTUAL_ADDRESS) and callee in self._evaluated.get(
-            caller, ()
-        )
+        return use not in _ADDRESS_USES and callee in self._evaluated.get(caller, ())
 
     def locate(self, place: int) -> tuple[str, int]:
         file, line = split_place(place)
         return self.files[file], line
+
+
+def _guard_places(symbol: Symbol) -> list[tuple[int, int]]:
+    """Without the targets, whose keys may be a unit's own."""
+    return sorted(way for ways in (symbol.guards or {}).values() for way in ways)
 
 
 def _flat(statements: list[ir.Statement]) -> Iterable[ir.Statement]:

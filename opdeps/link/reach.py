@@ -1,13 +1,29 @@
-"""Finds the leaves that each set of entry points reaches, with a shortest witness for each."""
+"""Finds the leaves that each set of entry points reaches, under which conditions, and how."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
+from typing import NamedTuple
 
 from opdeps.graph.model import Problem
-from opdeps.link.calls import Link, Vertex
+from opdeps.link.calls import Link, Making, Tag, Vertex
 from opdeps.link.load_time import AtLoad
 from opdeps.link.values import Path
 
-Leaf = str | Problem
+Leaf = str | Problem | Tag | Making
+_LEAVES = frozenset({str, Problem, Tag, Making})
+
+
+class _Layer(NamedTuple):
+    """What is first reached under one mask of conditions.
+
+    A vertex has the one before it or, if that was by a guarded link or an entry, has an arrival.
+    """
+
+    previous: dict[int, int]
+    arrivals: "dict[int, _Arrival]"
+
+
+_Arrival = tuple[_Layer | None, int, Path]  # From where, and by which path.
 
 
 class Reach:
@@ -19,55 +35,80 @@ class Reach:
         for entry in entries:
             self._number(entry.target)
         self._paths: list[dict[int, Path]] = []
-        for vertex in self._vertices:
+        guarded: dict[int, list[tuple[int, int, Path]]] = defaultdict(list)
+        sources: dict[int, list[int]] = defaultdict(list)
+        for source, vertex in enumerate(self._vertices):
             paths: dict[int, Path] = {}
-            for link in () if isinstance(vertex, Leaf) else links(vertex):
-                paths.setdefault(self._number(link.target), link.path)
+            for link in () if type(vertex) in _LEAVES else links(vertex):
+                target = self._numbers.get(link.target) or self._number(link.target)
+                sources[target].append(source)
+                if link.needs:
+                    guarded[source].append((target, link.needs, link.path))
+                elif target not in paths:
+                    paths[target] = link.path
             self._paths.append(paths)
         self._leaves = {n: v for n, v in enumerate(self._vertices) if isinstance(v, Leaf)}
-        live = self._leading_to_leaves()
+        queue = list(self._leaves)
+        live = set(queue)
+        for target in queue:
+            new = [source for source in sources.get(target, ()) if source not in live]
+            live.update(new)
+            queue += set(new)
         self._next = [[target for target in paths if target in live] for paths in self._paths]
+        self._guarded = {n: [way for way in ways if way[0] in live] for n, ways in guarded.items()}
 
     def _number(self, vertex: Vertex) -> int:
-        if isinstance(vertex, AtLoad) and isinstance(vertex.vertex, Leaf):
+        if isinstance(vertex, AtLoad) and type(vertex.vertex) in _LEAVES:
             vertex = vertex.vertex
-        identity = (type(vertex), vertex)  # Named tuples of different types may be equal.
+        # Named tuples of different types may be equal.
+        identity = (type(vertex), vertex) if isinstance(vertex, tuple) else vertex
         if identity not in self._numbers:
             self._numbers[identity] = len(self._vertices)
             self._vertices.append(vertex)
         return self._numbers[identity]
 
-    def _leading_to_leaves(self) -> set[int]:
-        sources: list[list[int]] = [[] for _ in self._vertices]
-        for source, paths in enumerate(self._paths):
-            for target in paths:
-                sources[target].append(source)
-        queue = list(self._leaves)
-        live = set(queue)
-        for target in queue:
-            for source in sources[target]:
-                if source not in live:
-                    live.add(source)
-                    queue.append(source)
-        return live
-
-    def leaves(self, entries: list[Link]) -> dict[Leaf, Path]:
-        starts: dict[int, Path] = {}
+    def leaves(self, entries: list[Link]) -> dict[Leaf, dict[int, Path]]:
+        """For each leaf, the least masks of conditions that lead to it, each with a short path."""
+        waiting: dict[int, dict[int, _Arrival]] = defaultdict(dict)
         for entry in entries:
-            starts.setdefault(self._number(entry.target), entry.path)
-        previous = dict.fromkeys(starts, -1)
-        queue, following = list(starts), self._next
+            waiting[entry.needs].setdefault(self._number(entry.target), (None, -1, entry.path))
+        layers: dict[int, _Layer] = {}
+        found: dict[Leaf, dict[int, Path]] = defaultdict(dict)
+        while waiting:
+            mask = min(waiting)  # So each comes after all of its subsets.
+            known = set[int]().union(*(v.previous for m, v in layers.items() if m & mask == m))
+            layer = layers[mask] = _Layer({}, {})
+            arrivals = waiting[mask]
+            while starts := {n: way for n, way in arrivals.items() if n not in known}:
+                arrivals.clear()
+                for source in self._spread(starts, layer, known):
+                    for target, needs, path in self._guarded.get(source, ()):
+                        if target not in known:
+                            waiting[mask | needs].setdefault(target, (layer, source, path))
+                    if leaf := self._leaves.get(source):
+                        found[leaf][mask] = () if type(leaf) is Tag else self._path(source, layer)
+            del waiting[mask]
+        return found
+
+    def _spread(self, starts: dict[int, _Arrival], layer: _Layer, known: set[int]) -> list[int]:
+        """Add all that the starts lead to, by links that have no guard."""
+        previous, queue, following = layer.previous, list(starts), self._next
+        layer.arrivals.update(starts)
+        previous.update(dict.fromkeys(starts, -1))
+        known.update(starts)
         for source in queue:
             for target in following[source]:
-                if target not in previous:
+                if target not in known:
+                    known.add(target)
                     previous[target] = source
                     queue.append(target)
-        return {
-            self._leaves[n]: self._path(n, previous, starts) for n in queue if n in self._leaves
-        }
+        return queue
 
-    def _path(self, end: int, previous: dict[int, int], starts: dict[int, Path]) -> Path:
+    def _path(self, end: int, layer: _Layer | None) -> Path:
         path: Path = ()
-        while (source := previous[end]) >= 0:
-            path, end = self._paths[source][end] + path, source
-        return starts[end] + path
+        while layer:
+            while (source := layer.previous[end]) >= 0:
+                path, end = self._paths[source][end] + path, source
+            layer, end, first = layer.arrivals[end]
+            path = first + path
+        return path

@@ -8,6 +8,7 @@ from opdeps.graph import model
 from opdeps.graph.model import Chain, Step
 from opdeps.graph.network import Hop
 from opdeps.reports.document import Annotation, Block, Code, Heading, Item, Line, Paragraph
+from opdeps.select.listing import Listing
 from opdeps.text import count
 
 _Sizes = Mapping[str, tuple[int, int]]
@@ -128,3 +129,17 @@ def data(changes: Changes) -> dict[str, Any]:
         }
         for key, surplus in changes._asdict().items()
     }
+
+
+def other_terms(old: Listing, new: Listing) -> list[str]:
+    """Notes on how two selections were made, which change them without any call being new."""
+    if old.conditions is None or new.conditions is None:
+        return []
+    notes = [
+        f"note: the condition `{name}` is on only for {ours.path}"
+        for ours, theirs in ((new, old), (old, new))
+        for name in ours.conditions or ()
+        if name not in (theirs.conditions or ())
+    ]
+    before, after = (" ".join(each.premises.words()) or "none" for each in (old, new))
+    return notes + [f"note: the options were {before}, and are {after}"] * (before != after)

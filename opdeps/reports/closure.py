@@ -2,11 +2,12 @@
 
 import shlex
 
-from opdeps import __version__
+from opdeps import __version__, conditions, dtypes
 from opdeps.graph import model
 from opdeps.graph.network import Network
+from opdeps.premises import Premises
 from opdeps.roots.inputs import Input
-from opdeps.roots.lists import INCOMPLETE, WRITTEN_BY
+from opdeps.roots.lists import CONDITIONS, INCOMPLETE, PREMISES, WRITTEN_BY
 from opdeps.select.selection import Selection
 
 _MATCHING_GRAPH = (
@@ -40,6 +41,39 @@ def provenance(network: Network, inputs: list[Input]) -> str:
     names = ", ".join(sorted({each.path.name for each in inputs}))
     sources = names or "all that the sources register and export"
     return f"{WRITTEN_BY} {__version__} from {sources}. Closed for PyTorch {version(network)}."
+
+
+def record(selection: Selection) -> list[str]:
+    """What `roots.lists` reads back."""
+    words = " ".join(selection.premises.words())
+    lines = [f"{CONDITIONS} {', '.join(selection.on) or 'none'}."]
+    return lines + ([f"{PREMISES} {words}."] if words else [])
+
+
+def broken_assumptions(selection: Selection) -> list[str]:
+    return [
+        f"{each.word} does not hold, since {selection.on[each.name].reason}; it is not applied"
+        for each in conditions.TABLE
+        if each.word in selection.premises.assumed and each.name in selection.on
+    ]
+
+
+def not_inherited(selection: Selection, inputs: list[Input]) -> list[str]:
+    notes, ours = [], selection.premises
+    for each in inputs:
+        assumed = tuple(word for word in each.premises.assumed if word not in ours.assumed)
+        if words := Premises(assumed, (), () if ours.dtypes else each.premises.dtypes).words():
+            notes.append(f"{each.path} was selected with {' '.join(words)}, and this one is not")
+    return notes
+
+
+def dtype_notes(selection: Selection) -> list[str]:
+    kept = ", ".join(map(dtypes.written, selection.dtypes))
+    note = (
+        f"kernels keep only {kept}. A tensor of another dtype, from the app or from a cast in the "
+        "model, fails at run time; test this build on real inputs"
+    )
+    return [note] if kept else []
 
 
 def warnings(network: Network, selection: Selection, inputs: list[Input]) -> list[str]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 
+from opdeps import dtypes
 from opdeps.graph import model
 from opdeps.graph.network import Network
+from opdeps.premises import NONE
 from opdeps.reports import closure, why
 from opdeps.reports.symptoms import Cause, Symptom
 from opdeps.roots.inputs import Input
-from opdeps.select import roots
+from opdeps.select import roots, selection
 from opdeps.select.coverage import Runtime
 
 _SHOWN_CALLERS = 5
@@ -40,6 +42,8 @@ class _Case:
         self._network, self._models, self._runtime = network, models, runtime
         self._roots = roots.resolve(network, models, allow_unknown=True)
         given = [runtime.built_from] if runtime else []
+        self._premises = runtime.built_from.premises if runtime else NONE
+        self._on = selection.close(network, self._roots, self._premises, [*given, *models]).on
         self._select = closure.select_command([*given, *models], options)
         self._select += "" if models else " MODEL..."
 
@@ -48,8 +52,11 @@ class _Case:
         chain: Iterable[str] = ()
         if cause == Cause.DTYPE_PRUNED:
             what = f"the kernel {name} was built without {detail or 'a dtype that it was given'}"
-            what += ": a traced selection keeps only the dtypes of its sample inputs"
+            traced = "a selection from a trace, or with --dtypes, keeps only some dtypes"
+            what += f": {'--dtypes left it out' if self._premises.dtypes else traced}"
             fix = f"build from the output of `{self._select}`, which keeps every dtype."
+            if self._premises.dtypes and detail in dtypes.ALL:
+                fix = f"add {dtypes.written(detail)} to --dtypes, and build in an empty folder."
         elif cause == Cause.STATIC_DISPATCH:
             what = f"{name} has no kernel for {detail or 'the backends'} in a static-dispatch build"
             fix = (
@@ -90,8 +97,9 @@ class _Case:
         if runtime:
             own = [each for each in filter(model.is_operator, network.nodes) if runtime.lists(each)]
         for sources in (self._roots, [] if self._roots else own, [model.BASE, model.ROOT]):
-            if hops := network.shortest_chain(sources, name):
-                return ["Chain:", *(f"  {line}" for line in why.chain_lines(hops))]
+            view, hops = why.best_chain(network, self._on, [list(sources)], name)
+            if hops:
+                return ["Chain:", *(f"  {line}" for line in why.chain_lines(hops, view))]
         if self._roots:
             return ["Chain: nothing in these models leads to it, so the app's own C++ may call it."]
         callers = network.callers(name)
@@ -115,11 +123,21 @@ class _Case:
                 "SelectiveBuilder file, and link the libraries whole (--whole-archive, or "
                 "-force_load)."
             )
-        unreached = self._roots and name not in network.closure(
-            [*self._roots, model.BASE, model.ROOT]
-        )
+        listed = filter(runtime.lists, network.nodes) if runtime else ()
+        starts = [
+            *(self._roots or (each for each in listed if each != name)),
+            model.BASE,
+            model.ROOT,
+        ]
+        view, hops = why.best_chain(network, self._on, [starts], name)
+        unreached = self._roots and name not in self._roots and not hops
         command = f"{self._select} --root {name}" if unreached else self._select
+        # The command has none of the assumptions, so only what is off by default needs a flag.
+        for condition in () if name in self._roots else why.closed_conditions(view, hops, self._on):
+            command += "" if condition.is_usual else f" --with {condition.word}"
         fix = f"run `{command}`, and build from its output in an empty folder."
+        assumed = (c for c in why.closed_conditions(view, hops, self._on) if c.is_usual)
+        fix += "".join(f" First {why.switch(each)}, in the settings too." for each in assumed)
         if runtime and runtime.lists(name):
             fix += " It was listed, but not as a root, so the build left it out."
         return fix

@@ -63,6 +63,7 @@ def render(
 def _data(
     network: Network, listing: Listing, binaries: "Sequence[Measured]", new: Container[str]
 ) -> dict[str, Any]:
+    network = listing.view(network)
     roots = set(listing.roots(network))
     classes = filter(None, map(listing.caller, listing.reasons))
     callers = network.closure([*roots, *filter(model.is_class, classes), model.BASE, model.ROOT])

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from opdeps.conditions import EVERY_BRANCH
 from opdeps.graph.network import Network
 from opdeps.live.client import Profile
 from opdeps.reports import closure
@@ -24,16 +25,19 @@ def _listing(lines: list[str]) -> list[str]:
 
 
 def _remedy(built_from: Input, source: Input, options: list[str]) -> str:
-    command = closure.select_command([built_from, source], options)
+    command = closure.select_command([built_from, source], options + built_from.premises.words())
     return f"A runtime built from `{command}` would run it."
 
 
 def static(network: Network, runtime: Runtime, source: Input, options: list[str]) -> Verdict:
     wanted = roots.resolve(network, [source], allow_unknown=True)
-    chosen = selection.close(network, wanted)
+    # With every-branch the runtime has more than is needed, and a model need not be held to that.
+    premises = runtime.built_from.premises
+    premises = premises._replace(added=tuple(w for w in premises.added if w != EVERY_BRANCH))
+    chosen = selection.close(network, wanted, premises, [source])
     gaps = coverage.gaps(runtime, source, wanted, chosen)
-    warnings = closure.warnings(network, chosen, [source])
-    if not runtime.built_from.keeps_all_else:
+    warnings = closure.warnings(network, chosen, [source]) + closure.broken_assumptions(chosen)
+    if not (runtime.built_from.keeps_all_else or premises.dtypes):
         warnings.append(f"{runtime.built_from.path} also prunes dtypes, which is not checked")
     if runtime.built_from.kind == Kind.LIST:
         warnings += closure.static_dispatch([source])
@@ -54,6 +58,8 @@ def static(network: Network, runtime: Runtime, source: Input, options: list[str]
     line = (
         f"{source.path} will run: the runtime has the {len(chosen.operators)} operators it needs."
     )
+    if premises.assumed or premises.dtypes:
+        line += f" That rests on `{' '.join(premises._replace(added=()).words())}`."
     if source.kind in (Kind.TORCHSCRIPT, Kind.EXPORTED):
         line = f"{source.path} has every operator that it needs, but has to be converted first."
     return Verdict(True, [line], warnings)

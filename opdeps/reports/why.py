@@ -1,24 +1,41 @@
-"""Explains why an operator is needed."""
+"""Explains why an operator is needed, or why it is not."""
 
+import itertools
+from collections.abc import Collection, Mapping
+
+from opdeps import conditions
+from opdeps.conditions import Condition
 from opdeps.errors import OpdepsError, did_you_mean
 from opdeps.graph import model
 from opdeps.graph.network import Hop, Network
+from opdeps.premises import NONE, Premises
+from opdeps.select import solve
+from opdeps.select.listing import Listing
 
+# If one of the usual conditions is off, that was the user's doing.
+_LIKELIEST = [each.name for each in sorted(conditions.TABLE, key=lambda each: not each.is_usual)]
 _MEANINGS = {
     model.ROOT: "an exported symbol",
     model.BASE: "code that runs whatever the model",
 }
 
 
-def explain(network: Network, operator: str, source: str | None) -> list[str]:
+def explain(
+    network: Network,
+    operator: str,
+    source: str | None,
+    listing: Listing | None = None,
+    premises: Premises = NONE,
+) -> list[str]:
     """Empty only if `source` is given and does not need the operator."""
     own = [name for name, node in network.graph.nodes.items() if node.kind != model.SYMBOL]
-    if source:
-        searches = [_matching(network, source)]
-    elif network.pytorch:
-        searches = [own]
-    else:
-        searches = [[model.BASE], own]
+    sources = _matching(network, source) if source else []
+    searches = [sources] if source else [own] if network.pytorch else [[model.BASE], own]
+    on = listing.solved(network).on if listing else {}
+    given = dict.fromkeys(on, "") if listing else premises.conditions()
+    on = solve.solve(network, sources, given).on | on
+    if listing and not source:
+        searches.insert(0, [*listing.roots(network), model.BASE, model.ROOT])
     lines = []
     # The JIT has a bare `aten::add`, for numbers, and that is seldom what is being asked about.
     targets = _matching(network, operator)
@@ -26,15 +43,64 @@ def explain(network: Network, operator: str, source: str | None) -> list[str]:
         family = dict.fromkeys([*targets, *network.overloads(operator)])
         targets = [t for t in family if network.shortest_chain(searches[-1], t)] or targets
     for target in targets:
-        chains = (network.shortest_chain(sources, target) for sources in searches)
-        if hops := next(filter(None, chains), None):
-            lines += chain_lines(hops)
+        view, hops = best_chain(network, on, searches, target)
+        lines += chain_lines(hops, view) + condition_lines(view, hops, on) if hops else []
+        if listing and not source:
+            lines += _listing_lines(listing, target, bool(hops and hops[0].caller in searches[0]))
         if not source and target in network.nodes and (not hops or not network.pytorch):
             lines += _registration_lines(network, target)
             if target not in network.graph.nodes:
                 lines.append("Your sources do not need it. To start elsewhere, use --from.")
         elif not source and not hops:
             lines.append(f"{target} is not registered, and your sources do not need it.")
+    return lines
+
+
+def best_chain(
+    network: Network, on: Collection[str], searches: list[list[str]], target: str
+) -> tuple[Network, list[Hop]]:
+    """From the first sources that have one: a chain that can run, or else one that nearly can."""
+    for sources in (each for each in searches if network.shortest_chain(each, target)):
+        views = (network.under({*on, more}) for more in ("", *_LIKELIEST) if more not in on)
+        for view in itertools.chain(views, [network]):
+            if hops := view.shortest_chain(sources, target):
+                return view, hops
+    return network, []
+
+
+def _listing_lines(listing: Listing, name: str, is_reached: bool) -> list[str]:
+    if name not in listing.reasons:
+        why = "" if is_reached else ": nothing that is selected calls it"
+        return [f"{name} is left out of {listing.path}{why}."] if model.is_operator(name) else []
+    reason = "" if listing.caller(name) else listing.reasons[name]
+    return [f"{name} is a root of {listing.path}: it is {reason}."] if reason[:3] == "in " else []
+
+
+def closed_conditions(network: Network, hops: list[Hop], on: Collection[str]) -> list[Condition]:
+    return [each for each in _conditions(network, hops) if each.name not in on]
+
+
+def _conditions(network: Network, hops: list[Hop]) -> list[Condition]:
+    names = {name for hop in hops for name in network.conditions(hop.caller, hop.callee)}
+    return [each for each in conditions.TABLE if each.name in names]
+
+
+def switch(condition: Condition) -> str:
+    """What turns it on."""
+    if not condition.is_usual:
+        return f"add --with {condition.word}"
+    typed = ", or add complex64 to --dtypes" * (condition.name == "complex")
+    return f"drop --assume {condition.word}{typed}"
+
+
+def condition_lines(network: Network, hops: list[Hop], on: Mapping[str, solve.Origin]) -> list[str]:
+    lines = []
+    for each in _conditions(network, hops):
+        if origin := on.get(each.name):
+            state = "is on" + (f": {origin.reason}" if origin.reason else "")
+        else:
+            state = f"is off, so the chain cannot run; to keep it, {switch(each)}"
+        lines.append(f"The condition `{each.name}` ({each.meaning}) {state}.")
     return lines
 
 
@@ -47,15 +113,19 @@ def _matching(network: Network, name: str) -> list[str]:
     raise OpdepsError(f"nothing in the graph registers or calls {name}{hint}")
 
 
-def chain_lines(hops: list[Hop]) -> list[str]:
+def chain_lines(hops: list[Hop], network: Network | None = None) -> list[str]:
     first = hops[0].caller
     lines = [f"{first} ({_MEANINGS[first]})" if first in _MEANINGS else first]
+    needs: tuple[str, ...] = ()
     for hop in hops:
+        needs += network.conditions(hop.caller, hop.callee) if network else ()
         lines += [f"    {step.file}:{step.line}  {step.function}" for step in hop.chain]
         if not hop.chain:
             lines.append("    takes an object of this class")
         if not hop.callee.startswith(model.SYMBOL_PREFIX):
-            lines.append(f"-> {hop.callee}")
+            only = f"  (only if {' and '.join(dict.fromkeys(needs))})" if needs else ""
+            lines.append(f"-> {hop.callee}{only}")
+            needs = ()
     return lines
 
 

@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from typing import BinaryIO
 
-from opdeps import torch_api
+from opdeps import dtypes, torch_api
 from opdeps.roots.inputs import Input, Malformed
 
 MAX_MEMBER_BYTES = 128 << 20
@@ -14,6 +14,13 @@ _ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, Runtim
 _CLASS_GLOBAL = re.compile(
     rb"c" + re.escape(torch_api.CLASS_PREFIX.encode()) + rb"(\w+)\n(\w+)\n",
 )
+_STORAGE_GLOBAL = re.compile(rb"ctorch\n(\w+)Storage\n")
+# The function that rebuilds a sparse tensor, and the keys in a view's metadata.
+_SIGNS = {
+    b"\n_rebuild_sparse_tensor\n": "sparse",
+    b"X\x04\0\0\0conj": "conjugate",
+    b"X\x03\0\0\0neg": "conjugate",
+}
 
 
 class Archive:
@@ -49,6 +56,12 @@ class Archive:
                 return file.read(member.file_size + 1)
         except (*_ERRORS, OSError) as error:
             raise Malformed(f"its {name} is damaged ({error})") from error
+
+
+def add_stored_tensors(model: Input, pickle: bytes) -> None:
+    names = (name.decode() for name in _STORAGE_GLOBAL.findall(pickle))
+    model.dtypes.update(name for name in names if name in dtypes.ALL)
+    model.stored.update(name for sign, name in _SIGNS.items() if sign in pickle)
 
 
 def add_stored_classes(model: Input, pickle: bytes) -> None:

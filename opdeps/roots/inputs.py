@@ -8,6 +8,7 @@ from typing import NamedTuple
 from opdeps.errors import OpdepsError
 from opdeps.graph.model import classes_in
 from opdeps.opname import OpName
+from opdeps.premises import Premises
 
 
 class Kind(enum.Enum):
@@ -52,6 +53,12 @@ class Input:
     keeps_all_else: bool = True  # Every dtype and custom class.
     is_ours: bool = False  # A selection or list that opdeps wrote.
     is_incomplete: bool = False  # And did so although something was unresolved.
+    dtypes: set[str] = field(default_factory=set)  # Of a model's stored tensors.
+    stored: set[str] = field(default_factory=set)  # The other conditions that those bring about.
+    # What opdeps recorded in a selection: what the user stated, and which conditions were on.
+    premises: Premises = field(default_factory=Premises)
+    conditions: tuple[str, ...] | None = None
+    tags: dict[str, set[str]] = field(default_factory=dict)  # A selection's kernel_metadata.
 
     @property
     def is_model(self) -> bool:

@@ -6,9 +6,9 @@ The loader checks the operators of every method, called or not, so the roots are
 from pathlib import Path
 from typing import Any
 
-from opdeps import runtime_facts
+from opdeps import dtypes, runtime_facts
 from opdeps.roots import pickles
-from opdeps.roots.archive import Archive, add_stored_classes
+from opdeps.roots.archive import Archive, add_stored_classes, add_stored_tensors
 from opdeps.roots.inputs import Input, Kind, Malformed
 from opdeps.roots.tables import Buffer, Table
 
@@ -20,7 +20,7 @@ _BYTECODE_VERSION, _IVALUES, _STORAGE, _OBJECT_TYPES = 0, 4, 6, 7
 _OPERATOR_VERSION, _MOBILE_IVALUES = 10, 11
 _TENSOR_TAG, _FUNCTION_TAG = 5, 16
 _OPERATORS, _TYPES, _SCHEMA = 2, 4, 6
-_QUANTIZATION, _SCALES = 6, 3
+_DTYPE, _QUANTIZATION, _SCALES = 1, 6, 3
 
 
 def read_zip(path: Path, archive: Archive) -> Input:
@@ -40,6 +40,7 @@ def read_zip(path: Path, archive: Archive) -> Input:
     stored = [archive.read(name) for name in ("data.pkl", "constants.pkl") if name in archive]
     for pickle in (bytecode, *stored):
         add_stored_classes(model, pickle)
+        add_stored_tensors(model, pickle)
         if b"ctorch\nper_tensor_affine\n" in pickle:
             _add_quantized(model, _PER_TENSOR)
         if b"ctorch\nper_channel_affine" in pickle:
@@ -85,6 +86,8 @@ def read_flatbuffer(path: Path, buffer: Buffer) -> Input:
         if tag == _FUNCTION_TAG and (function := ivalue.table(1)):
             _add_function(model, function)
         elif tag == _TENSOR_TAG and (tensor := ivalue.table(1)):
+            number = tensor.number(_DTYPE, "B")
+            model.dtypes.update(dtypes.ALL[number : number + 1])
             if quantization := tensor.table(_QUANTIZATION):
                 _add_quantized(model, _PER_CHANNEL if quantization.table(_SCALES) else _PER_TENSOR)
     _add_upgraders(model, module.number(_OPERATOR_VERSION, "I"))

@@ -11,7 +11,7 @@ from typing import BinaryIO
 from opdeps.errors import OpdepsError
 from opdeps.live import client
 from opdeps.roots import executorch, exported, lists, lite
-from opdeps.roots.archive import Archive, add_stored_classes
+from opdeps.roots.archive import Archive, add_stored_classes, add_stored_tensors
 from opdeps.roots.inputs import Input, Kind, Malformed
 from opdeps.roots.tables import Buffer
 
@@ -130,7 +130,8 @@ def _read_torchscript(path: Path, archive: Archive, libraries: list[Path]) -> In
     for name in client.operator_names(path, libraries):
         model.add(name)
     for member in ("data.pkl", "constants.pkl"):
-        add_stored_classes(model, archive.read(member))
+        add_stored_classes(model, pickle := archive.read(member))
+        add_stored_tensors(model, pickle)
     return model
 
 

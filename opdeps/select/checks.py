@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from opdeps.errors import OpdepsError
 from opdeps.graph import model
 from opdeps.graph.model import Kernel, Node
 from opdeps.graph.network import Network
+from opdeps.predicates import UNKNOWN_TAG
 from opdeps.roots.inputs import Input, Kind
 from opdeps.select.selection import Selection
 
@@ -34,6 +36,20 @@ def find(network: Network, selection: Selection, inputs: list[Input]) -> list[Mi
         if name in own:
             found += _unmatchable(name, own[name])
     return found + list(_redefinitions(own, network.pytorch.nodes if network.pytorch else {}))
+
+
+def require_tags(network: Network, selection: Selection) -> None:
+    """A build has no dtype at all for a tag that its file lacks, so every tag has to be known."""
+    graph = network.pytorch or network.graph
+    if selection.dtypes and not graph.has_tags:
+        raise OpdepsError(
+            "this graph of PyTorch has no dtype tags; analyse the checkout again, or drop --dtypes"
+        )
+    for tag in (tag for tag in selection.tags if tag.startswith(UNKNOWN_TAG)):
+        raise OpdepsError(
+            f"{tag.removeprefix(UNKNOWN_TAG)}: the tag of this AT_DISPATCH is not a plain string "
+            "constant; make it one, or drop --dtypes"
+        )
 
 
 def _redefinitions(own: dict[str, Node], pytorch: dict[str, Node]) -> Iterator[Mistake]:

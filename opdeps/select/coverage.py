@@ -74,6 +74,11 @@ def gaps(runtime: Runtime, source: Input, wanted: dict[str, str], chosen: Select
         for name, reason in (needed | dict(chosen.operators)).items()
         if (absent := runtime.why_absent(name))
     ]
+    kept = runtime.built_from.tags
+    for tag in chosen.tags if not runtime.built_from.keeps_all_else else ():
+        if lacking := [name for name in chosen.dtypes if name not in kept.get(tag, ())]:
+            absent = f"has no code for {', '.join(lacking)}"
+            found.append(Gap(f"the kernel tag {tag}", absent, "in kernel_metadata", at_load=False))
     return sorted(found, key=lambda gap: (not gap.at_load, gap.name))
 
 

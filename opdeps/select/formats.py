@@ -1,5 +1,6 @@
 """A selection as each kind of build reads it, and the settings that make the build honour it."""
 
+import json
 import re
 import shlex
 import textwrap
@@ -42,14 +43,28 @@ def _plain(text: str) -> str:
 
 
 def _comments(remarks: list[str], mark: str) -> list[str]:
-    return [f"{mark} {line}" for remark in remarks for line in textwrap.wrap(_plain(remark), 96)]
+    wrap = textwrap.TextWrapper(96, break_long_words=False, break_on_hyphens=False).wrap
+    return [f"{mark} {line}" for remark in remarks for line in wrap(_plain(remark))]
+
+
+def _non_operators(selection: Selection) -> list[str]:
+    if not selection.dtypes:  # Without this, every dtype and custom class is compiled out.
+        return ["include_all_non_op_selectives: true"]
+    classes = sorted({name.rpartition(".")[2] for name in selection.classes})
+    return [
+        "include_all_non_op_selectives: false",
+        "build_features: []",
+        f"custom_classes: {json.dumps(classes)}",
+        "kernel_metadata:" if selection.tags else "kernel_metadata: {}",
+        *(f"  {json.dumps(tag)}: [{', '.join(selection.dtypes)}]" for tag in selection.tags),
+    ]
 
 
 def _selective_builder(selection: Selection, remarks: list[str]) -> list[str]:
     """Provenance goes in comments: gen_oplist.py accepts no extra keys."""
     return [
         *_comments(remarks, "#"),
-        "include_all_non_op_selectives: true",  # Or every dtype and custom class is compiled out.
+        *_non_operators(selection),
         "operators:" if selection.operators else "operators: {}",
         *(f"  {name}: {{{_FLAGS}}}  # {_plain(why)}" for name, why in selection.operators.items()),
     ]

@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from opdeps import conditions
 from opdeps.graph import model
 from opdeps.graph.network import Network
+from opdeps.premises import NONE, Premises
 from opdeps.roots.inputs import Input, Kind
+from opdeps.select import solve
 from opdeps.select.coverage import is_generated
-from opdeps.select.selection import Selection
+from opdeps.select.selection import EVERY_BRANCH, Selection
 
 _CALLER = "for "
 
@@ -20,6 +23,8 @@ class Listing:
     reasons: dict[str, str]
     is_closed: bool = False  # It was when opdeps wrote it.
     is_incomplete: bool = False
+    conditions: tuple[str, ...] | None = None  # Those that were on, if it says.
+    premises: Premises = NONE
 
     @classmethod
     def read(cls, source: Input, network: Network) -> "Listing":
@@ -33,11 +38,42 @@ class Listing:
                 reason = f"in {source.path.name}" if root.flagged else ""
             family = network.overloads(name) if root.all_overloads else []
             reasons |= dict.fromkeys(family or [name], reason)
-        return cls(source.path, dict(sorted(reasons.items())), source.is_ours, source.is_incomplete)
+        reasons = dict(sorted(reasons.items()))
+        return cls(
+            source.path,
+            reasons,
+            source.is_ours,
+            source.is_incomplete,
+            source.conditions,
+            source.premises,
+        )
 
     @classmethod
     def of(cls, path: Path, chosen: Selection) -> "Listing":
-        return cls(path, dict(chosen.operators), True, bool(chosen.problems))
+        return cls(
+            path,
+            dict(chosen.operators),
+            True,
+            bool(chosen.problems),
+            tuple(chosen.on),
+            chosen.premises,
+        )
+
+    def solved(self, network: Network) -> solve.Solution:
+        """What its operators need, by the graph as it is now."""
+        given = self.conditions
+        if given is None:  # If opdeps wrote it and recorded none, it kept every branch.
+            given = tuple((EVERY_BRANCH if self.is_closed else NONE).conditions())
+        # From the roots first, so that what turns a condition on is named as its cause.
+        usual = {name: "" for name in given if conditions.BY_NAME[name].is_usual}
+        roots = (name for name in self.reasons if not self.caller(name))
+        made = solve.solve(network.whole, roots, usual)
+        found = solve.solve(network.whole, self.reasons, dict.fromkeys([*given, *made.on], ""))
+        return found._replace(on=found.on | made.on)
+
+    def view(self, network: Network) -> Network:
+        """The graph without the calls that cannot run in a build of it."""
+        return network.under(self.solved(network).on)
 
     def caller(self, name: str) -> str | None:
         """The operator, class or special node that the file says it is there for."""
@@ -48,6 +84,7 @@ class Listing:
 
     def roots(self, network: Network) -> list[str]:
         """Those that were asked for and, where the file does not say, those that nothing needs."""
+        network = self.view(network)
         found = [name for name, why in self.reasons.items() if why and not self.caller(name)]
         called = {callee for name in self.reasons for callee in network.calls(name)}
         needed = set(network.closure([*found, model.BASE, model.ROOT]))
@@ -59,7 +96,8 @@ class Listing:
 
     def dominators(self, network: Network) -> dict[str, str]:
         """For each operator that is there only because of one other, that other."""
-        return network.dominators([*self.roots(network), model.BASE, model.ROOT], self.reasons)
+        starts = [*self.roots(network), model.BASE, model.ROOT]
+        return self.view(network).dominators(starts, self.reasons)
 
     def outside(self, held: set[str], network: Network) -> tuple[list[str], list[str]]:
         """Of a binary's unlisted operators: those a build prunes, and the user's that it cannot."""

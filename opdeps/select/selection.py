@@ -1,12 +1,15 @@
 """Closes a set of operators over the graph."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from opdeps import runtime_facts
+from opdeps import conditions, dtypes, runtime_facts
 from opdeps.graph import model
 from opdeps.graph.model import Problem
 from opdeps.graph.network import Network
+from opdeps.premises import NONE, Premises
+from opdeps.roots.inputs import Input
+from opdeps.select import solve
 
 
 @dataclass(frozen=True)
@@ -14,36 +17,71 @@ class Selection:
     """`operators` is sorted, and maps each to the input or the caller that needs it.
 
     `lacking` lists the operators, classes and PyTorch symbols whose own needs no graph knows.
+    `on` has the conditions that are. If dtypes are selected, `tags` have `dtypes` and no others.
     """
 
     operators: Mapping[str, str]
     classes: tuple[str, ...] = ()
     lacking: tuple[str, ...] = ()
     problems: tuple[Problem, ...] = ()
+    premises: Premises = NONE
+    on: Mapping[str, solve.Origin] = field(default_factory=dict)
+    tags: tuple[str, ...] = ()
+    dtypes: tuple[str, ...] = ()
 
 
-def close(network: Network, roots: Mapping[str, str]) -> Selection:
-    """`roots` maps each name to the reason for it."""
-    callers = network.closure([*roots, model.BASE, model.ROOT])
+EVERY_BRANCH = Premises(added=(conditions.EVERY_BRANCH,))
+
+
+def close(
+    network: Network,
+    roots: Mapping[str, str],
+    premises: Premises = EVERY_BRANCH,
+    inputs: Sequence[Input] = (),
+) -> Selection:
+    """`roots` maps each name to the reason for it. `inputs` are where they come from."""
+    network = network.whole
+    callers, on = solve.solve(
+        network, roots, premises.conditions() | solve.shown_by(network, inputs)
+    )
+    nodes = filter(None, map(network.nodes.get, callers)) if premises.dtypes else ()
+    tags = {tag for node in nodes for tag, ways in node.tags.items() if model.open_way(ways, on)}
+    operators = operators_of(network, roots, callers)
+    lacking = (n for n in callers if n not in network.nodes)
+    lacking = (n for n in lacking if n in operators or not model.is_operator(n))
+    return Selection(
+        operators,
+        tuple(sorted(filter(model.is_class, callers))),
+        tuple(sorted(filter(_is_worth_naming, lacking))),
+        tuple(network.blocking_problems()),
+        premises,
+        {each.name: on[each.name] for each in conditions.TABLE if each.name in on},
+        tuple(sorted(tags)),
+        _dtypes(premises, on, inputs),
+    )
+
+
+def operators_of(
+    network: Network, roots: Mapping[str, str], callers: Mapping[str, str]
+) -> dict[str, str]:
+    """Those in a closure that a build can have, each with the reason for it."""
     own = network.graph.nodes.values() if network.pytorch else ()
     asked = {*roots, *(name for node in own for name in (*node.edges, *node.classes))}
-    callers = {
-        name: caller
-        for name, caller in callers.items()
+    return {
+        name: roots.get(name) or f"for {callers[name]}"
+        for name in sorted(filter(model.is_operator, callers))
         if name in network.nodes
         or name in asked
         or not name.startswith(runtime_facts.PYTHON_NAMESPACES)
     }
-    lacking = (name for name in callers if name not in network.nodes)
-    return Selection(
-        {
-            name: roots.get(name) or f"for {callers[name]}"
-            for name in sorted(filter(model.is_operator, callers))
-        },
-        tuple(sorted(filter(model.is_class, callers))),
-        tuple(sorted(filter(_is_worth_naming, lacking))),
-        tuple(network.blocking_problems()),
-    )
+
+
+def _dtypes(premises: Premises, on: Iterable[str], inputs: Sequence[Input]) -> tuple[str, ...]:
+    kept = {*premises.dtypes, *dtypes.INTERNAL}
+    kept.update(*(dtypes.FOR_CONDITION.get(name, ()) for name in on))
+    for each in inputs:
+        kept.update(each.dtypes, *each.tags.values())
+    return tuple(name for name in dtypes.ALL if name in kept and premises.dtypes)
 
 
 def _is_worth_naming(name: str) -> bool:

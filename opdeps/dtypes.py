@@ -1,0 +1,55 @@
+"""Dtypes, as users write them and as PyTorch's build does."""
+
+from opdeps.errors import did_you_mean
+
+# ScalarType's names in the order of its values, each with its names in Python.
+_NAMES = {
+    "Byte": "uint8",
+    "Char": "int8",
+    "Short": "int16 short",
+    "Int": "int32 int",
+    "Long": "int64 long",
+    "Half": "float16 half",
+    "Float": "float32 float",
+    "Double": "float64 double",
+    "ComplexHalf": "complex32 chalf",
+    "ComplexFloat": "complex64 cfloat",
+    "ComplexDouble": "complex128 cdouble",
+    "Bool": "bool",
+    "QInt8": "qint8",
+    "QUInt8": "quint8",
+    "QInt32": "qint32",
+    "BFloat16": "bfloat16",
+    "QUInt4x2": "quint4x2",
+    "QUInt2x4": "quint2x4",
+    **{name: name.lower() for name in ("Bits1x8", "Bits2x4", "Bits4x2", "Bits8", "Bits16")},
+    **{f"Float8_{form}": f"float8_{form}" for form in ("e5m2", "e4m3fn", "e5m2fnuz", "e4m3fnuz")},
+    **{f"UInt{bits}": f"uint{bits}" for bits in (16, 32, 64)},
+}
+ALL = tuple(_NAMES)
+_BY_WORD = {word: name for name, words in _NAMES.items() for word in (*words.split(), name.lower())}
+
+# Whatever the model's dtypes, kernels make these for themselves: a Python number is wrapped as a
+# Double or a Long, indices are Long or Int, and masks are Bool.
+INTERNAL = ("Int", "Long", "Double", "Bool")
+# And these, once a condition is on.
+FOR_CONDITION = {
+    "quantized": ("Byte", "Char", "Float", "QInt8", "QUInt8", "QInt32", "QUInt4x2", "QUInt2x4"),
+    "complex": ("Float", "ComplexFloat", "ComplexDouble"),
+}
+
+
+def parse(word: str) -> str:
+    """ScalarType's name for `float32`, `torch.float` or `Float`."""
+    if name := _BY_WORD.get(word.strip().lower().removeprefix("torch.")):
+        return name
+    hint = did_you_mean(word, map(written, ALL)) or "; write them as in float32,uint8"
+    raise ValueError(f"{word!r} is not a dtype{hint}")
+
+
+def written(name: str) -> str:
+    return _NAMES[name].split()[0]
+
+
+def condition_of(name: str) -> str | None:
+    return "complex" if name.startswith("Complex") else "quantized" if name[0] == "Q" else None

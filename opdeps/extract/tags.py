@@ -1,0 +1,24 @@
+"""The tags of AT_DISPATCH macros, by which a build leaves dtypes out."""
+
+from opdeps import facts, predicates
+from opdeps.extract import syntax
+from opdeps.extract.clang import Cursor, K
+from opdeps.extract.declarations import Declarations, constant_text
+from opdeps.extract.syntax import Node
+
+
+def named(declarations: Declarations, names: list[Node]) -> dict[str, list[Cursor]]:
+    """The cursors that name each tag. Every case of a macro names the same constant."""
+    found: dict[str, list[Cursor]] = {}
+    constants: dict[int, str | None] = {}
+    for node in names:
+        text = syntax.string_value(node.cursor) if node.kind == K.STRING else None
+        if node.kind == K.DECL_REF and node.target.kind == K.VAR:
+            if node.target.decl not in constants:
+                constants[node.target.decl] = constant_text(node.target)
+            text = constants[node.target.decl]
+        if text is None:
+            file, line = facts.split_place(declarations.locate(node.cursor)[0])
+            text = f"{predicates.UNKNOWN_TAG}{declarations.files[file]}:{line}"
+        found.setdefault(text, []).append(node.cursor)
+    return found

@@ -1,0 +1,79 @@
+"""Finds which conditions are on, and so what is needed. Each can lead to more of the other."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from opdeps import conditions, dtypes, origins
+from opdeps.graph import model
+from opdeps.graph.network import Network
+from opdeps.roots.inputs import Input
+
+
+class Origin(NamedTuple):
+    """Why a condition is on. `maker` is the operator or class that turns it on, if one does."""
+
+    reason: str
+    maker: str = ""
+
+
+class Solution(NamedTuple):
+    """`callers` is as in `Network.closure`."""
+
+    callers: dict[str, str]
+    on: dict[str, Origin]
+
+
+def solve(network: Network, roots: Iterable[str], given: Mapping[str, str]) -> Solution:
+    """`given` are the conditions that are on from the start, and why."""
+    starts = [*roots, model.BASE, model.ROOT]
+    on = {name: Origin(reason) for name, reason in given.items()}
+    while True:
+        callers = network.closure(starts, on)
+        # One at a time, so that the nearest cause of each is found with all earlier ones on.
+        new = next(((c, o) for c, o in _made(network, callers, on) if c not in on), None)
+        if not new:
+            return Solution(callers, on)
+        on[new[0]] = new[1]
+
+
+def _made(
+    network: Network, callers: Mapping[str, str], on: Mapping[str, Origin]
+) -> Iterator[tuple[str, Origin]]:
+    for name, caller in callers.items():
+        maker = caller if name.startswith(model.SYMBOL_PREFIX) else name
+        node = network.nodes.get(name)
+        made = [c for c, ways in node.makes.items() if model.open_way(ways, on)] if node else []
+        made += filter(None, [origins.made_by(name)])
+        yield from ((condition, Origin(f"{maker} can make one", maker)) for condition in made)
+
+
+def shown_by(network: Network, inputs: Iterable[Input]) -> dict[str, str]:
+    """The conditions that models and lists give away by themselves."""
+    found: dict[str, str] = {}
+    for each in sorted(inputs, key=lambda each: each.path.name, reverse=True):
+        name = each.path.name
+        if each.conditions is not None:  # Its dependencies are no sign of what the models have.
+            unusual = (c for c in each.conditions if not conditions.BY_NAME[c].is_usual)
+            found |= dict.fromkeys(unusual, f"it was on for {name}")
+            kept = filter(None, map(dtypes.condition_of, set().union(*each.tags.values())))
+            found |= dict.fromkeys(kept, f"{name} keeps such a dtype")
+            continue
+        for root in reversed(each.operators):
+            if condition := _needed_by(network, str(root.name)):
+                found[condition] = f"{name} calls {root.name}"
+        stored = filter(None, map(dtypes.condition_of, each.dtypes))
+        found |= dict.fromkeys((*stored, *each.stored), f"{name} stores one")
+    return found
+
+
+def _needed_by(network: Network, operator: str) -> str | None:
+    """The condition without which nobody would call an operator."""
+    if condition := origins.told_by(operator):
+        return condition
+    node = network.nodes.get(operator)
+    keys = (
+        {kernel.key for kernel in node.kernels if kernel.active and kernel.function} if node else ()
+    )
+    needs = {origins.of_key(key) for key in keys if key != origins.FACTORY_KEY}
+    unusual = sorted(c for c in needs if c and not conditions.BY_NAME[c].is_usual)
+    return None if None in needs or not unusual else unusual[0]
