@@ -1,5 +1,6 @@
-"""Pausing Python's cycle collector."""
+"""Keeping Python's cycle collector from work that frees nothing."""
 
+import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,3 +16,9 @@ def paused() -> Iterator[None]:
     finally:
         if was_collecting:
             gc.enable()
+
+
+def for_one_command() -> None:
+    """A command builds or loads a graph, and ends. Collecting that would take up to seconds."""
+    gc.disable()
+    atexit.register(gc.freeze)

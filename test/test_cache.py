@@ -87,17 +87,20 @@ def test_a_header_that_pytorch_includes_is_watched_too(project):
     assert undefined(project.analyze()) == {"second"}
 
 
-def test_a_precompiled_header_follows_its_contents_and_not_its_times(project):
+def test_a_precompiled_header_follows_its_contents_and_its_times(project):
     header = small(project, 1).write("torch/include/c10/util/Exception.h", "#define WANTED first\n")
     source = "#include <c10/util/Exception.h>\nvoid first(), second(); int main() { WANTED(); }\n"
     project.write("src/0.cpp", source)
     assert undefined(project.analyze("--cache-dir", "cache")) == {"first"}
     (built,) = project.root.glob("cache/headers/*.pch")
     inode = built.stat().st_ino
-    os.utime(header, (1, 1))
     project.write("src/0.cpp", source + "\n")
     assert undefined(project.analyze("--cache-dir", "cache")) == {"first"}
     assert built.stat().st_ino == inode
+    os.utime(header, (1, 1))  # Clang would now reject it, and every unit would be parsed twice.
+    project.write("src/0.cpp", source + "\n\n")
+    assert undefined(project.analyze("--cache-dir", "cache")) == {"first"}
+    assert built.stat().st_ino != inode
     header.write_text("#define WANTED second")  # The size and the time are as they were.
     os.utime(header, (1, 1))
     assert undefined(project.analyze("--cache-dir", "cache")) == {"second"}

@@ -128,6 +128,10 @@ def test_configured_checkout_uses_its_compile_database_and_runs_nothing(project,
     run = analyze(project)
     assert "Analysed 2 units" in run.stdout
     assert run.edges["aten::sin"] == {"aten::tan"}
+    assert "selective" not in run.stderr
+    header = "pytorch/build/aten/src/ATen/selected_mobile_ops.h"
+    project.write(header, "#define TORCH_OPERATOR_WHITELIST aten::sin;")
+    assert "that build is selective" in analyze(project).stderr
 
 
 def test_missing_submodules_get_one_message(project, checkout):

@@ -120,6 +120,8 @@ def test_why_shows_the_condition_that_keeps_or_drops_an_operator(project):
     assert "is off, so the chain cannot run; to keep it, drop --assume no-complex" in dropped
     assert f"aten::view_as_real is left out of opdeps-out/{FILE}.\n" in dropped
     assert "nothing that is selected calls it" in project.run("why", "aten::erfinv").stdout
+    project.run("select", "--root=aten::matmul")
+    assert "-> aten::_conj  (only if complex)" in project.run("why", "aten::_conj").stdout
     project.run("select", "--root=aten::quantize_per_tensor")
     kept = project.run("why", "aten::q_scale").stdout
     assert "`quantized` (a quantized tensor) is on: aten::" in kept

@@ -49,7 +49,8 @@ def test_32_bit_targets_parse_the_standard_library(project, target):
 
 def test_flags_after_two_dashes_reach_the_parser(project):
     choice(project, "FAST")
-    project.write("forced.h", "#define FAST 1\n")
+    project.write("forced.h", "#include <execinfo.h>\n#define FAST 1\n")
+    project.write("forced.h.pch", "Another compiler's.")
     assert project.analyze("--", "-include", "forced.h").edges["ns::op"] == {"aten::sin"}
 
 

@@ -8,7 +8,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,11 +62,9 @@ def run(*command: object, cwd: Path | None = None) -> Cost:
     return Cost(usage.ru_utime + usage.ru_stime, end - start, max(peak, largest))
 
 
-def typical(*command: object, cwd: Path | None = None) -> Cost:
+def typical(measure: Callable[[], Cost]) -> Cost:
     """The run with the median wall time."""
-    return sorted((run(*command, cwd=cwd) for _ in range(REPEATS)), key=lambda c: c.wall)[
-        REPEATS // 2
-    ]
+    return sorted((measure() for _ in range(REPEATS)), key=lambda cost: cost.wall)[REPEATS // 2]
 
 
 def row(name: str, cost: Cost | None = None, remark: str = "") -> None:
@@ -97,7 +97,7 @@ def main() -> None:
 @click.option("--sample", default=60, show_default=True, help="How many units clang is given.")
 @click.option("--edit", metavar="FILE", help="The unit to redo.  [default: the median by size]")
 @click.option("--keep", type=click.Path(path_type=Path), help="A new folder for cache and output.")
-@click.option("-j", "--jobs", default=machine.default_jobs)
+@click.option("-j", "--jobs", type=click.IntRange(1), default=machine.default_jobs)
 @click.pass_context
 def tree(
     ctx: click.Context, path: Path, clang: str, sample: int, edit: str, keep: Path, jobs: int
@@ -115,18 +115,25 @@ def tree(
     row("")
     cold = run(*analyze)
     row("opdeps, empty cache", cold)
-    warm = typical(*analyze)
+    warm = typical(partial(run, *analyze))
     row("opdeps, nothing changed", warm, f"{cold.wall / warm.wall:.0f} times faster")
 
     planned = Project.at((path,)).plan(folder / "cache", flags)
-    commands = sorted(planned.commands, key=runner.expected_cost)
+    # These have the include folders that the analysis added.
+    limits = runner.Limits(jobs, 600, folder / "cache")
+    units = runner.run(planned.commands, planned.layout, limits, lambda *_: None)
+    commands = sorted((unit.command for unit in units), key=runner.expected_cost)
     named = [each for each in commands if edit and each.source.endswith(edit)]
     edited = named[0] if named else commands[len(commands) // 2]
-    # This is what an edit costs, and leaves the sources alone.
-    cache.FactCache(folder / "cache", planned.layout).path(edited).unlink()
-    for linked in folder.glob("cache/graphs/*"):
-        linked.unlink()
-    row(f"opdeps, after {Path(edited.source).name}", run(*analyze))
+
+    def redo() -> Cost:
+        """This is what an edit costs, and leaves the sources alone."""
+        cache.FactCache(folder / "cache", planned.layout).path(edited).unlink()
+        for linked in folder.glob("cache/graphs/*"):
+            linked.unlink()
+        return run(*analyze)
+
+    row(f"opdeps, after {Path(edited.source).name}", typical(redo))
 
     # Evenly through the units by size, since their costs differ a hundredfold.
     count = min(sample, len(commands))
@@ -165,7 +172,7 @@ def commands(model: Path) -> None:
             ("diff", "old.yaml", "new.yaml"),
             ("check", "--selection", "new.yaml", "--max-new-operators", "99"),
         ):
-            row(f"opdeps {words[0]}", typical(*OPDEPS, *words, cwd=folder))
+            row(f"opdeps {words[0]}", typical(partial(run, *OPDEPS, *words, cwd=folder)))
 
 
 @main.command()

@@ -34,9 +34,9 @@ def joined(parts: Iterable[Any]) -> Ints:
     return np.concatenate([NO_INTS, *map(ints, parts)])
 
 
-def distinct(values: Ints) -> Ints:
+def distinct(values: Ints, *, is_sorted: bool = False) -> Ints:
     """Sorted. `np.unique` hashes first, which takes several times as long."""
-    values = np.sort(values)
+    values = values if is_sorted else np.sort(values)
     return ints(values[np.append(True, values[1:] != values[:-1])[: len(values)]])
 
 

@@ -2,7 +2,7 @@
 
 import click
 
-from opdeps import __version__
+from opdeps import __version__, collector
 from opdeps.cli import analyze, cache, check, diff, inspect, report, select, size, verify
 from opdeps.cli.console import Group
 
@@ -14,6 +14,7 @@ def main() -> None:
 
     Exit status: 0 done; 1 a finding, such as an incomplete analysis; 2 could not run.
     """
+    collector.for_one_command()
 
 
 main.add_command(analyze.analyze)

@@ -108,6 +108,12 @@ def worth_building(wanted: Counter[Recipe], built: list[Recipe]) -> list[Recipe]
     return chosen
 
 
+def _state_of(path: str) -> bytes:
+    """Clang also rejects a header if an input has another time, to the second."""
+    modified = (facts_cache.stamp(path) or (0, 0, 0))[1] // 10**9
+    return b"%s%d" % (facts_cache.fingerprint(path)[0], modified)
+
+
 class Store:
     """It looks at each file once, so one instance serves one run."""
 
@@ -117,7 +123,7 @@ class Store:
         self._words = cache(
             lambda path: frozenset(_WORD.findall(_COMMENT.sub(b"", self._text(path))))
         )
-        self._state_of = cache(lambda path: facts_cache.fingerprint(path)[0])
+        self._state_of = cache(_state_of)
         self._mentions = cache(self._find_mention)
         self._shadows = cache(self._find_shadow)
         self._loaded: dict[str, Header] = {}
@@ -159,10 +165,10 @@ class Store:
 
     def add(self, recipe: Recipe, path: str | None, inputs: list[str], started_ns: int) -> None:
         """One whose inputs were written while it was being built is not used."""
-        states = [facts_cache.fingerprint(file) for file in inputs]
-        if any(since >= started_ns for _, since in states):
+        state = facts_cache.digest(b"".join(map(_state_of, inputs)))
+        if any(facts_cache.fingerprint(file)[1] >= started_ns for file in inputs):
             path = None
-        header = Header(recipe, path, inputs, facts_cache.digest(b"".join(s for s, _ in states)))
+        header = Header(recipe, path, inputs, state)
         self._loaded[recipe.name] = header
         if path:
             atomic.write(self.folder / f"{recipe.name}.inputs", msgspec.msgpack.encode(header))

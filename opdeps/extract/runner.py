@@ -89,6 +89,21 @@ class _Runner:
         return self._pool.schedule(function, list(arguments), timeout=self._limits.timeout)
 
     def extract(self, units: list[Unit]) -> None:
+        """Those that have no entry are started first, and parse while the others are checked."""
+        groups: dict[bool, list[Unit]] = {False: [], True: []}
+        for unit in units:
+            groups[self._cache.path(unit.command).exists()].append(unit)
+        started = self._start(groups[False]) | self._start(groups[True])
+        for future in as_completed(started):
+            unit, job = started[future]
+            try:
+                self._finish(unit, future.result())
+            except OpdepsError:
+                raise
+            except Exception as error:  # Whatever went wrong, the other units go on.
+                self._fail(unit, job, error)
+
+    def _start(self, units: list[Unit]) -> dict[Future[Any], tuple[Unit, worker.Job]]:
         missed = []
         for unit in units:
             self._scan(unit)
@@ -97,28 +112,13 @@ class _Runner:
             else:
                 unit.cached = False
                 missed.append(unit)
-        headers = self._precompile(missed)
+        headers, folder, started = self._precompile(missed), self._limits.cache_folder, {}
         # The largest first, so that no core is left alone with one at the end.
-        missed.sort(key=lambda unit: expected_cost(unit.command), reverse=True)
-        jobs = {
-            unit: worker.Job(
-                unit.command,
-                self._layout,
-                headers.get(unit),
-                sorted(unit.scan.absent),
-                self._limits.cache_folder,
-            )
-            for unit in missed
-        }
-        futures = {self._submit(worker.extract, job): unit for unit, job in jobs.items()}
-        for future in as_completed(futures):
-            unit = futures[future]
-            try:
-                self._finish(unit, future.result())
-            except OpdepsError:
-                raise
-            except Exception as error:  # Whatever went wrong, the other units go on.
-                self._fail(unit, jobs[unit], error)
+        for unit in sorted(missed, key=lambda unit: expected_cost(unit.command), reverse=True):
+            absent = sorted(unit.scan.absent)
+            job = worker.Job(unit.command, self._layout, headers.get(unit), absent, folder)
+            started[self._submit(worker.extract, job)] = unit, job
+        return started
 
     def _finish(self, unit: Unit, encoded: bytes) -> None:
         unit.encoded = encoded

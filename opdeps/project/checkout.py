@@ -80,6 +80,11 @@ def make(request: Request) -> Plan:
         database = compile_db.locate(request.build_dir) if request.build_dir else databases[0]
         request.say(f"using {database}")
         home, units = database.resolve().parent, _configured_units(checkout, database)
+        if _is_selective(home):
+            request.say(
+                "that build is selective, so the graph has only its operators; to select others, "
+                "configure one without SELECTED_OP_LIST"
+            )
     else:
         home = generate.ensure(checkout, request.cache_folder, request.say)
         units = _bare_units(checkout, home, _third_party_folders(checkout, supplied))
@@ -98,6 +103,11 @@ def make(request: Request) -> Plan:
         for target in targets or [None]
     ]
     return Plan(layout, list(dict.fromkeys(commands)), generate.version(checkout), is_pytorch=True)
+
+
+def _is_selective(build: Path) -> bool:
+    header = build / "aten/src/ATen/selected_mobile_ops.h"
+    return header.is_file() and b"#define TORCH_OPERATOR_WHITELIST" in header.read_bytes()
 
 
 def _is_needless(source: str) -> bool:

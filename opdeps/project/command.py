@@ -29,7 +29,8 @@ class Command(msgspec.Struct, frozen=True):
 
     def arguments(self) -> list[str]:
         folders = [part for entry in self.search_path() for part in entry]
-        forced = [part for header in self.forced for part in ("-include", header)]
+        # Clang's driver would take the build's own HEADER.pch instead, which libclang cannot read.
+        forced = [w for header in self.forced for w in ("-Xclang", "-include", "-Xclang", header)]
         return [*self.options, *folders, *forced]
 
     def with_folder(self, folder: str) -> "Command":

@@ -6,6 +6,7 @@ libclang ships no headers at all, and gcc's do not parse under it. The ziglang p
 
 import importlib.util
 import platform
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,6 +61,7 @@ def host_target() -> str:
     return find_target(platform.machine()) or DEFAULT_TARGET
 
 
+@cache
 def library_folder() -> Path:
     spec = importlib.util.find_spec("ziglang")
     if not spec or not spec.origin:
@@ -73,6 +75,7 @@ def options(target: str) -> list[str]:
     return ["-target", TARGETS[target].triple, "-nostdinc", "-nostdinc++", *_LIBCXX_MACROS]
 
 
+@cache
 def folders(target: str, *, is_c: bool) -> tuple[str, ...]:
     known = TARGETS[target]
     names = [] if is_c else [LIGHT_HEADERS, "libcxx/include", "libcxxabi/include"]

@@ -43,7 +43,9 @@ def explain(
         family = dict.fromkeys([*targets, *network.overloads(operator)])
         targets = [t for t in family if network.shortest_chain(searches[-1], t)] or targets
     for target in targets:
-        view, hops = best_chain(network, on, searches, target)
+        # What the operator itself turns on is no reason for it.
+        others = [name for name, origin in on.items() if origin.maker != target]
+        view, hops = best_chain(network, others, searches, target)
         lines += chain_lines(hops, view) + condition_lines(view, hops, on) if hops else []
         if listing and not source:
             lines += _listing_lines(listing, target, bool(hops and hops[0].caller in searches[0]))

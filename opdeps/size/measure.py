@@ -69,29 +69,36 @@ def measure(
             if abi not in (None, found.abi, found.image.arch):
                 continue
             result = Measured(path, found)
-            compressed = pool.submit(_compressed, found.image, result.is_estimate)
             with reader.reading(result.name):
                 schemas = names.schemas(found.image)
                 result.held = names.defined(schemas.values())
-                if by_operator:
-                    _attribute(result, names, schemas, listing, dominators)
+                links = _trace(result) if by_operator else None
+                # Only now, since tracing keeps two cores busy and the rest does not.
+                compressed = pool.submit(_compressed, found.image, result.is_estimate)
+                if links:
+                    _attribute(result, links, names, schemas, listing, dominators)
             result.compressed = compressed.result()
             results.append(result)
     return results
 
 
+def _trace(result: Measured) -> image.Links | None:
+    try:
+        return result.image.trace()
+    except image.Untraceable as reason:
+        result.untraced = str(reason)
+        return None
+
+
 def _attribute(
     result: Measured,
+    links: image.Links,
     names: Names,
     schemas: dict[int, bytes],
     listing: Listing | None,
     dominators: Mapping[str, str],
 ) -> None:
-    try:
-        pieces = Pieces(result.image, result.image.trace())
-    except image.Untraceable as reason:
-        result.untraced = str(reason)
-        return
+    pieces = Pieces(result.image, links)
     registered = Registrations(pieces, names.within(result.held), schemas)
     result.held |= names.own.keys() & registered.operators.keys()
     # A selective runtime still has a few kernels of operators that it does not define.

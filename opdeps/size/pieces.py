@@ -21,13 +21,14 @@ class Pieces:
         self.references = links.references.where(image.sorting(links.references.sources))
         by_target = image.sorting(self.references.targets)
         targets = self.references.targets[by_target]
-        used = image.distinct(targets)
+        used = image.distinct(targets, is_sorted=True)
         is_apart = np.append(starts[1:], ends[-1:] + _MOST_PADDING) - ends >= _MOST_PADDING
         cuts = [[-1], starts, ends[is_apart], regions.starts, regions.ends, links.cuts]
         cuts += [links.imports[0], used[image.covering(starts, ends, used) < 0]]
         self.starts = image.distinct(np.maximum(joined(cuts), -1))
-        self.sources, self.targets = self.at(self.references.sources), np.empty_like(targets)
-        self.targets[by_target] = self.at(targets)
+        self.first_references, self.sources = self._runs(self.references.sources)
+        self.targets = np.empty_like(targets)
+        self.targets[by_target] = self._runs(targets)[1]
         region = regions.index(self.starts)
         self.is_code: Mask = np.append(regions.is_code, False)[region]
         is_stored = np.append(regions.offsets, -1)[region] >= 0
@@ -41,6 +42,11 @@ class Pieces:
     def at(self, addresses: Ints) -> Ints:
         return np.maximum(np.searchsorted(self.starts, addresses, "right") - 1, 0)
 
+    def _runs(self, addresses: Ints) -> tuple[Ints, Ints]:
+        """Where each piece's share of some sorted addresses begins, and the piece of each."""
+        bounds = joined([[0], np.searchsorted(addresses, self.starts[1:]), [len(addresses)]])
+        return bounds, np.repeat(np.arange(len(self)), np.diff(bounds))
+
     def mask(self, indices: Ints) -> Mask:
         found = np.zeros(len(self), bool)
         found[indices] = True
@@ -50,16 +56,20 @@ class Pieces:
 class Edges:
     """A directed graph over numbers, searched a whole level at a time."""
 
-    def __init__(self, count: int, sources: Ints, targets: Ints) -> None:
+    def __init__(
+        self, count: int, sources: Ints, targets: Ints, *, is_sorted: bool = False
+    ) -> None:
         self._count = count
-        pairs = image.distinct(sources << 32 | targets)
-        self._sources, self._targets = pairs >> 32, pairs & 0xFFFFFFFF
+        if not is_sorted:
+            pairs = image.distinct(sources << 32 | targets)
+            sources, targets = pairs >> 32, pairs & 0xFFFFFFFF
+        self._sources, self._targets = sources, targets
         self._first = joined([[0], np.cumsum(np.bincount(self._sources, minlength=count))])
 
     def into(self, nodes: Mask) -> "Edges":
         """Only the edges that lead to these nodes."""
         wanted = nodes[self._targets]
-        return Edges(self._count, self._sources[wanted], self._targets[wanted])
+        return Edges(self._count, self._sources[wanted], self._targets[wanted], is_sorted=True)
 
     def _leaving(self, nodes: Ints) -> Ints:
         counts = self._first[nodes + 1] - self._first[nodes]

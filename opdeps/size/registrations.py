@@ -62,10 +62,10 @@ class Registrations:
         return pieces.mask(pieces.at(joined(addresses)))
 
     def _users(self, used: Mask) -> Ints:
-        return image.distinct(self._pieces.sources[used[self._pieces.targets]])
+        return image.distinct(self._pieces.sources[used[self._pieces.targets]], is_sorted=True)
 
     def _span(self, piece: int) -> slice:
-        return slice(*np.searchsorted(self._pieces.sources, (piece, piece + 1)).tolist())
+        return slice(*self._pieces.first_references[piece : piece + 2].tolist())
 
     def _named(self, piece: int, texts: dict[int, bytes]) -> dict[int, str]:
         """The operator that each of a function's references names, where one does."""
@@ -89,6 +89,8 @@ class Registrations:
         for _ in range(_LEVELS):
             users = self._users(new)
             users = users[~seen[users]]
+            if not (len(users) or other.any()):
+                break
             seen[users] = True
             is_data = pieces.mask(users)[pieces.sources] & ~pieces.is_code[pieces.targets]
             addresses = image.distinct(pieces.references.targets[is_data])
