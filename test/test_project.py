@@ -54,6 +54,13 @@ def test_flags_after_two_dashes_reach_the_parser(project):
     assert project.analyze("--", "-include", "forced.h").edges["ns::op"] == {"aten::sin"}
 
 
+def test_a_build_gets_the_installed_header_and_not_a_namesake_in_the_project(project):
+    project.write("src/deep/patchlevel.h", "#error the build never looks here")
+    project.write("src/ops.cpp", "#include <patchlevel.h>\nint version = PY_MAJOR_VERSION;")
+    database(project, "g++ -c ../src/ops.cpp")
+    assert project.analyze().code == 0
+
+
 def test_compile_database_is_found_and_its_hostile_flags_are_tamed(project):
     choice(project, "FROM_RESPONSE_FILE && defined(__x86_64__)")
     project.write("build/flags.rsp", "-Wp,-DFROM_RESPONSE_FILE=1")

@@ -75,7 +75,7 @@ def test_search_click_chain_neighbours_and_diff(project, show):
     )
     page.fill("#search", "")
     page.select_option("#role", "new")
-    expect(rows).to_have_count(3)
+    expect(rows).to_have_text([re.compile("aten::erfinv"), re.compile("ns::extra")])
 
 
 def test_all_of_pytorch_is_drawn_to_scale_and_listed_a_part_at_a_time(project, show):

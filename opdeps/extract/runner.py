@@ -149,7 +149,7 @@ class _Runner:
             unit.scan = self._scanner.scan(unit.command)
 
     def _supply(self, unit: Unit, header: str, includer: str) -> bool:
-        folders = self._finder.folders_for(header, includer)
+        folders = self._finder.folders_for(header, includer, is_built=unit.command.is_built)
         if len(folders) != 1 or any(folders[0] == known for _, known in unit.command.folders):
             return False
         unit.command = unit.command.with_folder(folders[0])

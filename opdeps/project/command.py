@@ -17,6 +17,7 @@ class Command(msgspec.Struct, frozen=True):
     folders: tuple[tuple[str, str], ...] = ()
     forced: tuple[str, ...] = ()
     toolchain: tuple[str, ...] = ()
+    is_built: bool = False  # The flags are a build's own, so they are enough for its compiler.
 
     @property
     def is_c(self) -> bool:

@@ -203,6 +203,5 @@ def command(
     ]
     folders += [("-isystem", folder) for folder in (install.folders if install else ())]
     forced = tuple(header for layer in layers for header in layer.forced)
-    return Command(
-        source, target, tuple(options), tuple(dict.fromkeys(folders)), forced, standard_folders
-    )
+    searched = tuple(dict.fromkeys(folders))
+    return Command(source, target, tuple(options), searched, forced, standard_folders, bool(own))

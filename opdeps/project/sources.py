@@ -72,16 +72,19 @@ class HeaderFinder:
             index[path.name].append(path)
         return index
 
-    def folders_for(self, header: str, includer: str) -> list[str]:
-        """The folders, nearest to the includer, that have `header`. More than one is a tie."""
+    def folders_for(self, header: str, includer: str, *, is_built: bool = False) -> list[str]:
+        """The folders, nearest to the includer, that have `header`. More than one is a tie.
+
+        If a build found it with no flag for it, then it was an installed one.
+        """
         parts = Path(header).parts
         matches = [
             path.parents[len(parts) - 1]
             for path in self._by_name.get(parts[-1] if parts else "", ())
             if path.parts[-len(parts) :] == parts
         ]
-        if not matches:
-            installed = installed_header_folders()
-            return [f for f in installed if os.path.isfile(os.path.join(f, header))][:1]
+        installed = [f for f in installed_header_folders() if Path(f, header).is_file()]
+        if not matches or (is_built and installed):
+            return installed[:1]
         shared = {str(f): len(os.path.commonpath([f, includer]).split(os.sep)) for f in matches}
         return sorted(folder for folder in shared if shared[folder] == max(shared.values()))
