@@ -1,5 +1,7 @@
 """Settings from the nearest opdeps.toml, or from [tool.opdeps] in pyproject.toml."""
 
+import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +11,8 @@ import msgspec
 from opdeps import premises
 from opdeps.amount import Amount
 from opdeps.errors import OpdepsError, did_you_mean
-from opdeps.opname import OpName
+from opdeps.opname import OpName, respelt
+from opdeps.text import from_bytes, quoted
 
 FILE_NAME = "opdeps.toml"
 _Positive = Annotated[int, msgspec.Meta(gt=0)]
@@ -37,6 +40,9 @@ class Resolution(msgspec.Struct, frozen=True):
     calls: tuple[str, ...]
     at: _Word | None = None
     function: _Word | None = None
+
+    def __post_init__(self) -> None:
+        msgspec.structs.force_setattr(self, "calls", tuple(map(respelt, self.calls)))
 
 
 class Check(msgspec.Struct, frozen=True, rename="kebab"):
@@ -88,7 +94,7 @@ class Config(msgspec.Struct, frozen=True):
 
     def path(self, value: str | None) -> Path | None:
         """A path from the settings, which is relative to their file."""
-        return self.file.parent / Path(value).expanduser() if value and self.file else None
+        return self.file.parent / os.path.expanduser(value) if value and self.file else None
 
     def paths(self, values: tuple[str, ...]) -> tuple[Path, ...]:
         """Those under the current folder are given from there, as a user would name them."""
@@ -107,7 +113,7 @@ def find(start: Path) -> Config:
         if (folder / FILE_NAME).is_file():
             return load(folder / FILE_NAME)
         project = folder / "pyproject.toml"
-        if project.is_file() and b"opdeps" in _read_bytes(project):
+        if project.is_file() and "opdeps" in _read(project):
             if _table(project) is not None:
                 return load(project)
     return Config()
@@ -126,23 +132,39 @@ def load(file: Path) -> Config:
     raise OpdepsError("\n".join(f"{file}: {mistake}" for mistake in mistakes))
 
 
-def _read_bytes(file: Path) -> bytes:
+def _read(file: Path) -> str:
     try:
-        return file.read_bytes()
+        return from_bytes(file.read_bytes())
     except OSError as error:
         raise OpdepsError(f"cannot read {file}: {error.strerror}") from error
 
 
+def _toml_hint(text: str, error: tomllib.TOMLDecodeError) -> str:
+    match = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(match[1]) - 1 if match else -1].strip()
+    if "\\" in line:
+        advice = "write paths with /"
+    elif not line.isascii():
+        advice = "use plain quotes and spaces"
+    else:
+        advice = 'write each setting once, as name = "text" or name = ["a", "b"]'
+    return f"; {advice}" + (f": {quoted(line)}" if line else "")
+
+
 def _table(file: Path) -> Any:
+    text = _read(file)
     try:
-        document = tomllib.loads(_read_bytes(file).decode("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise OpdepsError(f"{file} is not UTF-8 text; save it as UTF-8") from error
+        document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise OpdepsError(f"{file} is not valid TOML: {error}") from error
-    if file.name != "pyproject.toml":
-        return document
+        raise OpdepsError(f"{file} is not valid TOML: {error}{_toml_hint(text, error)}") from error
+    except (RecursionError, ValueError) as error:
+        raise OpdepsError(f"{file} has a value too deep or too long to read; remove it") from error
     tools = document.get("tool")
+    # The table from a pyproject.toml may have been copied into a file of its own.
+    if file.name != "pyproject.toml" and not (
+        isinstance(tools, dict) and "opdeps" in tools and len(document) == 1
+    ):
+        return document
     return tools.get("opdeps") if isinstance(tools, dict) else None
 
 
@@ -164,11 +186,15 @@ def _mistakes(table: Any, shape: type[msgspec.Struct], prefix: str) -> list[str]
         elif name == "resolve" and isinstance(value, list):
             for index, entry in enumerate(value):
                 found += _mistakes(entry, Resolution, f"resolve[{index}].")
+        elif "\\x00" in repr(value).replace("\\\\", ""):
+            found.append(f"{prefix}{name}: has a NUL character; remove it")
         else:
             try:
                 msgspec.convert(value, fields[name].type)
             except msgspec.ValidationError as error:
-                found.append(f"{prefix}{name}: {error}")
+                is_lone = isinstance(value, str) and "`array`" in str(error)
+                hint = f"; write a list, as in [{quoted(value)}]" if is_lone else ""
+                found.append(f"{prefix}{name}: {error}{hint}")
     return found
 
 

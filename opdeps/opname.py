@@ -3,7 +3,29 @@
 import re
 from dataclasses import dataclass
 
+from opdeps.text import quoted
+
 _NAME = re.compile(r"(?:(\w+)::)?(\w+)(?:\.(\w+))?", re.ASCII)
+# As Python has it: torch.ops.aten.add.Tensor, or ExecuTorch's exir_ops.edge.aten.add.Tensor.
+_DOTTED = re.compile(
+    r"(?:torch\._?ops\.|exir_ops\.edge\.|executorch\.exir\.dialects\.edge\._ops\.)?(\w+)\.([^:]+)"
+)
+
+
+def respelt(text: str) -> str:
+    """A name or a pattern that a person wrote, in the dispatcher's spelling.
+
+    `default` is Python's word for no overload, and PyTorch forbids it as the name of one.
+    """
+    text = text.strip()
+    match = _DOTTED.fullmatch(text)
+    return (f"{match[1]}::{match[2]}" if match else text).removesuffix(".default")
+
+
+def is_packet(text: str) -> bool:
+    """Whether it is Python's name for all the overloads of an operator: torch.ops.aten.sum."""
+    match = _DOTTED.fullmatch(text.strip())
+    return match is not None and "." not in match[2]
 
 
 def base_of(name: str) -> str:
@@ -24,7 +46,7 @@ class OpName:
         """Parse a name, taking `namespace` if it has none. Raise ValueError if malformed."""
         match = _NAME.fullmatch(text)
         if not match or not (match[1] or namespace):
-            raise ValueError(f"{text!r} is not of the form namespace::name[.overload]")
+            raise ValueError(f"{quoted(text)} is not of the form namespace::name[.overload]")
         return cls(match[1] or namespace or "", match[2], match[3] or "")
 
     @classmethod

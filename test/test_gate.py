@@ -265,7 +265,8 @@ def test_an_operator_that_another_tool_left_out_is_not_called_a_removed_call(pro
     project.run("select", "--root", "aten::mul.Scalar")
     project.run("check", "--update")
     lines = (project.root / "opdeps-out/selected_ops.yaml").read_text().splitlines(keepends=True)
-    project.write("traced.yaml", "".join(n for n in lines[1:] if "aten::mul.Tensor:" not in n))
+    kept = [line for line in lines if line[0] != "#" and "aten::mul.Tensor:" not in line]
+    project.write("traced.yaml", "".join(kept))
     run = project.run("check", "--selection", "traced.yaml")
     assert "aten::mul.Tensor is no longer listed; aten::mul.Scalar calls it" in run.stdout
     assert "traced.yaml lacks 1 operator that its own can call" in run.stderr

@@ -7,6 +7,7 @@ import click
 
 from opdeps.cli import console, options
 from opdeps.errors import OpdepsError
+from opdeps.opname import respelt
 
 if TYPE_CHECKING:
     from opdeps.cli.build import Build
@@ -65,7 +66,7 @@ def check(
         options.amount("--max-growth", max_growth, settings.max_growth),
         options.amount("--max-size", max_size, settings.max_size),
         settings.max_new_operators if max_new_operators is None else max_new_operators,
-        (*settings.forbid, *forbid),
+        tuple(map(respelt, (*settings.forbid, *forbid))),
     )
     path = baseline or options.default_baseline(found)
     old = baselines.Baseline.empty() if update and not path.exists() else baselines.read(path)

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import msgspec
 
-from opdeps import atomic
+from opdeps import atomic, versions
 from opdeps.errors import OpdepsError
 from opdeps.opname import OpName
-from opdeps.roots import lists
+from opdeps.text import from_bytes
 
 FORMAT = "opdeps-baseline"
 VERSION = 1
@@ -50,7 +50,7 @@ def write(path: Path, baseline: Baseline) -> None:
 
 def read(path: Path) -> Baseline:
     try:
-        text = lists.decode(path.read_bytes()) or ""
+        text = from_bytes(path.read_bytes())
     except FileNotFoundError as error:
         raise OpdepsError(
             f"there is no baseline at {path}; record one with `opdeps check --update`"
@@ -66,14 +66,10 @@ def read(path: Path) -> Baseline:
         heading = msgspec.json.decode(text, type=_Heading)
         if heading.format != FORMAT:
             raise OpdepsError(f"{path} is not an opdeps baseline; name another with --baseline")
-        if heading.version != VERSION:
-            raise OpdepsError(
-                f"{path} has format version {heading.version}, and this opdeps reads version "
-                f"{VERSION}; upgrade opdeps"
-            )
+        versions.require(path, heading.version, VERSION)
         found = msgspec.json.decode(text, type=Baseline)
         for name in found.operators or ():
             OpName.parse(name)
-    except (msgspec.DecodeError, ValueError) as error:
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise OpdepsError(f"{path} is not an intact baseline ({error}); {remedy}") from error
     return found

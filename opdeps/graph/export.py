@@ -3,6 +3,7 @@
 import json
 import re
 
+from opdeps import versions
 from opdeps.graph import model
 from opdeps.graph.network import Network
 
@@ -16,14 +17,16 @@ def listed(network: Network) -> list[str]:
 
 def op_deps(network: Network) -> str:
     """The form that PyTorch's gen_op_registration_allowlist.py reads, with overloads."""
-    lines = [] if network.graph.complete else ["# INCOMPLETE: see `problems` in graph.json."]
+    lines = [f"# {versions.stamp(versions.OP_DEPS)}"]
+    lines += [] if network.graph.complete else ["# INCOMPLETE: see `problems` in graph.json."]
+    lines += [] if listed(network) else ["[]"]
     for name in listed(network):
         lines.append(f"- name: {_scalar(name)}")
         if callees := network.direct_operators(name):
             lines += ["  depends:", *(f"  - name: {_scalar(callee)}" for callee in callees)]
         if any(problem.blocking for problem in network.graph.nodes[name].unresolved):
             lines.append("  unresolved: true")
-    return "\n".join([*(lines or ["[]"]), ""])
+    return "\n".join([*lines, ""])
 
 
 def _scalar(name: str) -> str:
@@ -37,7 +40,7 @@ def dot(network: Network) -> str:
     def quoted(name: str) -> str:
         return json.dumps(name, ensure_ascii=False)
 
-    lines = ["digraph operators {", "  rankdir=LR;"]
+    lines = ["digraph operators {", f"  // {versions.stamp(versions.DOT)}", "  rankdir=LR;"]
     for name in listed(network):
         unresolved = any(problem.blocking for problem in network.graph.nodes[name].unresolved)
         lines.append(f"  {quoted(name)} [shape=box{', color=red' if unresolved else ''}];")

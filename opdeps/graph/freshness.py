@@ -14,6 +14,7 @@ from opdeps import atomic
 from opdeps.project.sources import SOURCE_SUFFIXES
 
 _SUFFIX = ".sources"
+_VERSION = 1
 
 
 def _digest(file: Path) -> str | None:
@@ -36,7 +37,7 @@ def record(graph: Path, sources: Iterable[str]) -> None:
     files = sorted(sources)
     files += sorted({os.path.dirname(file) for file in files if file.endswith(SOURCE_SUFFIXES)})
     digests = {os.path.relpath(file, folder): _digest(Path(file)) for file in files}
-    record = {"version": 1, "graph": _digest(graph), "sources": digests}
+    record = {"version": _VERSION, "graph": _digest(graph), "sources": digests}
     atomic.write(_record_of(graph), json.dumps(record, indent=0).encode())
 
 
@@ -44,9 +45,10 @@ def sources(graph: Path) -> dict[str, str | None]:
     """The absolute path of each source, and its digest when the graph was written."""
     try:
         record = json.loads(_record_of(graph).read_bytes())
-        known = record["sources"] if record["graph"] == _digest(graph) else {}
+        is_current = record["version"] == _VERSION and record["graph"] == _digest(graph)
+        known = record["sources"] if is_current else {}
         return {os.path.normpath(graph.parent.resolve() / name): was for name, was in known.items()}
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return {}
 
 

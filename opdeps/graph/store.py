@@ -10,15 +10,17 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from opdeps import collector
+from opdeps import collector, versions
 from opdeps.errors import OpdepsError
 from opdeps.graph.model import SYMBOL_PREFIX, Chain, Graph, Kernel, Node, Problem, Step, Way, Ways
+from opdeps.text import from_bytes
 
 FILE_NAME = "graph.json"
 FORMAT = "opdeps-graph"
 VERSION = 2
 _XZ_MAGIC = b"\xfd7zXZ\x00"
 _HEAD_BYTES = 1024
+_MAX_UNPACKED_BYTES = 512 << 20
 _OPENING = b'{"format":"%s","version":%d,' % (FORMAT.encode(), VERSION)
 _REMEDY = "run `opdeps analyze` to make one"
 _Index = Annotated[int, msgspec.Meta(ge=0)]
@@ -142,21 +144,36 @@ def read(path: Path, symbols: Container[str] | None = None) -> Graph:
 @collector.paused()
 def decode(data: bytes, path: Path, symbols: Container[str] | None = None) -> Graph:
     try:
-        data = lzma.decompress(data) if data.startswith(_XZ_MAGIC) else data
+        data = _unpacked(data, path) if data.startswith(_XZ_MAGIC) else data
         is_plain = data.startswith(_OPENING)  # Otherwise it takes a pass of its own to tell.
+        data = data if is_plain else from_bytes(data).encode()
         heading = (
             _Heading(FORMAT, VERSION) if is_plain else msgspec.json.decode(data, type=_Heading)
         )
         if heading.format != FORMAT:
             raise OpdepsError(f"{path} is not an opdeps graph; {_REMEDY}")
-        if not 1 <= heading.version <= VERSION:
-            raise OpdepsError(
-                f"{path} has format version {heading.version}, and this opdeps reads versions "
-                f"up to {VERSION}; upgrade opdeps"
-            )
+        versions.require(path, heading.version, VERSION)
         return _graph(msgspec.json.decode(data, type=_File), symbols)
-    except (msgspec.DecodeError, lzma.LZMAError, UnicodeDecodeError, IndexError) as error:
+    except (
+        msgspec.DecodeError,
+        lzma.LZMAError,
+        EOFError,
+        UnicodeError,
+        IndexError,
+        RecursionError,
+    ) as error:
         raise OpdepsError(f"{path} is not an intact opdeps graph ({error}); {_REMEDY}") from error
+
+
+def _unpacked(data: bytes, path: Path) -> bytes:
+    with lzma.open(io.BytesIO(data)) as file:
+        unpacked = file.read(_MAX_UNPACKED_BYTES + 1)
+    if len(unpacked) > _MAX_UNPACKED_BYTES:
+        raise OpdepsError(
+            f"{path} unpacks to more than the limit of {_MAX_UNPACKED_BYTES >> 20} MiB; if it is a "
+            "graph, unpack it with xz"
+        )
+    return unpacked
 
 
 @cache

@@ -9,6 +9,7 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from opdeps import versions
 from opdeps.gate.changes import call_site
 from opdeps.graph import model
 from opdeps.graph.model import Chain, Step
@@ -49,6 +50,7 @@ def render(
     subject = ", ".join(dict.fromkeys(each.path.name for each in binaries)) or listing.path.name
     compared = "\n".join(document.html(comparison))
     return string.Template(asset("page.html")).substitute(
+        stamp=versions.stamp(versions.REPORT),
         policy=f"script-src {digest(script)}; style-src {digest(style)}",
         title=escape(printable(f"opdeps: {subject}")),
         style=style,

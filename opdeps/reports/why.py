@@ -8,6 +8,7 @@ from opdeps.conditions import Condition
 from opdeps.errors import OpdepsError, did_you_mean
 from opdeps.graph import model
 from opdeps.graph.network import Hop, Network
+from opdeps.opname import respelt
 from opdeps.premises import NONE, Premises
 from opdeps.select import solve
 from opdeps.select.listing import Listing
@@ -28,6 +29,7 @@ def explain(
     premises: Premises = NONE,
 ) -> list[str]:
     """Empty only if `source` is given and does not need the operator."""
+    operator, source = spelling(network, operator), source and spelling(network, source)
     own = [name for name, node in network.graph.nodes.items() if node.kind != model.SYMBOL]
     sources = _matching(network, source) if source else []
     searches = [sources] if source else [own] if network.pytorch else [[model.BASE], own]
@@ -56,6 +58,11 @@ def explain(
         elif not source and not hops:
             lines.append(f"{target} is not registered, and your sources do not need it.")
     return lines
+
+
+def spelling(network: Network, name: str) -> str:
+    """A class's name has dots, as Python's names for operators do."""
+    return name if name in network or model.is_class(name) else respelt(name)
 
 
 def best_chain(

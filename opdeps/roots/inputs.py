@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from opdeps.errors import OpdepsError
 from opdeps.graph.model import classes_in
-from opdeps.opname import OpName
+from opdeps.opname import OpName, is_packet, respelt
 from opdeps.premises import Premises
+from opdeps.text import quoted
 
 
 class Kind(enum.Enum):
@@ -79,10 +80,16 @@ class Input:
         self.classes.update(classes_in(type_name))
 
 
-def parse_root(name: object, source: str) -> Root:
+def parse_root(name: object, source: str, *, is_exact: bool = False) -> Root:
+    """Any spelling will do, unless the name `is_exact`: one that a build reads as it stands."""
+    if not isinstance(name, str):
+        raise OpdepsError(f"{source}: {quoted(name)} is not an operator's name")
     try:
-        if not isinstance(name, str):
-            raise ValueError(f"{name!r} is not an operator's name")
-        return Root(OpName.parse(name.strip()), source)
+        parsed = OpName.parse(name.strip() if is_exact else respelt(name))
     except ValueError as error:
-        raise OpdepsError(f"{source}: {error}") from error
+        example = "aten::add.Tensor" + ("" if is_exact else " or torch.ops.aten.add.Tensor")
+        raise OpdepsError(
+            f"{source}: {quoted(name)} is not of the form namespace::name[.overload], "
+            f"as in {example}"
+        ) from error
+    return Root(parsed, source, all_overloads=is_packet(name))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import BinaryIO
 
+from opdeps import versions
 from opdeps.errors import OpdepsError
 from opdeps.live import client
 from opdeps.roots import executorch, exported, lists, lite
@@ -18,6 +19,7 @@ from opdeps.roots.tables import Buffer
 _MODEL_SUFFIXES = (".ptl", ".pt", ".pth", ".pt2", ".pte", ".ff", ".torchscript")
 _LIST_SUFFIXES = (".yaml", ".yml", ".json", ".txt", ".csv")
 _SKIPPED = re.compile(r"\.|opdeps-out$")
+_OWN_JSON = re.compile(r'\{\s*"format": *"(opdeps-\w+)"')
 _MAX_LIST_BYTES = 16 << 20
 _CONVERT = "torch.jit.load(PATH)._save_for_lite_interpreter('model.ptl')"
 
@@ -139,9 +141,8 @@ def _read_text(path: Path, data: bytes, is_named: bool) -> Input:
     if data.startswith(b"version https://git-lfs"):
         raise OpdepsError(f"{path} is a Git LFS pointer, not the file itself; run `git lfs pull`")
     text = lists.decode(data) if len(data) <= _MAX_LIST_BYTES else None
-    if path.suffix.lower() in _MODEL_SUFFIXES and "::" not in (text or ""):
-        text = None
-    if text is None:
+    has_names = lists.mentions_operators(text or "")
+    if text is None or (path.suffix.lower() in _MODEL_SUFFIXES and not has_names):
         what = "is empty" if not data else "is not a model that opdeps knows"
         raise _Unrelated(
             f"{path} {what}; expected a lite-interpreter, flatbuffer, TorchScript, torch.export or "
@@ -149,12 +150,18 @@ def _read_text(path: Path, data: bytes, is_named: bool) -> Input:
         )
     if "#define TORCH_OPERATOR_WHITELIST" in text:
         raise _Unrelated(f"{path} is a header; name the selected_ops.yaml that goes with it")
+    if opening := _OWN_JSON.match(text):
+        raise _Unrelated(f"{path} is an {opening[1]} file; name a model, a list or a selection")
     try:
-        return lists.read(path, text)
+        found = lists.read(path, text)
     except OpdepsError as error:
-        if is_named or (path.suffix.lower() in _LIST_SUFFIXES and "::" in text):
+        is_list = path.suffix.lower() in _LIST_SUFFIXES and has_names
+        if is_named or is_list or isinstance(error, versions.TooNew):
             raise
         raise _Unrelated(str(error)) from error
+    if found.operators and not (is_named or has_names):  # Such as a list of files.
+        raise _Unrelated(f"{path} names no operator")
+    return found
 
 
 def caveats(inputs: list[Input]) -> list[str]:

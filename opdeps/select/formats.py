@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Callable
 from typing import NamedTuple
 
+from opdeps import versions
 from opdeps.project.flags import WHITELIST_HEADER
 from opdeps.select.selection import Selection
 
@@ -44,6 +45,7 @@ def _plain(text: str) -> str:
 
 def _comments(remarks: list[str], mark: str) -> list[str]:
     wrap = textwrap.TextWrapper(96, break_long_words=False, break_on_hyphens=False).wrap
+    remarks = [versions.stamp(versions.SELECTION), *remarks]
     return [f"{mark} {line}" for remark in remarks for line in wrap(_plain(remark))]
 
 

@@ -1,0 +1,115 @@
+"""What must hold for any graph and any roots. The examples are the same on every run."""
+
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from opdeps import conditions
+from opdeps.graph import bundled, export, model, store
+from opdeps.graph.model import Graph, Kernel, Node, Problem, Step, Way
+from opdeps.graph.network import Network
+from opdeps.opname import OpName, respelt
+from opdeps.premises import NONE, Premises
+from opdeps.roots import lists
+from opdeps.select import formats, selection
+
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
+WORD = r"[A-Za-z_][A-Za-z0-9_]{0,8}"
+OPERATORS = [f"ns::op{n}{overload}" for n in range(5) for overload in ("", ".out")]
+CONDITIONS = sorted(conditions.BY_NAME)[:4]
+
+names = st.from_regex(rf"{WORD}::{WORD}(\.{WORD})?", fullmatch=True)
+names = names.filter(lambda name: not name.endswith(".default"))
+operators = st.sampled_from(OPERATORS)
+text, lines = st.text(max_size=6), st.integers(0, 99)
+chains = st.lists(st.builds(Step, text, text, lines), min_size=1, max_size=2).map(tuple)
+guards = st.sets(st.sampled_from(CONDITIONS), max_size=2).map(sorted).map(tuple)
+ways = st.lists(st.builds(Way, guards, chains), min_size=1, max_size=2).map(model.least)
+problems = st.builds(Problem, text, lines, text, text, text, st.booleans())
+
+
+@st.composite
+def graphs(draw):
+    nodes, found = {}, sorted(draw(st.sets(problems, max_size=2)))
+    for name in OPERATORS:
+        calls = draw(st.dictionaries(operators, ways, max_size=2))
+        nodes[name] = Node(
+            model.OPERATOR,
+            [Kernel("ops.cpp", 1, "CPU", draw(text))],
+            edges={callee: each[0].chain for callee, each in calls.items()},
+            unresolved={problem: () for problem in found if draw(st.booleans())},
+            guards={callee: each for callee, each in calls.items() if each[0].conditions},
+            makes=draw(st.dictionaries(st.sampled_from(CONDITIONS), ways, max_size=1)),
+        )
+    return Graph(nodes, found, "2.6.0", ["arm64"], 1)
+
+
+def close(network, roots, premises=NONE):
+    return selection.close(network, dict.fromkeys(roots, "asked for"), premises)
+
+
+def assert_closed_and_monotone(network, some, more, premises):
+    small, large = close(network, some, premises), close(network, some + more, premises)
+    assert set(some) <= set(small.operators) <= set(large.operators)
+    assert set(small.on) <= set(large.on)
+    assert set(large.operators) <= set(
+        close(network, some + more, selection.EVERY_BRANCH).operators
+    )
+    assert close(network, (some + more)[::-1], premises) == large
+    for name in filter(network.nodes.__contains__, large.operators):
+        node = network.nodes[name]
+        for callee in filter(network.nodes.__contains__, filter(model.is_operator, node.edges)):
+            if any(set(way.conditions) <= set(large.on) for way in node.ways(callee)):
+                assert callee in large.operators, (name, callee)
+    assert set(close(network, large.operators, premises).operators) == set(large.operators)
+
+
+@seeded
+@given(graphs(), st.lists(operators), st.lists(operators))
+def test_a_selection_is_closed_monotone_and_independent_of_order(graph, some, more):
+    assert_closed_and_monotone(Network(graph), some, more, NONE)
+    backwards = Graph(dict(reversed(graph.nodes.items())), graph.problems)
+    assert close(Network(backwards), some) == close(Network(graph), some)
+
+
+@pytest.fixture(scope="module")
+def pytorch():
+    return Network(bundled.pytorch_graph(None))
+
+
+@settings(seeded, max_examples=25)
+@given(data=st.data())
+def test_the_same_holds_on_pytorchs_graph(pytorch, data):
+    roots = st.lists(st.sampled_from(pytorch.graph.names(model.OPERATOR)), max_size=6)
+    premises = data.draw(st.sampled_from([NONE, Premises(("inference", "no-complex"))]))
+    assert_closed_and_monotone(pytorch, data.draw(roots), data.draw(roots), premises)
+
+
+@seeded
+@given(graphs())
+def test_a_graph_is_read_back_as_it_was_written(graph):
+    assert store.decode(store.encode(graph), Path("graph.json")) == graph
+    entries = yaml.safe_load(export.op_deps(Network(graph)))
+    exported = {e["name"]: {d["name"] for d in e.get("depends", ())} for e in entries}
+    assert exported == {name: set(node.edges) for name, node in graph.nodes.items()}
+
+
+@seeded
+@given(st.dictionaries(names, st.text(max_size=20), min_size=1, max_size=5), st.text(max_size=20))
+def test_a_selection_is_read_back_whatever_its_comments_say(reasons, remark):
+    for form in (formats.DEFAULT, formats.LIST):
+        written = formats.FORMATS[form].render(selection.Selection(reasons), [remark])
+        read = {root.name for root in lists.read(Path("selection.yaml"), written).operators}
+        assert {name.base for name in read} == {OpName.parse(name).base for name in reasons}
+        assert form == formats.LIST or set(map(str, read)) == set(reasons)
+
+
+@seeded
+@given(names)
+def test_pythons_spelling_leads_back_to_the_name(name):
+    parsed = OpName.parse(name)
+    dotted = f"torch.ops.{parsed.namespace}.{parsed.name}.{parsed.overload or 'default'}"
+    assert respelt(dotted) == respelt(name) == str(parsed) == name
