@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from opdeps import atomic, collector
+from opdeps import collector
 from opdeps.config import Settings
 from opdeps.extract import cache, runner
 from opdeps.graph import store
@@ -39,7 +39,7 @@ def run(
     plan: Plan, settings: Settings, limits: runner.Limits, progress: runner.Progress
 ) -> Analysis:
     """With several targets, each is linked alone and the graph is their union."""
-    units = runner.run(plan.commands, plan.layout, limits, progress)
+    units = runner.run(plan.commands, plan.layout, limits, progress, plan.finder)
     failures = _failures(units, plan)
     name = cache.key(
         cache.code_version(*_LINK_SOURCES),
@@ -55,8 +55,7 @@ def run(
         graph, stale_settings = _link(units, plan, settings)
         graph.problems = sorted({*graph.problems, *failures})
         linked = _Linked(store.encode(graph), stale_settings)
-        data = msgspec.msgpack.encode(linked)
-        atomic.write(path, cache.digest(data) + data)
+        cache.write_sealed(path, msgspec.msgpack.encode(linked))
     added = {folder: header for unit in units for folder, header in unit.added.items()}
     notes = [
         f"added the include folder {plan.layout.display_folder(folder)}, for {header}"
@@ -74,17 +73,13 @@ def fill_cache(
     """Parse the Kth of N shares of the units. They are dealt by size, the same on any machine."""
     number, count = shard
     commands = sorted(plan.commands, key=runner.expected_cost, reverse=True)
-    return runner.run(commands[number - 1 :: count], plan.layout, limits, progress)
+    return runner.run(commands[number - 1 :: count], plan.layout, limits, progress, plan.finder)
 
 
 def _load(path: Path) -> _Linked | None:
-    try:
-        data = path.read_bytes()
-    except OSError:
-        return None
+    data = cache.read_sealed(path)
     cache.touch(path)
-    is_whole = cache.digest(data[16:]) == data[:16]
-    return msgspec.msgpack.decode(data[16:], type=_Linked) if is_whole else None
+    return msgspec.msgpack.decode(data, type=_Linked) if data else None
 
 
 @collector.paused()

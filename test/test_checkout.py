@@ -90,6 +90,12 @@ def test_bare_checkout_is_generated_into_the_cache_and_seen_as_a_phone_sees_it(p
     assert both.edges["aten::sin"] == {"aten::cos", "aten::tan"}
 
 
+def test_a_generated_source_that_was_cut_short_is_generated_again(project, checkout):
+    before = analyze(project, "--cache-dir", "cache").edges
+    next(project.root.glob("cache/generated/*/build/aten/src/ATen/Register*.cpp")).write_text("")
+    assert analyze(project, "--cache-dir", "cache").edges == before
+
+
 def test_own_graph_of_pytorch_completes_a_library(project, checkout):
     analyze(project, "-o", "torch-graph")
     project.source(

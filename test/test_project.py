@@ -161,7 +161,7 @@ def test_odd_file_names_stay_text(project):
     ("arguments", "message"),
     [
         (["empty"], "no C++ sources"),
-        (["src/a.h"], "is not a C++ source"),
+        (["src/notes.txt"], "is not a C++ source"),
         (["src", "-p", "empty"], "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"),
         (["src", "-p", "src/a.h"], "is not a compile database"),
         (["src", "--torch", "empty"], "holds no PyTorch headers"),
@@ -173,6 +173,7 @@ def test_odd_file_names_stay_text(project):
 def test_bad_input_gets_a_cause_and_exit_2(project, arguments, message):
     project.write("src/a.cpp", "int main() {}\n")
     project.write("src/a.h", "int f();\n")
+    project.write("src/notes.txt", "")
     (project.root / "empty").mkdir()
     run = project.run("analyze", *arguments)
     assert run.code == 2

@@ -51,6 +51,7 @@ def _shard(_ctx: click.Context, _option: object, text: str | None) -> tuple[int,
 @click.option(
     "--torch", type=options.EXISTING, help="A torch package, libtorch or PyTorch checkout."
 )
+@options.exclude
 @options.torch_graph
 @options.models
 @options.roots
@@ -98,6 +99,7 @@ def analyze(
     output: Path | None,
     build_dir: Path | None,
     torch: Path | None,
+    exclude: tuple[str, ...],
     torch_graph: Path | None,
     models: tuple[Path, ...],
     roots: tuple[str, ...],
@@ -120,7 +122,7 @@ def analyze(
     and selected_ops.yaml, which keeps what the models need or, without any, all of the sources'
     operators. If anything could not be resolved, it writes no selection and exits 1.
     """
-    from opdeps import analysis, machine, upkeep
+    from opdeps import analysis, atomic, machine, upkeep
     from opdeps.cli import planning, selecting
     from opdeps.extract.runner import Limits
     from opdeps.graph import bundled
@@ -132,12 +134,15 @@ def analyze(
     inputs = [] if shard else selecting.read_wanted(found, models, libraries, roots)
     if selecting.is_for_executorch(inputs):
         raise OpdepsError("an ExecuTorch program needs no analysis; give it to `opdeps select`")
-    cache = options.cache_folder(found, cache_dir)
+    output = output or options.output_folder(found)
+    if not shard:
+        atomic.require_writable(output)
+    cache = options.usable_cache(found, cache_dir)
     bound = options.cache_limit(found, cache_max_size)
     torch_graph = None if project.is_pytorch else torch_graph or found.torch_graph()
     if torch_graph:  # If it is no good, that is better said before a long analysis.
         bundled.require_pytorch(torch_graph)
-    planned = project.plan(cache, ctx.meta["clang_flags"], build_dir, torch, targets)
+    planned = project.plan(cache, ctx.meta["clang_flags"], build_dir, torch, targets, exclude)
     jobs = jobs or settings.jobs or machine.default_jobs()
     limits = Limits(jobs, unit_timeout or settings.unit_timeout, cache)
     progress = console.Progress()
@@ -157,36 +162,54 @@ def analyze(
     called = result.graph.callees()
     pytorch = None if project.is_pytorch else bundled.pytorch_graph(torch_graph, called)
     network = Network(result.graph, pytorch)
-    output = output or options.output_folder(found)
-    lines = _write_graph(result, network, output)
+    lines, outcome, mistake = _describe(result, network), None, None
     try:
-        outcome = None
         if allow_incomplete or not network.blocking_problems():
             outcome = selecting.choose(
                 network, inputs, allow_incomplete=allow_incomplete, premises=premises
             )
-    finally:
-        if outcome is None:
-            _withdraw(output / SELECTION_FILE)
+    except OpdepsError as error:
+        mistake = error  # It is about the roots, and the graph is still worth having.
+    _write(result, network, outcome, output)
+    if mistake:
+        raise mistake
     _finish(network, outcome, output, lines, has_models=bool(inputs))
     if outcome is None:
         ctx.exit(console.FINDING)
 
 
-def _write_graph(result: "Analysis", network: "Network", output: Path) -> list[str]:
-    """Return the first lines of the summary."""
-    from opdeps import atomic
-    from opdeps.graph import export, freshness, model, store
+def _write(
+    result: "Analysis",
+    network: "Network",
+    outcome: "tuple[Selection, list[str]] | None",
+    output: Path,
+) -> None:
+    """All the files or none, so that a selection always belongs to the graph beside it."""
+    from opdeps import atomic, signals
+    from opdeps.graph import export, freshness, store
+    from opdeps.select import formats
+
+    graph = output / store.FILE_NAME
+    files = {graph: result.encoded, output / OP_DEPS_FILE: export.op_deps(network).encode()}
+    if not result.graph.is_pytorch:
+        files |= freshness.recorded(graph, result.encoded, result.files)
+    if outcome:
+        files[output / SELECTION_FILE] = formats.FORMATS[formats.DEFAULT].render(*outcome).encode()
+    with signals.held():
+        atomic.write_all(files)
+        if not outcome:
+            _withdraw(output / SELECTION_FILE)
+
+
+def _describe(result: "Analysis", network: "Network") -> list[str]:
+    """Tell the problems, and return the first lines of the summary."""
+    from opdeps.graph import export, model
     from opdeps.reports import problems
 
     graph = result.graph
     console.tell(problems.describe(graph))
     if network.pytorch and not network.pytorch.complete:
         console.tell(["error: the graph given for PyTorch is itself incomplete; analyse it again"])
-    atomic.write(output / store.FILE_NAME, result.encoded)
-    if not graph.is_pytorch:
-        freshness.record(output / store.FILE_NAME, result.files)
-    atomic.write(output / OP_DEPS_FILE, export.op_deps(network).encode())
     edges = sum(len(network.direct_operators(name)) for name in export.listed(network))
     return [
         f"Analysed {count(graph.units, 'unit')} ({result.cached_units:,} cached) for "
@@ -216,7 +239,6 @@ def _finish(
         lines.append("There is no selection: it could crash an app. See --allow-incomplete.")
         console.result(lines + problems.remedies(graph))
         return
-    selecting.write(output / SELECTION_FILE, form, *outcome)
     lines.append(f"Wrote {store.FILE_NAME}, {OP_DEPS_FILE} and {SELECTION_FILE} to {output}.")
     lines.append(f"The selection has {selecting.summary(network, outcome[0])}.")
     lines += problems.remedies(graph)

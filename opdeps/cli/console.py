@@ -1,10 +1,15 @@
 """Output and exit codes. Results go to stdout; progress and warnings go to stderr."""
 
+import contextlib
+import io
+import os
 import re
 import shutil
+import signal
 import sys
+import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import click
@@ -14,6 +19,7 @@ from opdeps.text import count as count
 from opdeps.text import printable
 
 FINDING, CANNOT_RUN = 1, 2
+_KILLED = 128  # A shell adds the number of the signal.
 _SEVERITY = re.compile(r"(?:^|: )(note|warning|error): ")
 _LOG_INTERVAL_SECONDS = 10
 
@@ -48,12 +54,41 @@ def warn(message: str) -> None:
 
 
 class Group(click.Group):
+    """Turns whatever stops a command into a line and an exit status."""
+
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            return super().invoke(ctx)
+            with _terminable():
+                return super().invoke(ctx)
+        except KeyboardInterrupt:
+            tell(["opdeps: interrupted"])
+            ctx.exit(_KILLED + signal.SIGINT)
+        except BrokenPipeError:
+            raise  # As in `opdeps export | head`, which click ends in silence.
         except OpdepsError as error:
-            tell(f"opdeps: error: {line}" for line in str(error).split("\n"))
-            ctx.exit(CANNOT_RUN)
+            reason = str(error)
+        except OSError as error:
+            where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+            reason = f"{where}{error.strerror or error}; check paths, permissions and free space"
+        except MemoryError:
+            reason = "out of memory; free some, or analyse with -j 1"
+        tell(f"opdeps: error: {line}" for line in reason.split("\n"))
+        ctx.exit(CANNOT_RUN)
+
+
+@contextlib.contextmanager
+def _terminable() -> Iterator[None]:
+    """SIGTERM, with which CI cancels a job, unwinds as Ctrl-C does."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(_KILLED + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 class Progress:

@@ -1,11 +1,13 @@
 """Options and look-ups that several commands share."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from opdeps.cli import console
+from opdeps.errors import OpdepsError
 
 if TYPE_CHECKING:
     from opdeps.amount import Amount
@@ -26,6 +28,12 @@ graph = click.option(
 )
 torch_graph = click.option(
     "--torch-graph", type=PATH, help="PyTorch's own graph, or its folder.  [default: torch-2.6.0]"
+)
+exclude = click.option(
+    "--exclude",
+    metavar="PATTERN",
+    multiple=True,
+    help="A file or folder that the app does not build, such as third_party or '*_test.cpp'.",
 )
 allow_incomplete = click.option(
     "--allow-incomplete", is_flag=True, help="Select even if something is unresolved."
@@ -159,10 +167,27 @@ def stated(found: "Config", *flags: tuple[str, ...]) -> "Premises":
 
 def cache_folder(found: "Config", given: Path | None) -> Path:
     if folder := given or found.path(found.settings.cache_dir):
-        return folder.resolve()
+        return Path(os.path.realpath(folder))
     import platformdirs
 
     return platformdirs.user_cache_path("opdeps").resolve()
+
+
+def usable_cache(found: "Config", given: Path | None) -> Path:
+    """One that the user names may be read-only. If the usual one is, this run does without."""
+    import tempfile
+
+    from opdeps import atomic
+
+    folder = cache_folder(found, given)
+    try:
+        if not (given or found.settings.cache_dir):
+            atomic.require_writable(folder)
+    except OpdepsError:
+        console.warn(f"cannot write {folder}, so nothing is cached; see --cache-dir")
+        scratch = click.get_current_context().with_resource(tempfile.TemporaryDirectory())
+        return Path(scratch).resolve()
+    return folder
 
 
 def cache_limit(found: "Config", given: str | None) -> int:

@@ -1,5 +1,7 @@
 """From `analyze`'s arguments and the settings to the units that are to be parsed."""
 
+import glob
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,8 +44,10 @@ class Project(NamedTuple):
         build_dir: Path | None = None,
         torch: Path | None = None,
         targets: tuple[str, ...] = (),
+        exclude: tuple[str, ...] = (),
     ) -> plan.Plan:
         found, settings = self.config, self.config.settings
+        readings, used = {given: self._readings(given) for given in exclude}, set[str]()
         request = plan.Request(
             self.paths,
             self.root,
@@ -53,6 +57,21 @@ class Project(NamedTuple):
             torch or found.path(settings.torch),
             targets or settings.targets,
             ((settings.flags, found.path(".") or self.root), (flags, Path.cwd())),
-            settings.exclude,
+            (*settings.exclude, *(pattern for each in readings.values() for pattern in each)),
+            console.warn,
+            used.add,
         )
-        return checkout.make(request) if self.is_pytorch else plan.make(request)
+        planned = checkout.make(request) if self.is_pytorch else plan.make(request)
+        for given in (given for given in exclude if used.isdisjoint(readings[given])):
+            console.warn(f"--exclude {given} matches nothing; '*/NAME' matches at any depth")
+        return planned
+
+    def _readings(self, pattern: str) -> list[str]:
+        """One from the command line may start here, at a PATH or at the root. Ours, at the root."""
+        found = []
+        for start in (self.root, Path.cwd(), *filter(Path.is_dir, self.paths)):
+            if start.is_relative_to(self.root) and not os.path.isabs(pattern):
+                found.append(os.path.join(glob.escape(os.path.relpath(start, self.root)), pattern))
+            else:
+                found.append(os.path.relpath(os.path.realpath(start / pattern), self.root))
+        return found

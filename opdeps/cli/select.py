@@ -1,5 +1,6 @@
 """`opdeps ops`, `opdeps select` and `opdeps cmake-dir`."""
 
+import os
 from pathlib import Path
 
 import click
@@ -127,13 +128,12 @@ def select(
         console.tell(f"warning: {warning}" for warning in closure.static_dispatch(inputs))
     form = formats.FORMATS[format_name]
     output = output or options.output_folder(found) / form.file_name
-    if any(
-        each.kind != Kind.SELECTION and each.path.resolve() == output.resolve() for each in inputs
-    ):
+    whole = Path(os.path.realpath(output))
+    if any(each.kind != Kind.SELECTION and each.path.resolve() == whole for each in inputs):
         raise OpdepsError(f"{output} is one of the inputs; choose another file for -o")
     selecting.write(output, form, chosen, remarks)
     if str(output) != "-":
-        console.summary([f"Wrote {output}: {summary}.", *form.settings(str(output.resolve()))])
+        console.summary([f"Wrote {output}: {summary}.", *form.settings(str(whole))])
     (console.tell if str(output) == "-" else console.result)(advised)
 
 

@@ -23,7 +23,7 @@ from opdeps.project.command import Command
 _TABLES = ("conditions.py", "predicates.py", "torch_api.py")
 _FACT_SOURCES = ("extract/*.py", "facts.py", "ir.py", "paths.py", *_TABLES)
 # These decide when and where a unit is parsed, and have no bearing on its facts.
-_SCHEDULING = ("precompiled.py", "runner.py")
+_SCHEDULING = ("pool.py", "precompiled.py", "runner.py")
 _ABSENT, _FOLDER = b"-", b"/"
 
 
@@ -45,6 +45,19 @@ class _FailuresOnly(msgspec.Struct):
 
 def digest(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()[:16]
+
+
+def write_sealed(path: Path, data: bytes) -> None:
+    atomic.write(path, digest(data) + data)
+
+
+def read_sealed(path: Path) -> bytes | None:
+    """What `write_sealed` wrote, if it is there and whole."""
+    try:
+        data = path.read_bytes()
+    except OSError:
+        return None
+    return data[16:] if digest(data[16:]) == data[:16] else None
 
 
 @cache

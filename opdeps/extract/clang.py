@@ -151,10 +151,11 @@ def _int_function(name: str, *parameters: Any) -> Callable[..., int]:
 
 create_index = _function("createIndex", c_void_p, c_int, c_int)
 dispose_index = _function("disposeIndex", None, c_void_p)
-parse = _int_function(
-    "parseTranslationUnit2",
+# A parse can take minutes, so this one call does let go of the interpreter lock.
+parse = ctypes.CFUNCTYPE(
+    c_int,
     *(c_void_p, c_char_p, POINTER(c_char_p), c_int, c_void_p, c_uint, c_uint, POINTER(c_void_p)),
-)
+)(("clang_parseTranslationUnit2", _library))
 save_unit = _int_function("saveTranslationUnit", c_void_p, c_char_p, c_uint)
 dispose_unit = _function("disposeTranslationUnit", None, c_void_p)
 unit_cursor = _cursor_function("getTranslationUnitCursor", c_void_p)

@@ -14,6 +14,7 @@ from opdeps.extract import clang, symbols
 from opdeps.extract.memo import Memo
 from opdeps.facts import Failure, UnitFacts
 from opdeps.paths import Layout
+from opdeps.project.command import is_c_source
 
 _KEEP_GOING = 0x200
 _FOR_PRECOMPILING = 0x02 | 0x10
@@ -37,7 +38,11 @@ def _parsed(source: str, arguments: list[str], options: int) -> Iterator[ctypes.
         if status == _CRASHED:
             raise ParserFailed("libclang crashed on this file")
         if status:
-            raise ParserFailed("libclang could not start on this file; check it and its flags")
+            doubtful = [w for w in arguments if w.startswith(("-std=", "-m", "-x"))]
+            raise ParserFailed(
+                "libclang could not start on this file; check that it can be read, and that "
+                f"clang 18 knows {' '.join(doubtful) or 'its flags'}; a flag after `--` overrides"
+            )
         yield unit
     finally:
         if unit:
@@ -89,7 +94,7 @@ def read_unit(
     sys.setrecursionlimit(100_000)  # The walk goes as deep as the longest chain of calls.
     with _parsed(source, arguments, _KEEP_GOING) as unit:
         result, failures = UnitFacts(), _failures(unit, source, layout)
-        is_cxx = not source.endswith((".c", ".m")) or "-xc++" in arguments
+        is_cxx = not is_c_source(source, arguments)
         if walk:
             memo = memo if memo and not failures else Memo()  # Errors make code vanish.
             result = symbols.extract(clang.unit_cursor(unit), name, source, layout, is_cxx, memo)

@@ -4,8 +4,10 @@ A precompiled header must never change a unit's meaning, nor hide a missing #inc
 only headers that the unit is sure to include, under the macros that the unit sets before them.
 """
 
+import contextlib
 import os
 import re
+import zlib
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
@@ -48,12 +50,16 @@ class Recipe(NamedTuple):
 
 
 class Header(msgspec.Struct, frozen=True):
-    """`path` is None if the header does not compile. `state` is a digest of its inputs."""
+    """`path` is None if the header does not compile. `state` is a digest of its inputs.
+
+    Clang does not check that the file is whole, so it has a `checksum`.
+    """
 
     recipe: Recipe
     path: str | None
     inputs: list[str]
     state: bytes
+    checksum: int = 0
 
 
 def plain_recipe(command: Command, scan: Scan, layout: Layout) -> Recipe | None:
@@ -114,6 +120,17 @@ def _state_of(path: str) -> bytes:
     return b"%s%d" % (facts_cache.fingerprint(path)[0], modified)
 
 
+def _checksum(path: str | Path) -> int | None:
+    value = 0
+    try:
+        with open(path, "rb") as file:
+            while block := file.read(1 << 20):
+                value = zlib.crc32(block, value)
+    except OSError:
+        return None
+    return value
+
+
 class Store:
     """It looks at each file once, so one instance serves one run."""
 
@@ -133,8 +150,8 @@ class Store:
 
     def _read(self, record: Path) -> Header | None:
         try:
-            return msgspec.msgpack.decode(record.read_bytes(), type=Header)
-        except (OSError, msgspec.DecodeError, UnicodeDecodeError):
+            return msgspec.msgpack.decode(facts_cache.read_sealed(record) or b"", type=Header)
+        except msgspec.DecodeError:
             return None
 
     def built_for(self, wanted: Iterable[Recipe]) -> list[Recipe]:
@@ -149,9 +166,9 @@ class Store:
             header = self._read(self.folder / f"{recipe.name}.inputs")
             # Clang stores absolute paths, so one that was moved here is of no use.
             path = self.folder / f"{recipe.name}.pch"
-            if not header or header.path != str(path) or not path.is_file():
+            if not header or header.path != str(path):
                 return None
-            if self._state(header.inputs) != header.state:
+            if self._state(header.inputs) != header.state or _checksum(path) != header.checksum:
                 return None
             facts_cache.touch(path)
             self._loaded[recipe.name] = header
@@ -168,10 +185,12 @@ class Store:
         state = facts_cache.digest(b"".join(map(_state_of, inputs)))
         if any(facts_cache.fingerprint(file)[1] >= started_ns for file in inputs):
             path = None
-        header = Header(recipe, path, inputs, state)
+        header = Header(recipe, path, inputs, state, (_checksum(path) if path else None) or 0)
         self._loaded[recipe.name] = header
         if path:
-            atomic.write(self.folder / f"{recipe.name}.inputs", msgspec.msgpack.encode(header))
+            with contextlib.suppress(UnicodeEncodeError):  # A path or a flag is not UTF-8.
+                record = msgspec.msgpack.encode(header)
+                facts_cache.write_sealed(self.folder / f"{recipe.name}.inputs", record)
 
     def exact_recipe(self, plain: Recipe, command: Command, scan: Scan) -> Recipe | None:
         """Adapt a built recipe to what the unit does first, or return None if that is unsafe."""

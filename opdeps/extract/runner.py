@@ -1,11 +1,10 @@
 """Gets the facts of every unit, from the cache or from a pool of workers."""
 
-import multiprocessing
 import os
 import time
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import Future, as_completed
+from concurrent.futures import BrokenExecutor, Future, as_completed
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from typing import Any
 import pebble
 
 from opdeps.errors import OpdepsError, ParserFailed
-from opdeps.extract import cache, precompiled, worker
+from opdeps.extract import cache, pool, precompiled, worker
 from opdeps.facts import Failure, UnitFacts
 from opdeps.paths import Layout
 from opdeps.project.command import Command
@@ -49,10 +48,18 @@ def expected_cost(command: Command) -> int:
     return (cache.stamp(command.source) or (0, 0, 0))[2]
 
 
-def run(commands: list[Command], layout: Layout, limits: Limits, progress: Progress) -> list[Unit]:
+def run(
+    commands: list[Command],
+    layout: Layout,
+    limits: Limits,
+    progress: Progress,
+    finder: HeaderFinder | None = None,
+) -> list[Unit]:
     """A unit that fails has `failures`, and does not stop the others."""
     units = [Unit(command) for command in commands]
-    runner = _Runner(layout, limits, progress, len(units))
+    runner = _Runner(
+        layout, limits, progress, len(units), finder or HeaderFinder(Path(layout.root))
+    )
     try:
         pending = units
         while pending:
@@ -64,44 +71,47 @@ def run(commands: list[Command], layout: Layout, limits: Limits, progress: Progr
 
 
 class _Runner:
-    def __init__(self, layout: Layout, limits: Limits, progress: Progress, total: int) -> None:
+    def __init__(
+        self, layout: Layout, limits: Limits, progress: Progress, total: int, finder: HeaderFinder
+    ) -> None:
         self._layout, self._limits, self._progress, self._total = layout, limits, progress, total
         self._scanner = Scanner(layout)
-        self._finder = HeaderFinder(Path(layout.root))
+        self._finder = finder
         self._cache = cache.FactCache(limits.cache_folder, layout)
         self._headers = precompiled.Store(limits.cache_folder)
-        self._pool: pebble.ProcessPool | None = None
+        self._pool = pool.Pool(min(limits.jobs, total), limits.timeout)
         self._finished: set[Unit] = set()
 
     def close(self) -> None:
-        if self._pool:
-            self._pool.stop()  # type: ignore[no-untyped-call]
-            self._pool.join()
-
-    def _submit(self, function: Callable[..., Any], *arguments: object) -> Future[Any]:
-        if not self._pool:
-            worker.prepare_environment()
-            self._pool = pebble.ProcessPool(
-                max_workers=min(self._limits.jobs, self._total),
-                initializer=worker.start,
-                context=multiprocessing.get_context("spawn"),
-            )
-        return self._pool.schedule(function, list(arguments), timeout=self._limits.timeout)
+        self._pool.close()
 
     def extract(self, units: list[Unit]) -> None:
         """Those that have no entry are started first, and parse while the others are checked."""
         groups: dict[bool, list[Unit]] = {False: [], True: []}
         for unit in units:
-            groups[self._cache.path(unit.command).exists()].append(unit)
-        started = self._start(groups[False]) | self._start(groups[True])
+            groups[os.path.exists(self._cache.path(unit.command))].append(unit)
+        killed = self._collect(self._start(groups[False]) | self._start(groups[True]))
+        if killed and (killed := self._collect(self._start(killed))):
+            raise OpdepsError(
+                f"a worker was killed twice on {self._layout.display(killed[0].command.source)}, "
+                "as happens when memory runs out; try -j 1, or --exclude the file"
+            )
+
+    def _collect(self, started: dict[Future[Any], tuple[Unit, worker.Job]]) -> list[Unit]:
+        """Return the units whose workers were killed."""
+        killed = []
         for future in as_completed(started):
             unit, job = started[future]
-            try:
+            error = future.exception()
+            if error is None:
                 self._finish(unit, future.result())
-            except OpdepsError:
-                raise
-            except Exception as error:  # Whatever went wrong, the other units go on.
+            elif pool.was_killed(error):
+                killed.append(unit)
+            elif isinstance(error, OpdepsError) or (isinstance(error, OSError) and error.errno):
+                raise error  # The machine's fault, and no finding about the unit.
+            else:
                 self._fail(unit, job, error)
+        return killed
 
     def _start(self, units: list[Unit]) -> dict[Future[Any], tuple[Unit, worker.Job]]:
         missed = []
@@ -117,7 +127,7 @@ class _Runner:
         for unit in sorted(missed, key=lambda unit: expected_cost(unit.command), reverse=True):
             absent = sorted(unit.scan.absent)
             job = worker.Job(unit.command, self._layout, headers.get(unit), absent, folder)
-            started[self._submit(worker.extract, job)] = unit, job
+            started[self._pool.submit(worker.extract, job)] = unit, job
         return started
 
     def _finish(self, unit: Unit, encoded: bytes) -> None:
@@ -126,15 +136,15 @@ class _Runner:
         self._finished.add(unit)
         self._progress(self._layout.display(unit.command.source), len(self._finished), self._total)
 
-    def _fail(self, unit: Unit, job: worker.Job, error: Exception) -> None:
+    def _fail(self, unit: Unit, job: worker.Job, error: BaseException) -> None:
         self._finish(unit, b"")
         if isinstance(error, TimeoutError):
             kind, message = "timeout", f"libclang did not finish in {self._limits.timeout:g} s"
         elif isinstance(error, pebble.ProcessExpired):
             kind, message = "crash", "libclang crashed on this file, or ran out of memory"
             try:
-                unit.failures = self._submit(worker.diagnose, job).result()
-            except (pebble.ProcessExpired, TimeoutError, ParserFailed):
+                unit.failures = self._pool.submit(worker.diagnose, job).result()
+            except (pebble.ProcessExpired, BrokenExecutor, TimeoutError, ParserFailed):
                 unit.failures = []
         elif isinstance(error, ParserFailed):
             kind, message = "crash", str(error)
@@ -199,7 +209,7 @@ class _Runner:
         sources = [str(self._headers.source_of(recipe)) for recipe in unbuilt]
         started = time.time_ns()
         futures = [
-            self._submit(worker.precompile, source, list(recipe.arguments), self._layout)
+            self._pool.submit(worker.precompile, source, list(recipe.arguments), self._layout)
             for recipe, source in zip(unbuilt, sources, strict=True)
         ]
         if futures:
@@ -207,6 +217,6 @@ class _Runner:
         for recipe, future in zip(unbuilt, futures, strict=True):
             try:
                 path, inputs = future.result()
-            except (pebble.ProcessExpired, TimeoutError):
+            except (pebble.ProcessExpired, BrokenExecutor, TimeoutError):
                 path, inputs = None, []  # Its units are parsed without it.
             self._headers.add(recipe, path, inputs, started)

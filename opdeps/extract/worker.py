@@ -1,13 +1,16 @@
 """The jobs that worker processes run. Only they load libclang."""
 
 import gc
+import multiprocessing
 import os
 import sys
+import threading
 import time
 import uuid
 from pathlib import Path
 from typing import NamedTuple
 
+from opdeps import signals
 from opdeps.errors import ParserFailed
 from opdeps.extract import cache, memo, shadows
 from opdeps.extract.precompiled import Header
@@ -25,19 +28,27 @@ class Job(NamedTuple):
 
 
 def prepare_environment() -> None:
-    """Have workers parse on huge pages, which is faster on template-heavy units.
-
-    glibc reads its setting at start-up, and applies it to the main thread's heap.
-    """
+    # Workers start as `python -c`, which would import modules from the tree that is analysed.
+    os.environ["PYTHONSAFEPATH"] = "1"
     if sys.platform == "linux":
+        # Huge pages are faster on template-heavy units. glibc reads its setting at start-up, and
+        # applies it to the main thread's heap.
         tunables = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864"
         os.environ.setdefault("GLIBC_TUNABLES", tunables)
         os.environ["LIBCLANG_NOTHREADS"] = "1"
 
 
 def start() -> None:
-    """libclang prints pages when it crashes. The parent reports the crash in one line instead."""
+    # libclang prints pages when it crashes. The parent reports the crash in one line instead.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    signals.accept_termination()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def precompile(source: str, arguments: list[str], layout: Layout) -> tuple[str | None, list[str]]:

@@ -17,13 +17,17 @@ _SUFFIX = ".sources"
 _VERSION = 1
 
 
+def _short(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
 def _digest(file: Path) -> str | None:
     """Of a folder, it covers the names of the sources in it."""
     try:
         if file.is_dir():
             names = sorted(name for name in os.listdir(file) if name.endswith(SOURCE_SUFFIXES))
-            return hashlib.sha256(os.fsencode("/".join(names))).hexdigest()[:16]
-        return hashlib.sha256(file.read_bytes()).hexdigest()[:16]
+            return _short(os.fsencode("/".join(names)))
+        return _short(file.read_bytes())
     except OSError:
         return None
 
@@ -32,13 +36,18 @@ def _record_of(graph: Path) -> Path:
     return graph.with_name(f".{graph.name}{_SUFFIX}")
 
 
-def record(graph: Path, sources: Iterable[str]) -> None:
+def recorded(graph: Path, content: bytes, sources: Iterable[str]) -> dict[Path, bytes]:
+    """The file that goes beside a graph that is about to be written."""
     folder = graph.parent.resolve()
     files = sorted(sources)
     files += sorted({os.path.dirname(file) for file in files if file.endswith(SOURCE_SUFFIXES)})
     digests = {os.path.relpath(file, folder): _digest(Path(file)) for file in files}
-    record = {"version": _VERSION, "graph": _digest(graph), "sources": digests}
-    atomic.write(_record_of(graph), json.dumps(record, indent=0).encode())
+    record = {"version": _VERSION, "graph": _short(content), "sources": digests}
+    return {_record_of(graph): json.dumps(record, indent=0).encode()}
+
+
+def record(graph: Path, sources: Iterable[str]) -> None:
+    atomic.write_all(recorded(graph, graph.read_bytes(), sources))
 
 
 def sources(graph: Path) -> dict[str, str | None]:

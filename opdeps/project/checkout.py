@@ -91,6 +91,7 @@ def make(request: Request) -> Plan:
     units = [(source, own) for source, own in units if plan.is_wanted(request, source)]
     for _, own in units:
         own.folders += [("-idirafter", folder) for folder in supplied]
+    plan.warn_of_platforms(request, [own for _, own in units], extras)
     foreign = (str(checkout / "third_party"), str(checkout / _QNNPACK), *supplied)
     system = plan.system_folders(request, [*extras, *(own for _, own in units)])
     ours = (str(checkout),) if home.is_relative_to(checkout) else (str(home), str(checkout))
@@ -131,7 +132,7 @@ def _configured_units(checkout: Path, database: Path) -> list[tuple[str, Flags]]
                     f"{entry.source} has not been generated; build the targets "
                     "ATEN_CPU_FILES_GEN_TARGET and generate-torch-sources, or the whole of PyTorch"
                 )
-            units.append((entry.source, entry.read_flags()))
+            units += [(entry.source, each) for each in entry.flag_sets()]
     if not units:
         raise OpdepsError(f"{database} lists no source of {checkout}; check -p")
     return sorted(units, key=lambda unit: unit[0])

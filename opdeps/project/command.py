@@ -1,8 +1,14 @@
 """How one source file is to be parsed."""
 
+from collections.abc import Iterable
+
 import msgspec
 
 SEARCH_ORDER = ("-iquote", "-I", "-isystem", "-idirafter")
+
+
+def is_c_source(source: str, options: Iterable[str]) -> bool:
+    return source.endswith((".c", ".m")) and not {"-xc++", "-xobjective-c++"}.intersection(options)
 
 
 class Command(msgspec.Struct, frozen=True):
@@ -21,7 +27,7 @@ class Command(msgspec.Struct, frozen=True):
 
     @property
     def is_c(self) -> bool:
-        return self.source.endswith(".c") and "-xc++" not in self.options
+        return is_c_source(self.source, self.options)
 
     def search_path(self) -> list[tuple[str, str]]:
         """The folders in the order in which clang searches them."""

@@ -3,21 +3,39 @@
 libclang's own reader is not used: it invents a command for any file that is not listed.
 """
 
+import json
 import os
+import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
 from opdeps.errors import OpdepsError
-from opdeps.project import flags, toolchain
+from opdeps.project import flags, sources, toolchain
+from opdeps.project.sources import Language
+from opdeps.text import from_bytes
 
 FILE_NAME = "compile_commands.json"
 _BUILD_FOLDERS = (".", "build*", "cmake-build-*", "out", "build/*", "out/build/*")
 _REMEDY = "rerun CMake with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON"
+# A cross compiler is named after its target. Launchers such as ccache may come before it.
+_COMPILER = re.compile(
+    r"(?:(?P<triple>\w+(?:-\w+)+)-)?(?P<driver>g\+\+|c\+\+|clang\+\+|gcc|cc|clang(?:-cl)?|cl)"
+    r"(?:-[\d.]+)?(?:\.exe|\.cmd)?",
+    re.IGNORECASE,
+)
+_LEADING_WORDS = 12
+_LANGUAGES = {
+    **dict.fromkeys(("c", "c++", "objective-c++"), Language.PARSED),
+    **dict.fromkeys(("cu", "cuda", "hip"), Language.GPU),
+}
 
 
 class Entry(msgspec.Struct):
+    """The compiler that it names is never run, nor even opened."""
+
     directory: str
     file: str
     arguments: list[str] | None = None
@@ -27,16 +45,67 @@ class Entry(msgspec.Struct):
     def source(self) -> str:
         return os.path.realpath(os.path.join(self.directory, self.file))
 
-    def read_flags(self) -> flags.Flags:
+    def _words(self) -> list[str]:
         try:
-            words = self.arguments or shlex.split(self.command or "")
+            return self.arguments or shlex.split(self.command or "")
         except ValueError as error:
-            raise OpdepsError(f"the command for {self.file} is malformed: {error}") from error
-        found = flags.parse(words[1:], self.directory)
-        if not found.target:  # A cross compiler is named after its target.
-            named = (toolchain.find_target(os.path.basename(word)) for word in words[:2])
-            found.target = next(filter(None, named), toolchain.host_target())
+            raise OpdepsError(
+                f"the command for {self.file} is malformed ({error}); {_REMEDY}"
+            ) from error
+
+    def language(self) -> Language:
+        """What -x says, or else the file's name."""
+        named = flags.language(self._words(), self.directory)
+        if named and named.endswith("-header"):
+            return Language.HEADER
+        by_name = sources.language_of(self.file)
+        if named and by_name != Language.HEADER:  # Bazel's exporters give headers a source's flags.
+            return _LANGUAGES.get(named, Language.OTHER)
+        return by_name or Language.OTHER
+
+    def is_generated(self, database: Path, trees: tuple[Path, ...]) -> bool:
+        """Whether the file is in a build folder that is not also one of the source `trees`."""
+        build = database.resolve().parent
+        is_apart = not any(tree.is_relative_to(build) for tree in trees)
+        is_bazels = "bazel-out" in Path(self.file).parts
+        return is_bazels or (is_apart and Path(self.source).is_relative_to(build))
+
+    def read_flags(self) -> flags.Flags:
+        words = self._words()
+        names = (_COMPILER.fullmatch(re.split(r"[/\\]", w)[-1]) for w in words[:_LEADING_WORDS])
+        compilers = ((i, m) for i, m in enumerate(names) if m and not words[i].startswith("-"))
+        start, compiler = next(compilers, (0, None))
+        driver, triple = compiler.group("driver", "triple") if compiler else ("", None)
+        if driver.lower().endswith("cl"):
+            raise OpdepsError(
+                f"{self.file} is built with MSVC's flags, which opdeps does not read; point -p at "
+                "the build for the phone"
+            )
+        found = flags.parse(words[start + 1 :], self.directory)
+        if (
+            "++" in driver
+            and self.file.endswith(".c")
+            and not flags.language(words, self.directory)
+        ):
+            found.options.append("-xc++")
+        if triple and not found.triple and toolchain.find_target(triple):
+            found.triple, found.target = triple, toolchain.find_target(triple)
+        found.target = found.target or toolchain.host_target()
+        if "-m32" in found.dropped and found.target in toolchain.NARROWER:
+            found.triple, found.target = None, toolchain.NARROWER[found.target]
+        if "android" in (found.triple or "") and not found.sysroot:  # The NDK's is beside `bin`.
+            beside = os.path.normpath(os.path.join(self.directory, words[start], "../../sysroot"))
+            found.sysroot = beside if os.path.isdir(beside) else None
         return found
+
+    def flag_sets(self) -> list[flags.Flags]:
+        """One for each -arch, since Apple's compilers take several."""
+        found = self.read_flags()
+        system = (found.triple or "").partition("-")[2]
+        return [
+            replace(found, target=toolchain.find_target(name), triple=f"{name}-{system}")
+            for name in found.architectures
+        ] or [found]
 
 
 def locate(build: Path) -> Path:
@@ -61,13 +130,18 @@ def search(start: Path, root: Path) -> list[Path]:
 
 def read(path: Path) -> list[Entry]:
     try:
-        entries = msgspec.json.decode(path.read_bytes(), type=list[Entry])
+        # Unlike msgspec, json takes file names that are not UTF-8.
+        entries = msgspec.convert(json.loads(from_bytes(path.read_bytes())), list[Entry])
     except OSError as error:
         raise OpdepsError(f"cannot read {path}: {error.strerror}") from error
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except (msgspec.ValidationError, ValueError, RecursionError) as error:
         raise OpdepsError(f"{path} is not a compile database ({error}); {_REMEDY}") from error
     for entry in entries:
         if not (entry.arguments or entry.command):
             raise OpdepsError(f"{path} has no command for {entry.file}; {_REMEDY}")
+        if "\0" in "".join(
+            (entry.directory, entry.file, *(entry.arguments or [entry.command or ""]))
+        ):
+            raise OpdepsError(f"{path} has a NUL character in an entry; {_REMEDY}")
         entry.directory = os.path.join(path.resolve().parent, entry.directory)
     return entries

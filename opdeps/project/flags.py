@@ -7,12 +7,14 @@ that -MF names, and ignores response files.
 import os
 import re
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from opdeps.errors import OpdepsError
 from opdeps.project import toolchain
 from opdeps.project.command import SEARCH_ORDER
+from opdeps.text import from_bytes
 
 # opdeps writes this header from the analysis, so the analysis must not need it.
 WHITELIST_HEADER = "opdeps_whitelist.h"
@@ -30,7 +32,16 @@ _MACHINE = re.compile(
     r"-m(arch|cpu|fpu|float-abi)=(?!native).*|-m(avx\w*|sse[\w.]*|ssse3|fma|f16c|bmi2?)"
     r"|-m(ios|iphoneos|ios-simulator|macosx?)-version-min=.*"
 )
-_MAX_RESPONSE_DEPTH = 8
+_LONG_FORMS = {
+    "--include": "-include",
+    "--imacros": "-imacros",
+    "--include-directory": "-I",
+    "--define-macro": "-D",
+    "--undefine-macro": "-U",
+    "--language": "-x",
+}
+_LINKER_PATHS = ("@rpath", "@loader_path", "@executable_path")
+_MAX_RESPONSE_FILES = 256
 
 
 @dataclass
@@ -46,21 +57,15 @@ class Flags:
     triple: str | None = None
     target: str | None = None
     sysroot: str | None = None
+    architectures: list[str] = field(default_factory=list)
 
 
 def parse(arguments: list[str], folder: str) -> Flags:
     """Read the flags of a command that runs in `folder`."""
     flags = Flags()
-    words = (
-        part
-        for word in _expand(arguments, folder, 0)
-        for part in (word.split(",")[1:] if word.startswith("-Wp,") else [word])
-        if part not in ("-Xclang", "-Xpreprocessor")
-    )
-    for word in words:
-        name = next((flag for flag in _VALUE_FLAGS if word.startswith(flag)), None)
-        if name:
-            _take(flags, name, word[len(name) :].removeprefix("=") or next(words, ""), folder)
+    for word, value in _pairs(arguments, folder):
+        if value is not None:
+            _take(flags, word, value, folder)
         elif word.startswith(("-std=", "--std=")):
             flags.standard = word.partition("=")[2]
         elif word == "-fopenmp" or word.startswith("-fopenmp="):
@@ -75,6 +80,30 @@ def parse(arguments: list[str], folder: str) -> Flags:
     return flags
 
 
+def language(arguments: list[str], folder: str) -> str | None:
+    """What -x says that the source is in."""
+    named = [value for word, value in _pairs(arguments, folder) if word == "-x" and value != "none"]
+    return named[-1] if named else None
+
+
+def _pairs(arguments: list[str], folder: str) -> Iterator[tuple[str, str | None]]:
+    """Each flag, with its value if it takes one. One whose value is empty is left out."""
+    words = (
+        part
+        for word in _expand(arguments, folder, [])
+        for part in (word.split(",")[1:] if word.startswith("-Wp,") else [word])
+        if part not in ("-Xclang", "-Xpreprocessor")
+    )
+    for word in words:
+        flag, equals, rest = word.partition("=")
+        word = _LONG_FORMS.get(flag, flag) + equals + rest
+        name = next((flag for flag in _VALUE_FLAGS if word.startswith(flag)), None)
+        if not name:
+            yield word, None
+        elif value := (word[len(name) :] or next(words, "")).removeprefix("="):
+            yield name, value
+
+
 def _take(flags: Flags, name: str, value: str, folder: str) -> None:
     path = os.path.normpath(os.path.join(folder, value))
     if name in ("-D", "-U"):
@@ -85,6 +114,8 @@ def _take(flags: Flags, name: str, value: str, folder: str) -> None:
         flags.folders.append(("-idirafter" if path == "/usr/include" else name, path))
     elif name in ("-include", "-imacros") and os.path.basename(value) != WHITELIST_HEADER:
         flags.forced.append(path if os.path.isfile(path) else value)
+    elif name == "-include-pch":  # Only its own compiler can read it, so its header stands in.
+        flags.forced += filter(os.path.isfile, [os.path.splitext(path)[0]])
     elif name in ("-F", "-iframework"):
         flags.options += [name, path]
     elif name in ("--sysroot", "-isysroot"):
@@ -92,28 +123,37 @@ def _take(flags: Flags, name: str, value: str, folder: str) -> None:
     elif name in ("--target", "-target"):
         flags.triple, flags.target = value, toolchain.find_target(value)
     elif name == "-arch":
+        flags.architectures.append(value)
         flags.target = toolchain.find_target(value)
         flags.triple = flags.triple or f"{value}-apple-darwin"
     elif name == "-x" and value in ("c++", "objective-c++"):
         flags.options.append(f"-x{value}")
 
 
-def _expand(arguments: list[str], folder: str, depth: int) -> list[str]:
-    words: list[str] = []
+def _expand(arguments: list[str], folder: str, opened: list[Path]) -> Iterator[str]:
     for word in arguments:
-        if not word.startswith("@"):
-            words.append(word)
+        if not word.startswith("@") or word.startswith(_LINKER_PATHS):
+            yield word
             continue
         path = Path(folder, word[1:])
-        if depth > _MAX_RESPONSE_DEPTH:
-            raise OpdepsError(f"the response file {path} includes itself; remove the cycle")
-        try:
-            words += _expand(shlex.split(os.fsdecode(path.read_bytes())), folder, depth + 1)
-        except FileNotFoundError as error:
-            if not word.endswith(".modmap"):  # CMake writes these during the build.
-                raise OpdepsError(
-                    f"the response file {path} is missing; configure the build again"
-                ) from error
-        except (OSError, ValueError) as error:
-            raise OpdepsError(f"cannot read the response file {path}: {error}") from error
-    return words
+        opened.append(path)
+        if len(opened) > _MAX_RESPONSE_FILES:
+            raise OpdepsError(
+                f"a command reads more than the limit of {_MAX_RESPONSE_FILES} response files; "
+                f"check whether {path} includes itself"
+            )
+        if os.path.isfile(path):
+            yield from _expand(_response(path), folder, opened)
+        elif not word.endswith(".modmap"):  # CMake writes these during the build.
+            raise OpdepsError(f"the response file {path} is missing; configure the build again")
+
+
+def _response(path: Path) -> list[str]:
+    try:
+        if "\0" in (text := from_bytes(path.read_bytes())):
+            raise ValueError("it is not text")
+        return shlex.split(text)
+    except (OSError, ValueError) as error:
+        raise OpdepsError(
+            f"cannot read the response file {path} ({error}); configure the build again"
+        ) from error

@@ -13,6 +13,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -44,6 +45,7 @@ _ENABLED = (
     "AT_PARALLEL_NATIVE",
 )
 _LISTS_FILE = "source_lists.json"
+_SEAL_FILE = "checksum"
 _PRINT_LISTS = (
     "import json, runpy; names = runpy.run_path('build_variables.bzl');"
     "print(json.dumps({k: v for k, v in names.items() if isinstance(v, list)}))"
@@ -71,7 +73,7 @@ def ensure(checkout: Path, cache_folder: Path, say: Callable[[str], None]) -> Pa
         if file.suffix != ".pyc":
             digest.update(os.fsencode(file.relative_to(checkout)) + file.read_bytes())
     final = cache_folder / "generated" / digest.hexdigest()[:32]
-    if (final / "build" / _LISTS_FILE).is_file():
+    if _is_whole(final):
         with contextlib.suppress(OSError):  # The cache's upkeep goes by this time.
             os.utime(final)
         return final
@@ -80,12 +82,30 @@ def ensure(checkout: Path, cache_folder: Path, say: Callable[[str], None]) -> Pa
         final.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=final.parent) as scratch:
             _generate(checkout, Path(scratch, "done/build"))
-            if not (final / "build" / _LISTS_FILE).is_file():  # Another run may have been faster.
+            Path(scratch, "done", _SEAL_FILE).write_bytes(_checksum(Path(scratch, "done/build")))
+            if not _is_whole(final):  # Another run may have been faster.
                 shutil.rmtree(final, ignore_errors=True)
                 Path(scratch, "done").rename(final)
     except OSError as error:
         raise OpdepsError(f"cannot generate the sources of {checkout}: {error}") from error
     return final
+
+
+def _checksum(build: Path) -> bytes:
+    value = 0
+    for folder, _, names in sorted(os.walk(build)):
+        for name in sorted(names):
+            with open(os.path.join(folder, name), "rb", buffering=0) as file:
+                value = zlib.crc32(file.read(), zlib.crc32(os.fsencode(name), value))
+    return b"%d" % value
+
+
+def _is_whole(generated: Path) -> bool:
+    """A source that was cut short could still parse, and lack registrations."""
+    try:
+        return (generated / _SEAL_FILE).read_bytes() == _checksum(generated / "build")
+    except OSError:
+        return False
 
 
 def _generate(checkout: Path, build: Path) -> None:

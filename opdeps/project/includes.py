@@ -2,7 +2,8 @@
 
 No fact about the program comes from here. The scan only finds which heavy PyTorch headers the unit
 is sure to include and which macros it sets first, so that they can be precompiled; which headers
-are missing; and which files, if they appeared, would change what an #include means.
+are missing; which files, if they appeared, would change what an #include means; and which files
+need a unit of their own.
 """
 
 import os
@@ -10,11 +11,14 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
+from pathlib import Path
 from typing import NamedTuple
 
 from opdeps import torch_api
 from opdeps.paths import Layout
 from opdeps.project.command import Command
+from opdeps.project.sources import SOURCE_SUFFIXES
+from opdeps.text import from_bytes
 
 _COMMENT_OR_LITERAL = re.compile(
     r"""//[^\n]*|/\*.*?\*/|R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""", re.DOTALL
@@ -22,8 +26,17 @@ _COMMENT_OR_LITERAL = re.compile(
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)[ \t]*([^\n]*)", re.MULTILINE)
 _HEADER = re.compile(r'[<"]([^>"]+)[>"]')
 _PROBE = re.compile(r'__has_include\s*\(\s*([<"][^>"]+[>"])')
+_REGISTRATION = re.compile(
+    r"^[^#\n]*\b(?:(?:STABLE_|EXECU)?TORCH_LIBRARY\w*\s*\(|RegisterOperators\b[\s\w]*[({])",
+    re.MULTILINE,
+)
+_INCLUDED_SOURCE = re.compile(
+    rb'include\s*"[^"\n]*(?:%s)"' % b"|".join(re.escape(s.encode()) for s in SOURCE_SUFFIXES)
+)
 _MACRO = re.compile(r"\w*")
-_HARMLESS_PRAGMA = re.compile(r"once|(GCC|clang) diagnostic|warning|message|omp|unroll|comment")
+_HARMLESS_PRAGMA = re.compile(
+    r"once|(GCC|clang) (diagnostic|system_header)|warning|message|omp|unroll|comment"
+)
 
 
 class _Directive(NamedTuple):
@@ -62,13 +75,39 @@ def _without_comment(match: re.Match[str]) -> str:
     return " " if match[0][0] in "/R" else match[0]
 
 
+def _content(path: str) -> bytes:
+    try:
+        return Path(path).read_bytes() if os.path.isfile(path) else b""
+    except OSError:
+        return b""  # Clang will report it.
+
+
+def _code(content: bytes) -> str:
+    return _COMMENT_OR_LITERAL.sub(_without_comment, from_bytes(content).replace("\\\n", ""))
+
+
+def registers_operators(header: str) -> bool:
+    """Whether it seems to, outside its own macros."""
+    content = _content(header)
+    may = b"TORCH_LIBRARY" in content or b"RegisterOperators" in content
+    return may and _REGISTRATION.search(_code(content)) is not None
+
+
+def included_sources(path: str) -> list[str]:
+    """The sources that a file is sure to include, as one of a unity build does."""
+    lines = _lines(path) if _INCLUDED_SOURCE.search(_content(path)) else []
+    written = (
+        match[1]
+        for word, rest, certain in _directives(lines, frozenset())
+        if word == "include" and certain and (match := _HEADER.match(rest))
+    )
+    paths = (os.path.join(os.path.dirname(path), name) for name in written)
+    return [os.path.realpath(p) for p in paths if p.endswith(SOURCE_SUFFIXES) and os.path.isfile(p)]
+
+
 def _lines(path: str) -> list[_Directive]:
     """Each directive, with `certain` false only inside braces."""
-    try:
-        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-            text = _COMMENT_OR_LITERAL.sub(_without_comment, file.read().replace("\\\n", ""))
-    except OSError:
-        return []  # Clang will report it.
+    text = _code(_content(path))
     found, braces, position = [], 0, 0
     for match in _DIRECTIVE.finditer(text):
         code = text[position : match.start()]

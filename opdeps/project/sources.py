@@ -1,9 +1,10 @@
 """Finds a project's root, its source files, and the headers that a unit is missing."""
 
+import enum
 import os
 import sysconfig
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -11,10 +12,31 @@ from opdeps.errors import OpdepsError
 
 SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".C", ".c", ".mm")
 GPU_SUFFIXES = (".cu", ".hip")
+HEADER_SUFFIXES = (".h", ".hpp", ".hh", ".hxx", ".h++")
+_OTHER_SUFFIXES = (".s", ".S", ".sx", ".asm", ".m")
 _PROJECT_FILES = ("opdeps.toml", ".git", "pyproject.toml", "setup.py")
 _BUILD_FILES = ("CMakeLists.txt", "Makefile", "meson.build", "compile_commands.json", "build")
 _SOURCE_FOLDERS = ("src", "csrc", "source", "sources", "cpp", "jni", "lib", "main")
 _NEVER_ENTERED = ("CMakeFiles", "node_modules", "site-packages", "__pycache__")
+
+
+class Language(enum.Enum):
+    PARSED = "C and C++ sources"
+    HEADER = "headers"
+    GPU = "GPU sources, which no CPU build has"
+    OTHER = "assembly and other sources that cannot use PyTorch's C++ API"
+
+
+def language_of(file: str) -> Language | None:
+    for suffixes, language in (
+        (SOURCE_SUFFIXES, Language.PARSED),
+        (HEADER_SUFFIXES, Language.HEADER),
+        (GPU_SUFFIXES, Language.GPU),
+        (_OTHER_SUFFIXES, Language.OTHER),
+    ):
+        if file.endswith(suffixes):
+            return language
+    return None
 
 
 def project_root(paths: list[Path]) -> Path:
@@ -32,24 +54,38 @@ def project_root(paths: list[Path]) -> Path:
     return start
 
 
-def files_under(top: Path) -> Iterator[Path]:
-    """Every file in a folder, but for hidden folders and installed environments."""
+def files_under(
+    top: Path, is_wanted: Callable[[str], bool] = bool, *, is_strict: bool = True
+) -> Iterator[Path]:
+    """Every file in a folder, but for hidden folders and installed environments.
+
+    Links are followed, but not to a folder above `top`, which would bring in all its neighbours.
+    """
 
     def fail(error: OSError) -> None:
-        raise OpdepsError(f"cannot list {error.filename}: {error.strerror}")
-
-    seen = set()
-    for folder, folders, files in os.walk(top, onerror=fail, followlinks=True):
-        seen.add(os.path.realpath(folder))
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not name.startswith(".")
-            and name not in _NEVER_ENTERED
-            and not os.path.exists(os.path.join(folder, name, "pyvenv.cfg"))
-            and os.path.realpath(os.path.join(folder, name)) not in seen
+        raise OpdepsError(
+            f"cannot list {error.filename}: {error.strerror}; allow that, or use --exclude"
         )
-        yield from (Path(folder, name) for name in sorted(files) if not name.startswith("."))
+
+    def is_entered(folder: str) -> bool:
+        name = os.path.basename(folder)
+        return (
+            is_wanted(folder)
+            and not name.startswith(".")
+            and name not in _NEVER_ENTERED
+            and not (name.startswith("bazel-") and os.path.islink(folder))
+            and not os.path.exists(os.path.join(folder, "pyvenv.cfg"))
+            and os.path.realpath(folder) not in seen
+        )
+
+    seen = set(map(str, Path(os.path.realpath(top)).parents))
+    for folder, folders, files in os.walk(
+        top, onerror=fail if is_strict else None, followlinks=True
+    ):
+        seen.add(os.path.realpath(folder))
+        folders[:] = sorted(name for name in folders if is_entered(os.path.join(folder, name)))
+        paths = (os.path.join(folder, name) for name in sorted(files) if not name.startswith("."))
+        yield from map(Path, filter(is_wanted, paths))
 
 
 def installed_header_folders() -> list[str]:
@@ -62,13 +98,15 @@ def installed_header_folders() -> list[str]:
 
 
 class HeaderFinder:
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    """A header that the user has excluded is taken only if there is no other."""
+
+    def __init__(self, root: Path, is_wanted: Callable[[str], bool] | None = None) -> None:
+        self._root, self._is_wanted = root, is_wanted or bool
 
     @cached_property
     def _by_name(self) -> dict[str, list[Path]]:
         index = defaultdict(list)
-        for path in files_under(self._root):
+        for path in files_under(self._root, is_strict=False):
             index[path.name].append(path)
         return index
 
@@ -83,7 +121,8 @@ class HeaderFinder:
             for path in self._by_name.get(parts[-1] if parts else "", ())
             if path.parts[-len(parts) :] == parts
         ]
-        installed = [f for f in installed_header_folders() if Path(f, header).is_file()]
+        matches = [f for f in matches if self._is_wanted(str(f / header))] or matches
+        installed = [f for f in installed_header_folders() if os.path.isfile(Path(f, header))]
         if not matches or (is_built and installed):
             return installed[:1]
         shared = {str(f): len(os.path.commonpath([f, includer]).split(os.sep)) for f in matches}

@@ -5,7 +5,9 @@ libclang ships no headers at all, and gcc's do not parse under it. The ziglang p
 """
 
 import importlib.util
+import os
 import platform
+import re
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -26,9 +28,10 @@ TARGETS = {
     "x86": _Target("i686-linux-musl", "x86-linux-musl", "x86-linux-any"),
 }
 DEFAULT_TARGET = "arm64"
+NARROWER = {"arm64": "armv7", "x86-64": "x86"}  # What -m32 makes of a target.
 _ALIASES = {
     **dict.fromkeys(("aarch64", "arm64-v8a", "arm64e"), "arm64"),
-    **dict.fromkeys(("arm", "armv7a", "armv7l", "armeabi-v7a", "thumbv7"), "armv7"),
+    **dict.fromkeys(("arm", "armeabi-v7a"), "armv7"),
     **dict.fromkeys(("x86_64", "amd64", "x64"), "x86-64"),
     **dict.fromkeys(("i386", "i686"), "x86"),
     **{name: name for name in TARGETS},
@@ -42,12 +45,19 @@ _LIBCXX_MACROS = (
     "-D_LIBCPP_HAS_NO_VENDOR_AVAILABILITY_ANNOTATIONS",
 )
 OWN_HEADERS = str(Path(__file__).resolve().with_name("include"))
+_COMPILERS_OWN = (
+    ("vector", "cstddef", "type_traits"),
+    ("bits/c++config.h",),
+    ("stdarg.h", "stddef.h", "float.h"),
+)
+_LIBC = (("stdio.h", "stdlib.h", "unistd.h"), ("bits/types.h",))
 LIGHT_HEADERS = f"{OWN_HEADERS}/libcxx"  # Stand-ins for what is slow to instantiate.
 
 
 def find_target(name: str) -> str | None:
     """Our name for an architecture, an Android ABI or a target triple."""
-    return _ALIASES.get(name.lower()) or _ALIASES.get(name.lower().partition("-")[0])
+    processor = re.sub(r"^(arm|thumb)v7.*", "armv7", name.lower().partition("-")[0])
+    return _ALIASES.get(name.lower()) or _ALIASES.get(processor)
 
 
 def parse_target(name: str) -> str:
@@ -83,3 +93,29 @@ def folders(target: str, *, is_c: bool) -> tuple[str, ...]:
     libc = (known.libc, "generic-musl", known.kernel, "any-linux-any")
     names += [OWN_HEADERS, *(f"libc/include/{name}" for name in libc)]
     return tuple(str(library_folder() / name) for name in names)
+
+
+def platform_macros(triple: str | None) -> list[str]:
+    """What an Android compiler defines, so that its branches are seen without the NDK."""
+    if not (match := re.search(r"-android(?:eabi)?(\d*)$", triple or "")):
+        return []
+    # From level 30, libc++ waits with a function that musl lacks.
+    level = [f"-D__ANDROID_API__={match[1]}", "-Dpthread_cond_clockwait(...)=0"] if match[1] else []
+    return ["-D__ANDROID__=1", *level]
+
+
+@cache
+def _has_one_of(folder: str, groups: tuple[tuple[str, ...], ...]) -> bool:
+    return any(all(os.path.isfile(f"{folder}/{name}") for name in group) for group in groups)
+
+
+def making_way(searched: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """An include path on which no compiler's standard headers come before ours.
+
+    A libc's folder goes last, since other libraries are installed there too.
+    """
+    return [
+        ("-idirafter" if is_libc else flag, folder)
+        for flag, folder in searched
+        if (is_libc := _has_one_of(folder, _LIBC)) or not _has_one_of(folder, _COMPILERS_OWN)
+    ]

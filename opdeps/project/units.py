@@ -1,0 +1,153 @@
+"""Decides which files are parsed, and which of a compile database's entries each one takes."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from opdeps.errors import OpdepsError
+from opdeps.project import compile_db, includes, sources
+from opdeps.project.compile_db import Entry
+from opdeps.project.flags import Flags
+from opdeps.project.request import Request, is_wanted
+from opdeps.project.sources import Language
+
+
+class Unit(NamedTuple):
+    """`flags` are a build's own, if one has the file."""
+
+    source: str
+    flags: Flags | None
+
+
+@dataclass
+class Found:
+    """`headers` are those in the folders that register operators, which no unit may include."""
+
+    units: list[Unit] = field(default_factory=list)
+    headers: list[str] = field(default_factory=list)
+    database: str | None = None
+
+
+def find(request: Request) -> Found:
+    files = _files(request)
+    named = {str(path) for path in request.paths if not path.is_dir()}
+    kinds = {file: sources.language_of(file) for file in files}
+    parsed = {f for f, kind in kinds.items() if kind == Language.PARSED}
+    parsed |= {f for f, kind in kinds.items() if kind == Language.HEADER and f in named}
+    found = _from_databases(request, parsed, named, kinds)
+    found = found or Found([Unit(source, None) for source in sorted(parsed)])
+    headers = (f for f, kind in kinds.items() if kind == Language.HEADER and f not in named)
+    found.headers = list(filter(includes.registers_operators, headers))
+    for kind in (Language.GPU, Language.OTHER):
+        if left := [file for file in kinds if kinds[file] == kind]:
+            request.say(f"left out {kind.value}: {request.listing(left)}")
+    return found
+
+
+def _files(request: Request) -> list[str]:
+    found: list[str] = []
+    for path in request.paths:
+        if path.is_dir():
+            inside = map(str, sources.files_under(path, partial(is_wanted, request)))
+            found += filter(sources.language_of, inside)
+        elif sources.language_of(str(path)):
+            found.append(str(path))
+        else:
+            raise OpdepsError(f"{path} is not a C++ source; name a folder, or a file such as a.cpp")
+    if broken := [file for file in found if not os.path.exists(file)]:
+        request.warn(f"left out links that lead to no file: {request.listing(broken)}")
+    return sorted(set(map(os.path.realpath, set(found).difference(broken))))
+
+
+def _from_databases(
+    request: Request, parsed: set[str], named: set[str], kinds: dict[str, Language | None]
+) -> Found | None:
+    """From the first that builds any of the files. It may correct their `kinds`."""
+    if request.build_dir:
+        databases = [compile_db.locate(request.build_dir)]
+    else:
+        starts = (path if path.is_dir() else path.parent for path in request.paths)
+        nearby = (compile_db.search(start, request.root) for start in starts)
+        databases = list(dict.fromkeys(path for paths in nearby for path in paths))
+    for database in databases:
+        shown = os.path.relpath(database, request.root)
+        matched = _Matched(request, parsed)
+        for entry in compile_db.read(database):
+            matched.take(entry)
+        if not (matched.entries or matched.gone or parsed & matched.skipped.keys()):
+            if request.build_dir:
+                raise OpdepsError(
+                    f"{database} lists none of these sources; check -p, or leave it out"
+                )
+            request.say(f"did not use {shown}, which lists none of these sources")
+            continue
+        request.say(f"using {shown}")
+        units = [Unit(s, flags) for s, entry in matched.entries for flags in entry.flag_sets()]
+        unlisted = parsed - matched.built - matched.skipped.keys()
+        kinds |= {file: kind for file, kind in matched.skipped.items() if file not in matched.built}
+        kinds |= dict.fromkeys(matched.built, Language.PARSED)
+        units += [Unit(source, None) for source in (parsed & named) - matched.built]
+        if matched.gone:
+            units += _after_changes(request, database, matched.gone, unlisted - named)
+        elif left := unlisted - named:
+            request.say(
+                f"left out sources that {shown} does not build: {request.listing(left)}; "
+                "if the app has them, configure the build again or name them on the command line"
+            )
+        return Found(sorted(units, key=lambda unit: unit.source), database=shown)
+    return None
+
+
+class _Matched:
+    """A database's entries for the requested paths. `built` also has the sources they include."""
+
+    def __init__(self, request: Request, parsed: set[str]) -> None:
+        self._request, self._parsed = request, parsed
+        self.entries: list[tuple[str, Entry]] = []
+        self.gone: list[Entry] = []
+        self.built: set[str] = set()
+        self.skipped: dict[str, Language | None] = {}
+
+    def _is_requested(self, file: str) -> bool:
+        is_inside = any(Path(file).is_relative_to(path) for path in self._request.paths)
+        return file in self._parsed or (is_inside and is_wanted(self._request, file))
+
+    def take(self, entry: Entry) -> None:
+        source, is_own = entry.source, entry.source in self._parsed
+        is_requested = self._is_requested(source)
+        members = includes.included_sources(source)
+        wanted = list(filter(self._is_requested, members))
+        if not (is_requested or wanted):
+            return
+        if (language := entry.language()) != Language.PARSED:
+            self.skipped |= {source: language} if is_requested else {}
+        elif not os.path.isfile(source):
+            self.gone.append(entry)
+        else:
+            # A unity build's file stands for its members, unless the user wants only some.
+            chosen = [source] if is_own or wanted == members else wanted
+            self.entries += [(file, entry) for file in chosen]
+            self.built.update(chosen, wanted)
+
+
+def _after_changes(
+    request: Request, database: Path, gone: list[Entry], unlisted: set[str]
+) -> Iterator[Unit]:
+    """A file that is gone may have been renamed, so the new ones are parsed in its place."""
+    if future := [e.source for e in gone if e.is_generated(database, request.paths)]:
+        raise OpdepsError(
+            f"the build has not yet generated {request.listing(future)}; build first or, if no "
+            "operator is called or registered there, leave the folder out with --exclude"
+        )
+    shown = os.path.relpath(database, request.root)
+    instead = f", so {request.listing(unlisted)} took their flags" if unlisted else ""
+    request.warn(
+        f"{shown} lists files that are gone ({request.listing(e.source for e in gone)}){instead}; "
+        "configure the build again"
+    )
+    for source in unlisted:
+        nearest = max(gone, key=lambda entry: len(os.path.commonpath([source, entry.source])))
+        yield from (Unit(source, flags) for flags in nearest.flag_sets())
