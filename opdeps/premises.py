@@ -1,6 +1,6 @@
 """What the user states about the app, which no model or source shows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from opdeps import conditions, dtypes
@@ -51,3 +51,22 @@ def parse(kind: str, given: Iterable[str]) -> tuple[str, ...]:
             hint = did_you_mean(word, known, 0.8) or f"; the choices are {', '.join(known)}"
             raise ValueError(f"{word!r} is not known{hint}")
     return tuple(word for word in known if word in words)
+
+
+class Unknown(ValueError):
+    """A word that the option `kind` does not take."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+def stated(settings: Mapping[str, tuple[str, ...]], *flags: tuple[str, ...]) -> Premises:
+    """From --assume, --with and --dtypes. Those that keep more add to their settings."""
+    values = []
+    for (kind, setting), given in zip(settings.items(), flags, strict=True):
+        try:
+            values.append(parse(kind, given or setting if kind == ASSUME else given + setting))
+        except ValueError as error:
+            raise Unknown(kind, str(error)) from error
+    return Premises(*values)

@@ -4,6 +4,7 @@ import re
 
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _QUOTED_LENGTH = 100
+_SEVERITY = re.compile(r"(?:^|: )(note|warning|error): ")
 
 
 def from_bytes(data: bytes) -> str:
@@ -19,6 +20,11 @@ def quoted(value: object) -> str:
     """A value from a user's file, cut short for a message."""
     shown = repr(value)
     return shown if len(shown) <= _QUOTED_LENGTH else f"{shown[:_QUOTED_LENGTH]}..."
+
+
+def severity(line: str) -> str | None:
+    match = _SEVERITY.search(line)
+    return match[1] if match else None
 
 
 def printable(line: str) -> str:

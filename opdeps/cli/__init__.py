@@ -3,7 +3,19 @@
 import click
 
 from opdeps import __version__, collector
-from opdeps.cli import analyze, cache, check, diff, inspect, report, select, size, verify
+from opdeps.cli import (
+    analyze,
+    cache,
+    check,
+    completion,
+    diff,
+    doctor,
+    inspect,
+    report,
+    select,
+    size,
+    verify,
+)
 from opdeps.cli.console import Group
 
 
@@ -30,3 +42,5 @@ main.add_command(check.check)
 main.add_command(diff.diff)
 main.add_command(report.report)
 main.add_command(cache.cache)
+main.add_command(doctor.doctor)
+main.add_command(completion.completion)

@@ -9,7 +9,7 @@ import click
 
 from opdeps.cli import console, options
 from opdeps.cli.console import count
-from opdeps.cli.options import DEFAULT_OUTPUT, SELECTION_FILE
+from opdeps.cli.options import DEFAULT_OUTPUT, SELECTION_FILE, WithClangFlags
 from opdeps.errors import OpdepsError
 
 if TYPE_CHECKING:
@@ -19,18 +19,6 @@ if TYPE_CHECKING:
 
 OP_DEPS_FILE = "op_deps.yaml"
 _FOLDER = click.Path(file_okay=False, path_type=Path)
-
-
-class WithClangFlags(click.Command):
-    """Keeps what follows `--` apart from the paths."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        split = args.index("--") if "--" in args else len(args)
-        ctx.meta["clang_flags"] = tuple(args[split + 1 :])
-        return super().parse_args(ctx, args[:split])
-
-    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
-        return [*super().collect_usage_pieces(ctx), "[-- CLANG_FLAGS]"]
 
 
 def _shard(_ctx: click.Context, _option: object, text: str | None) -> tuple[int, int] | None:
@@ -45,12 +33,8 @@ def _shard(_ctx: click.Context, _option: object, text: str | None) -> tuple[int,
 @click.command(cls=WithClangFlags)
 @click.argument("paths", metavar="PATH...", nargs=-1, type=options.EXISTING)
 @click.option("-o", "--output", type=_FOLDER, help=f"Where to write.  [default: {DEFAULT_OUTPUT}]")
-@click.option(
-    "-p", "--build-dir", type=options.EXISTING, help="The folder with compile_commands.json."
-)
-@click.option(
-    "--torch", type=options.EXISTING, help="A torch package, libtorch or PyTorch checkout."
-)
+@options.build_dir
+@options.torch
 @options.exclude
 @options.torch_graph
 @options.models
@@ -59,14 +43,7 @@ def _shard(_ctx: click.Context, _option: object, text: str | None) -> tuple[int,
 @options.added
 @options.dtypes
 @options.libraries
-@click.option(
-    "--target",
-    "targets",
-    metavar="ARCH",
-    multiple=True,
-    help="arm64, armv7, x86-64 or x86; repeat for their union.  "
-    "[default: the compile database's, else arm64]",
-)
+@options.targets
 @click.option(
     "-j", "--jobs", type=click.IntRange(1), help="Workers.  [default: as cores and memory allow]"
 )
@@ -84,12 +61,7 @@ def _shard(_ctx: click.Context, _option: object, text: str | None) -> tuple[int,
     metavar="SECONDS",
     help="Give up on a file after this long.  [default: 600]",
 )
-@click.option(
-    "--config",
-    "config_file",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Settings file.  [default: the nearest opdeps.toml]",
-)
+@options.config_file
 @options.allow_incomplete
 @options.quiet
 @click.pass_context

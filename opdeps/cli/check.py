@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from opdeps.cli import console, options
+from opdeps.cli import completion, console, options
 from opdeps.errors import OpdepsError
 from opdeps.opname import respelt
 
@@ -22,7 +22,13 @@ if TYPE_CHECKING:
 @click.option("--max-growth", metavar="SIZE", help="For each binary, such as 16KiB or 1%.")
 @click.option("--max-size", metavar="SIZE", help="A ceiling for each binary, such as 4MiB.")
 @click.option("--max-new-operators", type=click.IntRange(0), metavar="N")
-@click.option("--forbid", metavar="OP", multiple=True, help="One more operator, or a pattern.")
+@click.option(
+    "--forbid",
+    metavar="OP",
+    multiple=True,
+    shell_complete=completion.operators,
+    help="One more operator, or a pattern.",
+)
 @click.option("--update", is_flag=True, help="Record this build as the baseline.")
 @click.option("--reason", metavar="TEXT", help="With --update, why the change is accepted.")
 @options.graph

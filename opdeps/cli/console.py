@@ -3,7 +3,6 @@
 import contextlib
 import io
 import os
-import re
 import shutil
 import signal
 import sys
@@ -16,11 +15,10 @@ import click
 
 from opdeps.errors import OpdepsError
 from opdeps.text import count as count
-from opdeps.text import printable
+from opdeps.text import printable, severity
 
 FINDING, CANNOT_RUN = 1, 2
 _KILLED = 128  # A shell adds the number of the signal.
-_SEVERITY = re.compile(r"(?:^|: )(note|warning|error): ")
 _LOG_INTERVAL_SECONDS = 10
 
 
@@ -44,8 +42,7 @@ def summary(lines: Iterable[str]) -> None:
 
 def tell(lines: Iterable[str]) -> None:
     for line in lines:
-        severity = _SEVERITY.search(line)
-        if not severity or severity[1] not in ("note", "warning")[: _quiet()]:
+        if severity(line) not in ("note", "warning")[: _quiet()]:
             click.echo(printable(line), err=True)
 
 

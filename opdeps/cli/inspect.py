@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from opdeps.cli import console, options
+from opdeps.cli import completion, console, options
 
 if TYPE_CHECKING:
     from opdeps.graph.network import Network
@@ -21,8 +21,14 @@ def _load(graph: Path | None, torch_graph: Path | None) -> "Network":
 
 
 @click.command()
-@click.argument("operator", metavar="OP")
-@click.option("--from", "source", metavar="OP", help="Start at this operator, not at any.")
+@click.argument("operator", metavar="OP", shell_complete=completion.operators)
+@click.option(
+    "--from",
+    "source",
+    metavar="OP",
+    shell_complete=completion.operators,
+    help="Start at this operator, not at any.",
+)
 @options.selection
 @options.graph
 @options.torch_graph

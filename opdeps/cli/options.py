@@ -6,8 +6,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from opdeps.cli import console
+from opdeps.cli import completion, console
 from opdeps.errors import OpdepsError
+from opdeps.workspace import DEFAULT_OUTPUT as DEFAULT_OUTPUT
+from opdeps.workspace import open_network as open_network
+from opdeps.workspace import output_folder as output_folder
+from opdeps.workspace import staleness
 
 if TYPE_CHECKING:
     from opdeps.amount import Amount
@@ -15,7 +19,6 @@ if TYPE_CHECKING:
     from opdeps.graph.network import Network
     from opdeps.premises import Premises
 
-DEFAULT_OUTPUT = "opdeps-out"
 SELECTION_FILE = "selected_ops.yaml"
 BASELINE_FILE = "opdeps-baseline.json"
 PATH = click.Path(path_type=Path)
@@ -28,6 +31,26 @@ graph = click.option(
 )
 torch_graph = click.option(
     "--torch-graph", type=PATH, help="PyTorch's own graph, or its folder.  [default: torch-2.6.0]"
+)
+build_dir = click.option(
+    "-p", "--build-dir", type=EXISTING, help="The folder with compile_commands.json."
+)
+torch = click.option(
+    "--torch", type=EXISTING, help="A torch package, libtorch or PyTorch checkout."
+)
+targets = click.option(
+    "--target",
+    "targets",
+    metavar="ARCH",
+    multiple=True,
+    help="arm64, armv7, x86-64 or x86; repeat for their union.  "
+    "[default: the compile database's, else arm64]",
+)
+config_file = click.option(
+    "--config",
+    "config_file",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Settings file.  [default: the nearest opdeps.toml]",
 )
 exclude = click.option(
     "--exclude",
@@ -46,7 +69,12 @@ models = click.option(
     help="A model, a list of operators, or a folder of them; repeat for more.",
 )
 roots = click.option(
-    "--root", "roots", metavar="OP", multiple=True, help="One more operator to keep."
+    "--root",
+    "roots",
+    metavar="OP",
+    multiple=True,
+    shell_complete=completion.operators,
+    help="One more operator to keep.",
 )
 assume = click.option(
     "--assume",
@@ -128,6 +156,18 @@ quiet = click.option(
 )
 
 
+class WithClangFlags(click.Command):
+    """Keeps what follows `--` apart from the paths."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        ctx.meta["clang_flags"] = tuple(args[split + 1 :])
+        return super().parse_args(ctx, args[:split])
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- CLANG_FLAGS]"]
+
+
 def repeated(
     graph: Path | None, torch_graph: Path | None, libraries: tuple[Path, ...]
 ) -> list[str]:
@@ -135,10 +175,6 @@ def repeated(
     given = [("--graph", graph), ("--torch-graph", torch_graph)]
     given += [("--library", library) for library in libraries]
     return [word for flag, path in given if path for word in (flag, str(path))]
-
-
-def output_folder(found: "Config") -> Path:
-    return found.path(found.settings.output) or Path(DEFAULT_OUTPUT)
 
 
 def amount(flag: str, given: str | None, setting: object) -> "Amount | None":
@@ -152,17 +188,12 @@ def amount(flag: str, given: str | None, setting: object) -> "Amount | None":
 
 
 def stated(found: "Config", *flags: tuple[str, ...]) -> "Premises":
-    """From --assume, --with and --dtypes. Those that keep more add to their settings."""
     from opdeps import premises
 
-    values = []
-    for (name, setting), given in zip(found.settings.stated().items(), flags, strict=True):
-        try:
-            words = given or setting if name == premises.ASSUME else given + setting
-            values.append(premises.parse(name, words))
-        except ValueError as error:
-            raise click.BadParameter(str(error), param_hint=f"--{name}") from error
-    return premises.Premises(*values)
+    try:
+        return premises.stated(found.settings.stated(), *flags)
+    except premises.Unknown as error:
+        raise click.BadParameter(str(error), param_hint=f"--{error.kind}") from error
 
 
 def cache_folder(found: "Config", given: Path | None) -> Path:
@@ -210,30 +241,8 @@ def default_baseline(found: "Config") -> Path:
     return next(iter(found.paths((name,))), Path(name))
 
 
-def open_network(found: "Config", own: Path | None, pytorch: Path | None) -> "Network":
-    """The user's graph over PyTorch's or, if the user has none, PyTorch's alone."""
-    from opdeps.graph import bundled, store
-    from opdeps.graph.network import Network
-
-    pytorch = pytorch or found.torch_graph()
-    is_default = own is None
-    if is_default and (output_folder(found) / store.FILE_NAME).exists():
-        own = output_folder(found)
-    file = bundled.locate(own) if own else None
-    # Only PyTorch's graph has symbols as nodes, and only another graph's edges need them.
-    ours = store.read(file, symbols=()) if file else None
-    if ours is None or (ours.is_pytorch and is_default and pytorch):
-        return Network(bundled.pytorch_graph(pytorch, symbols=()))
-    if ours.is_pytorch:
-        return Network(ours)
-    return Network(ours, bundled.pytorch_graph(pytorch, ours.callees()), file)
-
-
 def load_network(found: "Config", own: Path | None, pytorch: Path | None) -> "Network":
     """As `open_network`, with a warning if the graph is older than its sources."""
     network = open_network(found, own, pytorch)
-    if changed := network.outdated:
-        more = f" and {len(changed) - 1} more" if changed[1:] else ""
-        what = f"{changed[0]}{more} changed since {own or output_folder(found)} was written"
-        console.tell([f"warning: {what}, so it may lack calls; run `opdeps analyze` again"])
+    console.tell(staleness(network, found, own))
     return network

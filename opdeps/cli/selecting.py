@@ -1,121 +1,29 @@
-"""The steps from inputs to a written selection, which `select` and `analyze` share."""
+"""Reading inputs and writing a selection, with what there is to say on the console."""
 
+from functools import partial
 from pathlib import Path
 
 import click
 
-from opdeps import atomic
+from opdeps import atomic, choosing
 from opdeps.cli import console
 from opdeps.cli.console import count
-from opdeps.config import Config
-from opdeps.errors import OpdepsError
-from opdeps.graph import bundled
 from opdeps.graph.network import Network
-from opdeps.premises import NONE, Premises
 from opdeps.reports import closure
-from opdeps.roots import reader
-from opdeps.roots.inputs import Input, Kind, parse_root
-from opdeps.select import checks, coverage, formats, roots, selection
+from opdeps.roots.inputs import Input
+from opdeps.select import formats, roots
 from opdeps.select.listing import Listing
 from opdeps.select.selection import Selection
 
-
-def read_inputs(
-    paths: tuple[Path, ...], libraries: tuple[Path, ...], names: tuple[str, ...] = ()
-) -> list[Input]:
-    inputs = reader.read_all(paths, libraries, console.warn)
-    console.tell(f"warning: {caveat}" for caveat in reader.caveats(inputs))
-    if names:
-        inputs.append(Input(Path("--root"), Kind.LIST, [parse_root(n, "--root") for n in names]))
-    return inputs
-
-
-def read_wanted(
-    found: Config, paths: tuple[Path, ...], libraries: tuple[Path, ...], names: tuple[str, ...]
-) -> list[Input]:
-    """The inputs on the command line or, if there are none, those in the settings."""
-    if not paths and not names:
-        paths, names = found.paths(found.settings.models), found.settings.roots
-    return read_inputs(paths, libraries, names)
-
-
-def read_selection(path: Path) -> Input:
-    if not path.exists():
-        raise OpdepsError(f"there is no {path}; run `opdeps analyze` or `opdeps select` first")
-    if path.is_file() and path.stat().st_size == 1 and path.read_bytes() == b"\n":
-        return Input(path, Kind.LIST)  # ExecuTorch's list, for a program that is all delegated.
-    found = reader.read(path, [])
-    if found.is_model:
-        raise OpdepsError(f"{path} is a model; --selection takes the file that the build was given")
-    return found
+read_inputs = partial(choosing.read_inputs, console.tell)
+read_wanted = partial(choosing.read_wanted, console.tell)
+for_executorch = partial(choosing.for_executorch, console.tell)
+choose = partial(choosing.choose, console.tell)
+read_selection, is_for_executorch = choosing.read_selection, choosing.is_for_executorch
 
 
 def read_listing(path: Path, network: Network) -> Listing:
     return Listing.read(read_selection(path), network)
-
-
-def is_for_executorch(inputs: list[Input]) -> bool:
-    """Raise if the models are for both runtimes, which no one build serves."""
-    programs = [each for each in inputs if each.kind == Kind.EXECUTORCH]
-    others = [each for each in inputs if each.is_model and each.kind != Kind.EXECUTORCH]
-    if programs and others:
-        raise OpdepsError(
-            f"{programs[0].path} is for ExecuTorch and {others[0].path} is not; "
-            "run the command once for each runtime"
-        )
-    return bool(programs)
-
-
-def for_executorch(inputs: list[Input], torch_graph: Path | None) -> Selection:
-    """Its kernels call each other as plain functions, so there is nothing to close."""
-    for each in (each for each in inputs if each.delegates):
-        console.tell(
-            [f"note: {each.path} also needs the backend {', '.join(sorted(each.delegates))}"]
-        )
-    if listed := [each for each in inputs if not each.is_model]:
-        # ExecuTorch has operators of its own, and follows a newer PyTorch, so this is no error.
-        network = Network(bundled.pytorch_graph(torch_graph, symbols=()))
-        for each in listed:
-            for name in coverage.executorch_operators(each):
-                if name.startswith("aten::") and name not in network.nodes:
-                    console.warn(f"{each.path}: PyTorch has no {name}{roots.hint(network, name)}")
-    names = {name for each in inputs for name in coverage.executorch_operators(each)}
-    return Selection(dict.fromkeys(sorted(names), ""))
-
-
-def choose(
-    network: Network,
-    inputs: list[Input],
-    *,
-    allow_incomplete: bool,
-    premises: Premises = NONE,
-) -> tuple[Selection, list[str]] | None:
-    """The selection and the remarks to head it, or None after errors. Both are told here.
-
-    With no inputs, it keeps all that the sources register, for any kind of tensor.
-    """
-    wanted = roots.resolve(network, inputs, allow_unknown=allow_incomplete)
-    for name, overloads in roots.widened(network, inputs).items():
-        console.tell([f"note: {name} stands for all of its {count(overloads, 'overload')}"])
-    if not inputs:
-        wanted = selection.own_roots(network.graph)
-        premises = premises._replace(added=selection.EVERY_BRANCH.added)
-    chosen = selection.close(network, wanted, premises, inputs)
-    checks.require_tags(network, chosen)
-    mistakes = checks.find(network, chosen, inputs)
-    stopping = [mistake for mistake in mistakes if mistake.is_error and not allow_incomplete]
-    console.tell(
-        f"{m.location}: {'error' if m in stopping else 'warning'}: {m.message}" for m in mistakes
-    )
-    if stopping:
-        return None
-    warnings = closure.warnings(network, chosen, inputs) + closure.incomplete(chosen)
-    warnings += closure.broken_assumptions(chosen)
-    console.tell(f"warning: {warning}" for warning in warnings)
-    notes = closure.dtype_notes(chosen) + closure.not_inherited(chosen, inputs)
-    console.tell(f"note: {note}" for note in notes)
-    remarks = [closure.provenance(network, inputs), *closure.record(chosen)]
-    return chosen, remarks + [f"Warning: {warning}" for warning in warnings]
 
 
 def advise(network: Network, inputs: list[Input], chosen: Selection) -> list[str]:

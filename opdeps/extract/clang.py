@@ -113,6 +113,7 @@ def _load() -> ctypes.CDLL:
 
 
 _library = _load()
+LIBRARY_FILE: str = _library._name
 
 
 def _function(name: str, result: Any, *parameters: Any) -> Callable[..., Any]:
@@ -149,6 +150,7 @@ def _int_function(name: str, *parameters: Any) -> Callable[..., int]:
     return _function(name, c_int, *parameters)
 
 
+version = _text_function("getClangVersion")
 create_index = _function("createIndex", c_void_p, c_int, c_int)
 dispose_index = _function("disposeIndex", None, c_void_p)
 # A parse can take minutes, so this one call does let go of the interpreter lock.

@@ -70,6 +70,11 @@ def run(
     return units
 
 
+def _is_from_system(error: BaseException) -> bool:
+    """Pebble's reports of a timeout and of a crash are OSErrors too, but have no number."""
+    return isinstance(error, OSError) and isinstance(error.errno, int)
+
+
 class _Runner:
     def __init__(
         self, layout: Layout, limits: Limits, progress: Progress, total: int, finder: HeaderFinder
@@ -107,7 +112,7 @@ class _Runner:
                 self._finish(unit, future.result())
             elif pool.was_killed(error):
                 killed.append(unit)
-            elif isinstance(error, OpdepsError) or (isinstance(error, OSError) and error.errno):
+            elif isinstance(error, OpdepsError) or _is_from_system(error):
                 raise error  # The machine's fault, and no finding about the unit.
             else:
                 self._fail(unit, job, error)

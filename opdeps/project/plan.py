@@ -118,12 +118,7 @@ def _torch(request: Request, folders: list[str]) -> torch_install.Install:
     named = {os.path.realpath(f) for f in set(folders) if torch_install.is_header_folder(f)}
     if named:  # Inner folders first, so that each header gets its shortest name.
         return torch_install.describe(tuple(sorted(named, reverse=True)))
-    if install := torch_install.from_environment():
-        return install
-    raise OpdepsError(
-        "found no PyTorch headers; run `pip install torch` here, or point --torch at a wheel's "
-        "`torch` folder, libtorch or a PyTorch checkout"
-    )
+    return torch_install.require()
 
 
 def _standard_hint(root: Path) -> int:

@@ -85,3 +85,12 @@ def from_environment() -> Install | None:
         for pattern in ("lib*/python*/*-packages/torch", "Lib/site-packages/torch"):
             packages += sorted(Path(prefix).glob(pattern))
     return next(filter(None, map(_installed_at, packages)), None)
+
+
+def require() -> Install:
+    if install := from_environment():
+        return install
+    raise OpdepsError(
+        "found no PyTorch headers; run `pip install torch` here, or point --torch at a wheel's "
+        "`torch` folder, libtorch or a PyTorch checkout"
+    )

@@ -31,7 +31,7 @@ def explain(
     """Empty only if `source` is given and does not need the operator."""
     operator, source = spelling(network, operator), source and spelling(network, source)
     own = [name for name, node in network.graph.nodes.items() if node.kind != model.SYMBOL]
-    sources = _matching(network, source) if source else []
+    sources = matching(network, source) if source else []
     searches = [sources] if source else [own] if network.pytorch else [[model.BASE], own]
     on = listing.solved(network).on if listing else {}
     given = dict.fromkeys(on, "") if listing else premises.conditions()
@@ -40,7 +40,7 @@ def explain(
         searches.insert(0, [*listing.roots(network), model.BASE, model.ROOT])
     lines = []
     # The JIT has a bare `aten::add`, for numbers, and that is seldom what is being asked about.
-    targets = _matching(network, operator)
+    targets = matching(network, operator)
     if network.is_primitive(operator):
         family = dict.fromkeys([*targets, *network.overloads(operator)])
         targets = [t for t in family if network.shortest_chain(searches[-1], t)] or targets
@@ -113,7 +113,7 @@ def condition_lines(network: Network, hops: list[Hop], on: Mapping[str, solve.Or
     return lines
 
 
-def _matching(network: Network, name: str) -> list[str]:
+def matching(network: Network, name: str) -> list[str]:
     """The node of that name or, if there is none, its overloads."""
     if found := [name] if name in network else network.overloads(name):
         return found

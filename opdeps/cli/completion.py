@@ -1,0 +1,60 @@
+"""`opdeps completion`, and the completion of operators' names."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+from click import shell_completion
+
+from opdeps import workspace
+from opdeps.errors import OpdepsError
+
+_PROGRAM, _VARIABLE = "opdeps", "_OPDEPS_COMPLETE"
+
+
+@shell_completion.add_completion_class
+class _Bash(shell_completion.BashComplete):
+    """Bash breaks words at colons, and replaces only what follows the last of them."""
+
+    _typed = ""
+
+    def get_completion_args(self) -> tuple[list[str], str]:
+        before, last = super().get_completion_args()
+        words: list[str] = []
+        for word in (*before, last):
+            is_joined = bool(words) and (word in (":", "::") or words[-1].endswith(":"))
+            words.append(words.pop() + word if is_joined else word)
+        if words[-1] != last:
+            self._typed = words[-1][: words[-1].rfind(":") + 1]
+        return words[:-1], words[-1]
+
+    def format_completion(self, item: Any) -> str:
+        return f"{item.type},{item.value.removeprefix(self._typed)}"
+
+
+def operators(ctx: click.Context, _parameter: object, start: str) -> list[str]:
+    """Those of the user's graph and PyTorch's."""
+    from opdeps import config
+    from opdeps.graph import model
+
+    graphs = ctx.params.get("graph"), ctx.params.get("torch_graph")
+    try:
+        network = workspace.open_network(config.find(Path.cwd()), *graphs)
+    except OpdepsError:
+        return []  # The command itself will say why.
+    return [name for name in network.names() if model.is_operator(name) and name.startswith(start)]
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(ctx: click.Context, shell: str) -> None:
+    """Print the script that completes commands, options and operators in a shell.
+
+    \b
+    ~/.bashrc:                  eval "$(opdeps completion bash)"
+    ~/.zshrc, after compinit:   eval "$(opdeps completion zsh)"
+    ~/.config/fish/config.fish: opdeps completion fish | source
+    """
+    kind = shell_completion.get_completion_class(shell) or _Bash
+    click.echo(kind(ctx.find_root().command, {}, _PROGRAM, _VARIABLE).source())
