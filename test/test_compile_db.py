@@ -173,6 +173,7 @@ def test_bazels_relative_paths_links_and_header_entries(project, tmp_path_factor
     project.write(f"{execroot}/external/other.cc", "#error another repository\n")
     for name in ("bazel-out", "bazel-project"):
         (project.root / name).symlink_to(execroot)
+    (project.root / "external").symlink_to("bazel-out/external")
     project.write("src/a.h", "#error not a unit\n")
     project.write("src/a.cc", '#include "config.h"\n' + CHECK.format("A"))
     flags = "gcc -iquote . -iquote bazel-out/bin '-D__DATE__=\"redacted\"' -frandom-seed=a.o -xc++"

@@ -73,6 +73,14 @@ def test_an_operator_in_a_header_is_found_whether_or_not_a_source_includes_it(pr
     assert (run.code, run.edges["ns::op"], "Analysed 1 unit" in run.stdout) == (0, EDGES, True)
 
 
+def test_a_libtorch_in_the_tree_is_not_taken_for_operators(project):
+    project.write("src/a.cpp", "int main() {}\n")
+    project.write("src/libtorch/include/ATen/ATen.h", "")
+    project.write("src/libtorch/include/torch/ops.h", OPERATOR)
+    run = project.analyze()
+    assert (run.code, "Analysed 1 unit" in run.stdout) == (0, True)
+
+
 def test_a_header_with_operators_that_the_build_leaves_out_is_told(project):
     project.source(OPERATOR, "src/ops.h")
     project.write("src/a.cpp", "int main() {}\n")

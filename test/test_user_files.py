@@ -39,6 +39,7 @@ def names(tmp_path, data):
         '{"aten::add.Tensor": 3, "aten::relu": 1}',
         "\n# mine\naten::add.Tensor \n\n  aten::relu // last\naten::relu",
         "aten::add.Tensor, aten::relu,\n",
+        '```json\n// mine\n["aten::add.Tensor", "aten::relu"]\n```\n',
         '"aten::add.Tensor";"aten::relu"\n',
         "['aten::add.Tensor', 'aten::relu']\n",
         "{'aten::add.Tensor', 'aten::relu'}\n",

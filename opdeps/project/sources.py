@@ -54,6 +54,12 @@ def project_root(paths: list[Path]) -> Path:
     return start
 
 
+def _is_bazels(folder: str) -> bool:
+    """Its links lead to the whole workspace again, and to every other repository."""
+    names = (os.path.basename(folder), os.readlink(folder)) if os.path.islink(folder) else ()
+    return any(name.startswith("bazel-") for name in names)
+
+
 def files_under(
     top: Path, is_wanted: Callable[[str], bool] = bool, *, is_strict: bool = True
 ) -> Iterator[Path]:
@@ -73,7 +79,7 @@ def files_under(
             is_wanted(folder)
             and not name.startswith(".")
             and name not in _NEVER_ENTERED
-            and not (name.startswith("bazel-") and os.path.islink(folder))
+            and not _is_bazels(folder)
             and not os.path.exists(os.path.join(folder, "pyvenv.cfg"))
             and os.path.realpath(folder) not in seen
         )

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from opdeps.errors import OpdepsError
-from opdeps.project import compile_db, includes, sources
+from opdeps.project import compile_db, includes, sources, torch_install
 from opdeps.project.compile_db import Entry
 from opdeps.project.flags import Flags
 from opdeps.project.request import Request, is_wanted
@@ -40,7 +40,12 @@ def find(request: Request) -> Found:
     found = _from_databases(request, parsed, named, kinds)
     found = found or Found([Unit(source, None) for source in sorted(parsed)])
     headers = (f for f, kind in kinds.items() if kind == Language.HEADER and f not in named)
-    found.headers = list(filter(includes.registers_operators, headers))
+    is_torchs = cache(torch_install.is_header_folder)  # Such as a libtorch in third_party.
+    found.headers = [
+        header
+        for header in filter(includes.registers_operators, headers)
+        if not any(is_torchs(str(folder)) for folder in Path(header).parents)
+    ]
     for kind in (Language.GPU, Language.OTHER):
         if left := [file for file in kinds if kinds[file] == kind]:
             request.say(f"left out {kind.value}: {request.listing(left)}")
