@@ -1,4 +1,4 @@
-"""The committed record of a build. The format is described in docs/formats.md."""
+"""The committed record of a build. The format is described in docs/reference.md."""
 
 from pathlib import Path
 from typing import Annotated

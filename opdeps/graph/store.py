@@ -1,4 +1,4 @@
-"""graph.json. The format is described in docs/formats.md."""
+"""graph.json. The format is described in docs/reference.md."""
 
 import io
 import lzma

@@ -10,10 +10,10 @@ _REMEDIES = {
     "missing-header": "Name the header's folder after `--`, as in `opdeps analyze src -- -Ipath`.",
     "parse-error": (
         "If your compiler accepts this code, give opdeps the same flags: `-p BUILD_DIR`, or after "
-        "`--`. If the app does not build the file, list it under `exclude` in opdeps.toml."
+        "`--`; `opdeps doctor FILE` shows those in use. If the app does not build it, --exclude it."
     ),
-    "crash": "If the app does not build the file that crashed, list it under `exclude`.",
-    "timeout": "Raise --unit-timeout, or, if the app does not build the file, `exclude` it.",
+    "crash": "If the app does not build the file that crashed, --exclude it.",
+    "timeout": "Raise --unit-timeout, or, if the app does not build the file, --exclude it.",
     "undefined": "Add the sources that define these functions to the command line.",
 }
 
