@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from opdeps.conditions import Outcomes
-from opdeps.extract.precompiled import Header
 from opdeps.facts import file_id
 from opdeps.paths import Layout
 
@@ -23,8 +22,8 @@ class Memo:
 _MEMOS: dict[tuple[str | None, Layout], Memo] = {}
 
 
-def for_header(header: Header, layout: Layout) -> Memo:
-    if (header.path, layout) not in _MEMOS:
-        names = ["<built-in>", *map(layout.display, header.inputs)]
-        _MEMOS[header.path, layout] = Memo(frozenset(map(file_id, names)))
-    return _MEMOS[header.path, layout]
+def for_header(path: str, inputs: list[str], layout: Layout) -> Memo:
+    if (path, layout) not in _MEMOS:
+        names = ["<built-in>", *map(layout.display, inputs)]
+        _MEMOS[path, layout] = Memo(frozenset(map(file_id, names)))
+    return _MEMOS[path, layout]

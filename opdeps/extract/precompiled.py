@@ -114,6 +114,12 @@ def worth_building(wanted: Counter[Recipe], built: list[Recipe]) -> list[Recipe]
     return chosen
 
 
+def share(wanted: Counter[Recipe]) -> dict[Recipe, Recipe]:
+    """The header that each recipe makes do with, if none has been built before."""
+    offered = worth_building(wanted, [])
+    return {recipe: found[0] for recipe in wanted if (found := serving(recipe, offered))}
+
+
 def _state_of(path: str) -> bytes:
     """Clang also rejects a header if an input has another time, to the second."""
     modified = (facts_cache.stamp(path) or (0, 0, 0))[1] // 10**9

@@ -90,7 +90,7 @@ def extract(job: Job) -> bytes:
     facts: UnitFacts | None = None
     if job.header and job.header.path:
         arguments = [*command.arguments(), "-include-pch", job.header.path]
-        known = memo.for_header(job.header, layout)
+        known = memo.for_header(job.header.path, job.header.inputs, layout)
         try:
             facts, inputs = parse.read_unit(command.source, arguments, key, layout, memo=known)
             inputs += [path for path in job.header.inputs if not _is_ours(path, job)]
