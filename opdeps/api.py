@@ -6,28 +6,40 @@ What would be an error on the command line raises OpdepsError, and a warning is 
 import os
 import subprocess
 import sys
+import tempfile
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from opdeps import atomic, choosing, config, premises, workspace
+from opdeps import atomic, choosing, config, precious, premises, workspace
 from opdeps.errors import OpdepsError
 from opdeps.graph import model
 from opdeps.graph.model import Problem
 from opdeps.graph.network import Hop, Network
-from opdeps.project import sources
+from opdeps.project.sources import project_root
 from opdeps.reports import verdict, why
 from opdeps.reports.verdict import Verdict
 from opdeps.select import coverage, formats, selection
 from opdeps.text import severity
 
 __all__ = [
-    *("Graph", "Hop", "OpdepsError", "OpdepsWarning", "Problem", "Selection", "Step", "Verdict"),
-    *("analyze", "load_graph", "ops", "select", "verify"),
+    "Graph",
+    "Hop",
+    "OpdepsError",
+    "OpdepsWarning",
+    "Problem",
+    "Selection",
+    "Verdict",
+    "analyze",
+    "load_graph",
+    "ops",
+    "select",
+    "verify",
 ]
 
 _Path = str | os.PathLike[str]
+_Paths = _Path | Iterable[_Path]
 _Words = str | Iterable[str]
 
 
@@ -83,11 +95,12 @@ class Selection:
                 f"{format!r} does not suit this selection; use {' or '.join(self._formats)}"
             )
         text = formats.FORMATS[format or self._formats[0]].render(self._chosen, self._remarks)
+        precious.protect(Path(path))
         atomic.write(Path(path), text.encode())
 
 
 def analyze(
-    *paths: _Path,
+    *sources: _Paths,
     output: _Path | None = None,
     build_dir: _Path | None = None,
     torch: _Path | None = None,
@@ -96,7 +109,10 @@ def analyze(
     flags: _Words = (),
 ) -> Graph:
     """Analyse sources, and write the usual files. An incomplete graph is returned, not refused."""
-    root = sources.project_root([Path(path).resolve() for path in paths]) if paths else Path.cwd()
+    paths = _paths(sources)
+    if missing := [path for path in paths if not os.path.exists(path)]:
+        raise OpdepsError(f"there is no {missing[0]}; name a source, or a folder of them")
+    root = project_root([path.resolve() for path in paths]) if paths else Path.cwd()
     folder = Path(output) if output else workspace.output_folder(config.find(root))
     given = {"output": folder, "build-dir": build_dir, "torch": torch}
     words = [f"--{flag}={os.fspath(path)}" for flag, path in given.items() if path]
@@ -112,7 +128,7 @@ def analyze(
     )
     # With status 1 the summary is printed, which tells a finding from a failure of Python's.
     if done.returncode and not (done.returncode == 1 and done.stdout):
-        reason = done.stderr.replace("opdeps: error: ", "").strip()
+        reason = done.stderr.rpartition("\nError: ")[2].replace("opdeps: error: ", "").strip()
         raise OpdepsError(reason or f"the analysis ended with status {done.returncode}")
     _warn(done.stderr.splitlines())
     return Graph(workspace.open_network(config.find(root), folder, None))
@@ -127,19 +143,19 @@ def load_graph(path: _Path | None = None, *, torch_graph: _Path | None = None) -
     return Graph(network)
 
 
-def ops(*models: _Path) -> list[str]:
+def ops(*models: _Paths) -> list[str]:
     """The operators that models call."""
-    inputs = choosing.read_inputs(_warn, tuple(map(Path, models)), ())
+    inputs = choosing.read_inputs(_warn, _paths(models), ())
     return sorted({str(root.name) for each in inputs for root in each.operators})
 
 
 def select(
-    *inputs: _Path,
+    *inputs: _Paths,
     roots: _Words = (),
-    graph: Graph | None = None,
+    graph: Graph | _Path | None = None,
     assume: _Words = (),
     with_: _Words = (),
-    dtypes: _Words = (),
+    dtypes: str | Iterable[object] = (),
     allow_incomplete: bool = False,
 ) -> Selection:
     """What models, lists and `roots` need. Nothing is written until `Selection.write`."""
@@ -148,13 +164,13 @@ def select(
         stated = premises.stated(found.settings.stated(), *map(_words, (assume, with_, dtypes)))
     except ValueError as error:
         raise OpdepsError(str(error)) from error
-    read = choosing.read_wanted(_warn, found, tuple(map(Path, inputs)), (), _words(roots))
+    read = choosing.read_wanted(_warn, found, _paths(inputs), (), _words(roots))
     if not read:
         raise OpdepsError("name at least one input or root, or set `models` in opdeps.toml")
     if choosing.is_for_executorch(read):
         chosen = choosing.for_executorch(_warn, read, found.torch_graph())
         return Selection(chosen.operators, (), chosen, [], (formats.EXECUTORCH,))
-    network, outcome = (graph or load_graph())._network, None
+    network, outcome = _network(graph), None
     said = [f"{each.location}: error: {each.message}" for each in network.blocking_problems()]
     if allow_incomplete or not said:
         said.clear()
@@ -169,14 +185,22 @@ def select(
     return Selection(chosen.operators, chosen.classes, chosen, remarks, suitable)
 
 
-def verify(model: _Path, selection: _Path, *, graph: Graph | None = None) -> Verdict:
+def verify(
+    model: _Path, selection: Selection | _Path, *, graph: Graph | _Path | None = None
+) -> Verdict:
     """Whether a model, or all in a folder, will run on the runtime built from a selection."""
-    built_from = choosing.read_selection(Path(selection))
+    with tempfile.TemporaryDirectory() as folder:
+        if isinstance(selection, Selection):
+            selection.write(Path(folder, "selection"))
+            built_from = choosing.read_selection(Path(folder, "selection"))
+            built_from.path = Path("SELECTION")
+        else:
+            built_from = choosing.read_selection(Path(selection))
     inputs = choosing.read_inputs(_warn, (Path(model),), ())
     if choosing.is_for_executorch(inputs):
         found = [verdict.executorch(built_from, each) for each in inputs]
     else:
-        network = (graph or load_graph())._network
+        network = _network(graph)
         runtime = coverage.Runtime(network, built_from)
         found = [verdict.static(network, runtime, each, []) for each in inputs]
     doubts = list(dict.fromkeys(warning for each in found for warning in each.warnings))
@@ -185,8 +209,22 @@ def verify(model: _Path, selection: _Path, *, graph: Graph | None = None) -> Ver
     return Verdict(all(each.passed for each in found), lines, doubts)
 
 
-def _words(given: _Words) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given)
+def _network(graph: Graph | _Path | None) -> Network:
+    if graph is None:
+        workspace.require_sources(config.find(Path.cwd()), None)
+    return (graph if isinstance(graph, Graph) else load_graph(graph))._network
+
+
+def _paths(given: Iterable[_Paths]) -> tuple[Path, ...]:
+    lists = ([each] if isinstance(each, str | os.PathLike) else each for each in given)
+    return tuple(Path(path) for each in lists for path in each)
+
+
+def _words(given: object) -> tuple[str, ...]:
+    """Such as `torch.float32`, or a list of `torch.ops` overloads."""
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return tuple(map(str, given))
+    return (str(given),)
 
 
 def _warn(lines: Iterable[str]) -> None:

@@ -180,6 +180,10 @@ def _mistakes(table: Any, shape: type[msgspec.Struct], prefix: str) -> list[str]
     for name, value in table.items():
         if name not in fields:
             hint = did_you_mean(name, fields) or f"; the settings here are {', '.join(fields)}"
+            if name in Check.__struct_encode_fields__:
+                hint = "; it belongs under [check]"
+            elif name in Settings.__struct_encode_fields__:
+                hint = "; it belongs above the first [table]"
             found.append(f"{prefix}{name}: unknown setting{hint}")
         elif fields[name].type in (Keys, Exports, Check):
             found += _mistakes(value, fields[name].type, f"{name}.")

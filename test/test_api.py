@@ -35,7 +35,16 @@ def test_from_sources_to_a_verified_selection(project):
         assert (project.root / "mine").read_text() == run.stdout
     api.select(roots="aten::relu").write("other.yaml")
     assert api.verify("ops.txt", "opdeps-out/selected_ops.yaml").passed
-    assert not api.verify("ops.txt", "other.yaml").passed
+    assert not api.verify("ops.txt", "other.yaml")
+    assert api.verify("ops.txt", api.select(["ops.txt"], graph="opdeps-out"))
+
+
+def test_all_its_names_exist_and_torchs_own_objects_will_do():
+    import torch
+
+    assert all(hasattr(api, name) for name in api.__all__)
+    given = api.select(roots=[torch.ops.aten.add.Tensor], dtypes=torch.float32)
+    assert given == api.select(roots="aten::add.Tensor", dtypes="float32")
 
 
 def test_a_script_needs_no_main_guard(project):

@@ -188,6 +188,24 @@ def test_a_file_that_is_gone_is_told_and_a_renamed_one_takes_its_flags(project):
     assert "are gone (src/old.cpp), so src/new.cpp took their flags" in passes(project).stderr
 
 
+def test_a_renamed_member_of_a_unity_build_is_parsed(project):
+    project.write("src/new.cpp", CHECK.format("A"))
+    project.write("build/unity.cxx", f'#include "{project.root}/src/old.cpp"\n')
+    database(project, "g++ -DA -c unity.cxx")
+    assert "so src/new.cpp took their flags" in passes(project).stderr
+
+
+def test_the_gate_tells_of_sources_that_the_fullest_database_lacks(project):
+    project.write("opdeps.toml", 'sources = ["src"]')
+    for name in "ab":
+        project.write(f"src/{name}.cpp", "")
+    database(project, "g++ -c ../src/a.cpp")
+    assert project.run("check", "--update").stderr.count("does not build: src/b.cpp") == 1
+    assert "does not build: src/b.cpp" in project.json("check")["warnings"][0]
+    database(project, "g++ -c ../src/a.cpp", "g++ -c ../src/b.cpp", folder="build-release")
+    assert project.json("check")["warnings"] == []
+
+
 def test_a_source_that_is_yet_to_be_generated_is_not_taken_for_gone(project):
     project.write("src/a.cpp", "int main() {}\n")
     database(project, "g++ -c ../src/a.cpp", "g++ -c kernels.cpp")

@@ -39,6 +39,7 @@ def names(tmp_path, data):
         '{"aten::add.Tensor": 3, "aten::relu": 1}',
         "\n# mine\naten::add.Tensor \n\n  aten::relu // last\naten::relu",
         "aten::add.Tensor, aten::relu,\n",
+        "* aten::add.Tensor\n* aten::relu\n",
         '```json\n// mine\n["aten::add.Tensor", "aten::relu"]\n```\n',
         '"aten::add.Tensor";"aten::relu"\n',
         "['aten::add.Tensor', 'aten::relu']\n",
@@ -68,6 +69,8 @@ def test_a_list_may_have_a_latin_1_comment(tmp_path):
         ("- aten::relu\n- 3\n", "3 is not an operator's name"),
         ("- aten::relu\n- [", "is not valid YAML"),
         ("- 2025-13-01", "is not valid YAML"),
+        ("operators: [aten::relu]\noperators: [aten::sin]", "ops.txt:2 has a second `operators`"),
+        ("```aten::relu\naten::sin", "ops.txt:1"),
         ("# nothing\n", "names no operator"),
         ("- " * 100_000 + "a::b", "deeper than the limit of 50 levels"),
         (
@@ -77,7 +80,7 @@ def test_a_list_may_have_a_latin_1_comment(tmp_path):
         ("# Format: opdeps-selection, version 2.\noperators: {}", "upgrade opdeps"),
         ("# Format: opdeps-op-deps, version 1.\n- name: a::b", "is an opdeps-op-deps file"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_bad_list_is_refused_with_its_cause(tmp_path, text, message):
     with pytest.raises(OpdepsError, match=re.escape(message)):
@@ -124,11 +127,13 @@ def test_settings_baseline_and_graph_may_be_saved_on_windows(tmp_path, encode):
     [
         ('torch = "C:\\libtorch"', "write paths with /"),
         ("output = \u201cout\u201d", "use plain quotes"),
+        ("max-growth = 0", "belongs under [check]"),
+        ("[check]\nmodels = []", "belongs above the first [table]"),
         ('exclude = "build"', "write a list, as in ['build']"),
         ('output = "a\\u0000"', "has a NUL character"),
         ("flags = " + "[" * 10_000, "too deep"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_mistyped_settings_get_a_hint(tmp_path, text, message):
     (tmp_path / "opdeps.toml").write_text(text)

@@ -142,7 +142,7 @@ def analyze(
             )
     except OpdepsError as error:
         mistake = error  # It is about the roots, and the graph is still worth having.
-    _write(result, network, outcome, output)
+    _write(result, network, outcome, output, project.paths)
     if mistake:
         raise mistake
     _finish(network, outcome, output, lines, has_models=bool(inputs))
@@ -155,6 +155,7 @@ def _write(
     network: "Network",
     outcome: "tuple[Selection, list[str]] | None",
     output: Path,
+    paths: tuple[Path, ...],
 ) -> None:
     """All the files or none, so that a selection always belongs to the graph beside it."""
     from opdeps import atomic, signals
@@ -164,7 +165,7 @@ def _write(
     graph = output / store.FILE_NAME
     files = {graph: result.encoded, output / OP_DEPS_FILE: export.op_deps(network).encode()}
     if not result.graph.is_pytorch:
-        files |= freshness.recorded(graph, result.encoded, result.files)
+        files |= freshness.recorded(graph, result.encoded, result.files, paths)
     if outcome:
         files[output / SELECTION_FILE] = formats.FORMATS[formats.DEFAULT].render(*outcome).encode()
     with signals.held():

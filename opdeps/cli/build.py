@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
+from opdeps import choosing
 from opdeps.cli import console, options, selecting
 from opdeps.config import Config
 from opdeps.gate import changes, check
@@ -77,13 +78,14 @@ def gather(ctx: click.Context, found: Config, request: Request, path: Path, old:
 
 def _selected(ctx: click.Context, found: Config, request: Request) -> Build:
     settings = found.settings
-    graph, fresh = request.graph, None
+    graph, fresh, remarks = request.graph, None, list[str]()
     named = request.selection or next(iter(found.paths((settings.check.selection or "",))), None)
     default = options.default_selection(found, graph)
     if is_refreshed := bool(settings.sources or settings.models or settings.roots) and not graph:
         # Elsewhere than the user's own output, which a build may have been made from.
         folder = Path(ctx.with_resource(tempfile.TemporaryDirectory()))
         default, graph = folder / options.SELECTION_FILE, folder if settings.sources else None
+        console.hold_warnings_of_sources(remarks)
         _refresh(ctx, graph or default, request.torch_graph)
     network = options.load_network(found, graph, request.torch_graph)
     if default.exists() and (is_refreshed or not named):
@@ -91,12 +93,17 @@ def _selected(ctx: click.Context, found: Config, request: Request) -> Build:
         fresh = replace(fresh, path=Path("the selection")) if is_refreshed else fresh
     listing = selecting.read_listing(named, network) if named else fresh
     failures = list(check.doubts(network, listing, fresh))
+    if is_refreshed and named and listing and listing.is_closed and not failures:
+        inputs = choosing.read_wanted(lambda _told_before: None, found, (), (), ())
+        stated = options.stated(found, (), (), ())
+        failures += check.uncovered(network, choosing.read_selection(named), inputs, stated)
     is_withdrawn = not listing and default.with_name(f"{default.name}.stale").exists()
     if (is_withdrawn or (is_refreshed and not fresh)) and not failures:
         message = "There is no selection, because of the errors that {} shows"
         command = "opdeps select" if is_refreshed and not graph else "opdeps analyze"
         failures.append(check.Failure(check.INCOMPLETE, message, (command,)))
     build = Build(network, listing.path if listing else named or default, listing, failures)
+    build.remarks += remarks
     build.remarks += (f"warning: {caveat}" for caveat in check.caveats(network, listing))
     return build
 

@@ -85,6 +85,11 @@ def check(
         )
     if not now.weights and (max_growth or max_size):
         raise click.UsageError("--max-growth and --max-size need a binary; name it with --binary")
+    if not (now.weights or no_binaries) and (limits.max_growth or limits.max_size):
+        raise OpdepsError(
+            f"{found.file} limits sizes, but there is no binary to measure; set `binaries` under "
+            "[check], or pass --binary or --no-binaries"
+        )
     is_asked = limits.max_new_operators is not None
     is_asked |= old.operators is not None and (bool(limits.forbid) or not binaries)
     if not update and not now.failures:

@@ -18,7 +18,7 @@ from opdeps.text import count as count
 from opdeps.text import printable, severity
 
 FINDING, CANNOT_RUN = 1, 2
-_KILLED = 128  # A shell adds the number of the signal.
+_KILLED, _SIGPIPE = 128, 13  # A shell adds the number of the signal.
 _LOG_INTERVAL_SECONDS = 10
 
 
@@ -50,6 +50,16 @@ def warn(message: str) -> None:
     tell([f"warning: {message}"])
 
 
+def warn_of_sources(message: str) -> None:
+    """A report on the sources has to show this too, so it may ask to hold it."""
+    held = click.get_current_context().meta.get("held")
+    (tell if held is None else held.extend)([f"warning: {message}"])
+
+
+def hold_warnings_of_sources(lines: list[str]) -> None:
+    click.get_current_context().meta["held"] = lines
+
+
 class Group(click.Group):
     """Turns whatever stops a command into a line and an exit status."""
 
@@ -63,7 +73,8 @@ class Group(click.Group):
             tell(["opdeps: interrupted"])
             ctx.exit(_KILLED + signal.SIGINT)
         except BrokenPipeError:
-            raise  # As in `opdeps export | head`, which click ends in silence.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # As in `opdeps export | head`.
+            ctx.exit(_KILLED + _SIGPIPE)
         except OpdepsError as error:
             reason = str(error)
         except OSError as error:

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -21,8 +21,27 @@ if TYPE_CHECKING:
 
 SELECTION_FILE = "selected_ops.yaml"
 BASELINE_FILE = "opdeps-baseline.json"
+
+
+class _Existing(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if "::" in str(value) and not os.path.exists(value):
+            self.fail(f"there is no file {value}; an operator's name goes after --root", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+class NewFile(click.Path):
+    def __init__(self, *, allow_dash: bool = False) -> None:
+        super().__init__(dir_okay=False, allow_dash=allow_dash, path_type=Path)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if str(value).endswith(("/", os.sep)):
+            self.fail(f"{value} is a folder; name a file in it", param, ctx)
+        return super().convert(value, param, ctx)
+
+
 PATH = click.Path(path_type=Path)
-EXISTING = click.Path(exists=True, path_type=Path)
+EXISTING = _Existing(exists=True, path_type=Path)
 
 graph = click.option(
     "--graph",
@@ -162,7 +181,18 @@ class WithClangFlags(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         split = args.index("--") if "--" in args else len(args)
         ctx.meta["clang_flags"] = tuple(args[split + 1 :])
-        return super().parse_args(ctx, args[:split])
+        own = {flag for each in self.params for flag in each.opts if flag.startswith("--")}
+        for word in args[split + 1 :]:
+            if word.partition("=")[0] in own - {"--target", "--config"}:  # Clang has those too.
+                raise click.UsageError(
+                    f"{word} is not one of clang's flags; put it before `--`", ctx
+                )
+        try:
+            return super().parse_args(ctx, args[:split])
+        except click.NoSuchOption as error:
+            if error.option_name.startswith("--"):
+                raise
+            raise click.UsageError(f"{error.message} Clang's flags go after `--`.", ctx) from error
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return [*super().collect_usage_pieces(ctx), "[-- CLANG_FLAGS]"]

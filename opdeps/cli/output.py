@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from opdeps import precious
 from opdeps.cli import console
 from opdeps.errors import OpdepsError
 from opdeps.graph import freshness
@@ -47,6 +48,8 @@ def emit(
 
 
 def append(path: Path | None, lines: list[str]) -> None:
+    if path:
+        precious.protect(path)
     try:
         with open(path or os.devnull, "a", encoding="utf-8") as file:
             file.writelines(f"{line}\n" for line in lines)

@@ -58,12 +58,15 @@ class Project(NamedTuple):
             targets or settings.targets,
             ((settings.flags, found.path(".") or self.root), (flags, Path.cwd())),
             (*settings.exclude, *(pattern for each in readings.values() for pattern in each)),
-            console.warn,
+            console.warn_of_sources,
             used.add,
         )
         planned = checkout.make(request) if self.is_pytorch else plan.make(request)
         for given in (given for given in exclude if used.isdisjoint(readings[given])):
             console.warn(f"--exclude {given} matches nothing; '*/NAME' matches at any depth")
+        for pattern in (each for each in settings.exclude if each not in used):
+            if not glob.glob(pattern, root_dir=self.root):
+                request.say(f"exclude: nothing matches {pattern}, counted from {self.root}")
         return planned
 
     def _readings(self, pattern: str) -> list[str]:

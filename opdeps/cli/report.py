@@ -15,7 +15,7 @@ _SUFFIXES = (".html", ".htm")
 @click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=options.NewFile(),
     help=f"Where to write.  [default: {options.DEFAULT_OUTPUT}/{_FILE_NAME}]",
 )
 @options.binaries

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from opdeps import workspace
 from opdeps.cli import console, options
 from opdeps.errors import OpdepsError
 
@@ -40,7 +41,7 @@ def ops(models: tuple[Path, ...], everything: bool, libraries: tuple[Path, ...])
 @click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    type=options.NewFile(allow_dash=True),
     help=f"Where to write; - for stdout.  [default: in {options.DEFAULT_OUTPUT}]",
 )
 @click.option(
@@ -110,6 +111,7 @@ def select(
         )
         summary = console.count(len(chosen.operators), "operator")
     else:
+        workspace.require_sources(found, graph)
         network = options.load_network(found, graph, torch_graph)
         if (problems := network.blocking_problems()) and not allow_incomplete:
             console.tell(f"{problem.location}: error: {problem.message}" for problem in problems)
@@ -129,7 +131,8 @@ def select(
     form = formats.FORMATS[format_name]
     output = output or options.output_folder(found) / form.file_name
     whole = Path(os.path.realpath(output))
-    if any(each.kind != Kind.SELECTION and each.path.resolve() == whole for each in inputs):
+    renewable = Kind.SELECTION if format_name in (formats.DEFAULT, formats.LIST) else None
+    if any(each.kind != renewable and each.path.resolve() == whole for each in inputs):
         raise OpdepsError(f"{output} is one of the inputs; choose another file for -o")
     selecting.write(output, form, chosen, remarks)
     if str(output) != "-":

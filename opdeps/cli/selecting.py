@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from opdeps import atomic, choosing
+from opdeps import atomic, choosing, precious
 from opdeps.cli import console
 from opdeps.cli.console import count
 from opdeps.graph.network import Network
@@ -39,6 +39,7 @@ def write(output: Path, form: formats.Format, chosen: Selection, remarks: list[s
     if str(output) == "-":
         click.echo(text, nl=False)
     else:
+        precious.protect(output)
         atomic.write(output, text.encode())
 
 

@@ -5,6 +5,7 @@ from typing import BinaryIO
 
 import click
 
+from opdeps import workspace
 from opdeps.cli import console, options
 from opdeps.errors import OpdepsError
 
@@ -71,7 +72,9 @@ def verify(
     if selecting.is_for_executorch(inputs):
         passed = [tell(verdict.executorch(built_from, each)) for each in inputs]
     else:
-        network = options.load_network(config.find(Path.cwd()), graph, torch_graph)
+        found = config.find(Path.cwd())
+        workspace.require_sources(found, graph)
+        network = options.load_network(found, graph, torch_graph)
         runtime = coverage.Runtime(network, built_from)
         same = options.repeated(graph, torch_graph, libraries)
         passed = [tell(verdict.static(network, runtime, each, same)) for each in inputs]

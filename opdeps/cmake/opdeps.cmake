@@ -45,7 +45,7 @@ function(opdeps_select target)
 
   # The commands run in the target's folder, which its own relative sources are based on.
   get_target_property(home ${target} SOURCE_DIR)
-  set(sources "$<FILTER:$<TARGET_PROPERTY:${target},SOURCES>,INCLUDE,\\.(c|cc|cpp|cxx|C|mm)$>")
+  set(sources "$<FILTER:$<TARGET_PROPERTY:${target},SOURCES>,INCLUDE,\\.(c|cc|cpp|cxx|c[+][+]|C|CPP|cppm|mm)$>")
   foreach(source IN LISTS arg_SOURCES)
     cmake_path(ABSOLUTE_PATH source)
     list(APPEND sources "${source}")

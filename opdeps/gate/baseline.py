@@ -71,5 +71,9 @@ def read(path: Path) -> Baseline:
         for name in found.operators or ():
             OpName.parse(name)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        if text.strip() and FORMAT not in text:  # It may be any file, and is not to be deleted.
+            raise OpdepsError(
+                f"{path} is not an opdeps baseline; name another with --baseline"
+            ) from error
         raise OpdepsError(f"{path} is not an intact baseline ({error}); {remedy}") from error
     return found

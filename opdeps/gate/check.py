@@ -14,7 +14,9 @@ from opdeps.gate.changes import Changes
 from opdeps.graph import freshness, model
 from opdeps.graph.network import Hop, Network
 from opdeps.opname import OpName
-from opdeps.select import selection
+from opdeps.premises import Premises
+from opdeps.roots.inputs import Input
+from opdeps.select import coverage, roots, selection
 from opdeps.select.listing import Listing
 from opdeps.text import count
 
@@ -149,7 +151,8 @@ def idle_patterns(patterns: tuple[str, ...], network: Network) -> list[str]:
         hint = did_you_mean(pattern, known, 0.85) or did_you_mean(f"aten::{pattern}", known, 0.9)
         found.append(f"the forbidden operator {pattern} matches nothing in the graph{hint}")
         namespace = pattern.partition("::")[0].lower() + "::"
-        if "::" not in pattern or any(name.startswith(namespace) for name in pytorch):
+        is_cxx = namespace in ("at::", "torch::")
+        if "::" not in pattern or is_cxx or any(name.startswith(namespace) for name in pytorch):
             raise OpdepsError(
                 found[-1] + ("" if hint else "; write one namespace::name[.overload]")
             )
@@ -161,14 +164,14 @@ def _forbidden_failures(
 ) -> Iterator[Failure]:
     listed = listing.reasons if listing else {}
     names = sorted(n for n in {*listed, *held} if any(_matches(n, each) for each in patterns))
-    roots = listing.roots(network) if listing and names else []
+    asked = listing.roots(network) if listing and names else []
     for name in names:
         if name not in listed:
             yield Failure(FORBIDDEN, "{} is forbidden, and {} has it", (name, held[name]))
-        elif name in roots and listed[name]:
+        elif name in asked and listed[name]:
             yield Failure(FORBIDDEN, "{} is forbidden, and is selected ({})", (name, listed[name]))
         else:
-            starts = [*roots, model.BASE, model.ROOT]
+            starts = [*asked, model.BASE, model.ROOT]
             view = listing.view(network) if listing else network
             hops = view.shortest_chain(starts, name) if name in network else None
             yield Failure(
@@ -196,6 +199,21 @@ def doubts(network: Network, listing: Listing | None, fresh: Listing | None) -> 
     if name := min(needed.keys() - listing.reasons.keys(), default=None):
         message = "{} lacks {} ({}); select again, with the same graphs as here"
         yield Failure(OUTDATED, message, (str(listing.path), name, needed[name]))
+
+
+def uncovered(
+    network: Network, built_from: Input, inputs: list[Input], settings: Premises
+) -> Iterator[Failure]:
+    """What a committed selection lacks for today's models and settings. Its assumptions hold."""
+    own = built_from.premises
+    dtypes = tuple(dict.fromkeys(own.dtypes + settings.dtypes)) if own.dtypes else ()
+    premises = own._replace(added=own.added + settings.added, dtypes=dtypes)
+    wanted = roots.resolve(network, inputs, allow_unknown=True)
+    chosen = selection.close(network, wanted, premises, inputs)
+    gaps = coverage.gaps(coverage.Runtime(network, built_from), built_from, wanted, chosen)
+    for gap in [gap for gap in gaps if gap.name not in chosen.lacking][:1]:
+        message = "{} no longer suits the models and settings: {} {}; select again"
+        yield Failure(OUTDATED, message, (str(built_from.path), gap.name, gap.absent))
 
 
 def caveats(network: Network, listing: Listing | None) -> Iterator[str]:

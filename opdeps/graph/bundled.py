@@ -14,7 +14,8 @@ SUFFIX = ".json.xz"
 
 def locate(name: Path) -> Path:
     """The file for a bundled graph's name, for an output folder, or the file itself."""
-    packaged = FOLDER / f"{name.name}{SUFFIX}"
+    is_version = name.name[:1].isdigit() and not name.exists()
+    packaged = FOLDER / f"{'torch-' * is_version}{name.name}{SUFFIX}"
     if len(name.parts) == 1 and packaged.is_file():
         # A checkout is often unpacked under this very name.
         return name / store.FILE_NAME if (name / store.FILE_NAME).is_file() else packaged

@@ -58,10 +58,10 @@ class Entry(msgspec.Struct):
         named = flags.language(self._words(), self.directory)
         if named and named.endswith("-header"):
             return Language.HEADER
-        by_name = sources.language_of(self.file)
-        if named and by_name != Language.HEADER:  # Bazel's exporters give headers a source's flags.
+        # Bazel's exporters give headers a source's flags.
+        if named and not self.file.endswith(sources.HEADER_SUFFIXES):
             return _LANGUAGES.get(named, Language.OTHER)
-        return by_name or Language.OTHER
+        return sources.language_of(self.file) or Language.OTHER
 
     def is_generated(self, database: Path, trees: tuple[Path, ...]) -> bool:
         """Whether the file is in a build folder that is not also one of the source `trees`."""

@@ -101,8 +101,12 @@ def included_sources(path: str) -> list[str]:
         for word, rest, certain in _directives(lines, frozenset())
         if word == "include" and certain and (match := _HEADER.match(rest))
     )
-    paths = (os.path.join(os.path.dirname(path), name) for name in written)
-    return [os.path.realpath(p) for p in paths if p.endswith(SOURCE_SUFFIXES) and os.path.isfile(p)]
+    paths = ((name, os.path.join(os.path.dirname(path), name)) for name in written)
+    return [
+        os.path.realpath(file)
+        for name, file in paths
+        if name.endswith(SOURCE_SUFFIXES) and (os.path.isabs(name) or os.path.isfile(file))
+    ]
 
 
 def _lines(path: str) -> list[_Directive]:

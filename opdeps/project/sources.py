@@ -10,9 +10,10 @@ from pathlib import Path
 
 from opdeps.errors import OpdepsError
 
-SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".C", ".c", ".mm")
+SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".C", ".CPP", ".cppm", ".c", ".mm")
 GPU_SUFFIXES = (".cu", ".hip")
 HEADER_SUFFIXES = (".h", ".hpp", ".hh", ".hxx", ".h++")
+_FRAGMENT_SUFFIXES = (".inl", ".ipp", ".tpp", ".inc")
 _OTHER_SUFFIXES = (".s", ".S", ".sx", ".asm", ".m")
 _PROJECT_FILES = ("opdeps.toml", ".git", "pyproject.toml", "setup.py")
 _BUILD_FILES = ("CMakeLists.txt", "Makefile", "meson.build", "compile_commands.json", "build")
@@ -30,7 +31,7 @@ class Language(enum.Enum):
 def language_of(file: str) -> Language | None:
     for suffixes, language in (
         (SOURCE_SUFFIXES, Language.PARSED),
-        (HEADER_SUFFIXES, Language.HEADER),
+        (HEADER_SUFFIXES + _FRAGMENT_SUFFIXES, Language.HEADER),
         (GPU_SUFFIXES, Language.GPU),
         (_OTHER_SUFFIXES, Language.OTHER),
     ):

@@ -7,6 +7,8 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from opdeps.errors import OpdepsError
 from opdeps.project import compile_db, includes, sources, torch_install
 from opdeps.project.compile_db import Entry
@@ -61,7 +63,10 @@ def _files(request: Request) -> list[str]:
         elif sources.language_of(str(path)):
             found.append(str(path))
         else:
-            raise OpdepsError(f"{path} is not a C++ source; name a folder, or a file such as a.cpp")
+            raise OpdepsError(
+                f"{path} is not a C++ source; name a folder, a file such as a.cpp, or "
+                "a model with --model"
+            )
     if broken := [file for file in found if not os.path.exists(file)]:
         request.warn(f"left out links that lead to no file: {request.listing(broken)}")
     return sorted(set(map(os.path.realpath, set(found).difference(broken))))
@@ -70,57 +75,60 @@ def _files(request: Request) -> list[str]:
 def _from_databases(
     request: Request, parsed: set[str], named: set[str], kinds: dict[str, Language | None]
 ) -> Found | None:
-    """From the first that builds any of the files. It may correct their `kinds`."""
+    """From the nearest of those that build most of the files. It may correct their `kinds`."""
     if request.build_dir:
         databases = [compile_db.locate(request.build_dir)]
     else:
         starts = (path if path.is_dir() else path.parent for path in request.paths)
         nearby = (compile_db.search(start, request.root) for start in starts)
         databases = list(dict.fromkeys(path for paths in nearby for path in paths))
-    for database in databases:
-        shown = os.path.relpath(database, request.root)
-        matched = _Matched(request, parsed)
-        for entry in compile_db.read(database):
-            matched.take(entry)
-        if not (matched.entries or matched.gone or parsed & matched.skipped.keys()):
-            if request.build_dir:
-                raise OpdepsError(
-                    f"{database} lists none of these sources; check -p, or leave it out"
-                )
-            request.say(f"did not use {shown}, which lists none of these sources")
-            continue
-        request.say(f"using {shown}")
-        units = [Unit(s, flags) for s, entry in matched.entries for flags in entry.flag_sets()]
-        unlisted = parsed - matched.built - matched.skipped.keys()
-        kinds |= {file: kind for file, kind in matched.skipped.items() if file not in matched.built}
-        kinds |= dict.fromkeys(matched.built, Language.PARSED)
-        units += [Unit(source, None) for source in (parsed & named) - matched.built]
-        if matched.gone:
-            units += _after_changes(request, database, matched.gone, unlisted - named)
-        elif left := unlisted - named:
-            request.say(
-                f"left out sources that {shown} does not build: {request.listing(left)}; "
-                "if the app has them, configure the build again or name them on the command line"
-            )
-        return Found(sorted(units, key=lambda unit: unit.source), database=shown)
-    return None
+    if not databases:
+        return None
+    matches = {database: _Matched(request, parsed, database) for database in databases}
+    database = max(databases, key=lambda each: matches[each].coverage)
+    matched, shown = matches[database], os.path.relpath(database, request.root)
+    if not (matched.entries or matched.gone or parsed & matched.skipped.keys()):
+        if request.build_dir:
+            raise OpdepsError(f"{database} lists none of these sources; check -p, or leave it out")
+        request.warn(
+            f"did not use {request.listing(map(str, databases))}, which lists none of these "
+            "sources, so the build's flags are unknown; configure the build again"
+        )
+        return None
+    others = request.listing(str(each) for each in databases if each != database)
+    request.say(f"using {shown}" + (f", and not {others}; -p chooses" if others else ""))
+    units = [Unit(s, flags) for s, entry in matched.entries for flags in entry.flag_sets()]
+    units += [Unit(source, None) for source in (parsed & named) - matched.built]
+    unlisted = parsed - named - matched.built - matched.skipped.keys()
+    kinds |= matched.skipped | dict.fromkeys(matched.built, Language.PARSED)
+    if matched.gone:
+        units += _after_changes(request, database, matched.gone, unlisted)
+    elif unlisted:
+        request.warn(
+            f"left out sources that {shown} does not build: {request.listing(unlisted)}; if the "
+            "app has them, configure the build again, and otherwise --exclude them"
+        )
+    return Found(sorted(units, key=lambda unit: unit.source), database=shown)
 
 
 class _Matched:
     """A database's entries for the requested paths. `built` also has the sources they include."""
 
-    def __init__(self, request: Request, parsed: set[str]) -> None:
+    def __init__(self, request: Request, parsed: set[str], database: Path) -> None:
         self._request, self._parsed = request, parsed
         self.entries: list[tuple[str, Entry]] = []
         self.gone: list[Entry] = []
         self.built: set[str] = set()
         self.skipped: dict[str, Language | None] = {}
+        for entry in compile_db.read(database):
+            self._take(entry)
+        self.coverage = len(parsed & self.built), len(self.gone) + len(self.skipped) > 0
 
     def _is_requested(self, file: str) -> bool:
         is_inside = any(Path(file).is_relative_to(path) for path in self._request.paths)
         return file in self._parsed or (is_inside and is_wanted(self._request, file))
 
-    def take(self, entry: Entry) -> None:
+    def _take(self, entry: Entry) -> None:
         source, is_own = entry.source, entry.source in self._parsed
         is_requested = self._is_requested(source)
         members = includes.included_sources(source)
@@ -132,7 +140,10 @@ class _Matched:
         elif not os.path.isfile(source):
             self.gone.append(entry)
         else:
-            # A unity build's file stands for its members, unless the user wants only some.
+            # A unity build's file stands for its members, unless only some are to be parsed.
+            lost = [] if is_own else [file for file in wanted if not os.path.isfile(file)]
+            self.gone += [msgspec.structs.replace(entry, file=file) for file in lost]
+            wanted = [file for file in wanted if file not in lost]
             chosen = [source] if is_own or wanted == members else wanted
             self.entries += [(file, entry) for file in chosen]
             self.built.update(chosen, wanted)

@@ -88,11 +88,13 @@ def warnings(network: Network, selection: Selection, inputs: list[Input]) -> lis
         )
     if selection.lacking:
         names = ", ".join(name.removeprefix(model.SYMBOL_PREFIX) for name in selection.lacking)
+        own = tuple(f"{model.SYMBOL_PREFIX}{space}::" for space in ("at", "c10", "torch"))
+        is_pytorchs = all(name.startswith(own) for name in selection.lacking)
         found.append(
             f"neither the sources nor the lite runtime of PyTorch {ours} define these, so what "
             f"they call is not in the selection: {names}."
-            + " If they are yours, run `opdeps analyze` on their sources."
-            + ("" if others else f" Otherwise they may be another version's. {_MATCHING_GRAPH}")
+            + ("" if is_pytorchs else " If they are yours, run `opdeps analyze` on their sources.")
+            + ("" if others else f" They may be another version's. {_MATCHING_GRAPH}")
         )
     return found
 

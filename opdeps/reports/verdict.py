@@ -18,6 +18,9 @@ class Verdict(NamedTuple):
     lines: list[str]
     warnings: list[str]
 
+    def __bool__(self) -> bool:
+        return self.passed
+
 
 def _listing(lines: list[str]) -> list[str]:
     more = [f"and {len(lines) - _SHOWN} more"] if len(lines) > _SHOWN else []

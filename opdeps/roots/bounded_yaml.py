@@ -13,13 +13,17 @@ from opdeps.errors import OpdepsError
 
 MAX_DEPTH = 50  # A selection has 4.
 MAX_ALIASED_VALUES = 1_000_000  # PyTorch's tools write an alias for each repeated list.
+_SECTIONS = ("operators", "custom_classes", "kernel_metadata")
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def load(path: Path, text: str) -> Any:
     try:
         _check_limits(path, text)
-        return yaml.load(text, _LOADER)
+        loader = _LOADER(text)
+        root = loader.get_single_node()
+        _check_sections(path, root)
+        return loader.construct_document(root) if root else None
     except yaml.MarkedYAMLError as error:
         line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
         reason = " ".join(filter(None, (error.problem, error.context)))
@@ -28,6 +32,19 @@ def load(path: Path, text: str) -> Any:
     except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
         reason = " ".join(str(error).split())
         raise OpdepsError(f"{path} is not valid YAML or JSON: {reason}") from error
+
+
+def _check_sections(path: Path, root: yaml.Node | None) -> None:
+    """Of two sections with one name, as `cat` makes of two selections, YAML keeps only the last."""
+    seen = set()
+    for key, _ in root.value if isinstance(root, yaml.MappingNode) else ():
+        if isinstance(key, yaml.ScalarNode):
+            if key.value in seen and key.value in _SECTIONS:
+                raise OpdepsError(
+                    f"{path}:{key.start_mark.line + 1} has a second `{key.value}`; to join "
+                    "selections, give each as a file of its own"
+                )
+            seen.add(key.value)
 
 
 def _check_limits(path: Path, text: str) -> None:

@@ -25,7 +25,8 @@ _OVERLOAD = re.compile(r"<(?:\w*Op)Overload(?:Packet)?\(op='([\w.]+)'(?:, overlo
 # `ops = `, and then a tuple, or a call such as `dict_keys([`.
 _ASSIGNMENT = re.compile(r"\A((?:[ \t]*(?:#.*)?\n)*[ \t]*)\w+ *= *(?=[\[({])")
 _CALL = re.compile(r"((?:[ \t]*(?:#.*)?\n)*[ \t]*)\w*\(((?s:.*))\)\s*")
-_FOREIGN_LINE = re.compile(r"^[ \t]*(//|```).*", re.MULTILINE)  # A comment in JSON, or a fence.
+_FOREIGN_LINE = re.compile(r"^[ \t]*(//.*|```\w*[ \t]*$)", re.MULTILINE)  # Or Markdown's fence.
+_BULLET = re.compile(r"^[ \t]*[*\u2022] ", re.MULTILINE)
 _COMMENT = re.compile(r"#|//")
 
 
@@ -44,7 +45,7 @@ def read(path: Path, text: str) -> Input:
     text = text if text.isascii() and "\x1a" not in text else text.translate(_PLAIN)
     if (kind := versions.kind_of(path, text)) not in (None, versions.SELECTION):
         raise OpdepsError(f"{path} is an opdeps-{kind} file; {_EXPECTED}")
-    text = _without_python(_FOREIGN_LINE.sub("", text))
+    text = _without_python(_BULLET.sub("- ", _FOREIGN_LINE.sub("", text)))
     lines = [(n, _COMMENT.split(line, 1)[0].strip()) for n, line in enumerate(text.split("\n"), 1)]
     lines = [(number, line) for number, line in lines if line.strip(",;")]
     if not lines:

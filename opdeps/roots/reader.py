@@ -64,7 +64,12 @@ def _files(folder: Path, above: tuple[Path, ...]) -> Iterable[Path]:
     except OSError as error:
         raise OpdepsError(f"cannot read {folder}: {error.strerror}") from error
     for entry in (entry for entry in entries if not _SKIPPED.match(entry.name)):
-        yield from _files(entry, (*above, folder.resolve())) if entry.is_dir() else [entry]
+        if entry.is_dir():
+            yield from _files(entry, (*above, folder.resolve()))
+        elif (
+            entry.is_file() or not entry.exists()
+        ):  # A broken link is an error, and a pipe no file.
+            yield entry
 
 
 def read(path: Path, libraries: list[Path], *, is_named: bool = True) -> Input:
