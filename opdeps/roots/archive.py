@@ -1,16 +1,15 @@
 """The zip files that PyTorch writes. Only the small members are opened, never the weights."""
 
 import re
-import zipfile
-import zlib
+from collections.abc import Iterable
 from typing import BinaryIO
 
-from opdeps import dtypes, torch_api
+from opdeps import dtypes, torch_api, zips
 from opdeps.roots.inputs import Input, Malformed
+from opdeps.roots.names import add_classes
 
-MAX_MEMBER_BYTES = 128 << 20
+MAX_MEMBER_BYTES, MAX_TOTAL_BYTES = 128 << 20, 256 << 20
 _CUT_SHORT = "it starts as a zip file, but is cut short or damaged"
-_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
 _CLASS_GLOBAL = re.compile(
     rb"c" + re.escape(torch_api.CLASS_PREFIX.encode()) + rb"(\w+)\n(\w+)\n",
 )
@@ -28,13 +27,15 @@ class Archive:
 
     def __init__(self, file: BinaryIO) -> None:
         try:
-            self._zip = zipfile.ZipFile(file)
-        except (*_ERRORS, OSError) as error:
+            self._zip = zips.Zip(file)
+        except zips.TooManyMembers as error:
+            raise Malformed(str(error)) from error
+        except zips.Damaged as error:
             raise Malformed(_CUT_SHORT) from error
         # With its own directory gone, we would be reading that of a zip file stored inside it.
-        if all(member.header_offset for member in self._zip.infolist()):
+        if all(member.header_offset for member in self._zip.members):
             raise Malformed(_CUT_SHORT)
-        members = [member for member in self._zip.infolist() if not member.is_dir()]
+        members = [member for member in self._zip.members if not member.filename.endswith("/")]
         self._members = {member.filename.split("/", 1)[-1]: member for member in members}
 
     def __contains__(self, name: str) -> bool:
@@ -43,28 +44,32 @@ class Archive:
     def names(self) -> list[str]:
         return sorted(self._members)
 
+    def require_small(self, names: Iterable[str]) -> None:
+        """By their stated sizes, so that none has to be inflated to refuse them all."""
+        sizes = {name: self._members[name].file_size for name in names if name in self}
+        for name, size in sizes.items():
+            if size > MAX_MEMBER_BYTES:
+                raise Malformed(
+                    f"its {name:.200} has {size:,} bytes, and the limit is {MAX_MEMBER_BYTES:,}"
+                )
+        if (total := sum(sizes.values())) > MAX_TOTAL_BYTES:
+            raise Malformed(f"its code has {total:,} bytes, and the limit is {MAX_TOTAL_BYTES:,}")
+
     def read(self, name: str) -> bytes:
-        member = self._members[name]
-        if member.file_size > MAX_MEMBER_BYTES:
-            raise Malformed(
-                f"its {name} has {member.file_size:,} bytes, and the limit is {MAX_MEMBER_BYTES:,}"
-            )
-        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise Malformed(f"its {name} is compressed in a way that PyTorch cannot read")
+        self.require_small([name])
         try:
-            with self._zip.open(member) as file:
-                return file.read(member.file_size + 1)
-        except (*_ERRORS, OSError) as error:
-            raise Malformed(f"its {name} is damaged ({error})") from error
+            return self._zip.read(self._members[name])
+        except zips.Damaged as error:
+            raise Malformed(f"its {name:.200} is damaged ({error})") from error
 
 
 def add_stored_tensors(model: Input, pickle: bytes) -> None:
-    names = (name.decode() for name in _STORAGE_GLOBAL.findall(pickle))
+    names = (match[1].decode() for match in _STORAGE_GLOBAL.finditer(pickle))
     model.dtypes.update(name for name in names if name in dtypes.ALL)
     model.stored.update(name for sign, name in _SIGNS.items() if sign in pickle)
 
 
 def add_stored_classes(model: Input, pickle: bytes) -> None:
     """A pickle spells out each class that it uses once, in a GLOBAL opcode."""
-    for namespace, name in _CLASS_GLOBAL.findall(pickle):
-        model.add_classes(f"{torch_api.CLASS_PREFIX}{namespace.decode()}.{name.decode()}")
+    for match in _CLASS_GLOBAL.finditer(pickle):
+        add_classes(model, f"{torch_api.CLASS_PREFIX}{match[1].decode()}.{match[2].decode()}")

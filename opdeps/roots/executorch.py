@@ -1,8 +1,10 @@
 """ExecuTorch's .pte programs."""
 
+from itertools import chain
 from pathlib import Path
 
 from opdeps.roots.inputs import Input, Kind, Malformed
+from opdeps.roots.names import Operators, require_few
 from opdeps.roots.tables import Buffer
 
 _IDENTIFIER = b"ET12"
@@ -17,7 +19,7 @@ def read(path: Path, buffer: Buffer) -> Input:
     if (identifier := buffer.data[4:8]) != _IDENTIFIER:
         raise Malformed(f"its format is {identifier.decode()}, and opdeps reads ET12")
     model, program = Input(path, Kind.EXECUTORCH), buffer.root()
-    for block in (*program.tables(_CONSTANTS), *program.tables(_DELEGATE_DATA)):
+    for block in chain(program.tables(_CONSTANTS), program.tables(_DELEGATE_DATA)):
         block.items(0, item_size=1)
     if buffer.data[8:12] == b"eh00":
         buffer.require(0, buffer.number("Q", _PROGRAM_SIZE))
@@ -27,9 +29,11 @@ def read(path: Path, buffer: Buffer) -> Input:
                 buffer.require(start + segment.number(0, "Q"), size)
     if not program.items(_PLANS):
         raise Malformed("it has no method")
+    operators = Operators(model)
     for plan in program.tables(_PLANS):
         plan.text(0)  # A program ends with its first method's name, so this notices a lost end.
         for operator in plan.tables(_OPERATORS):
-            model.add(operator.text(0), operator.text(1))
+            operators.add(operator.text(0), operator.text(1))
         model.delegates.update(delegate.text(0) for delegate in plan.tables(_DELEGATES))
+        require_few(len(model.delegates), "delegates")
     return model

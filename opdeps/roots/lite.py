@@ -3,6 +3,8 @@
 The loader checks the operators of every method, called or not, so the roots are their union.
 """
 
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +12,11 @@ from opdeps import dtypes, runtime_facts
 from opdeps.roots import pickles
 from opdeps.roots.archive import Archive, add_stored_classes, add_stored_tensors
 from opdeps.roots.inputs import Input, Kind, Malformed
+from opdeps.roots.names import Operators, add_classes
 from opdeps.roots.tables import Buffer, Table
 
 _VERSIONS = range(4, 10)
+_VERSION_MEMBERS = (".data/version", "version")
 _PER_TENSOR, _PER_CHANNEL = runtime_facts.QUANTIZED_LOADERS
 
 # Field numbers and union tags of mobile_bytecode.fbs.
@@ -25,16 +29,17 @@ _DTYPE, _QUANTIZATION, _SCALES = 1, 6, 3
 
 def read_zip(path: Path, archive: Archive) -> Input:
     model = Input(path, Kind.LITE_ZIP)
+    archive.require_small(("bytecode.pkl", "data.pkl", "constants.pkl", *_VERSION_MEMBERS))
     bytecode = archive.read("bytecode.pkl")
     content = _sequence(pickles.load(bytecode))
     _check_version(content[0] if content and isinstance(content[0], int) else 3)
-    # A pickle's memo lets one method stand in the file any number of times.
-    for method in {id(method): method for method in content[1:]}.values():
-        _, code, *schema = _sequence(method, at_least=2)
-        for entry in _sequence(_section(code, "operators")):
-            model.add(*_sequence(entry, at_least=2)[:2])
-        for text in _texts((_section(code, "types"), *schema)):
-            model.add_classes(text)
+    methods = [_sequence(method, at_least=2) for method in _once(content[1:])]
+    codes, operators = _once(method[1] for method in methods), Operators(model)
+    for entry in chain.from_iterable(_once(_section(code, "operators") for code in codes)):
+        operators.add(*_sequence(entry, at_least=2)[:2])
+    schemas = (schema for method in methods for schema in method[2:])
+    for text in _texts((*(_section(code, "types") for code in codes), *schemas)):
+        add_classes(model, text)
     if "data.pkl" not in archive:
         raise Malformed("it has no data.pkl")
     stored = [archive.read(name) for name in ("data.pkl", "constants.pkl") if name in archive]
@@ -45,11 +50,16 @@ def read_zip(path: Path, archive: Archive) -> Input:
             _add_quantized(model, _PER_TENSOR)
         if b"ctorch\nper_channel_affine" in pickle:
             _add_quantized(model, _PER_CHANNEL)
-    version = next((archive.read(n) for n in (".data/version", "version") if n in archive), b"")
+    version = next((archive.read(n) for n in _VERSION_MEMBERS if n in archive), b"")
     if not version.strip().isdigit() or len(version) > 20:
         raise Malformed("it has no operator version")
     _add_upgraders(model, int(version))
     return model
+
+
+def _once(values: Iterable[Any]) -> list[Any]:
+    """A pickle's memo lets any part of it stand in the file any number of times."""
+    return list({id(value): value for value in values}.values())
 
 
 def _sequence(value: Any, at_least: int = 0) -> tuple[Any, ...]:
@@ -69,7 +79,7 @@ def _texts(value: Any) -> list[str]:
         if isinstance(item, tuple) and id(item) not in seen:
             seen.add(id(item))
             queue += item
-    return [item for item in queue if isinstance(item, str)]
+    return _once(item for item in queue if isinstance(item, str))
 
 
 def read_flatbuffer(path: Path, buffer: Buffer) -> Input:
@@ -78,13 +88,14 @@ def read_flatbuffer(path: Path, buffer: Buffer) -> Input:
     for storage in module.tables(_STORAGE):
         storage.items(0, item_size=1)
     for object_type in module.tables(_OBJECT_TYPES):
-        model.add_classes(object_type.text(0))
+        add_classes(model, object_type.text(0))
     # Any further values belong to the TorchScript source that the file may also hold.
     count = module.number(_MOBILE_IVALUES, "I") or len(module.items(_IVALUES))
+    operators = Operators(model)
     for index, ivalue in enumerate(module.tables(_IVALUES)):
         tag = ivalue.number(0, "B") if index < count else 0
         if tag == _FUNCTION_TAG and (function := ivalue.table(1)):
-            _add_function(model, function)
+            _add_function(model, operators, function)
         elif tag == _TENSOR_TAG and (tensor := ivalue.table(1)):
             number = tensor.number(_DTYPE, "B")
             model.dtypes.update(dtypes.ALL[number : number + 1])
@@ -94,14 +105,14 @@ def read_flatbuffer(path: Path, buffer: Buffer) -> Input:
     return model
 
 
-def _add_function(model: Input, function: Table) -> None:
+def _add_function(model: Input, operators: Operators, function: Table) -> None:
     for operator in function.tables(_OPERATORS):
-        model.add(operator.text(0), operator.text(1))
+        operators.add(operator.text(0), operator.text(1))
     for type_name in function.texts(_TYPES):
-        model.add_classes(type_name)
+        add_classes(model, type_name)
     if schema := function.table(_SCHEMA):
-        for argument in (*schema.tables(0), *schema.tables(1)):
-            model.add_classes(argument.text(1))
+        for argument in chain(schema.tables(0), schema.tables(1)):
+            add_classes(model, argument.text(1))
 
 
 def _check_version(version: int) -> None:

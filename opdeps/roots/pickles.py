@@ -55,4 +55,4 @@ def load(data: bytes) -> Any:
                 raise Malformed(f"its bytecode has the pickle opcode {name}, which PyTorch rejects")
         return stack.pop()
     except (ValueError, LookupError, OverflowError) as error:
-        raise Malformed(f"its bytecode is not an intact pickle ({error})") from error
+        raise Malformed(f"its bytecode is not an intact pickle ({error!s:.200})") from error

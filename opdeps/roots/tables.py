@@ -12,23 +12,31 @@ from collections.abc import Iterator
 from opdeps.roots.inputs import Malformed
 
 _MAX_TEXT_BYTES = 1 << 16
+MAX_READS = 10_000_000  # A value in a model takes about 15, however large it is.
+_TEXT_BYTES_PER_READ = 16
 
 
 class Buffer:
     def __init__(self, data: mmap.mmap | bytes) -> None:
         self.data = data
         # Offsets may all lead to one table, so that a small file could take for ever to read.
-        self._reads_left = 1000 + 8 * len(data)
+        self._reads, self._most_reads = 0, min(1000 + 8 * len(data), MAX_READS)
 
     def root(self) -> Table:
         return Table(self, self.follow(0))
 
     def require(self, start: int, size: int) -> None:
-        self._reads_left -= 1
         if start < 0 or start + size > len(self.data):
             raise Malformed(f"it is cut short or damaged: it has no byte {start + size - 1:,}")
-        if self._reads_left < 0:
-            raise Malformed("its tables refer to each other too many times")
+        self.charge(1)
+
+    def charge(self, reads: int) -> None:
+        self._reads += reads
+        if self._reads > self._most_reads:
+            raise Malformed(
+                "its tables refer to each other too many times; "
+                f"the limit for its size is {self._most_reads:,} reads"
+            )
 
     def number(self, code: str, at: int) -> int:
         """`code` is one of the struct module's."""
@@ -49,7 +57,10 @@ class Buffer:
         span = self.vector(at, 1)
         self.require(span.stop, 1)  # A zero ends it.
         if len(span) > _MAX_TEXT_BYTES:
-            raise Malformed(f"it has a name of {len(span):,} bytes")
+            raise Malformed(
+                f"it has a name of {len(span):,} bytes, and the limit is {_MAX_TEXT_BYTES:,}"
+            )
+        self.charge(len(span) // _TEXT_BYTES_PER_READ)
         return self.data[span.start : span.stop].decode(errors="replace")
 
 
@@ -86,7 +97,12 @@ class Table:
         return self._buffer.vector(at, item_size) if (at := self._target(field)) else range(0)
 
     def tables(self, field: int) -> Iterator[Table]:
-        return (Table(self._buffer, self._buffer.follow(at)) for at in self.items(field))
+        return (Table(self._buffer, at) for at in self._targets(field))
 
     def texts(self, field: int) -> Iterator[str]:
-        return (self._buffer.text(self._buffer.follow(at)) for at in self.items(field))
+        return map(self._buffer.text, self._targets(field))
+
+    def _targets(self, field: int) -> Iterator[int]:
+        items = self.items(field)
+        self._buffer.charge(len(items))  # In advance, to refuse a damaged count at once.
+        return map(self._buffer.follow, items)

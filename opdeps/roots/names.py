@@ -1,0 +1,38 @@
+"""Collects the names in a model, each once.
+
+A pickle's memo and a flatbuffer's offsets let a small file repeat a long name any number of times.
+"""
+
+from opdeps.roots.inputs import Input, Malformed
+
+MAX_NAMES = 100_000  # PyTorch has about 3,000 operators.
+MAX_NAME_LENGTH = 1024
+
+
+class Operators:
+    def __init__(self, model: Input) -> None:
+        self._model = model
+        self._seen: set[tuple[str, str]] = set()
+
+    def add(self, name: object, overload: object = "") -> None:
+        if not (isinstance(name, str) and isinstance(overload, str)):
+            raise Malformed("an operator's name is not text")
+        if (length := len(name) + len(overload)) > MAX_NAME_LENGTH:
+            raise Malformed(
+                f"an operator's name has {length:,} characters, "
+                f"and the limit is {MAX_NAME_LENGTH:,}"
+            )
+        if (name, overload) not in self._seen:
+            self._seen.add((name, overload))
+            require_few(len(self._seen), "operators")
+            self._model.add(name, overload)
+
+
+def add_classes(model: Input, type_name: str) -> None:
+    model.add_classes(type_name)
+    require_few(len(model.classes), "custom classes")
+
+
+def require_few(count: int, what: str) -> None:
+    if count > MAX_NAMES:
+        raise Malformed(f"it has more {what} than the limit of {MAX_NAMES:,}")

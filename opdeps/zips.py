@@ -1,0 +1,60 @@
+"""Opens the zip files that models and apps come in, trusting none of the sizes that they state."""
+
+import zipfile
+import zlib
+from typing import IO
+
+MAX_DIRECTORY_BYTES = 32 << 20  # A member takes about 100.
+# The other methods inflate without a bound, and neither PyTorch nor Android reads them.
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+_ERRORS = (
+    *(zipfile.BadZipFile, zlib.error, EOFError),
+    RuntimeError,  # Encryption, or a later version of the format.
+    *(ValueError, OverflowError, OSError),  # An offset that is no place in a file.
+)
+
+
+class Damaged(Exception):
+    """The message says how, and leaves out the file's name."""
+
+
+class TooManyMembers(Damaged):
+    """Its directory is over the limit."""
+
+
+class _Bounded:
+    """zipfile reads a directory in one call, and then makes an object of each entry."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self.is_listed = file, False
+        self.seek, self.tell, self.seekable = file.seek, file.tell, file.seekable
+
+    def read(self, size: int = -1, /) -> bytes:
+        if size > MAX_DIRECTORY_BYTES and not self.is_listed:
+            raise TooManyMembers(
+                f"its list of members has {size:,} bytes, and the limit is {MAX_DIRECTORY_BYTES:,}"
+            )
+        return self._file.read(size)
+
+
+class Zip:
+    """`file` stays the caller's to close."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        bounded = _Bounded(file)
+        try:
+            self._zip = zipfile.ZipFile(bounded)
+        except _ERRORS as error:
+            raise Damaged(f"{error!s:.200}") from error
+        bounded.is_listed = True
+        self.members = self._zip.infolist()
+
+    def read(self, member: zipfile.ZipInfo) -> bytes:
+        """At most `member.file_size` bytes, whatever it would inflate to."""
+        if member.compress_type not in _METHODS:
+            raise Damaged("it is compressed, but not with deflate")
+        try:
+            with self._zip.open(member) as file:
+                return file.read(member.file_size + 1)
+        except _ERRORS as error:
+            raise Damaged(f"{error!s:.200}" or "it ends too soon") from error
