@@ -20,6 +20,7 @@ from opdeps.binary.image import Data, Ints, References, Regions, ints
 _CHUNK = 1 << 20  # It stays in the processor's cache between passes.
 _LOOK_BACK = 1 << 12
 _THREADS = 2
+_ADDRESS_BITS = 60  # So that adding a distance to one cannot overflow.
 _Found = Iterator[tuple[Ints, Ints, str]]
 _JUMP, _ADDRESS, _LOAD = "jump", "address", "load"
 
@@ -33,6 +34,10 @@ def scan(
     data: Data, arch: str, regions: Regions, functions: Ints, open_starts: Ints, open_ends: Ints
 ) -> References:
     """Code may be entered at the start of a function, or anywhere in one of the open ranges."""
+    if not len(regions.starts):
+        raise image.Untraceable("it has no sections")
+    if regions.starts[0] < 0 or regions.ends.max() >> _ADDRESS_BITS:
+        raise image.Untraceable("its addresses are not those of a library or an app")
     low = int(regions.starts[regions.is_code].min(initial=regions.ends[-1]))
     span = int(regions.ends[regions.is_code].max(initial=low)) - low
     if span > 2 * len(data) + (1 << 24):

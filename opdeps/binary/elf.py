@@ -21,6 +21,8 @@ _ARCHITECTURES = {3: "x86", 40: "armv7", 62: image.X86_64, 183: image.ARM64, 243
 _LOADED, _CODE, _THREAD_LOCAL = 0x2, 0x4, 0x400
 _DATA_SYMBOL, _FUNCTION, _INDIRECT_FUNCTION = 1, 2, 10
 _RESERVED_INDEX, _ESCAPE_INDEX = 0xFF00, 0xFFFF
+_SHORTEST_HEADER = 52
+_MOST_ADDED_BY_STRIP = 1 << 16  # It may align a section that was not.
 _DEBUG = (".debug", ".zdebug", ".stab", ".gdb_index", ".gnu.debuglto_", ".line")
 
 # W is an address or a size, which has the width of the file's class.
@@ -33,10 +35,15 @@ _RELOCATION = "offset:i8 type:u4 symbol:u4 addend:i8"
 
 
 class Elf:
-    """The file that starts at `base`. Offsets in its tables are made relative to `data`."""
+    """The file that takes `size` bytes from `base`, or all the rest.
 
-    def __init__(self, data: Data, base: int = 0) -> None:
-        self.data = data
+    Offsets in its tables are made relative to `data`.
+    """
+
+    def __init__(self, data: Data, base: int = 0, size: int | None = None) -> None:
+        self.data, size = data, len(data) - base if size is None else size
+        if size < _SHORTEST_HEADER:
+            raise Unreadable("it ends within its header")
         if data[base + 4] not in (1, 2):
             raise Unreadable("it is neither 32-bit nor 64-bit")
         self.width, self._order = 4 * data[base + 4], "<>"[data[base + 5] == 2]
@@ -49,15 +56,18 @@ class Elf:
         if start:  # Numbers that are too large for the file's header are in the first section's.
             count = count or int(first["size"][0])
             names = int(first["link"][0]) if names == _ESCAPE_INDEX else names
+        if start + count * self._record.itemsize > size:
+            raise Unreadable("one of its tables lies beyond its end")
         self.sections = image.table(data, self._record, base + start, count * self._record.itemsize)
-        self.types, self.sizes = ints(self.sections["type"]), ints(self.sections["size"])
-        self.addresses = ints(self.sections["address"])
-        self.offsets = np.where(self.types == NOBITS, -1, ints(self.sections["offset"]) + base)
+        is_real = np.arange(count) > 0  # The first stands for none, whatever it says.
+        self.types, self.sizes = (ints(self.sections[n]) * is_real for n in ("type", "size"))
+        self.addresses, offsets = ints(self.sections["address"]), ints(self.sections["offset"])
         stored = self.types != NOBITS
-        if (self.sizes < 0).any() or (self.sizes > len(data) - self.offsets)[stored].any():
-            raise Unreadable("a section lies beyond its end")
+        image.require_apart(offsets[stored], self.sizes[stored], size, "section")
+        image.require_loadable(self.sizes)
+        self.offsets = np.where(stored, offsets.clip(0, size) + base, -1)
         self._names = int(names)
-        flags = self.sections["flags"]
+        flags = self.sections["flags"] * is_real
         self.is_code: Mask = flags & _CODE != 0
         # .tbss has addresses, but they are those of the sections after it.
         self.is_loaded: Mask = (flags & _LOADED != 0) & (stored | (flags & _THREAD_LOCAL == 0))
@@ -68,8 +78,18 @@ class Elf:
 
     @cached_property
     def names(self) -> list[str]:
-        offsets = self.sections["name"] + self.offsets[self._names : self._names + 1]
+        if not self._names:
+            return [""] * len(self.sections)
+        offsets = self._names_in(self._names, self.sections["name"])
         return [image.string(self.data, offset) for offset in offsets.tolist()]
+
+    def _names_in(self, section: int, indices: NDArray[Any]) -> Ints:
+        if not len(indices):
+            return image.NO_INTS
+        if section >= len(self.sections):
+            raise Unreadable("its names are in a section that it does not have")
+        offset, size = int(self.offsets[section]), int(self.sizes[section])
+        return image.names_in(self.data, offset, size, indices)
 
     def of_type(self, *types: int) -> list[int]:
         return [int(index) for index in np.flatnonzero(np.isin(self.types, types))]
@@ -86,7 +106,7 @@ class Elf:
         dtype = self._dtype(_SYMBOL[self.width])
         for section in self.of_type(kind):
             records = self.records(section, dtype)
-            return records, ints(records["name"]) + self.offsets[self.sections["link"][section]]
+            return records, self._names_in(int(self.sections["link"][section]), records["name"])
         return np.zeros(0, dtype), image.NO_INTS
 
     def homes(self, symbols: NDArray[Any]) -> Ints:
@@ -119,19 +139,24 @@ class Elf:
             left = sorted(names[n][::-1] for n in range(len(names)) if n not in dropped)
             # A name that is the end of another shares its bytes.
             alone = [a for a, b in zip(left, [*left[1:], "\0"], strict=True) if not b.startswith(a)]
-            sizes[self._names] = 1 + sum(len(name) + 1 for name in alone)
+            if not self.is_loaded[self._names]:
+                sizes[self._names] = 1 + sum(len(name) + 1 for name in alone)
             total = max((offsets[n] + sizes[n] for n in kept if self.is_loaded[n]), default=0)
             places = [(0, total)]
             for n in (n for n in kept if not self.is_loaded[n]):
                 total += -total % max(int(self.sections["align"][n]), 1) + sizes[n]
                 places.append((offsets[n], sizes[n]))
             total += -total % self.width + len(left) * self._record.itemsize
+        if total > len(self.data) + _MOST_ADDED_BY_STRIP:
+            raise Unreadable("a section is aligned to beyond its end")
         rows: Counter[str] = Counter()
         for n in kept:
             rows[names[n]] += sizes[n]
         if rows.total() > total:
             raise Unreadable("its sections overlap")
-        return dict(+rows) | {image.PADDING: total - rows.total()}, places
+        rows = +rows
+        rows[image.PADDING] += total - rows.total()
+        return dict(rows), places
 
     def _dropped_by_strip(self) -> set[int]:
         dropped = set(self.of_type(SYMTAB, SYMTAB_SHNDX, RELA, REL))

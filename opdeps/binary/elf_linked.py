@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from opdeps.binary import code, elf, image
+from opdeps.binary import code, elf, elf_packed, image
+from opdeps.binary.cursor import require_room
 from opdeps.binary.elf import Elf
 from opdeps.binary.image import Image, Ints, Links, References, Regions, Symbols, ints, joined
 
 _RELATIVE = {image.X86_64: (8, 37), image.ARM64: (1027, 1032)}
 _JUMP_SLOT = {image.X86_64: 7, image.ARM64: 1026}
-_PACKED = (19, 0x60000002, 0x6FFFFF00)  # RELR, and Android's two compact forms.
+_PACKED = (elf_packed.ANDROID, *elf_packed.RELR)
 _SEARCH_TABLE = b"\x01\x1b\x03\x3b"  # How every linker starts an .eh_frame_hdr.
 _OMITTED = 0xFF
 _SYMBOL_BYTES = 26  # Its record and its version.
@@ -20,6 +21,7 @@ _SYMBOL_BYTES = 26  # Its record and its version.
 
 def read(file: Elf) -> Image:
     loaded = file.is_loaded
+    image.require_few_sections(len(loaded))
     if file.is_code.any() and (file.offsets[file.is_code] < 0).all():
         raise image.Unreadable("it has only the debug data of one")
     columns = (file.addresses, file.sizes, file.offsets, file.is_code)
@@ -75,11 +77,12 @@ def _trace(file: Elf, regions: Regions, symbols: Symbols) -> Links:
     run = file.of_type(*elf.INITIALIZERS)
     run += [n for n, name in enumerate(file.names) if name in (".init", ".fini", ".ctors")]
     tables = [n for n, name in enumerate(file.names) if name.startswith(".got")]
+    tables = [n for n in tables if file.offsets[n] >= 0]
     slots = (np.arange(0, file.sizes[n], 8) + file.addresses[n] for n in tables)
     return Links(
         References.union([found, pointers, handlers]),
         units,
-        joined([file.addresses[run], [file.entry]]),
+        joined([file.addresses[run], [image.signed(file.entry)]]),
         values[exports],
         imports=(places[imported], names[symbol[imported]]),
         cuts=joined([*slots, _handler_ends(file, regions, handlers.targets)]),
@@ -137,24 +140,19 @@ def _handler_ends(file: Elf, regions: Regions, tables: Ints) -> Ints:
 
 
 def _relocations(file: Elf, regions: Regions) -> Iterator[NDArray[Any]]:
-    dtype = file.relocations(0).dtype
+    dtype, size, total = file.relocations(0).dtype, len(file.data), 0
     yield np.zeros(0, dtype)
-    if not file.of_type(*_PACKED):
-        yield from (file.relocations(n) for n in file.of_type(elf.RELA) if file.is_loaded[n])
-        return
-    import lief
-
-    lief.logging.disable()
-    settings = lief.ELF.ParserConfig()
-    settings.parse_symtab_symbols = settings.parse_symbol_versions = False
-    parsed = lief.ELF.parse(file.data[:], settings)
-    if parsed is None:
-        raise image.Untraceable("its packed relocations cannot be read")
-    # lief puts the architecture in the high bits of a type.
-    rows = [(r.address, r.type.value & 0xFFFF, r.info, r.addend) for r in parsed.relocations]
-    found = np.array(rows, dtype)
-    # RELR leaves the address in the place that it relocates.
-    in_place = np.isin(found["type"], _RELATIVE[file.arch]) & (found["addend"] == 0)
-    offsets = regions.file_offsets(ints(found["offset"][in_place]))
-    found["addend"][in_place] = image.words(file.data, "<i8", offsets)
-    yield found
+    for section in (n for n in file.of_type(elf.RELA, *_PACKED) if file.is_loaded[n]):
+        if file.types[section] == elf.RELA:
+            found = file.relocations(section)
+        elif file.types[section] == elf_packed.ANDROID:
+            packed = file.records(section, np.uint8).tobytes()
+            found = np.frombuffer(elf_packed.android(packed, size), dtype)
+        else:
+            places = elf_packed.relr(file.records(section, "<u8"), size)
+            found = np.zeros(len(places), dtype)
+            found["offset"], found["type"] = places, _RELATIVE[file.arch][0]
+            # RELR leaves the address in the place that it relocates.
+            found["addend"] = image.words(file.data, "<i8", regions.file_offsets(places))
+        require_room(total := total + len(found), size)
+        yield found

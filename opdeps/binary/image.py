@@ -16,6 +16,12 @@ PADDING = "[headers and padding]"
 ARM64, X86_64 = "arm64", "x86-64"
 NO_INTS: Ints = np.zeros(0, np.int64)
 _LONGEST_STRING = 1 << 14
+MAX_LOADED_BYTES = 1 << 40  # With the zeros that take no room in the file. Sums stay in 64 bits.
+# Text may be shared: names end in one another, and local symbols repeat. Real files use theirs
+# less than twice over.
+MAX_TEXT_REUSE, _FREE_NAME_BYTES = 8, 256
+MAX_SECTIONS = 10_000  # An ELF object may have more. A linked file has about 40.
+_STEP = 1 << 22
 
 
 class Unreadable(Exception):
@@ -28,6 +34,11 @@ class Untraceable(Exception):
 
 def ints(values: Any) -> Ints:
     return np.asarray(values).astype(np.int64, copy=False)
+
+
+def signed(address: int) -> int:
+    """As an array holds it."""
+    return (address + (1 << 63)) % (1 << 64) - (1 << 63)
 
 
 def joined(parts: Iterable[Any]) -> Ints:
@@ -65,9 +76,54 @@ def table(data: Data, dtype: Any, offset: int, size: int) -> NDArray[Any]:
     return np.frombuffer(data, dtype, size // np.dtype(dtype).itemsize, offset if size else 0)
 
 
+def raw_string(data: Data, offset: int) -> bytes:
+    return data[offset : max(data.find(b"\0", offset), offset)]
+
+
 def string(data: Data, offset: int) -> str:
-    end = data.find(b"\0", offset)
-    return data[offset : max(end, offset)].decode(errors="backslashreplace")
+    return raw_string(data, offset).decode(errors="backslashreplace")
+
+
+def names_in(data: Data, offset: int, size: int, indices: Any) -> Ints:
+    """The offsets in `data` of names in the string table at `offset`.
+
+    Each ends inside the table, and all of them can be read in time and memory in proportion to it.
+    """
+    if not len(indices := ints(indices)):
+        return NO_INTS
+    text, starts, total = table(data, np.uint8, offset, size), np.sort(indices), 0
+    for at in range(0, size, _STEP):
+        ends = np.flatnonzero(text[at : at + _STEP] == 0) + at
+        if len(ends):
+            count = np.searchsorted(starts, ends[-1], "right")
+            total += int((ends[np.searchsorted(ends, starts[:count])] - starts[:count]).sum())
+            starts = starts[count:]
+    if len(starts):
+        raise Unreadable("a name lies beyond the end of its table")
+    if total > (limit := MAX_TEXT_REUSE * size + _FREE_NAME_BYTES * len(indices)):
+        raise Unreadable(
+            f"its names overlap to make {total:,} bytes, and the limit for its size is {limit:,}"
+        )
+    return ints(indices + offset)
+
+
+def require_apart(offsets: Ints, sizes: Ints, file_bytes: int, what: str) -> None:
+    """Parts of a file lie in it, and reading them all is no more work than reading it once."""
+    is_outside = (offsets < 0) | (sizes < 0) | (sizes > file_bytes - offsets)
+    if (is_outside & (sizes != 0)).any():
+        raise Unreadable(f"a {what} lies beyond its end")
+    if sizes.sum(dtype=float) > file_bytes:
+        raise Unreadable(f"its {what}s overlap")
+
+
+def require_few_sections(count: int) -> None:
+    if count > MAX_SECTIONS:
+        raise Unreadable(f"it has {count:,} sections, and the limit is {MAX_SECTIONS:,}")
+
+
+def require_loadable(sizes: Ints) -> None:
+    if (sizes < 0).any() or sizes.sum(dtype=float) > MAX_LOADED_BYTES:
+        raise Unreadable(f"its sections take more memory than the limit of {MAX_LOADED_BYTES:,}")
 
 
 def covering(starts: Ints, ends: Ints, addresses: Ints) -> Ints:
@@ -90,6 +146,9 @@ class Regions:
     @classmethod
     def of(cls, starts: Any, sizes: Any, offsets: Any, is_code: Any) -> "Regions":
         starts, sizes = ints(starts), ints(sizes)
+        require_loadable(sizes)
+        if (starts + sizes < starts).any():
+            raise Unreadable("a section lies beyond the last address")
         order = np.argsort(starts, kind="stable")
         order = order[sizes[order] > 0]
         kinds = np.asarray(is_code, bool)[order]
@@ -129,7 +188,7 @@ class Symbols:
         order = order[np.diff(starts[order], prepend=-1) != 0]
         starts, sizes, limits = starts[order], sizes[order], regions.ends[region[order]]
         limits[:-1] = np.minimum(limits[:-1], starts[1:])
-        ends = np.where(sizes < 0, limits, np.minimum(starts + sizes, limits))
+        ends = np.where(sizes < 0, limits, starts + np.minimum(sizes, limits - starts))
         return cls(data, starts, ends, names[order])
 
     def name(self, index: int) -> str:
@@ -216,10 +275,12 @@ class Image:
 
     def strings(self, addresses: Ints) -> list[bytes]:
         """The C string at each address; empty where the file has none."""
-        found = []
+        found, room = [], MAX_TEXT_REUSE * len(self.data)
         for offset in self.regions.file_offsets(addresses).tolist():
             end = self.data.find(b"\0", offset, offset + _LONGEST_STRING) if offset >= 0 else -1
             found.append(self.data[offset:end] if end >= 0 else b"")
+            if (room := room - len(found[-1])) < 0:
+                raise Untraceable(f"its strings overlap to make {MAX_TEXT_REUSE} times its size")
         return found
 
 

@@ -1,72 +1,134 @@
-"""A Mach-O library, executable or object file. lief reads its load commands and fix-ups."""
+"""A Mach-O library, executable or object file."""
 
+import struct
 from collections import Counter
-from typing import Any
+from collections.abc import Iterator
+from typing import NamedTuple
 
-import lief
 import numpy as np
 
 from opdeps.binary import code, image, objects
+from opdeps.binary.cursor import Cursor
 from opdeps.binary.image import Data, Image, Ints, Links, References, Regions, ints, joined
+from opdeps.binary.macho_fixups import Fixups, Segment
 
 LINK_DATA = "[symbols and link data]"
 _SYMBOL = [("name", "<u4"), ("type", "u1"), ("section", "u1"), ("flags", "<u2")]
 _DEBUGGING, _PRIVATE, _KIND, _DEFINED, _EXTERNAL = 0xE0, 0x10, 0x0E, 0x0E, 0x01
-_ARCHITECTURES = {"ARM64": image.ARM64, "X86_64": image.X86_64, "ARM": "armv7", "X86": "x86"}
+_ARCHITECTURES = {
+    0x100000C: image.ARM64,
+    0x1000007: image.X86_64,
+    0x200000C: "arm64_32",
+    12: "armv7",
+    7: "x86",
+}
+_OBJECT, _EXECUTABLE = 1, 2
 _CODE, _NOT_LOADED = 0x80000400, 0x02000000
-_EMPTY = ("ZEROFILL", "GB_ZEROFILL", "THREAD_LOCAL_ZEROFILL")
-_POINTER_TABLES = ("NON_LAZY_SYMBOL_POINTERS", "LAZY_SYMBOL_POINTERS")
+# Types of section.
+_EMPTY, _POINTER_TABLES = (0x01, 0x0C, 0x12), (0x06, 0x07)
+_STUBS, _INITIALIZERS, _INITIALIZER_OFFSETS = 0x08, 0x09, 0x16
+# Load commands. Those of a segment have the layouts of its header and of its sections.
+_SEGMENTS = {
+    0x01: ("<8x16s4I8xI4x", "<16s16s3I4x3I8x"),
+    0x19: ("<8x16sqQQQ8xI4x", "<16s16sqqI4x3I12x"),
+}
+_SYMBOLS, _THREAD, _DYLD_INFO, _FUNCTION_STARTS, _MAIN, _CHAINS = 2, 5, 0x22, 0x26, 0x28, 0x34
+_REQUIRED = 0x80000000
+_PROGRAM_COUNTER = {image.ARM64: 32, image.X86_64: 16}  # Its place among a thread's registers.
+MAX_COMMANDS = 10_000
 _ADDRESS_BITS = (1 << 48) - 1  # A type's name may have a flag in the top bit.
 _CALL = 2
 # The relocations that are no reference by themselves: half of a pair, or a modifier of the next.
 _PARTIAL = {image.ARM64: (1, 3, 5, 10), image.X86_64: (5,)}
 
 
+class _Section(NamedTuple):
+    name: str
+    segment: str
+    address: int
+    size: int
+    offset: int
+    relocations: int
+    relocation_count: int
+    flags: int
+
+    @property
+    def type(self) -> int:
+        return self.flags & 0xFF
+
+
 class MachO:
     """The file that takes `size` bytes from `base`. Offsets are made relative to `data`."""
 
     def __init__(self, data: Data, base: int, size: int) -> None:
-        lief.logging.disable()
-        self._whole = lief.MachO.parse(data[base : base + size])
-        if not self._whole or not (parsed := self._whole.at(0)):
-            raise image.Unreadable("its load commands cannot be read")
-        if any(each.file_offset + each.file_size > size for each in parsed.segments):
-            raise image.Unreadable("a segment lies beyond its end")
         self.data, self._base, self._size = data, base, size
-        self._parsed: Any = parsed
-        header = self._parsed.header
-        cpu = getattr(header.cpu_type, "name", f"machine {header.cpu_type}")
-        self.arch: str = _ARCHITECTURES.get(cpu, cpu)
-        self._kind = getattr(header.file_type, "name", "")
-        self.is_object = self._kind == "OBJECT"
-        self._sections: list[Any] = [
-            s for s in self._parsed.sections if not int(s.flags) & _NOT_LOADED
-        ]
+        magic, cpu, self._kind, count, length = struct.unpack("<II4xIII4x", self._bytes(0, 28))
+        self._is_64_bit = bool(magic & 1)
+        self.arch: str = _ARCHITECTURES.get(cpu, f"machine {cpu}")
+        self.is_object: bool = self._kind == _OBJECT
+        self._commands: dict[int, bytes] = {}
+        self._segments: list[Segment] = []
+        self._sections: list[_Section] = []
+        for kind, command in _commands(self._bytes(28 + 4 * self._is_64_bit, length), count):
+            if kind in _SEGMENTS:
+                self._add_segment(command, *_SEGMENTS[kind])
+            else:
+                self._commands.setdefault(kind & ~_REQUIRED, command)
+        sections = self._sections
+        stored = ints([(s.offset, s.size) for s in sections if s.type not in _EMPTY]).reshape(-1, 2)
+        image.require_apart(stored[:, 0], stored[:, 1], size, "section")
         self._regions = Regions.of(
-            [section.virtual_address for section in self._sections],
-            [section.size for section in self._sections],
-            [-1 if _type(s) in _EMPTY else s.offset + base for s in self._sections],
-            [int(section.flags) & _CODE != 0 for section in self._sections],
+            [section.address for section in sections],
+            [section.size for section in sections],
+            [-1 if s.type in _EMPTY else s.offset + base for s in sections],
+            [section.flags & _CODE != 0 for section in sections],
         )
-        dtype = np.dtype([*_SYMBOL, ("value", "<u8" if header.is_64bit else "<u4")])
-        self._symbols, self._names = np.zeros(0, dtype), image.NO_INTS
-        if command := self._parsed.symbol_command:
-            length = command.numberof_symbols * dtype.itemsize
-            self._symbols = image.table(data, dtype, base + command.symbol_offset, length)
-            self._names = ints(self._symbols["name"]) + base + command.strings_offset
+        dtype = np.dtype([*_SYMBOL, ("value", "<u8" if self._is_64_bit else "<u4")])
+        symbols, count, names, self._names_size = self._fields(_SYMBOLS, "4I")
+        self._require(symbols, count * dtype.itemsize)
+        self._require(names, self._names_size)
+        self._symbols = image.table(data, dtype, base + symbols, count * dtype.itemsize)
+        self._names = image.names_in(data, base + names, self._names_size, self._symbols["name"])
         types = self._symbols["type"]
         self._is_defined = types & (_DEBUGGING | _KIND) == _DEFINED
         self._is_global = types & (_DEBUGGING | _EXTERNAL) == _EXTERNAL
         self._addresses = np.where(self._is_defined, ints(self._symbols["value"]), -1)
 
+    def _require(self, offset: int, size: int, what: str = "one of its tables") -> None:
+        if size and offset + size > self._size:
+            raise image.Unreadable(f"{what} lies beyond its end")
+
+    def _bytes(self, offset: int, size: int) -> bytes:
+        self._require(offset, size)
+        return self.data[self._base + offset : self._base + offset + size]
+
+    def _fields(self, command: int, layout: str) -> tuple[int, ...]:
+        """Zeros if the file has no such command."""
+        record = struct.Struct(f"<8x{layout}")
+        return record.unpack_from(self._commands.get(command, bytes(record.size)))
+
+    def _add_segment(self, command: bytes, header: str, section: str) -> None:
+        name, address, _, offset, size, count = struct.unpack_from(header, command)
+        self._require(offset, size, "a segment")
+        self._segments.append(Segment(_text(name), address, self._base + offset, size))
+        image.require_few_sections(len(self._sections) + count)
+        first, step = struct.calcsize(header), struct.calcsize(section)
+        for at in range(first, first + count * step, step):
+            name, segment, *numbers = struct.unpack_from(section, command, at)
+            if not (found := _Section(_text(name), _text(segment), *numbers)).flags & _NOT_LOADED:
+                self._sections.append(found)
+
+    def _segment(self, name: str) -> Segment:
+        return next((s for s in self._segments if s.name == name), Segment(name, 0, 0, 0))
+
     def _rows(self) -> Counter[str]:
         rows: Counter[str] = Counter()
-        for section in (each for each in self._sections if _type(each) not in _EMPTY):
-            rows[f"{section.segment_name},{section.name}"] += section.size
+        for section in (each for each in self._sections if each.type not in _EMPTY):
+            rows[f"{section.segment},{section.name}"] += section.size
         return +rows
 
-    def _of_type(self, *types: str) -> list[Any]:
-        return [section for section in self._sections if _type(section) in types]
+    def _of_type(self, *types: int) -> list[_Section]:
+        return [section for section in self._sections if section.type in types]
 
     def _sizes(self) -> Ints:
         """A symbol reaches to the next one. The assembler's labels are no symbols."""
@@ -77,8 +139,7 @@ class MachO:
         symbols = image.Symbols.of(
             self.data, self._regions, self._addresses, self._sizes(), self._names
         )
-        link_data = self._parsed.get_segment("__LINKEDIT")
-        rest = link_data.file_size if link_data else 0
+        rest = self._segment("__LINKEDIT").file_size
         rows, saved = self._rows(), min(self._saved_by_strip(), rest)
         rows[image.PADDING] = self._size - rest - rows.total()
         rows[LINK_DATA] = rest - saved
@@ -96,72 +157,91 @@ class MachO:
 
     def _saved_by_strip(self) -> int:
         """Xcode strips a library's local symbols, and an executable's global ones too."""
-        kept = self._is_global & ~(self._is_defined & (self._kind == "EXECUTE"))
+        kept = self._is_global & ~(self._is_defined & (self._kind == _EXECUTABLE))
         if kept.all():
             return 0
         strings = sum(len(image.string(self.data, name)) + 1 for name in self._names[kept].tolist())
         saved = int((~kept).sum()) * self._symbols.itemsize
-        return saved + max(int(self._parsed.symbol_command.strings_size) - strings, 0)
+        return saved + max(self._names_size - strings, 0)
 
     def _trace(self, symbols: image.Symbols) -> Links:
-        code.require_support(self.arch)
-        parsed, regions, start = self._parsed, self._regions, self._parsed.imagebase
-        listed = parsed.function_starts.functions if parsed.function_starts else []
-        starts = image.distinct(joined([symbols.starts, ints(listed) + start]))
+        code.require_support(self.arch, is_64_bit=self._is_64_bit)
+        regions, start = self._regions, self._segment("__TEXT").address
+        starts = image.distinct(joined([symbols.starts, self._function_starts() + start]))
         units = image.Symbols.of(self.data, regions, starts, np.full(len(starts), -1), starts)
-        stubs = self._of_type("SYMBOL_STUBS")
-        stub_starts = ints([section.virtual_address for section in stubs])
+        stubs = self._of_type(_STUBS)
+        stub_starts = ints([section.address for section in stubs])
         stub_ends = stub_starts + ints([section.size for section in stubs])
         found = code.scan(self.data, self.arch, regions, starts, stub_starts, stub_ends)
 
-        rebased = [(each.address, getattr(each, "target", 0)) for each in parsed.relocations]
-        places, targets = np.array(rebased, np.uint64).reshape(-1, 2).astype(np.int64).T
+        fixups = self._fixups(start)
+        (places, targets), (slots, bound_to) = fixups.rebased(), fixups.bound()
         in_place = image.words(self.data, "<i8", regions.file_offsets(places))
         pointers = References.of(places, np.where(targets, targets, in_place) & _ADDRESS_BITS)
-        known = {
-            image.string(self.data, int(self._names[index])): int(index)
-            for index in np.flatnonzero(self._is_global)
-        }
-        bound = [
-            (each.address, known[each.symbol.name])
-            for each in parsed.bindings
-            if each.has_symbol and each.symbol.name in known
-        ]
-        slots, bound_to = ints(bound).reshape(-1, 2).T
         tables = self._of_type(*_POINTER_TABLES)
-        run = [s.virtual_address for s in self._of_type("MOD_INIT_FUNC_POINTERS")]
-        run += [parsed.entrypoint] if parsed.has_entrypoint else []
-        offsets = [self._words(section) + start for section in self._of_type("INIT_FUNC_OFFSETS")]
+        run = [section.address for section in self._of_type(_INITIALIZERS)] + self._entry(start)
+        offsets = [self._words(section) + start for section in self._of_type(_INITIALIZER_OFFSETS)]
         weak = References.of(slots, self._addresses[bound_to]).where(self._is_defined[bound_to])
         return Links(
-            References.union([found, pointers, weak, self._handlers()]),
+            References.union([found, pointers, weak, self._handlers(start)]),
             (units.starts, units.ends),
             joined([run, *offsets]),
-            self._addresses[self._is_defined & self._is_global & (self._kind != "EXECUTE")],
+            self._addresses[self._is_defined & self._is_global & (self._kind != _EXECUTABLE)],
             imports=(slots, self._names[bound_to]),
-            cuts=joined(np.arange(0, each.size, 8) + each.virtual_address for each in tables),
+            cuts=joined(np.arange(0, each.size, 8) + each.address for each in tables),
         )
 
-    def _words(self, section: Any) -> Ints:
+    def _function_starts(self) -> Ints:
+        """As distances from the file's header."""
+        cursor = Cursor(self._bytes(*self._fields(_FUNCTION_STARTS, "II")), "function starts")
+        steps = []
+        while cursor and (step := cursor.number()):
+            steps.append(image.signed(step))
+        return np.cumsum(ints(steps))
+
+    def _entry(self, start: int) -> list[int]:
+        if _MAIN in self._commands:
+            return [image.signed(start + self._fields(_MAIN, "Q")[0])]
+        if _THREAD in self._commands:
+            return [*self._fields(_THREAD, f"{8 + 8 * _PROGRAM_COUNTER[self.arch]}xq")]
+        return []
+
+    def _fixups(self, start: int) -> Fixups:
+        known = {
+            image.raw_string(self.data, int(self._names[index])): index
+            for index in np.flatnonzero(self._is_global).tolist()
+        }
+        fixups = Fixups(self.data, self._segments, known, self._size, start)
+        places = self._fields(_DYLD_INFO, "8I")
+        rebases, binds, weak, lazy = map(self._bytes, places[::2], places[1::2])
+        fixups.run_rebases(rebases)
+        for program, is_lazy in ((binds, False), (weak, False), (lazy, True)):
+            fixups.run_binds(program, is_lazy=is_lazy)
+        if chains := self._bytes(*self._fields(_CHAINS, "II")):
+            fixups.follow_chains(chains)
+        return fixups
+
+    def _words(self, section: _Section) -> Ints:
         return ints(image.table(self.data, "<u4", self._base + section.offset, section.size))
 
-    def _handlers(self) -> References:
+    def _handlers(self, start: int) -> References:
         """__unwind_info has a list of functions with the tables of their exception handlers."""
         pairs = image.NO_INTS
         for words in (self._words(s) for s in self._sections if s.name == "__unwind_info"):
             if len(words) > 6 and words[6]:
                 pages = words[words[5] // 4 :][: 3 * words[6]].reshape(-1, 3)
-                pairs = words[pages[0, 2] // 4 : pages[-1, 2] // 4] + self._parsed.imagebase
+                pairs = words[pages[0, 2] // 4 : pages[-1, 2] // 4] + start
         return References.of(pairs[::2], pairs[1::2])
 
     def unit(self) -> objects.Unit:
-        # lief's objects are let go, since an archive may have a thousand members.
         data, arch = self.data, self.arch
         tables = [
-            (s.virtual_address, self._base + s.relocation_offset, 8 * s.numberof_relocations)
+            (s.address, self._base + s.relocations, 8 * s.relocation_count)
             for s in self._sections
             if s.name != "__eh_frame"
         ]
+        _, offsets, sizes = ints(tables).reshape(-1, 3).T
+        image.require_apart(offsets - self._base, sizes, self._size, "relocation table")
 
         def relocations() -> tuple[objects.Relocations, References]:
             parts = [(at, image.table(data, "<u4", offset, size)) for at, offset, size in tables]
@@ -181,10 +261,22 @@ class MachO:
             self._names,
             self._is_global,
             self._is_global & (self._symbols["type"] & _PRIVATE == 0),
-            ints([section.virtual_address for section in self._of_type("MOD_INIT_FUNC_POINTERS")]),
+            ints([section.address for section in self._of_type(_INITIALIZERS)]),
             relocations,
         )
 
 
-def _type(section: Any) -> str:
-    return str(getattr(section.type, "name", ""))
+def _commands(data: bytes, count: int) -> Iterator[tuple[int, bytes]]:
+    if count > MAX_COMMANDS:
+        raise image.Unreadable(f"it has {count:,} load commands, and the limit is {MAX_COMMANDS:,}")
+    at = 0
+    for _ in range(count):
+        size = int.from_bytes(data[at + 4 : at + 8], "little")
+        if not 8 <= size <= len(data) - at:
+            raise image.Unreadable("its load commands cannot be read")
+        yield int.from_bytes(data[at : at + 4], "little"), data[at : at + size]
+        at += size
+
+
+def _text(name: bytes) -> str:
+    return name.partition(b"\0")[0].decode(errors="backslashreplace")

@@ -16,6 +16,7 @@ _GROUP = re.compile(r"\.(?:data\.rel\.ro|note\.gnu\.\w+|ARM\.\w+|[^.]+)")
 _CALLS = {image.X86_64: (4,), image.ARM64: (282, 283)}
 _PAGE_HALF = (275, 311)  # The adrp of a pair, which may be far from where the address is used.
 _SLOT_BYTES = 8
+_ADDRESS_BITS = 60
 
 
 class Relocations(NamedTuple):
@@ -97,6 +98,8 @@ def from_elf(file: Elf) -> Unit:
 
 def combine(data: Data, format_name: str, units: list[Unit]) -> Image:
     spans = [int(unit.regions.ends.max(initial=0)) + _SLOT_BYTES for unit in units]
+    if any((unit.regions.starts < 0).any() for unit in units) or sum(spans) >> _ADDRESS_BITS:
+        raise image.Unreadable("a section lies beyond the last address")
     *bases, end = np.cumsum([_SLOT_BYTES, *spans]).tolist()
     placed = list(zip(units, bases, strict=True))
     regions = Regions(
@@ -130,7 +133,9 @@ def combine(data: Data, format_name: str, units: list[Unit]) -> Image:
             imports=(resolved[undefined], names[undefined]),
         )
 
-    sections = sum((unit.sections for unit in units), Counter[str]())
+    sections: Counter[str] = Counter()
+    for unit in units:
+        sections.update(unit.sections)
     stored = (*regions.stored(code=True), *regions.stored(code=False))
     kept = [(offset, size) for _, offset, size in stored]
     arch = units[0].arch

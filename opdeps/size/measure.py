@@ -76,7 +76,10 @@ def measure(
                 # Only now, since tracing keeps two cores busy and the rest does not.
                 compressed = pool.submit(_compressed, found.image, result.is_estimate)
                 if links:
-                    _attribute(result, links, names, schemas, listing, dominators)
+                    try:
+                        _attribute(result, links, names, schemas, listing, dominators)
+                    except image.Untraceable as reason:
+                        result.untraced = str(reason)
             result.compressed = compressed.result()
             results.append(result)
     return results

@@ -13,7 +13,7 @@ from opdeps.select.coverage import is_generated
 
 _TEXT = re.compile(rb"\s*((?:\w+::)?\w+(?:\.\w+)?)\s*(\(.*\)\s*->.*)?", re.DOTALL)
 _ARROW = b") -> "
-_LONGEST_SCHEMA = 1 << 14
+_LONGEST_SCHEMA, LONGEST_NAME = 1 << 14, 1 << 10
 
 
 def is_qualified(schema: bytes) -> bool:
@@ -40,7 +40,7 @@ class Names:
 
     def operator(self, text: bytes, namespace: str | None = None) -> str | None:
         """The operator that a name or a schema stands for, in a block for `namespace`."""
-        if not (match := _TEXT.fullmatch(text)):
+        if not (match := _TEXT.fullmatch(text)) or len(match[1]) > LONGEST_NAME:
             return None
         name, is_schema = match[1].decode(), match[2] is not None
         if "::" in name:

@@ -11,7 +11,7 @@ from collections.abc import Container, Mapping
 
 import numpy as np
 
-from opdeps.binary.image import ints
+from opdeps.binary.image import Untraceable, ints
 from opdeps.size.pieces import Edges, Pieces
 from opdeps.size.registrations import Registrations
 
@@ -41,7 +41,8 @@ class Ownership:
         }
         operators = ints(list(self._nodes.values()))
         self._weights = np.append(pieces.weights, np.zeros(len(registered.operators), np.int64))
-        for (piece, index), size in registered.code.items():
+        for (piece, index), claimed in registered.code.items():
+            size = min(max(claimed, 0), self._weights[piece])  # It may not be in the file at all.
             self._weights[piece] -= size
             self._weights[len(pieces) + index] += size
         owners = ints(registered.owners)
@@ -80,12 +81,14 @@ class Ownership:
             ALWAYS: int(self._weights[always].sum()),
         }
         self.others[REST] = pieces.binary.shipped - self.own.total() - sum(self.others.values())
+        if self.others[REST] < 0:
+            raise Untraceable("its unwinding or symbol tables account for more bytes than it has")
 
     def shared(self, name: str) -> int:
         """The bytes that an operator uses together with others."""
         if name not in self._nodes:
             return 0
-        reached = np.flatnonzero(self._edges.reach(ints([self._nodes[name]])))
+        reached = np.flatnonzero(self._edges.reach(ints([self._nodes[name]]), is_bounded=False))
         return int(self._weights[reached[self._is_shared[reached]]].sum())
 
 

@@ -6,6 +6,7 @@ from opdeps.binary import image
 from opdeps.binary.image import Image, Ints, Links, Mask, ints, joined
 
 _MOST_PADDING = 64
+MAX_DEPTH = 10_000  # Each level of a search has a fixed cost. PyTorch's library has under 100.
 
 
 class Pieces:
@@ -76,10 +77,12 @@ class Edges:
         ends = np.cumsum(counts)
         return ints(np.repeat(self._first[nodes] - ends + counts, counts) + np.arange(counts.sum()))
 
-    def reach(self, roots: Ints, known: Mask | None = None) -> Mask:
+    def reach(self, roots: Ints, known: Mask | None = None, *, is_bounded: bool = True) -> Mask:
         """What the roots reach, added to what is `known` to be reached."""
         seen = np.zeros(self._count, bool) if known is None else known.copy()
+        depth = 0
         while len(roots := image.distinct(roots[~seen[roots]])):
+            _require_shallow(depth := depth + is_bounded)
             seen[roots] = True
             roots = self._targets[self._leaving(roots)]
         return seen
@@ -88,10 +91,17 @@ class Edges:
         """For each node, the least label of the roots that reach it. `none` is above them all."""
         best = np.full(self._count, none)
         best[roots] = labels
+        depth = 0
         while len(roots):
+            _require_shallow(depth := depth + 1)
             edges = self._leaving(roots)
             targets, offered = self._targets[edges], best[self._sources[edges]]
             is_better = offered < best[targets]
             np.minimum.at(best, targets[is_better], offered[is_better])
             roots = image.distinct(targets[is_better])
         return best
+
+
+def _require_shallow(depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise image.Untraceable(f"a chain of references is longer than the limit of {MAX_DEPTH:,}")
