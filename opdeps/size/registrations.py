@@ -10,17 +10,18 @@ Two other forms are known. In the JIT's tables, a schema is followed by its func
 string gives a user's operator away, its kernel is looked up by the name that the graph has for it.
 """
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
-import pycxxfilt
 
 from opdeps import runtime_facts
 from opdeps.binary import image
 from opdeps.binary.image import Ints, Mask, ints, joined
-from opdeps.size.names import Names, is_qualified
+from opdeps.size.demangle import all_demangled
+from opdeps.size.names import LONGEST_NAME, Names, is_qualified
 from opdeps.size.pieces import Pieces
 
 _LEVELS = 8  # A call into another library takes two: its stub, and the stub's slot.
@@ -34,16 +35,16 @@ class Registrations:
     """
 
     def __init__(self, pieces: Pieces, names: Names, schemas: dict[int, bytes]) -> None:
-        self._pieces, self._names = pieces, names
+        self._pieces = pieces
+        self._operator = functools.cache(names.operator)  # A long text may be used many times.
         self.operators: dict[str, int] = {}
         self.owners = np.full(len(pieces.sources), -1, np.int32)
         self.code: Counter[tuple[int, int]] = Counter()
         self._split_functions()
         with_kernels = self._with_code()
         self._read_tables(schemas)
-        for name in sorted(names.own.keys() - with_kernels):
-            for kernel in names.own[name].kernels:
-                self._find_kernel(name, kernel.function)
+        lost = sorted(names.own.keys() - with_kernels)
+        self._find_kernels([(n, kernel.function) for n in lost for kernel in names.own[n].kernels])
 
     def _index(self, name: str) -> int:
         return self.operators.setdefault(name, len(self.operators))
@@ -75,9 +76,9 @@ class Registrations:
         if not strings:
             return {}
         function = pieces.binary.symbols.name_at(int(pieces.starts[piece]))
-        block = runtime_facts.LIBRARY_BLOCK.search(function)
+        block = runtime_facts.LIBRARY_BLOCK.search(function[:LONGEST_NAME])
         namespace = block and next(filter(None, block.groups()))
-        found = {n: self._names.operator(text, namespace) for n, text in strings.items()}
+        found = {n: self._operator(text, namespace) for n, text in strings.items()}
         return {n: name for n, name in found.items() if name}
 
     def _split_functions(self) -> None:
@@ -141,21 +142,29 @@ class Registrations:
                 if not is_function[end] or pieces.sources[end] != pieces.sources[row]:
                     break
                 end += 1
-            name = self._names.operator(schemas.get(int(pieces.references.targets[row]), b""))
+            name = self._operator(schemas.get(int(pieces.references.targets[row]), b""))
             if name and end > row + 1:
                 self.owners[row:end] = self._index(name)
 
-    def _find_kernel(self, operator: str, function: str) -> None:
+    def _find_kernels(self, kernels: list[tuple[str, str]]) -> None:
+        symbols, candidates = self._pieces.binary.symbols, {}
+        for operator, function in kernels:
+            if (last := function.rpartition("::")[2]).isidentifier():
+                found = symbols.containing(f"{len(last)}{last}".encode())
+                candidates[operator, function] = found.tolist()
+        indices = sorted({index for found in candidates.values() for index in found})
+        names = dict(zip(indices, all_demangled(map(symbols.name, indices)), strict=True))
+        for (operator, function), some in candidates.items():
+            self._find_kernel(operator, function, {index: names[index] for index in some})
+
+    def _find_kernel(self, operator: str, function: str, candidates: dict[int, str]) -> None:
         """Take the references that register a kernel, but not those that call it."""
-        last = function.rpartition("::")[2]
-        if not last.isidentifier():
-            return
         pieces, symbols = self._pieces, self._pieces.binary.symbols
         itself = re.compile(rf"(?:^|^[^(]*[ ]){re.escape(function)}[(<]")
         wrapper = re.compile(rf"CompileTimeFunctionPointer<.*&\(?{re.escape(function)}\b")
         kernels, wrappers = [], []
-        for index in symbols.containing(f"{len(last)}{last}".encode()).tolist():
-            name = demangled(symbols.name(index)).replace("(anonymous namespace)::", "")
+        for index, candidate in candidates.items():
+            name = candidate.replace("(anonymous namespace)::", "")
             if wrapper.search(name):
                 wrappers.append(index)
             elif itself.search(name):
@@ -167,11 +176,3 @@ class Registrations:
         wanted = (is_taken | is_wrapper[pieces.targets]) & (self.owners < 0)
         if wanted.any():
             self.owners[wanted] = self._index(operator)
-
-
-def demangled(name: str) -> str:
-    """Mach-O puts one more underscore before every name."""
-    try:
-        return pycxxfilt.demangle(name[1:] if name.startswith("__Z") else name) or name
-    except ValueError:
-        return name

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from opdeps.size.demangle import all_demangled
 from opdeps.size.measure import Measured
-from opdeps.size.registrations import demangled
 from opdeps.text import count
 
 SECTION, SYMBOL, OPERATOR = "section", "symbol", "operator"
@@ -47,9 +47,10 @@ def rows(kind: str, new: Measured | None, old: Measured | None, top: int) -> lis
     found += [
         row(n, rest.get(n, 0), old_rest.get(n, 0), is_group=True) for n in {**rest, **old_rest}
     ]
+    labels = all_demangled(shown) if kind == SYMBOL else shown
     for index, each in enumerate(found[: len(shown)]):
         if kind == SYMBOL:
-            found[index] = each._replace(name=demangled(each.name))
+            found[index] = each._replace(name=labels[index])
         elif kind == OPERATOR and new and (owners := new.ownership):
             retained, shared = owners.retained[each.name], owners.shared(each.name)
             found[index] = each._replace(retained=retained, shared=shared)
@@ -76,7 +77,8 @@ def _largest_symbols(binary: Measured, top: int) -> list[Row]:
     """Only the names that are shown are read."""
     sizes, symbols = binary.symbol_sizes(), binary.image.symbols
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-    found = [Row(demangled(symbols.name(n)), int(sizes[n])) for n in order[: top or None].tolist()]
+    shown = order[: top or None]
+    found = list(map(Row, all_demangled(map(symbols.name, shown.tolist())), sizes[shown].tolist()))
     if others := len(order) - len(found):
         found.append(Row(_others(others, SYMBOL), int(sizes[order[top:]].sum()), is_group=True))
     return [*found, Row(NO_SYMBOL, binary.image.shipped - int(sizes.sum()), is_group=True)]
