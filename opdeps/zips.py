@@ -1,5 +1,6 @@
 """Opens the zip files that models and apps come in, trusting none of the sizes that they state."""
 
+import os
 import zipfile
 import zlib
 from typing import IO
@@ -7,6 +8,8 @@ from typing import IO
 MAX_DIRECTORY_BYTES = 32 << 20  # A member takes about 100.
 # The other methods inflate without a bound, and neither PyTorch nor Android reads them.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+_END, _END_BYTES, _LONGEST_COMMENT, _SEE_ZIP64 = b"PK\5\6", 22, 0xFFFF, 0xFFFF
+_HEADER_BYTES, _UTF8 = 30, 0x800
 _ERRORS = (
     *(zipfile.BadZipFile, zlib.error, EOFError),
     RuntimeError,  # Encryption, or a later version of the format.
@@ -44,10 +47,11 @@ class Zip:
         bounded = _Bounded(file)
         try:
             self._zip = zipfile.ZipFile(bounded)
+            self.members = self._zip.infolist()
+            _check_directory(file, self.members)
         except _ERRORS as error:
             raise Damaged(f"{error!s:.200}") from error
         bounded.is_listed = True
-        self.members = self._zip.infolist()
 
     def read(self, member: zipfile.ZipInfo) -> bytes:
         """At most `member.file_size` bytes, whatever it would inflate to."""
@@ -58,3 +62,19 @@ class Zip:
                 return file.read(member.file_size + 1)
         except _ERRORS as error:
             raise Damaged(f"{error!s:.200}" or "it ends too soon") from error
+
+
+def _check_directory(file: IO[bytes], members: list[zipfile.ZipInfo]) -> None:
+    """No checksum covers it, and a member that is lost from it or renamed would not be missed."""
+    file.seek(max(file.seek(0, os.SEEK_END) - _END_BYTES - _LONGEST_COMMENT, 0))
+    tail = file.read()
+    end = tail.rindex(_END, 0, len(tail) - _END_BYTES + len(_END))
+    stated = int.from_bytes(tail[end + 10 : end + 12], "little")
+    if stated not in (len(members) & 0xFFFF, _SEE_ZIP64):
+        raise Damaged(f"it lists {len(members):,} of its {stated:,} members")
+    for member in members:
+        name = member.orig_filename.encode("utf-8" if member.flag_bits & _UTF8 else "cp437")
+        file.seek(member.header_offset)
+        header = file.read(_HEADER_BYTES + len(name))
+        if (header[26:28], header[_HEADER_BYTES:]) != (len(name).to_bytes(2, "little"), name):
+            raise Damaged(f"{member.filename!r:.200} is not where its directory says")

@@ -11,6 +11,7 @@ import struct
 import warnings
 import zipfile
 
+import flatbuffers
 import native
 
 from opdeps.binary.macho import MachO
@@ -105,6 +106,50 @@ def save_binaries(folder):
     }
     (folder / "app.apk").write_bytes(zipped(libraries))
     return sorted(path for path in folder.iterdir() if path.suffix != ".cpp")
+
+
+def program(name="aten::add", *, repeats=1, index=0, delegate=None):
+    """An ExecuTorch program that calls its operator number `index`, and its delegate if it has one.
+
+    One plan stands `repeats` times in the program, and one operator as often in the plan.
+    """
+    builder = flatbuffers.Builder()
+
+    def table(fields, first=None):
+        """`first` is a number for field 0."""
+        builder.StartObject(8)
+        for number, offset in fields.items():
+            builder.PrependUOffsetTRelativeSlot(number, offset, 0)
+        if first:
+            builder.PrependInt32Slot(0, first, 0)
+        return builder.EndObject()
+
+    def vector(offsets):
+        builder.StartVector(4, len(offsets), 4)
+        for offset in offsets:
+            builder.PrependUOffsetTRelative(offset)
+        return builder.EndVector()
+
+    text, calls = builder.CreateString, [table({1: table({}, index)}, 1)]
+    operator, delegates = table({0: text(name)}), []
+    if delegate:
+        delegates.append(table({0: text(delegate)}))
+        calls.append(table({1: table({})}, 2))
+    chains = vector([table({2: vector(calls)})])
+    plan = table({5: chains, 6: vector([operator] * repeats), 7: vector(delegates)})
+    builder.Finish(table({1: vector([plan] * repeats)}), b"ET12")
+    return bytes(builder.Output())
+
+
+def save_models(folder):
+    import models
+
+    models.save_all(folder)
+    (folder / "calls.pte").write_bytes(data := program(delegate="Backend"))
+    # The optional header goes after the identifier, and moves the root table by its length.
+    header = struct.pack("<4sIQQ", b"eh00", 24, len(data) + 24, 0)
+    root = int.from_bytes(data[:4], "little") + len(header)
+    (folder / "header.pte").write_bytes(patched(data[:8], 0, "I", root) + header + data[8:])
 
 
 def patched(data, at, layout, *values):

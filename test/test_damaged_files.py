@@ -1,5 +1,6 @@
 """A damaged model or binary gives a result or an OpdepsError. tools/fuzz.py searches for longer."""
 
+import contextlib
 import json
 import os
 import pickle
@@ -11,7 +12,6 @@ import zipfile
 from pathlib import Path
 
 import damage
-import flatbuffers
 import numpy as np
 import pytest
 from damage import command, patched, unzipped, zipped
@@ -122,31 +122,56 @@ def method(*operators, types=()):
     return "forward", (("operators", operators), ("types", types))
 
 
-def program(*targets):
+def exported(*targets):
     nodes = [{"target": target, "inputs": []} for target in targets]
     return json.dumps({"schema_version": 8, "graph_module": {"graph": {"nodes": nodes}}})
 
 
-def pte(name="aten::add", *, repeats=1):
-    """One plan stands `repeats` times in the program, and one operator as often in the plan."""
-    builder = flatbuffers.Builder()
+def needs(path):
+    model = damage.read_model(path)
+    return {*(str(root.name) for root in model.operators), *model.classes, *model.delegates}
 
-    def table(fields):
-        builder.StartObject(8)
-        for number, offset in fields.items():
-            builder.PrependUOffsetTRelativeSlot(number, offset, 0)
-        return builder.EndObject()
 
-    def vector(offsets):
-        builder.StartVector(4, len(offsets), 4)
-        for offset in offsets:
-            builder.PrependUOffsetTRelative(offset)
-        return builder.EndVector()
+def survivors(folder, files):
+    """What each file that is not refused needs."""
+    for data in files:
+        with contextlib.suppress(OpdepsError):
+            yield needs(written(folder, data))
 
-    operator = table({0: builder.CreateString(name)})
-    plan = table({6: vector([operator] * repeats), 7: vector([])})
-    builder.Finish(table({1: vector([plan] * repeats)}), b"ET12")
-    return bytes(builder.Output())
+
+@pytest.mark.parametrize("name", ["flat.ptl", "quantized.ff", "calls.pte"])
+@pytest.mark.parametrize("width", [4, 64])
+def test_zeros_in_a_flatbuffer_do_not_read_as_fewer_operators(saved, tmp_path, name, width):
+    data = (
+        damage.program(delegate="Backend") if name == "calls.pte" else (saved / name).read_bytes()
+    )
+    whole = needs(written(tmp_path, data))
+    places = [at for at in range(0, len(data) - width, width) if any(data[at : at + width])]
+    found = list(survivors(tmp_path, (patched(data, at, f"{width}x") for at in places)))
+    assert [each for each in found if each != whole] == []
+    assert len(found) < len(places)
+
+
+@pytest.mark.parametrize("name", ["quantized.ptl", "branching.pt2"])
+def test_change_to_a_zip_files_directory_does_not_lose_a_member(saved, tmp_path, name):
+    data = (saved / name).read_bytes()
+    (start,) = struct.unpack_from("<I", data, len(data) - 6)
+    entries = [entry.start() for entry in re.compile(b"PK\1\2").finditer(data, start)][:-1]
+    for entry in entries:
+        for at in (entry + 29, entry + 31, entry + 33, entry + 50):  # Three lengths, and the name.
+            path = written(tmp_path, patched(data, at, "B", 1))
+            assert "cut short or damaged" in refusal(damage.read_model, path)
+    assert len(entries) > 3
+
+
+@pytest.mark.parametrize("flatbuffer", [False, True])
+def test_model_that_calls_no_operator_is_not_taken_for_damaged(tmp_path, flatbuffer):
+    import torch
+
+    for module in (torch.nn.Identity(), torch.nn.Module()):
+        path = tmp_path / "model.ptl"
+        torch.jit.script(module)._save_for_lite_interpreter(str(path), _use_flatbuffer=flatbuffer)
+        assert needs(path) == set()
 
 
 def test_zip_member_with_no_name_is_passed_over(tmp_path):
@@ -167,13 +192,16 @@ def test_what_a_pickle_repeats_is_read_once(tmp_path):
     ("data", "cause"),
     [
         (lite(method(("a::" + "b" * 5000, ""))), "the limit is 1,024"),
-        (pte("a" * 70_000), "the limit is 65,536"),
-        (pte(repeats=300), "too many times; the limit for its size"),
-        (pte("a::" + "b" * 1000, repeats=25), "too many times; the limit for its size"),
+        (damage.program("a" * 70_000), "the limit is 65,536"),
+        (damage.program(repeats=300), "too many times; the limit for its size"),
+        (damage.program("a::" + "b" * 1000, repeats=25), "too many times; the limit for its size"),
         (lite(bytecode=b"F" + b"x" * 5000 + b"\n"), "not an intact pickle"),
+        (lite(bytecode=b"((K\x08t."), "stops before it is complete"),
+        (damage.program(index=1), "calls operator number 1, and lists only 1"),
+        (zipped({"m/models/a.json": exported("torch.ops.aten.s n")}), "is not of the form"),
         (zipped({"m/models/a.json": b"\xff" * 5000}), "not an exported program"),
         (zipped({"m/models/a.json": b'{"a":' * 50_000}), "RecursionError"),
-        (zipped({"m/models/a.json": program()}, zipfile.ZIP_BZIP2), "not with deflate"),
+        (zipped({"m/models/a.json": exported()}, zipfile.ZIP_BZIP2), "not with deflate"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -198,7 +226,7 @@ def many(form):
 
 
 def many_plans():
-    data = pte()
+    data = damage.program()
     plans = Buffer(data).root().items(1)
     return patched(data, plans.start - 4, "I", 10_000_001) + bytes(40_000_004)
 
@@ -311,6 +339,10 @@ REFUSED = [
     ("apple.o", lambda d: patched(d, text_section(d) + 32, "q", -1 << 20), "the last address"),
     ("apple.o", lambda d: patched(d, text_section(d) + 56, "II", 0, len(d) // 8), "tables overlap"),
     ("universal.a", lambda d: d[:28] + d[8:28] + d[48:], "slices overlap"),
+    ("x86.o", lambda d: ar(("a.o", d), ("b.o", d[2:])), "member b.o is no ELF or Mach-O object"),
+    ("apple.o", lambda d: patched(d, 16, "I", 1), "more load commands than its header counts"),
+    ("app.apk", lambda d: b".sx".join(d.rsplit(b".so", 1)), "is not where its directory says"),
+    ("app.apk", lambda d: patched(d, d.index(b"PK\1\2") + 32, "H", 999), "1 of its 2 members"),
     ("x86.o", lambda d: ar(("#1/-60", d)), "member's name is damaged"),
     ("x86.o", lambda d: ar(*((n, patched(d, 18, "H", n)) for n in range(31))), "the limit is 30"),
     ("thin.a", lambda _: ar(*[("x86.o/", b"")] * 9, magic=THIN), "the limit of 8 times"),

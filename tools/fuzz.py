@@ -34,7 +34,7 @@ with atheris.instrument_imports(include=["opdeps"]):
     from opdeps.size import measure
 
 MEMBER = b"\n--member--\n"
-SAVERS = {"models": "models.save_all", "binaries": "damage.save_binaries"}
+TARGETS = ("models", "binaries")
 LIMITS = ("-timeout=10", "-rss_limit_mb=1024", "-max_len=100000", "-print_final_stats=1")
 
 
@@ -42,8 +42,7 @@ def make_seeds(target: str, seeds: Path, corpus: Path) -> None:
     """In another process, so that torch's memory does not count against the limit."""
     for folder in (seeds, corpus):
         folder.mkdir(parents=True, exist_ok=True)
-    saver = SAVERS[target]
-    script = f"import pathlib, {saver.partition('.')[0]}; {saver}(pathlib.Path({str(seeds)!r}))"
+    script = f"import pathlib, damage; damage.save_{target}(pathlib.Path({str(seeds)!r}))"
     subprocess.run([sys.executable, "-W", "ignore", "-c", script], cwd=TESTS, check=True)
     for seed in (path for path in seeds.iterdir() if path.suffix != ".cpp"):
         (corpus / seed.name).write_bytes(data := seed.read_bytes())
@@ -75,7 +74,7 @@ def mutate(data: bytes, max_size: int, seed: int) -> bytes:
 
 
 def main() -> None:
-    if len(sys.argv) < 3 or sys.argv[1] not in SAVERS:
+    if len(sys.argv) < 3 or sys.argv[1] not in TARGETS:
         sys.exit(__doc__)
     target, extra = sys.argv[1], sys.argv[3:]
     home = Path(sys.argv[2], target).resolve()

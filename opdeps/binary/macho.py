@@ -276,6 +276,8 @@ def _commands(data: bytes, count: int) -> Iterator[tuple[int, bytes]]:
             raise image.Unreadable("its load commands cannot be read")
         yield int.from_bytes(data[at : at + 4], "little"), data[at : at + size]
         at += size
+    if data[at:].strip(b"\0"):
+        raise image.Unreadable("it has more load commands than its header counts")
 
 
 def _text(name: bytes) -> str:

@@ -147,7 +147,7 @@ def _archive(path: Path, data: Data, base: int, size: int) -> list[Image]:
         for index, content in enumerate(contents):
             members[index] = (members[index][0], start, len(content))
             start += len(content)
-    units = defaultdict(list)
+    units, lost = defaultdict(list), []
     for name, start, length in members:
         magic = data[start : start + 4]
         if magic in _BITCODE:
@@ -160,8 +160,12 @@ def _archive(path: Path, data: Data, base: int, size: int) -> list[Image]:
         elif magic in _MACHO:
             unit = MachO(data, start, length).unit()
             units[unit.arch].append(unit)
+        elif length and name.endswith(".o"):
+            lost.append(name)
     if not units:
         raise OpdepsError(f"{path} has no ELF or Mach-O object in it; expected {_EXPECTED}")
+    if lost:  # Without it, the archive would only seem smaller.
+        raise Unreadable(f"its member {lost[0]:.200} is no ELF or Mach-O object")
     if len(units) > _MOST_SLICES:
         raise Unreadable(f"it has {len(units):,} architectures, and the limit is {_MOST_SLICES}")
     return [objects.combine(data, "static archive", units[arch]) for arch in sorted(units)]

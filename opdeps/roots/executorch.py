@@ -4,13 +4,15 @@ from itertools import chain
 from pathlib import Path
 
 from opdeps.roots.inputs import Input, Kind, Malformed
-from opdeps.roots.names import Operators, require_few
-from opdeps.roots.tables import Buffer
+from opdeps.roots.names import Operators, require_few, require_listed
+from opdeps.roots.tables import Buffer, Table
 
 _IDENTIFIER = b"ET12"
 # Field numbers of program.fbs.
 _PLANS, _CONSTANTS, _DELEGATE_DATA, _SEGMENTS = 1, 2, 3, 4
-_OPERATORS, _DELEGATES = 6, 7
+_CHAINS, _OPERATORS, _DELEGATES = 5, 6, 7
+_INSTRUCTIONS = 2
+_CALLS = {1: (_OPERATORS, "operator"), 2: (_DELEGATES, "delegate")}  # By an instruction's tag.
 # Positions in the optional extended header.
 _PROGRAM_SIZE, _SEGMENTS_START = 16, 24
 
@@ -32,8 +34,20 @@ def read(path: Path, buffer: Buffer) -> Input:
     operators = Operators(model)
     for plan in program.tables(_PLANS):
         plan.text(0)  # A program ends with its first method's name, so this notices a lost end.
+        plan.require(_DELEGATES)  # As the runtime does. A table that is cut short loses it first.
         for operator in plan.tables(_OPERATORS):
             operators.add(operator.text(0), operator.text(1))
-        model.delegates.update(delegate.text(0) for delegate in plan.tables(_DELEGATES))
+        model.delegates.update(delegate.name(0) for delegate in plan.tables(_DELEGATES))
         require_few(len(model.delegates), "delegates")
+        _check_calls(plan)
     return model
+
+
+def _check_calls(plan: Table) -> None:
+    used: dict[int, set[int]] = {tag: set() for tag in _CALLS}
+    for sequence in plan.tables(_CHAINS):
+        for instruction in sequence.tables(_INSTRUCTIONS):
+            if (tag := instruction.number(0, "B")) in used and (call := instruction.table(1)):
+                used[tag].add(call.number(0, "i"))
+    for tag, (field, what) in _CALLS.items():
+        require_listed(sorted(used[tag]), len(plan.items(field)), what)

@@ -60,5 +60,7 @@ def _add_graph(model: Input, operators: Operators, graph: Any) -> None:
 def _add_target(operators: Operators, target: str) -> None:
     """Control flow and Python's arithmetic on sizes are no operators."""
     match = _TARGET.fullmatch(target)
+    if not match and target.startswith("torch.ops."):
+        raise Malformed(f"its operator {target!r:.200} is not of the form torch.ops.namespace.name")
     if match and match[1] != "higher_order":
         operators.add(f"{match[1]}::{match[2]}", "" if match[3] in (None, "default") else match[3])

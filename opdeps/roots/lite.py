@@ -12,7 +12,7 @@ from opdeps import dtypes, runtime_facts
 from opdeps.roots import pickles
 from opdeps.roots.archive import Archive, add_stored_classes, add_stored_tensors
 from opdeps.roots.inputs import Input, Kind, Malformed
-from opdeps.roots.names import Operators, add_classes
+from opdeps.roots.names import Operators, add_classes, require_listed
 from opdeps.roots.tables import Buffer, Table
 
 _VERSIONS = range(4, 10)
@@ -20,10 +20,11 @@ _VERSION_MEMBERS = (".data/version", "version")
 _PER_TENSOR, _PER_CHANNEL = runtime_facts.QUANTIZED_LOADERS
 
 # Field numbers and union tags of mobile_bytecode.fbs.
-_BYTECODE_VERSION, _IVALUES, _STORAGE, _OBJECT_TYPES = 0, 4, 6, 7
+_BYTECODE_VERSION, _METHODS, _STATE, _IVALUES, _STORAGE, _OBJECT_TYPES = 0, 2, 3, 4, 6, 7
 _OPERATOR_VERSION, _MOBILE_IVALUES = 10, 11
-_TENSOR_TAG, _FUNCTION_TAG = 5, 16
-_OPERATORS, _TYPES, _SCHEMA = 2, 4, 6
+_TENSOR_TAG, _OBJECT_TAG, _FUNCTION_TAG = 5, 10, 16
+_INSTRUCTIONS, _OPERATORS, _TYPES, _SCHEMA = 1, 2, 4, 6
+_CALLS = (0, 1)  # The opcodes OP and OPN.
 _DTYPE, _QUANTIZATION, _SCALES = 1, 6, 3
 
 
@@ -87,27 +88,46 @@ def read_flatbuffer(path: Path, buffer: Buffer) -> Input:
     _check_version(module.number(_BYTECODE_VERSION, "I"))
     for storage in module.tables(_STORAGE):
         storage.items(0, item_size=1)
+    module.require(_METHODS, _IVALUES, _OBJECT_TYPES)
     for object_type in module.tables(_OBJECT_TYPES):
-        add_classes(model, object_type.text(0))
+        add_classes(model, object_type.name(0))
     # Any further values belong to the TorchScript source that the file may also hold.
     count = module.number(_MOBILE_IVALUES, "I") or len(module.items(_IVALUES))
-    operators = Operators(model)
+    operators, tags = Operators(model), []
     for index, ivalue in enumerate(module.tables(_IVALUES)):
-        tag = ivalue.number(0, "B") if index < count else 0
-        if tag == _FUNCTION_TAG and (function := ivalue.table(1)):
+        tags.append(tag := ivalue.number(0, "B") if index < count else 0)
+        if tag == _FUNCTION_TAG and (function := ivalue.require(1).table(1)):
             _add_function(model, operators, function)
-        elif tag == _TENSOR_TAG and (tensor := ivalue.table(1)):
+        elif tag == _OBJECT_TAG and (instance := ivalue.require(1).table(1)):
+            if instance.number(0, "I") >= len(module.items(_OBJECT_TYPES)):
+                raise Malformed("the class of one of its objects is missing")
+        elif tag == _TENSOR_TAG and (tensor := ivalue.require(1).table(1)):
             number = tensor.number(_DTYPE, "B")
             model.dtypes.update(dtypes.ALL[number : number + 1])
             if quantization := tensor.table(_QUANTIZATION):
                 _add_quantized(model, _PER_CHANNEL if quantization.table(_SCALES) else _PER_TENSOR)
+    _check_values(module, tags)
     _add_upgraders(model, module.number(_OPERATOR_VERSION, "I"))
     return model
 
 
+def _check_values(module: Table, tags: list[int]) -> None:
+    """The module itself is written after its methods and its state, so it is the first to go."""
+    methods = ((index, _FUNCTION_TAG) for (index,) in module.records(_METHODS, "I"))
+    for index, tag in chain(methods, [(module.number(_STATE, "I"), _OBJECT_TAG)]):
+        if tags[index : index + 1] != [tag]:
+            what = "its module" if tag == _OBJECT_TAG else "one of its methods"
+            raise Malformed(f"{what} is missing from its values")
+
+
 def _add_function(model: Input, operators: Operators, function: Table) -> None:
+    if not function.require(_OPERATORS, _TYPES).items(_INSTRUCTIONS):
+        raise Malformed("one of its methods has no instructions")
     for operator in function.tables(_OPERATORS):
+        operator.require(0, 1)
         operators.add(operator.text(0), operator.text(1))
+    used = (index for code, index in function.records(_INSTRUCTIONS, "b3xi") if code in _CALLS)
+    require_listed(used, len(function.items(_OPERATORS)), "operator")
     for type_name in function.texts(_TYPES):
         add_classes(model, type_name)
     if schema := function.table(_SCHEMA):

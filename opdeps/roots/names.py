@@ -3,6 +3,8 @@
 A pickle's memo and a flatbuffer's offsets let a small file repeat a long name any number of times.
 """
 
+from collections.abc import Iterable
+
 from opdeps.roots.inputs import Input, Malformed
 
 MAX_NAMES = 100_000  # PyTorch has about 3,000 operators.
@@ -36,3 +38,10 @@ def add_classes(model: Input, type_name: str) -> None:
 def require_few(count: int, what: str) -> None:
     if count > MAX_NAMES:
         raise Malformed(f"it has more {what} than the limit of {MAX_NAMES:,}")
+
+
+def require_listed(used: Iterable[int], count: int, what: str) -> None:
+    """`used` are the indices that a method's instructions have, into its list of `count`."""
+    for index in used:
+        if not 0 <= index < count:
+            raise Malformed(f"a method calls {what} number {index:,}, and lists only {count:,}")

@@ -53,6 +53,8 @@ def load(data: bytes) -> Any:
                 stack = outer.pop()
             elif name not in ("PROTO", "STOP"):
                 raise Malformed(f"its bytecode has the pickle opcode {name}, which PyTorch rejects")
+        if outer or len(stack) != 1:
+            raise Malformed("its bytecode is not an intact pickle (it stops before it is complete)")
         return stack.pop()
     except (ValueError, LookupError, OverflowError) as error:
         raise Malformed(f"its bytecode is not an intact pickle ({error!s:.200})") from error

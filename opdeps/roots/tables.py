@@ -1,6 +1,9 @@
 """Reads flatbuffer tables by field number.
 
 The flatbuffers package is not used, because in Python it checks no offset.
+
+A flatbuffer has no checksum, and zeros read as an empty table or vector. So whatever no builder
+writes is refused here, and each reader checks its operators against the instructions that use them.
 """
 
 from __future__ import annotations
@@ -45,7 +48,10 @@ class Buffer:
         return value
 
     def follow(self, at: int) -> int:
-        return at + self.number("I", at)
+        distance = self.number("I", at)
+        if not distance or (at + distance) % 4:
+            raise _damaged("offset", at)
+        return at + distance
 
     def vector(self, at: int, item_size: int) -> range:
         """The position of each item."""
@@ -55,12 +61,14 @@ class Buffer:
 
     def text(self, at: int) -> str:
         span = self.vector(at, 1)
-        self.require(span.stop, 1)  # A zero ends it.
+        self.require(span.stop, 1)
         if len(span) > _MAX_TEXT_BYTES:
             raise Malformed(
                 f"it has a name of {len(span):,} bytes, and the limit is {_MAX_TEXT_BYTES:,}"
             )
         self.charge(len(span) // _TEXT_BYTES_PER_READ)
+        if self.data.find(b"\0", span.start, span.stop + 1) != span.stop:  # A zero ends it.
+            raise _damaged("name", at)
         return self.data[span.start : span.stop].decode(errors="replace")
 
 
@@ -71,12 +79,23 @@ class Table:
         self._buffer, self._start = buffer, start
         self._layout = start - buffer.number("i", start)
         self._layout_size = buffer.number("H", self._layout)
-        buffer.require(start, buffer.number("H", self._layout + 2))
+        self._size = buffer.number("H", self._layout + 2)
+        if min(self._layout_size, self._size) < 4 or (self._layout | self._layout_size) % 2:
+            raise _damaged("table", start)
+        buffer.require(start, self._size)
 
     def _find(self, field: int) -> int:
         entry = 4 + 2 * field
         offset = self._buffer.number("H", self._layout + entry) if entry < self._layout_size else 0
+        if offset and not 4 <= offset < self._size:
+            raise _damaged("table", self._start)
         return offset and self._start + offset
+
+    def require(self, *fields: int) -> Table:
+        """For fields that the writer never leaves out, even when they are empty."""
+        if not all(map(self._find, fields)):
+            raise _damaged("table", self._start)
+        return self
 
     def _target(self, field: int) -> int:
         at = self._find(field)
@@ -89,12 +108,24 @@ class Table:
     def text(self, field: int) -> str:
         return self._buffer.text(at) if (at := self._target(field)) else ""
 
+    def name(self, field: int) -> str:
+        """A text that is never empty."""
+        if not (text := self.text(field)):
+            raise _damaged("table", self._start)
+        return text
+
     def table(self, field: int) -> Table | None:
         return Table(self._buffer, at) if (at := self._target(field)) else None
 
     def items(self, field: int, item_size: int = 4) -> range:
         """Where a vector's items are. This checks that they are there, and reads none."""
         return self._buffer.vector(at, item_size) if (at := self._target(field)) else range(0)
+
+    def records(self, field: int, layout: str) -> Iterator[tuple[int, ...]]:
+        """A vector of numbers or of structs. `layout` is one of the struct module's."""
+        items = self.items(field, struct.calcsize(f"<{layout}"))
+        self._buffer.charge(len(items))
+        return struct.iter_unpack(f"<{layout}", self._buffer.data[items.start : items.stop])
 
     def tables(self, field: int) -> Iterator[Table]:
         return (Table(self._buffer, at) for at in self._targets(field))
@@ -106,3 +137,7 @@ class Table:
         items = self.items(field)
         self._buffer.charge(len(items))  # In advance, to refuse a damaged count at once.
         return map(self._buffer.follow, items)
+
+
+def _damaged(what: str, at: int) -> Malformed:
+    return Malformed(f"the {what} at byte {at:,} is damaged")
