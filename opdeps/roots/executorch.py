@@ -47,7 +47,7 @@ def _check_calls(plan: Table) -> None:
     used: dict[int, set[int]] = {tag: set() for tag in _CALLS}
     for sequence in plan.tables(_CHAINS):
         for instruction in sequence.tables(_INSTRUCTIONS):
-            if (tag := instruction.number(0, "B")) in used and (call := instruction.table(1)):
+            if (tag := instruction.tag(0)) in used and (call := instruction.table(1)):
                 used[tag].add(call.number(0, "i"))
     for tag, (field, what) in _CALLS.items():
         require_listed(sorted(used[tag]), len(plan.items(field)), what)

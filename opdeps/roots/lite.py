@@ -95,17 +95,14 @@ def read_flatbuffer(path: Path, buffer: Buffer) -> Input:
     count = module.number(_MOBILE_IVALUES, "I") or len(module.items(_IVALUES))
     operators, tags = Operators(model), []
     for index, ivalue in enumerate(module.tables(_IVALUES)):
-        tags.append(tag := ivalue.number(0, "B") if index < count else 0)
-        if tag == _FUNCTION_TAG and (function := ivalue.require(1).table(1)):
+        tags.append(tag := ivalue.tag(0) if index < count else 0)
+        if tag == _FUNCTION_TAG and (function := ivalue.table(1)):
             _add_function(model, operators, function)
-        elif tag == _OBJECT_TAG and (instance := ivalue.require(1).table(1)):
+        elif tag == _TENSOR_TAG and (tensor := ivalue.table(1)):
+            _add_tensor(model, tensor)
+        elif tag == _OBJECT_TAG and (instance := ivalue.table(1)):
             if instance.number(0, "I") >= len(module.items(_OBJECT_TYPES)):
                 raise Malformed("the class of one of its objects is missing")
-        elif tag == _TENSOR_TAG and (tensor := ivalue.require(1).table(1)):
-            number = tensor.number(_DTYPE, "B")
-            model.dtypes.update(dtypes.ALL[number : number + 1])
-            if quantization := tensor.table(_QUANTIZATION):
-                _add_quantized(model, _PER_CHANNEL if quantization.table(_SCALES) else _PER_TENSOR)
     _check_values(module, tags)
     _add_upgraders(model, module.number(_OPERATOR_VERSION, "I"))
     return model
@@ -118,6 +115,15 @@ def _check_values(module: Table, tags: list[int]) -> None:
         if tags[index : index + 1] != [tag]:
             what = "its module" if tag == _OBJECT_TAG else "one of its methods"
             raise Malformed(f"{what} is missing from its values")
+
+
+def _add_tensor(model: Input, tensor: Table) -> None:
+    number = tensor.number(_DTYPE, "B")
+    model.dtypes.update(names := dtypes.ALL[number : number + 1])
+    if quantization := tensor.table(_QUANTIZATION):
+        _add_quantized(model, _PER_CHANNEL if quantization.table(_SCALES) else _PER_TENSOR)
+    elif any(name.startswith("Q") for name in names):
+        raise Malformed("one of its quantized tensors has no scale")
 
 
 def _add_function(model: Input, operators: Operators, function: Table) -> None:

@@ -105,6 +105,13 @@ class Table:
         at = self._find(field)
         return at and self._buffer.number(code, at)
 
+    def tag(self, field: int) -> int:
+        """A union's type, or 0 for none. Its value is in the next field."""
+        tag = self.number(field, "B")
+        if bool(tag) != bool(self._find(field + 1)):
+            raise _damaged("table", self._start)
+        return tag
+
     def text(self, field: int) -> str:
         return self._buffer.text(at) if (at := self._target(field)) else ""
 
