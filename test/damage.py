@@ -251,6 +251,12 @@ def read_model(path):
     return reader.read(path, [])
 
 
+def needs(path):
+    model = read_model(path)
+    operators = (str(root.name) for root in model.operators)
+    return {*operators, *model.implied, *model.classes, *model.delegates}
+
+
 @functools.cache
 def network():
     """A corner of PyTorch's graph, since the whole takes longer to index than a file to measure."""

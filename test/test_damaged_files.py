@@ -14,7 +14,7 @@ from pathlib import Path
 import damage
 import numpy as np
 import pytest
-from damage import command, patched, unzipped, zipped
+from damage import command, needs, patched, unzipped, zipped
 
 from opdeps.binary import elf, elf_packed, image
 from opdeps.binary import reader as binaries
@@ -127,11 +127,6 @@ def exported(*targets):
     return json.dumps({"schema_version": 8, "graph_module": {"graph": {"nodes": nodes}}})
 
 
-def needs(path):
-    model = damage.read_model(path)
-    return {*(str(root.name) for root in model.operators), *model.classes, *model.delegates}
-
-
 def survivors(folder, files):
     """What each file that is not refused needs."""
     for data in files:
@@ -142,13 +137,11 @@ def survivors(folder, files):
 @pytest.mark.parametrize("name", ["flat.ptl", "quantized.ff", "calls.pte"])
 @pytest.mark.parametrize("width", [4, 64])
 def test_zeros_in_a_flatbuffer_do_not_read_as_fewer_operators(saved, tmp_path, name, width):
-    data = (
-        damage.program(delegate="Backend") if name == "calls.pte" else (saved / name).read_bytes()
-    )
+    data = damage.program(delegate="Fast") if name == "calls.pte" else (saved / name).read_bytes()
     whole = needs(written(tmp_path, data))
     places = [at for at in range(0, len(data) - width, width) if any(data[at : at + width])]
     found = list(survivors(tmp_path, (patched(data, at, f"{width}x") for at in places)))
-    assert [each for each in found if each != whole] == []
+    assert [whole - each for each in found if whole - each] == []
     assert len(found) < len(places)
 
 

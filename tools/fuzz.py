@@ -1,14 +1,19 @@
 """Fuzzes opdeps's readers of models and of binaries.
 
     pip install -e '.[dev]' atheris
-    python tools/fuzz.py models build/fuzz -max_total_time=300
-    python tools/fuzz.py binaries build/fuzz -max_total_time=900
-    python tools/fuzz.py binaries build/fuzz build/fuzz/binaries/findings/NAME    # Replays one.
+    python tools/fuzz.py elf build/fuzz -max_total_time=300
+    python tools/fuzz.py elf build/fuzz build/fuzz/elf/findings/NAME    # Replays one.
 
-The first run makes its seeds with torch, gcc and zig. Arguments after the folder go to libFuzzer.
-A finding is any exception but OpdepsError, a table that does not add up, a crash, 10 s on one file,
-or 1 GiB of memory. The run goes on after an exception, and keeps one input for each place that
-raises; the others end it. The exit status is not 0 if there was a finding.
+The targets are lite, flatbuffer, exported, executorch, elf, macho, objects and package. The first
+run makes its seeds with torch, or with gcc and zig. Arguments after the folder go to libFuzzer.
+
+A finding is any exception but OpdepsError, a table that does not add up, a zip model that reads
+differently although its checksums hold, a crash, or 10 s or 256 MiB more for one file. The run goes
+on after an exception, and keeps one input for each place that raises; a crash or a timeout ends it.
+The exit status is not 0 if there was a finding.
+
+atheris 3.0 never frees the result of comparing arrays, so a run on binaries grows by about 15 KB
+for each file, and is ended at 3 GiB. Start it again: it goes on from its corpus.
 
 A zip file's checksums would stop nearly every mutation, so it is also kept as its members, one
 after another, and zipped again for each run. `FOLDER/TARGET/input` is the file that was last read.
@@ -17,6 +22,7 @@ after another, and zipped again for each run. `FOLDER/TARGET/input` is the file 
 import contextlib
 import os
 import random
+import resource
 import subprocess
 import sys
 import traceback
@@ -34,22 +40,40 @@ with atheris.instrument_imports(include=["opdeps"]):
     from opdeps.size import measure
 
 MEMBER = b"\n--member--\n"
-TARGETS = ("models", "binaries")
-LIMITS = ("-timeout=10", "-rss_limit_mb=1024", "-max_len=100000", "-print_final_stats=1")
+# The seeds of each target.
+MODELS = {
+    "lite": "v[48].ptl frozen.ptl quantized.ptl",
+    "flatbuffer": "flat.ptl *.ff",
+    "exported": "*.pt2",
+    "executorch": "*.pte",
+}
+BINARIES = {"elf": "*.so", "macho": "*.dylib *.exe", "objects": "*.[oa]", "package": "*.apk"}
+LIMITS = ("-timeout=10", "-rss_limit_mb=3072", "-max_len=100000", "-print_final_stats=1")
+MOST_GROWTH = 256 << 20
 
 
-def make_seeds(target: str, seeds: Path, corpus: Path) -> None:
-    """In another process, so that torch's memory does not count against the limit."""
-    for folder in (seeds, corpus):
+def make_seeds(target: str, folder: Path) -> list[Path]:
+    """In another process, so that torch is not in this one."""
+    kind = "models" if target in MODELS else "binaries"
+    if not (done := folder / f"{kind}.done").exists():
         folder.mkdir(parents=True, exist_ok=True)
-    script = f"import pathlib, damage; damage.save_{target}(pathlib.Path({str(seeds)!r}))"
-    subprocess.run([sys.executable, "-W", "ignore", "-c", script], cwd=TESTS, check=True)
-    for seed in (path for path in seeds.iterdir() if path.suffix != ".cpp"):
-        (corpus / seed.name).write_bytes(data := seed.read_bytes())
-        if data.startswith(b"PK"):
-            members = damage.unzipped(data).items()
-            flat = b"".join(MEMBER + name.encode() + b"\n" + content for name, content in members)
-            (corpus / f"{seed.name}.members").write_bytes(flat)
+        script = f"import pathlib, damage; damage.save_{kind}(pathlib.Path({str(folder)!r}))"
+        subprocess.run([sys.executable, "-W", "ignore", "-c", script], cwd=TESTS, check=True)
+        done.touch()
+    return [path for glob in (MODELS | BINARIES)[target].split() for path in folder.glob(glob)]
+
+
+def add_to_corpus(seed: Path, corpus: Path) -> None:
+    (corpus / seed.name).write_bytes(data := seed.read_bytes())
+    if data.startswith(b"PK"):
+        members = damage.unzipped(data).items()
+        flat = b"".join(MEMBER + name.encode() + b"\n" + content for name, content in members)
+        (corpus / f"{seed.name}.members").write_bytes(flat)
+
+
+def peak_bytes() -> int:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
 
 def as_file(data: bytes) -> bytes:
@@ -74,30 +98,35 @@ def mutate(data: bytes, max_size: int, seed: int) -> bytes:
 
 
 def main() -> None:
-    if len(sys.argv) < 3 or sys.argv[1] not in TARGETS:
+    if len(sys.argv) < 3 or sys.argv[1] not in MODELS | BINARIES:
         sys.exit(__doc__)
     target, extra = sys.argv[1], sys.argv[3:]
     home = Path(sys.argv[2], target).resolve()
-    seeds, corpus, findings, file = (home / n for n in ("seeds", "corpus", "findings", "input"))
-    if not corpus.is_dir() or not any(corpus.iterdir()):
-        make_seeds(target, seeds, corpus)
-    findings.mkdir(exist_ok=True)
-    base = None
-    if target == "binaries":
-        (home / "arm64.o").write_bytes((seeds / "arm64.o").read_bytes())  # For the thin archive.
-        base = measure.measure(seeds / "arm64.so", damage.network(), None)
+    corpus, findings, file = (home / name for name in ("corpus", "findings", "input"))
+    for folder in (corpus, findings):
+        folder.mkdir(parents=True, exist_ok=True)
+    seeds = make_seeds(target, built := home.parent / "seeds")
+    for seed in seeds:
+        add_to_corpus(seed, corpus)
+    if target in MODELS:
+        intact = list(map(damage.needs, seeds))
+    else:
+        (home / "arm64.o").write_bytes((built / "arm64.o").read_bytes())  # For the thin archive.
+        base = measure.measure(built / "arm64.so", damage.network(), None)
     is_replay = any(not argument.startswith("-") for argument in extra)
     seen = set()
 
     def run(data: bytes) -> None:
         file.unlink(missing_ok=True)  # The last one may still be mapped.
         file.write_bytes(as_file(data))
+        peak = peak_bytes()
         try:
             with contextlib.suppress(OpdepsError):
-                if target == "models":
-                    damage.read_model(file)
-                else:
-                    damage.report_size(file, base if sum(data) % 4 == 0 else None)
+                if target in BINARIES:
+                    damage.report_size(file, base if sum(data[::7]) % 4 == 0 else None)
+                elif (needs := damage.needs(file)) not in intact:
+                    assert not data.startswith(b"PK"), f"it needs {needs}"
+            assert peak_bytes() - peak < MOST_GROWTH, "memory"
         except Exception as error:
             if is_replay:
                 raise
