@@ -30,6 +30,7 @@ TRACED = (
     "arm64.so x86.so gcc.so stripped.so android.so relr.so x86.o gnu.a thin.a "
     "apple.dylib chained.dylib intel.exe apple.a universal.a app.apk"
 )
+CLASS = "__torch__.torch.classes."
 SECTION_FIELDS = {"flags": 8, "address": 16, "offset": 24, "size": 32, "align": 48}
 
 
@@ -189,6 +190,8 @@ def test_what_a_pickle_repeats_is_read_once(tmp_path):
         (damage.program(repeats=300), "too many times; the limit for its size"),
         (damage.program("a::" + "b" * 1000, repeats=25), "too many times; the limit for its size"),
         (lite(bytecode=b"F" + b"x" * 5000 + b"\n"), "not an intact pickle"),
+        (lite(data=f"c{CLASS}a\n{'B' * 2000}\n"), "name has 2,026 characters, and the limit is"),
+        (lite(method(types=(f"{CLASS}a.B " * 3000,))), "the limit is 65,536"),
         (lite(bytecode=b"((K\x08t."), "stops before it is complete"),
         (damage.program(index=1), "calls operator number 1, and lists only 1"),
         (zipped({"m/models/a.json": exported("torch.ops.aten.s n")}), "is not of the form"),
@@ -232,7 +235,8 @@ LIMITS = [
     (lambda: lite(bytecode=b"N" * 5_000_001 + b"."), "over 5,000,000 pickle opcodes"),
     (many_plans, "the limit for its size is 10,000,000 reads"),
     (lambda: lite(method(*((n, "") for n in many("a::b{}")))), "operators than the limit of 100,0"),
-    (lambda: lite(data="".join(many("c__torch__.torch.classes.a\nB{}\n"))), "classes than the"),
+    (lambda: lite(method(types=tuple(many(CLASS + "a.B{}")))), "more custom classes than the"),
+    (lambda: lite(data=b"ctorch\nFloatStorage\n" * 100_001), "more stored classes than the"),
 ]
 
 

@@ -1,12 +1,12 @@
 """The zip files that PyTorch writes. Only the small members are opened, never the weights."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 from opdeps import dtypes, torch_api, zips
 from opdeps.roots.inputs import Input, Malformed
-from opdeps.roots.names import add_classes
+from opdeps.roots.names import add_classes, require_few
 
 MAX_MEMBER_BYTES, MAX_TOTAL_BYTES = 128 << 20, 256 << 20
 _CUT_SHORT = "it starts as a zip file, but is cut short or damaged"
@@ -64,12 +64,18 @@ class Archive:
 
 
 def add_stored_tensors(model: Input, pickle: bytes) -> None:
-    names = (match[1].decode() for match in _STORAGE_GLOBAL.finditer(pickle))
+    names = (match[1].decode() for match in _globals(_STORAGE_GLOBAL, pickle))
     model.dtypes.update(name for name in names if name in dtypes.ALL)
     model.stored.update(name for sign, name in _SIGNS.items() if sign in pickle)
 
 
 def add_stored_classes(model: Input, pickle: bytes) -> None:
-    """A pickle spells out each class that it uses once, in a GLOBAL opcode."""
-    for match in _CLASS_GLOBAL.finditer(pickle):
+    for match in _globals(_CLASS_GLOBAL, pickle):
         add_classes(model, f"{torch_api.CLASS_PREFIX}{match[1].decode()}.{match[2].decode()}")
+
+
+def _globals(pattern: re.Pattern[bytes], pickle: bytes) -> Iterator[re.Match[bytes]]:
+    """A pickle spells out each class that it uses once, in a GLOBAL opcode."""
+    for count, match in enumerate(pattern.finditer(pickle), 1):
+        require_few(count, "stored classes")
+        yield match

@@ -5,10 +5,12 @@ A pickle's memo and a flatbuffer's offsets let a small file repeat a long name a
 
 from collections.abc import Iterable
 
+from opdeps.graph.model import classes_in
 from opdeps.roots.inputs import Input, Malformed
+from opdeps.torch_api import CLASS_PREFIX
 
 MAX_NAMES = 100_000  # PyTorch has about 3,000 operators.
-MAX_NAME_LENGTH = 1024
+MAX_NAME_LENGTH, MAX_TYPE_LENGTH = 1024, 1 << 16
 
 
 class Operators:
@@ -19,11 +21,7 @@ class Operators:
     def add(self, name: object, overload: object = "") -> None:
         if not (isinstance(name, str) and isinstance(overload, str)):
             raise Malformed("an operator's name is not text")
-        if (length := len(name) + len(overload)) > MAX_NAME_LENGTH:
-            raise Malformed(
-                f"an operator's name has {length:,} characters, "
-                f"and the limit is {MAX_NAME_LENGTH:,}"
-            )
+        _require_short(len(name) + len(overload), MAX_NAME_LENGTH, "an operator's name")
         if (name, overload) not in self._seen:
             self._seen.add((name, overload))
             require_few(len(self._seen), "operators")
@@ -31,8 +29,17 @@ class Operators:
 
 
 def add_classes(model: Input, type_name: str) -> None:
-    model.add_classes(type_name)
-    require_few(len(model.classes), "custom classes")
+    if CLASS_PREFIX in type_name:  # Any other text may be an argument's default, of any length.
+        _require_short(len(type_name), MAX_TYPE_LENGTH, "a type's name")
+        for name in classes_in(type_name):
+            _require_short(len(name), MAX_NAME_LENGTH, "a class's name")
+        model.add_classes(type_name)
+        require_few(len(model.classes), "custom classes")
+
+
+def _require_short(length: int, limit: int, what: str) -> None:
+    if length > limit:
+        raise Malformed(f"{what} has {length:,} characters, and the limit is {limit:,}")
 
 
 def require_few(count: int, what: str) -> None:
