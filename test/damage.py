@@ -90,9 +90,10 @@ def save_binaries(folder):
     zig(*link, "x86.o", "-o", "relr.so", "--pack-dyn-relocs=relr")
     tight = "-Wl,-z,noseparate-code,-z,norelro"
     native.call("gcc", *_FLAGS, "-shared", tight, "ops.cpp", "-o", "gcc.so", cwd=folder)
-    apple = ("cc", "-Wl,-undefined,dynamic_lookup", "-target")
-    zig(*apple, targets["apple"], "-shared", "apple.o", "-o", "apple.dylib")
-    zig(*apple, targets["intel"], "intel.o", "-o", "intel.exe")
+    # `zig cc` would first compile its runtime library, which takes 5 s for each target.
+    apple = ("-fno-compiler-rt", "-fallow-shlib-undefined", "-lc", "-target")
+    zig("build-lib", "-dynamic", *apple, targets["apple"], "apple.o", "-femit-bin=apple.dylib")
+    zig("build-exe", *apple, targets["intel"], "intel.o", "-femit-bin=intel.exe")
     (folder / "a_name_too_long_for_a_header.o").write_bytes((folder / "x86.o").read_bytes())
     zig("ar", "rcs", "gnu.a", "arm64.o", "a_name_too_long_for_a_header.o")
     zig("ar", "rcsT", "thin.a", "arm64.o")
