@@ -195,8 +195,10 @@ class Symbols:
         return string(self.data, int(self.names[index]))
 
     def name_at(self, address: int) -> str:
-        index = int(np.searchsorted(self.starts, address))
-        return self.name(index) if self.starts[index : index + 1].tolist() == [address] else ""
+        index = int(self.starts.searchsorted(address))
+        return (
+            self.name(index) if index < len(self.starts) and self.starts[index] == address else ""
+        )
 
     def containing(self, text: bytes) -> Ints:
         """The indices of the symbols that have `text` in their names."""

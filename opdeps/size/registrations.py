@@ -43,6 +43,7 @@ class Registrations:
         self._split_functions()
         with_kernels = self._with_code()
         self._read_tables(schemas)
+        self._operator.cache_clear()
         lost = sorted(names.own.keys() - with_kernels)
         self._find_kernels([(n, kernel.function) for n in lost for kernel in names.own[n].kernels])
 
@@ -107,8 +108,9 @@ class Registrations:
         registers_other |= is_named  # A static initialiser may start one block after another.
         for piece, names in named.items():
             for name, part, size in self._parts(piece, names, registers, registers_other):
-                self.owners[part] = np.where(is_unrelated[part], -1, self._index(name))
-                self.code[piece, self._index(name)] += size
+                self.owners[part] = index = self._index(name)
+                self.code[piece, index] += size
+        self.owners[is_unrelated] = -1
 
     def _parts(
         self, piece: int, names: dict[int, str], registers: Mask, registers_other: Mask
