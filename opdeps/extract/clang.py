@@ -77,9 +77,9 @@ class T:
     """Type kinds."""
 
     INVALID, POINTER, LVALUE_REFERENCE, RVALUE_REFERENCE, RECORD, ENUM = 0, 101, 103, 104, 105, 106
-    BOOL, FUNCTION, MEMBER_POINTER = 3, 111, 117
+    BOOL, FUNCTION, VARIABLE_ARRAY, MEMBER_POINTER = 3, 111, 115, 117
     CHARS = frozenset({4, 13})
-    ARRAYS = frozenset({112, 114, 115})
+    ARRAYS = frozenset({112, 114, VARIABLE_ARRAY})
     REFERENCES = frozenset({LVALUE_REFERENCE, RVALUE_REFERENCE})
     INDIRECT = REFERENCES | {POINTER}
 
@@ -221,6 +221,7 @@ template_argument_count = _int_function("Type_getNumTemplateArguments", Type)
 type_declaration = _cursor_function("getTypeDeclaration", Type)
 type_spelling = _text_function("getTypeSpelling", Type)
 array_size = _function("getArraySize", c_longlong, Type)
+size_of = _function("Type_getSizeOf", c_longlong, Type)
 is_const = _int_function("isConstQualifiedType", Type)
 
 _expansion = _function(

@@ -130,10 +130,9 @@ def _implicit_construction(context: Context, record: Decl, kind: int) -> Definit
     ]
     for constructor in dict.fromkeys(declared):
         definition.constructs.append((None, constructor))
-        if kind == DEFAULT_CONSTRUCTION:
-            for i in range(clang.argument_count(constructor.cursor)):
-                default = syntax.default_value(clang.argument(constructor.cursor, i))
-                definition.body += [default] if default else []
+        for i in range(clang.argument_count(constructor.cursor)):
+            default = syntax.default_value(clang.argument(constructor.cursor, i))
+            definition.body += [default] if default else []
     if not declared:
         _construct_parts(context, record, kind, set(), definition)
     return definition

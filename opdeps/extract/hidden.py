@@ -76,11 +76,13 @@ def binding_value(binding: Cursor) -> list[Cursor]:
 def bases(definition: Cursor) -> tuple[list[Cursor], list[Cursor]] | None:
     """A class's direct bases and all its virtual ones, even if it is a template instance.
 
-    None if they are still in a precompiled header.
+    None if they cannot be read.
     """
     (data,) = _words(definition.decl, _DEFINITION_DATA, 1)
     if not data:
         return None
+    if any(word & 1 for word in _words(data, _BASE_COUNTS + 1, 2)):
+        clang.size_of(clang.type_of(definition))  # This loads them from the precompiled header.
     counts, direct, virtual = _words(data, _BASE_COUNTS, 3)
     if (direct | virtual) & 1:
         return None

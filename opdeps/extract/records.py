@@ -96,9 +96,8 @@ class Records:
     def _all_bases(self, record: Decl) -> tuple[list[Decl], list[Decl]]:
         if record not in self._bases:
             definition = clang.definition(record.cursor)
-            # The standard library spells out what it constructs, so its many bases can be skipped.
-            exact = clang.is_valid(definition) and not record.standard and self._is_cxx
-            found = hidden.bases(definition) if exact else None
+            has_bases = clang.is_valid(definition) and self._is_cxx
+            found = hidden.bases(definition) if has_bases else None
             direct, virtual = found or (self._written_bases(record), [])
             self._bases[record] = (self._classes(direct), self._classes(virtual))
         return self._bases[record]

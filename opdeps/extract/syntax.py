@@ -8,7 +8,7 @@ libclang hides.
 import codecs
 
 from opdeps.extract import clang, hidden
-from opdeps.extract.clang import Cursor, K, Visit
+from opdeps.extract.clang import Cursor, K, T, Visit
 
 
 class Node:
@@ -139,7 +139,8 @@ def _repair_aggregate(node: Node) -> None:
 
 
 def _repair_variable(node: Node) -> None:
-    if node.children:
+    """Keep only the initialiser. Expressions in the type do not run, but for an array's length."""
+    if node.children and clang.type_of(node.cursor).kind != T.VARIABLE_ARRAY:
         value = clang.initializer(node.cursor)
         is_last = clang.is_valid(value) and value.stmt == node.children[-1].cursor.stmt
         node.children = node.children[-1:] if is_last else []
