@@ -55,6 +55,7 @@ class ApiCall:
         self._texts = [terms.value(term, frame) for term in call.texts]
         self._code = [terms.value(term, frame) for term in call.code]
         self._objects = [terms.value(term, frame) for term in call.objects]
+        self._awaits_caller = False
 
     def run(self) -> None:
         if not self._is_end_of_table():
@@ -69,6 +70,7 @@ class ApiCall:
     def _read(self, value: Value) -> list[Leaf]:
         """What a value may be. A value that nothing has set is unknown, not absent."""
         leaves, deferred = self._terms.known(self._terms.leaves(value))
+        self._awaits_caller |= deferred
         return leaves if leaves or deferred or not self._terms.is_final() else [UNKNOWN]
 
     def _strings(self, value: Value) -> list[String]:
@@ -133,7 +135,8 @@ class ApiCall:
             self._found.lookups.append((operator, self._path))
             self._memory.add(self._result, [Handle(operator, self._call.place)])
         # A variable may pass through values that are no names, such as the empty string.
-        for name in (name for name in names if not name.whole or not operators):
+        has_name = bool(operators) or self._awaits_caller
+        for name in (name for name in names if not (name.whole and has_name)):
             message = f"the name of the operator looked up here {_mystery(name)}"
             self._found.unresolved.append(Unresolved("dynamic-name", message, self._path))
 
@@ -221,8 +224,9 @@ class ApiCall:
     ) -> None:
         for library in libraries:
             operators = {name: _operator(name, library.namespace) for name in names}
+            has_name = any(operators.values()) or self._awaits_caller
             for name, operator in operators.items():
-                if not operator and name.whole and any(operators.values()):
+                if not operator and name.whole and has_name:
                     continue
                 problem = None
                 if not operator and (bare := _operator(name, "any")):

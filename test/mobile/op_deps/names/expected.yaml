@@ -7,6 +7,7 @@ operators:
   names::assigned_in_branches: {must: [aten::exp, aten::log], must_not: []}
   names::appended: {must: [aten::erfc], must_not: []}
   names::out_parameter: {must: [aten::tanh], must_not: []}
+  names::relayed_out_parameter: {must: [aten::atanh], must_not: []}
   names::every_in_list: {must: [aten::asin, aten::acos], must_not: []}
   names::constant_index: {must: [aten::cosh], must_not: []}
   names::any_index: {must: [aten::sinh, aten::cosh], must_not: []}

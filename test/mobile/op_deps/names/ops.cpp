@@ -37,6 +37,14 @@ Tensor out_parameter(const Tensor& x) {
   return call(name, x);
 }
 
+void assign(const char* from, std::string& to) { to = from; }
+Tensor relay(const char* given, const Tensor& x) {
+  std::string name;
+  assign(given, name);
+  return call(name, x);
+}
+Tensor relayed_out_parameter(const Tensor& x) { return relay("atanh", x); }
+
 Tensor every_in_list(const Tensor& x) {
   for (const char* name : {"asin", "acos"}) {
     call(name, x);
@@ -116,6 +124,7 @@ TORCH_LIBRARY(names, m) {
   DEFINE(assigned_in_branches);
   DEFINE(appended);
   DEFINE(out_parameter);
+  DEFINE(relayed_out_parameter);
   DEFINE(every_in_list);
   DEFINE(constant_index);
   DEFINE(any_index);
