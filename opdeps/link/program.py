@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from copy import copy
 
 import networkx as nx
 
 from opdeps import ir
 from opdeps.facts import Flag, Symbol, UnitFacts, Use, split_place
+from opdeps.link.copies import Copies
 
 _ADDRESS_USES = frozenset({Use.ADDRESS, Use.VIRTUAL_ADDRESS})
 _VIRTUAL_USES = frozenset({Use.VIRTUAL, Use.VIRTUAL_ADDRESS})
@@ -19,6 +21,8 @@ class Program:
         self.symbols: dict[int, Symbol] = {}
         self.bodies: dict[int, list[ir.Body]] = defaultdict(list)
         self.files: dict[int, str] = {}
+        self._copies = Copies(self.symbols)
+        self._variants: dict[int, list[Symbol]] = {}  # The differing definitions, as they came.
         for unit in units:
             self.files.update(unit.files)
             self._add(unit.symbols)
@@ -41,6 +45,8 @@ class Program:
     def _add(self, symbols: list[Symbol]) -> None:
         again = []
         for symbol in symbols:
+            if symbol.flags & Flag.LOAD_TIME:
+                self._copies.note_initializer(symbol)
             known = self.symbols.get(symbol.key)
             if known is None or (symbol.flags & ~known.flags & Flag.DEFINED):
                 self.symbols[symbol.key] = symbol
@@ -53,12 +59,28 @@ class Program:
 
     def _merge(self, known: Symbol, other: Symbol) -> None:
         """Join two definitions of one symbol. Macros may have made them differ; keep both."""
-        if known.guards and _guard_places(known) != _guard_places(other):
-            known.guards = None
+        if known.flags & Flag.SHARED and known.flags & (Flag.TORCH | Flag.SYSTEM):
+            self._merge_library_code(known, other)
+            return
+        known.flags |= other.flags
+        if not (other.refs or other.body):
+            return
+        variants = self._variants.setdefault(known.key, [copy(known)])
+        if any(self._copies.are_same(variant, other) for variant in variants):
+            return
+        variants.append(other)
+        _merge_guards(known, other)
+        known.refs = list(dict.fromkeys(known.refs + other.refs))
+        if other.body:
+            self.bodies[known.key].append(other.body)
+
+    def _merge_library_code(self, known: Symbol, other: Symbol) -> None:
+        """There is too much of this to compare in depth, and no project's macros are in it."""
+        _merge_guards(known, other)
         if known.refs == other.refs and known.place == other.place:
             return
         # Each unit has its own copy of the lambdas and static helpers of an inline function.
-        seen = {self._outline(ref) for ref in known.refs} if known.flags & Flag.SHARED else set()
+        seen = {self._outline(ref) for ref in known.refs}
         new = [r for r in other.refs if r not in known.refs and self._outline(r) not in seen]
         known.refs = known.refs + new
         known.flags |= other.flags
@@ -132,6 +154,11 @@ class Program:
     def locate(self, place: int) -> tuple[str, int]:
         file, line = split_place(place)
         return self.files[file], line
+
+
+def _merge_guards(known: Symbol, other: Symbol) -> None:
+    if known.guards and _guard_places(known) != _guard_places(other):
+        known.guards = None
 
 
 def _guard_places(symbol: Symbol) -> list[tuple[int, int]]:
