@@ -1,6 +1,7 @@
 """Which types can carry a name, a dispatch key or a callable. Only those values are followed."""
 
 import enum
+import re
 from typing import NamedTuple
 
 from opdeps import torch_api
@@ -26,6 +27,7 @@ _STATELESS = (Kind.NONE, Kind.CLOSURE)
 _TEXT_TYPES = torch_api.TEXT_TYPES | {"std::basic_string", "std::basic_string_view"}
 _CODE_TYPES = torch_api.CODE_TYPES | {"std::function"}
 _WRAPPERS = frozenset({"std::optional", "c10::optional", "std::atomic", "std::reference_wrapper"})
+_TORCH_TYPE = re.compile(rf"\b({'|'.join(sorted(torch_api.NAMESPACES))})::")
 _POLICIES = frozenset({"std::allocator", "std::hash", "std::less", "std::equal_to"})
 
 
@@ -129,6 +131,10 @@ class Carriers:
                 carries=bool(mutable) or any(kind >= Kind.TEXT for kind in (receiver, *kinds)),
             )
         return self._signatures[function]
+
+
+def mentions_torch(type_: clang.Type) -> bool:
+    return _TORCH_TYPE.search(clang.type_spelling(type_)) is not None
 
 
 def is_mutable(type_: clang.Type) -> bool:

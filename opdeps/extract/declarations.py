@@ -11,6 +11,7 @@ from opdeps.paths import Layout, is_within
 
 # Code that the compiler writes has no cursor, so it gets a declaration of our own.
 LIFETIME, DEFAULT_CONSTRUCTION, COPY, INITIALIZER, PART, INTERFACE, CLEANUP = range(-1, -8, -1)
+SELECTOR = -8
 _SYNTHETIC_NAMES = {
     LIFETIME: "{name}::~{spelling}",
     DEFAULT_CONSTRUCTION: "{name}::{spelling}",
@@ -22,6 +23,7 @@ _SYNTHETIC_NAMES = {
 # The fmt library counts too: following values through it is slow, and its results are unknown.
 _STANDARD_NAMESPACES = frozenset({"std", "fmt", "__gnu_cxx", "__cxxabiv1"})
 _SCOPES = K.RECORDS | K.TEMPLATES | K.FUNCTIONS | {K.NAMESPACE, K.ENUM}
+_SCOPES |= K.OBJC_CLASSES | K.OBJC_METHODS
 
 
 class Decl:
@@ -76,6 +78,7 @@ class Declarations:
         self._by_pointer: dict[int, Decl] = {}
         self._synthetic: dict[tuple[Decl, int], Decl] = {}
         self._parts: dict[tuple[Decl, Decl | int], Decl] = {}
+        self._selectors: dict[str, Decl] = {}
         self._file_facts: dict[int, tuple[int, int]] = {}
         self._local_keys = 0
 
@@ -105,7 +108,9 @@ class Declarations:
     def of(self, cursor: Cursor) -> Decl:
         decl = self._by_pointer.get(cursor.decl)
         if decl is None:
-            first = clang.as_variable(clang.canonical(cursor))
+            # Nothing leads from the declaration of a category's method back to its body.
+            is_method = cursor.kind in K.OBJC_METHODS
+            first = cursor if is_method else clang.as_variable(clang.canonical(cursor))
             decl = self._by_pointer.get(first.decl) or self._describe(first)
             self._by_pointer[cursor.decl] = self._by_pointer[first.decl] = decl
         return decl
@@ -135,6 +140,17 @@ class Declarations:
                 decl.name, decl.part = f"{variable.name}[{part}]", part
             else:
                 decl.name, decl.part = f"{variable.name}.{part.spelling}", self.field_name(part)
+        return decl
+
+    def selector(self, method: Cursor) -> Decl:
+        """What an Objective-C method has in common with all others of its name."""
+        spelling = clang.spelling(method)
+        decl = self._selectors.get(spelling)
+        if decl is None:
+            decl = self._selectors[spelling] = Decl(method, SELECTOR, None)
+            decl.name = decl.spelling = f"@selector({spelling})"
+            decl.place, decl.origin = self.locate(method)
+            decl.key = facts.digest(decl.name)
         return decl
 
     def _describe(self, cursor: Cursor) -> Decl:

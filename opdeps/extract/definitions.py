@@ -54,6 +54,8 @@ def find(context: Context, decl: Decl) -> Definition | None:
         return _interface(context, _subject(decl))
     if decl.kind == CLEANUP:  # libclang does not say which function the attribute names.
         return None
+    if decl.kind in K.OBJC_DATA:
+        return _objective_c_data(context, decl)
     if decl.kind in (DEFAULT_CONSTRUCTION, COPY):
         return _implicit_construction(context, _subject(decl), decl.kind)
     cursor = clang.definition(decl.cursor)
@@ -173,6 +175,21 @@ def _lifetime(context: Context, record: Decl) -> Definition:
                 definition.implied.append((method, Use.ADDRESS))
             else:
                 definition.overriders.append(method)
+    return definition
+
+
+def _objective_c_data(context: Context, member: Decl) -> Definition:
+    """What the runtime does to an instance variable, and what a property's accessors do."""
+    declarations = context.declarations
+    definition = Definition(member.cursor)
+    if record := declarations.record(clang.type_of(member.cursor)):
+        used = [declarations.synthetic(record, DEFAULT_CONSTRUCTION)]
+        if member.kind == K.OBJC_PROPERTY:
+            used += [
+                declarations.synthetic(record, COPY),
+                *context.records.named(record, "operator="),
+            ]
+        definition.implied += [(target, Use.CALL) for target in used]
     return definition
 
 

@@ -7,11 +7,18 @@ it does. That covers callbacks, std::function and local tables without following
 from collections import Counter, defaultdict
 
 from opdeps import predicates, torch_api
-from opdeps.extract import clang, definitions, syntax
+from opdeps.extract import clang, definitions, objective_c, syntax
 from opdeps.extract.carriers import Kind
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.context import Context
-from opdeps.extract.declarations import CLEANUP, DEFAULT_CONSTRUCTION, INITIALIZER, LIFETIME, Decl
+from opdeps.extract.declarations import (
+    CLEANUP,
+    COPY,
+    DEFAULT_CONSTRUCTION,
+    INITIALIZER,
+    LIFETIME,
+    Decl,
+)
 from opdeps.extract.definitions import Definition
 from opdeps.extract.records import template_arguments
 from opdeps.extract.syntax import Node
@@ -204,6 +211,15 @@ class References:
             for function in self._context.records.callables(clang.type_of(node.cursor)):
                 self._add(function, Use.ADDRESS, node.cursor)
 
+    def _message(self, node: Node) -> None:
+        # A message to a plain `id` need not have a declaration, but is spelled as its selector.
+        method = node.target if node.target.kind in K.OBJC_METHODS else node.cursor
+        self._add(self._declarations.selector(method), Use.VIRTUAL, node.cursor)
+
+    def _block(self, node: Node) -> None:
+        for name in objective_c.captured(node):
+            self._add_synthetic(clang.type_of(name.target), COPY, name.cursor)
+
     def _variable(self, node: Node) -> None:
         self._keep_closure(node.cursor, node.children)
         if clang.has_attributes(node.cursor) and "cleanup(" in clang.pretty_printed(
@@ -248,6 +264,8 @@ _HANDLERS = {
     K.MEMBER_REF: References._name,
     K.SUBSCRIPT: References._subscript,
     K.LAMBDA: References._closure,
+    K.OBJC_MESSAGE: References._message,
+    K.OBJC_BLOCK: References._block,
     K.VAR: References._variable,
     K.INIT_LIST: References._braces,
     K.PAREN_LIST: References._braces,

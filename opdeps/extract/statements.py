@@ -244,6 +244,16 @@ class _Statements(Expressions):
         if self.returns and node.children:
             self.emit(ir.Store(ir.Var(ir.RESULT), self.term(node.children[0])))
 
+    def _message(self, node: Node) -> None:
+        """Names are not followed into an Objective-C method, which may write to its arguments."""
+        count = clang.argument_count(node.target) if node.target.kind in K.OBJC_METHODS else 0
+        for position, argument in zip(
+            reversed(range(count)), reversed(node.children), strict=False
+        ):
+            parameter = clang.argument(node.target, position)
+            if self.kind(argument) and is_mutable(clang.type_of(parameter)):
+                self.clobber(argument)
+
     def _mention(self, node: Node) -> None:
         self.mentions[node.target.decl] += 1
         self._escape(node)
@@ -314,6 +324,7 @@ _AFTER_CHILDREN = {
     K.UNARY: _Statements._advance,
     K.COMPOUND_ASSIGN: _Statements._advance,
     K.RETURN: _Statements._return,
+    K.OBJC_MESSAGE: _Statements._message,
     K.LAMBDA: _Statements._escape,
     K.DECL_REF: _Statements._mention,
 }

@@ -4,14 +4,20 @@ The walk starts at the unit's own definitions and follows every reference to its
 demand, so of PyTorch's headers it reads only what is used, each template instance apart.
 """
 
-import re
-
 from opdeps import facts, ir, predicates, torch_api
-from opdeps.extract import clang, definitions, guards, outcomes, statements, tags
-from opdeps.extract.carriers import Kind
+from opdeps.extract import clang, definitions, guards, objective_c, outcomes, statements, tags
+from opdeps.extract.carriers import Kind, mentions_torch
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.context import Context
-from opdeps.extract.declarations import CLEANUP, INITIALIZER, INTERFACE, LIFETIME, PART, Decl
+from opdeps.extract.declarations import (
+    CLEANUP,
+    INITIALIZER,
+    INTERFACE,
+    LIFETIME,
+    PART,
+    SELECTOR,
+    Decl,
+)
 from opdeps.extract.makers import Makers
 from opdeps.extract.memo import Memo
 from opdeps.extract.references import References
@@ -20,7 +26,6 @@ from opdeps.paths import Layout
 from opdeps.project.sources import SOURCE_SUFFIXES
 
 _ENTRY_POINTS = ("main", "JNI_OnLoad", "JNI_OnUnload")
-_TORCH_TYPE = re.compile(rf"\b({'|'.join(sorted(torch_api.NAMESPACES))})::")
 _CONTAINERS = K.RECORDS | {K.NAMESPACE, K.LINKAGE_SPEC, K.UNEXPOSED_DECL, K.FRIEND}
 
 
@@ -59,6 +64,8 @@ class _Walk:
     def roots(self, cursors: list[Cursor]) -> None:
         for cursor in cursors:
             kind = cursor.kind
+            if kind in K.OBJC_CLASSES:
+                self._objective_c_class(cursor)
             if kind not in _CONTAINERS and kind not in K.FUNCTIONS and kind != K.VAR:
                 continue
             place, origin = self._declarations.locate(cursor)
@@ -76,6 +83,14 @@ class _Walk:
                 if in_main_file or kind == K.VAR or _is_shared_definition(cursor):
                     if not _is_dependent(decl := self._declarations.of(cursor)):
                         self.visit(decl)
+
+    def _objective_c_class(self, cursor: Cursor) -> None:
+        place, origin = self._declarations.locate(cursor)
+        if not origin or self._is_source(place):
+            members = clang.children(cursor)
+            self.roots(members)  # Plain functions and variables may stand among the methods.
+            for member in filter(objective_c.is_entry_point, members):
+                self.visit(self._declarations.of(member))
 
     def _is_stray(self, cursor: Cursor, origin: int) -> bool:
         """Whether PyTorch, which we are reading, has put a one-off definition in a header."""
@@ -131,6 +146,8 @@ class _Walk:
             self._variable(decl, symbol)
         elif decl.kind == PART:
             self._part(decl, symbol)
+        elif decl.kind == SELECTOR:
+            symbol.flags |= objective_c.selector_flags(decl)
         elif not decl.api or decl.api.embeds:
             self._function(decl, symbol)
         decl.done = True
@@ -154,7 +171,7 @@ class _Walk:
                 symbol.flags |= Flag.EXPORTED
         holds_code = self.context.carriers.of_type(type_) not in (Kind.NONE, Kind.KEY, Kind.TEXT)
         symbol.flags |= Flag.HOLDS_CODE if holds_code else 0
-        if decl.scope and decl.scope.kind in K.FUNCTIONS:
+        if decl.scope and decl.scope.kind in K.FUNCTIONS | K.OBJC_METHODS:
             return  # The function that holds a static local initialises it.
         if not clang.is_valid(clang.initializer(cursor)):
             decl.inert = self._is_inert(symbol)
@@ -166,7 +183,11 @@ class _Walk:
         initializer.symbol.flags |= Flag.LOAD_TIME
         decl.inert = initializer.inert and self._is_inert(symbol)
         # A reader may call what the initialiser put there, but does not run the initialiser.
-        if holds_code or type_.kind == T.POINTER or clang.thread_local_kind(cursor):
+        if (
+            holds_code
+            or type_.kind in (T.POINTER, T.BLOCK_POINTER)
+            or clang.thread_local_kind(cursor)
+        ):
             self._refer(symbol, initializer, Use.CALL, initializer.symbol.place)
 
     def _part(self, decl: Decl, symbol: Symbol) -> None:
@@ -188,6 +209,11 @@ class _Walk:
                 if not definitions.is_charged_to_creator(method):
                     self.visit(method)
                     symbol.overrides.append(method.key)
+        if decl.kind in K.OBJC_METHODS:
+            self.visit(selector := self._declarations.selector(decl.cursor))
+            assert selector.symbol is not None
+            selector.symbol.flags |= Flag.DEFINED | Flag.PURE
+            symbol.overrides.append(selector.key)
         if definition is None:
             self._declared_only(decl, symbol)
             decl.inert = self._is_inert(symbol)
@@ -254,7 +280,8 @@ class _Walk:
             return
         if decl.name.partition("::")[0] in torch_api.NAMESPACES:
             symbol.flags |= Flag.TORCH
-        if decl.name in torch_api.LOADS_CODE or (not decl.standard and _mentions_torch(decl)):
+        needs_torch = not decl.standard and mentions_torch(clang.type_of(cursor))
+        if decl.name in torch_api.LOADS_CODE or needs_torch:
             symbol.flags &= ~Flag.SYSTEM
         elif not decl.origin & Flag.SYSTEM:
             outside = self._declarations.files[split_place(decl.place)[0]].startswith("../")
@@ -305,6 +332,8 @@ def _runs_at_load(function: Cursor) -> bool:
 def _function_flags(decl: Decl, cursor: Cursor, origin: int, in_source: bool) -> int:
     if decl.kind < 0 or decl.is_lambda:
         return Flag.SHARED | (Flag.LAMBDA if decl.is_lambda else 0)
+    if decl.kind in K.OBJC_MEMBERS:
+        return objective_c.member_flags(decl)
     # An instance in a source file may be the only one, made for other units to call.
     shared = clang.is_inlined(cursor) or (not in_source and _is_instance(cursor))
     flags = Flag.SHARED if shared else 0
@@ -325,10 +354,6 @@ def _is_builtin(decl: Decl) -> bool:
 
 def _has_c_linkage(function: Decl) -> bool:
     return clang.mangled_name(function.cursor).lstrip("_") == function.spelling.lstrip("_")
-
-
-def _mentions_torch(function: Decl) -> bool:
-    return _TORCH_TYPE.search(clang.type_spelling(clang.type_of(function.cursor))) is not None
 
 
 def _is_dead_end(decl: Decl) -> bool:

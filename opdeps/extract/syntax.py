@@ -166,6 +166,15 @@ def _repair_member(node: Node) -> None:
         node.children = [c for c in node.children if clang.extent(c.cursor).begin in (begin, 0)][:1]
 
 
+def _repair_message(node: Node) -> None:
+    node.target = clang.referenced(node.cursor)
+
+
+def _repair_block(node: Node) -> None:
+    """The body is inside a declaration, which would pass for a structured binding."""
+    node.children = [body for declaration in node.children for body in declaration.children]
+
+
 def split_if(node: Node) -> tuple[list[Node], Node, list[Node]] | None:
     """The init-statement and variable, the condition, and the one or two branches."""
     parts, test = node.children, -2 - hidden.has_else(node.cursor)
@@ -204,6 +213,8 @@ _REPAIRS = {
     K.VAR: _repair_variable,
     K.DECL_REF: _repair_name,
     K.MEMBER_REF: _repair_member,
+    K.OBJC_MESSAGE: _repair_message,
+    K.OBJC_BLOCK: _repair_block,
     K.IF: _repair_if,
     **dict.fromkeys(K.CASTS, _repair_cast),
 }

@@ -1,0 +1,48 @@
+"""The Objective-C in a .mm file.
+
+Its runtime can call any method by name, from code that we never see, so each is an export. So is
+each instance variable and property of a C++ class, which that runtime constructs and copies.
+
+A message is a virtual call of its selector, which every method of that name overrides. A block is
+read as part of the function that writes it.
+"""
+
+from opdeps.extract import clang, syntax
+from opdeps.extract.carriers import mentions_torch
+from opdeps.extract.clang import Cursor, K, T
+from opdeps.extract.declarations import Decl
+from opdeps.extract.syntax import Node
+from opdeps.facts import Flag
+
+
+def is_entry_point(member: Cursor) -> bool:
+    if member.kind in K.OBJC_METHODS:
+        return bool(clang.is_definition(member))
+    return member.kind in K.OBJC_DATA and clang.type_of(member).kind in (T.RECORD, *T.ARRAYS)
+
+
+def member_flags(member: Decl) -> int:
+    runs_at_load = member.kind == K.OBJC_CLASS_METHOD and member.spelling == "load"
+    return Flag.EXPORTED | (Flag.LOAD_TIME if runs_at_load else 0)
+
+
+def selector_flags(selector: Decl) -> int:
+    """With none of PyTorch's types, it may well be implemented in plain Objective-C or Swift."""
+    method = selector.cursor
+    types = [clang.type_of(clang.argument(method, i)) for i in range(clang.argument_count(method))]
+    needs_torch = any(map(mentions_torch, [*types, clang.result_type(method)]))
+    return Flag.VIRTUAL | (0 if needs_torch else Flag.FOREIGN)
+
+
+def captured(block: Node) -> list[Node]:
+    """The mentions of variables that a block copies from the function around it."""
+    nodes = syntax.walk(block.children)
+    own = {node.cursor.decl for node in nodes if node.kind == K.VAR}
+    return [
+        node
+        for node in nodes
+        if node.kind == K.DECL_REF
+        and node.target.kind in (K.VAR, K.PARAMETER)
+        and node.target.decl not in own
+        and clang.has_global_storage(node.target) != 1
+    ]
