@@ -100,7 +100,7 @@ callable:
 
 # An expression of type Tensor, computed from the tensor ARG.
 value:
-  leaf: {weight: 2, last: true, use: "Tensor(`leaf ARG`)"}
+  leaf: {weight: 2, last: true, use: "Tensor(((void)`leaf ARG`, ARG))"}
   function_result:
     define: LOCAL Tensor f$(const Tensor& x) { `run` return x; }
     use: f$(ARG)
