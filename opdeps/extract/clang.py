@@ -224,6 +224,7 @@ cursor_template_kind = _int_function("Cursor_getTemplateArgumentKind", Cursor, c
 _type_of = _type_function("getCursorType", Cursor)
 _result_type = _type_function("getCursorResultType", Cursor)
 canonical_type = _type_function("getCanonicalType", Type)
+unqualified = _type_function("getUnqualifiedType", Type)
 pointee = _type_function("getPointeeType", Type)
 element_type = _type_function("getArrayElementType", Type)
 template_argument = _type_function("Type_getTemplateArgumentAsType", Type, c_uint)
@@ -294,6 +295,16 @@ def type_of(cursor: Cursor) -> Type:
 def result_type(function: Cursor) -> Type:
     """The canonical return type."""
     return canonical_type(_result_type(function))
+
+
+def parameter_types(function: Cursor) -> list[Type]:
+    """The canonical types."""
+    return [type_of(argument(function, i)) for i in range(argument_count(function))]
+
+
+def leads_to_function(type_: Type) -> bool:
+    """Whether it is a pointer or reference to one."""
+    return bool(canonical_type(pointee(type_)).kind == T.FUNCTION)
 
 
 def file_and_line(where: Location) -> tuple[int, int]:

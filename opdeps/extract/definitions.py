@@ -100,26 +100,41 @@ def _complete_constructor(context: Context, decl: Decl, definition: Definition) 
     }
     if record in written:  # It delegates to another constructor.
         return
-    if decl.spelling and decl.spelling != record.spelling:  # `using Base::Base`
-        count = clang.argument_count(decl.cursor)
-        for base in context.records.ancestry(record)[1:]:
-            if base.spelling == decl.spelling:
-                written.add(base)
-                definition.inherited += [
-                    declarations.of(constructor)
-                    for constructor in context.records.methods(base, K.CONSTRUCTOR)
-                    if clang.argument_count(constructor) == count
-                    and _parameter_types(constructor) == _parameter_types(decl.cursor)
-                ]
+    between = _inherit(context, decl, definition) if _is_inherited(decl, definition) else []
+    written.update(between, map(_subject, definition.inherited))
     memberwise = clang.is_defaulted(definition.cursor) and copies(definition.cursor)
-    _construct_parts(
-        context, record, COPY if memberwise else DEFAULT_CONSTRUCTION, written, definition
-    )
+    kind = COPY if memberwise else DEFAULT_CONSTRUCTION
+    for owner in (record, *between):
+        _construct_parts(context, owner, kind, written, definition)
+
+
+def _is_inherited(constructor: Decl, definition: Definition) -> bool:
+    """Whether it comes from `using Base::Base`. It then has the base's name, and a made-up body."""
+    if constructor.spelling != _subject(constructor).spelling:
+        return bool(constructor.spelling)
+    begin = clang.extent(definition.cursor).begin
+    is_unwritten = any(clang.extent(node.cursor).begin == begin for node in definition.body)
+    return is_unwritten and not clang.is_defaulted(definition.cursor)
+
+
+def _inherit(context: Context, constructor: Decl, definition: Definition) -> list[Decl]:
+    """Find the base's constructor. Return the classes on the way, whose other parts it makes."""
+    records, wanted = context.records, _parameter_types(constructor.cursor)
+    bases = records.ancestry(_subject(constructor))[1:]
+    definition.inherited = [
+        context.declarations.of(candidate)
+        for base in bases
+        if base.spelling == constructor.spelling
+        for candidate in records.methods(base, K.CONSTRUCTOR)
+        if _parameter_types(candidate) == wanted
+    ]
+    sources = set(map(_subject, definition.inherited))
+    return [base for base in bases if base not in sources and sources & {*records.ancestry(base)}]
 
 
 def _parameter_types(function: Cursor) -> list[int]:
-    count = clang.argument_count(function)
-    return [clang.type_of(clang.argument(function, i)).identity for i in range(count)]
+    """Without `const`, in which two declarations of one function may differ."""
+    return [clang.unqualified(type_).identity for type_ in clang.parameter_types(function)]
 
 
 def _implicit_construction(context: Context, record: Decl, kind: int) -> Definition:

@@ -1,4 +1,4 @@
-// Constructors that the standard library runs through its own base classes, unwritten.
+// Constructors that run unwritten, as the standard library's holders do through their bases.
 #include <ATen/core/Tensor.h>
 #include <torch/library.h>
 
@@ -46,6 +46,30 @@ void default_argument_of_copy(const Tensor&) {
   auto other = whole;
 }
 
+namespace base {
+struct Layer {
+  Layer() { input.floor(); }
+  Layer(const Tensor& x) { x.ceil(); }
+  Layer(int);
+};
+Layer::Layer(const int) { input.trunc(); }
+}  // namespace base
+struct Layer : base::Layer {
+  using base::Layer::Layer;
+};
+void inherited_from_namesake(const Tensor& x) { Layer layer(x); }
+
+struct Middle : base::Layer {
+  using Layer::Layer;
+  Tensor more = input.erf();
+};
+struct Last : Middle {
+  using Middle::Middle;
+};
+void inherited_twice(const Tensor& x) { Last last(x); }
+
+void inherited_const_parameter(const Tensor&) { Middle middle(1); }
+
 void array_length(const Tensor& x) { char room[x.log().numel()]; }
 
 #define DEFINE(name) m.def(#name, [](const Tensor& x) { name(input = x); })
@@ -59,6 +83,9 @@ TORCH_LIBRARY(holders, m) {
   DEFINE(copied_tuple);
   DEFINE(copied_optional);
   DEFINE(default_argument_of_copy);
+  DEFINE(inherited_from_namesake);
+  DEFINE(inherited_twice);
+  DEFINE(inherited_const_parameter);
   DEFINE(array_length);
 }
 
