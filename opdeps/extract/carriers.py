@@ -137,6 +137,10 @@ def mentions_torch(type_: clang.Type) -> bool:
     return _TORCH_TYPE.search(clang.type_spelling(type_)) is not None
 
 
+def takes_function_pointer(function: clang.Cursor) -> bool:
+    return any(map(clang.leads_to_function, clang.parameter_types(function)))
+
+
 def is_mutable(type_: clang.Type) -> bool:
     """Whether the holder of this pointer or reference may change what it refers to."""
     if type_.kind not in (T.POINTER, T.LVALUE_REFERENCE):

@@ -31,6 +31,7 @@ class Decl:
 
     __slots__ = (
         "api",
+        "calls_pointer",
         "cursor",
         "done",
         "inert",
@@ -57,6 +58,7 @@ class Decl:
         self.key = self.place = self.origin = 0
         self.is_closure = self.standard = self.done = False
         self.inert = False  # Walking it adds nothing to the facts. See Memo.
+        self.calls_pointer = False  # It may call a pointer that it is given.
         self.api: torch_api.Api | None = None
         self.operator: str | None = None
         self.outcomes: Outcomes | None = None  # Of a visited function, or of an enum.

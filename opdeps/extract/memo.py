@@ -9,14 +9,14 @@ from opdeps.paths import Layout
 
 @dataclass
 class Memo:
-    """`inert` has the flags and outcomes of functions that lead nowhere, by key.
+    """`inert` has the flags, outcomes and `calls_pointer` of functions that lead nowhere, by key.
 
     Only code in `files` is remembered. They are those of one precompiled header, so no macro can
     make them differ between the units that share it.
     """
 
     files: frozenset[int] = frozenset()
-    inert: dict[int, tuple[int, Outcomes | None]] = field(default_factory=dict)
+    inert: dict[int, tuple[int, Outcomes | None, bool]] = field(default_factory=dict)
 
 
 _MEMOS: dict[tuple[str | None, Layout], Memo] = {}

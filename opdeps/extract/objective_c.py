@@ -29,8 +29,9 @@ def member_flags(member: Decl) -> int:
 def selector_flags(selector: Decl) -> int:
     """With none of PyTorch's types, it may well be implemented in plain Objective-C or Swift."""
     method = selector.cursor
-    types = [clang.type_of(clang.argument(method, i)) for i in range(clang.argument_count(method))]
-    needs_torch = any(map(mentions_torch, [*types, clang.result_type(method)]))
+    needs_torch = any(
+        map(mentions_torch, [*clang.parameter_types(method), clang.result_type(method)])
+    )
     return Flag.VIRTUAL | (0 if needs_torch else Flag.FOREIGN)
 
 

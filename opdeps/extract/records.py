@@ -150,7 +150,17 @@ class Records:
             return self.callables(template_arguments(clang.type_of(record.cursor))[0])
         if record.name == "std::function" or record.name in torch_api.CODE_TYPES:
             return []
-        return self.named(record, "operator()")
+        return self.named(record, "operator()") + self._surrogates(record)
+
+    def _surrogates(self, record: Decl) -> list[Decl]:
+        """Its conversions to function pointers, which a call of the object goes through."""
+        owners = () if record.standard or record.is_closure else self.ancestry(record)
+        return [
+            self._declarations.of(conversion)
+            for owner in owners
+            for conversion in self.methods(owner, K.CONVERSION)
+            if clang.leads_to_function(clang.result_type(conversion))
+        ]
 
 
 def template_arguments(type_: clang.Type) -> list[clang.Type]:

@@ -22,7 +22,7 @@ from opdeps.extract.declarations import (
 from opdeps.extract.definitions import Definition
 from opdeps.extract.records import template_arguments
 from opdeps.extract.syntax import Node
-from opdeps.facts import Use
+from opdeps.facts import Flag, Use
 from opdeps.torch_api import Role
 
 _NO_KERNEL = frozenset({Role.IGNORE, Role.SAME, Role.LOOKUP, Role.OPERATOR_NAME})
@@ -36,6 +36,7 @@ class References:
     """`found` maps each target and use to the first cursor where it occurs.
 
     `mentions` has every cursor for each target, and `tags` those that name an AT_DISPATCH's tag.
+    `library_calls` has the calls of standard and system functions.
     """
 
     def __init__(self, context: Context, owner: Decl, definition: Definition) -> None:
@@ -45,6 +46,7 @@ class References:
         self.placed: dict[int, list[Cursor]] = {}  # Lowering fills it in. See Builder.
         self.nodes = syntax.walk(definition.trees)
         self.calls_pointer = False
+        self.library_calls: list[tuple[Decl, Node]] = []
         self.constructed: dict[Node, Decl] = {}
         self.virtual_calls: set[Node] = set()
         self.escapes: set[Node] = set()
@@ -99,7 +101,32 @@ class References:
         elif callee.kind != K.FUNCTION and self._is_virtual_call(node, callee):
             use = Use.VIRTUAL
             self.virtual_calls.add(node)
+        if callee.standard or callee.origin == Flag.SYSTEM:
+            self.library_calls.append((callee, node))
         self._add(callee, use, node.cursor)
+
+    def may_call_pointer(self, owner: Decl) -> bool:
+        """Whether it calls one, or has a library do so. The callees should have been visited."""
+        if self.calls_pointer:
+            return True
+        return any(
+            self._passes_callable(call, is_library=owner.standard)
+            for callee, call in self.library_calls
+            if callee.calls_pointer and callee.name not in torch_api.WRAPS_CALLABLE
+        )
+
+    def _passes_callable(self, call: Node, *, is_library: bool) -> bool:
+        """Streams and variants also call pointers, but only the library's own."""
+        receiver, passed = syntax.split_call(call)
+        for argument in (receiver, *passed) if receiver else passed:
+            name, type_ = syntax.strip(argument), clang.type_of(argument.cursor)
+            if name.kind == K.DECL_REF and name.target.kind == K.FUNCTION and not is_library:
+                if self._declarations.of(name.target).standard:  # As in `<< std::endl`.
+                    continue
+            is_code = self._context.carriers.of_type(type_) == Kind.CODE
+            if is_code or self._context.records.callables(type_):
+                return True
+        return False
 
     def _api_call(self, node: Node, callee: Decl) -> None:
         assert callee.api is not None

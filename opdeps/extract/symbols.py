@@ -6,7 +6,7 @@ demand, so of PyTorch's headers it reads only what is used, each template instan
 
 from opdeps import facts, ir, predicates, torch_api
 from opdeps.extract import clang, definitions, guards, objective_c, outcomes, statements, tags
-from opdeps.extract.carriers import Kind, mentions_torch
+from opdeps.extract.carriers import Kind, mentions_torch, takes_function_pointer
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.context import Context
 from opdeps.extract.declarations import (
@@ -139,7 +139,8 @@ class _Walk:
         if decl.operator:
             symbol.name, symbol.flags = decl.operator, Flag.OPERATOR
         elif key in self._memo.inert:
-            (symbol.flags, decl.outcomes), decl.inert = self._memo.inert[key], True
+            symbol.flags, decl.outcomes, decl.calls_pointer = self._memo.inert[key]
+            decl.inert = True
         elif decl.kind == K.FIELD:
             symbol.flags |= Flag.DATA | Flag.FIELD | Flag.DEFINED | Flag.MUTABLE
         elif decl.kind == K.VAR:
@@ -216,6 +217,7 @@ class _Walk:
             symbol.overrides.append(selector.key)
         if definition is None:
             self._declared_only(decl, symbol)
+            decl.calls_pointer = decl.kind > 0 and takes_function_pointer(decl.cursor)
             decl.inert = self._is_inert(symbol)
             return
         symbol.place, origin = self._declarations.locate(definition.cursor)
@@ -225,14 +227,15 @@ class _Walk:
         if symbol.flags & Flag.EXPORTED and not origin:
             self._export_interface(decl)
         references = References(context, decl, definition)
-        if references.calls_pointer and not decl.standard:
-            symbol.flags |= Flag.CALLS_POINTER
         needed = []
         for target, use in references.found:
             self.visit(target)
             needed += [] if _is_dead_end(target) or target.inert else [(target, use)]
         for method in definition.overriders:
             self.visit(method)
+        if references.may_call_pointer(decl):
+            decl.calls_pointer = True
+            symbol.flags |= 0 if decl.standard else Flag.CALLS_POINTER
         symbol.body = statements.lower(context, decl, definition, references)
         guarded = guards.find(self._declarations, decl, definition, references)
         for target, use in needed:
@@ -252,7 +255,7 @@ class _Walk:
         if self._is_inert(symbol) and not definition.overriders:
             decl.inert = all(target.inert for target, _ in references.found)
             if decl.inert and decl.kind > 0 and _is_external(decl.cursor):
-                self._memo.inert[symbol.key] = symbol.flags, decl.outcomes
+                self._memo.inert[symbol.key] = symbol.flags, decl.outcomes, decl.calls_pointer
 
     def _place(
         self, symbol: Symbol, subject: int, guarded: guards.Guards | None, cursors: list[Cursor]

@@ -86,6 +86,9 @@ def _repair_call(node: Node) -> None:
         del node.children[: len(node.children) - clang.argument_count(node.cursor)]
     if not node.children or callee.kind not in K.FUNCTIONS:
         return
+    if _calls_result(node):
+        node.target = node.cursor
+        return
     parameter = clang.argument_count(callee)
     for position in reversed(range(len(node.children))):
         child = node.children[position]
@@ -94,6 +97,16 @@ def _repair_call(node: Node) -> None:
             return
         if default := default_value(clang.argument(callee, parameter)):
             child.children.append(default)
+
+
+def _calls_result(call: Node) -> bool:
+    """libclang takes `choose()(x)` for a second call of `choose`, not of what that returns."""
+    inner = strip(call.children[0])
+    return (
+        inner.kind == K.CALL
+        and clang.leads_to_function(clang.type_of(call.children[0].cursor))
+        and clang.referenced(inner.cursor).decl == call.target.decl
+    )
 
 
 def _repair_init_list(node: Node) -> None:
