@@ -135,8 +135,8 @@ class ApiCall:
             self._found.lookups.append((operator, self._path))
             self._memory.add(self._result, [Handle(operator, self._call.place)])
         # A variable may pass through values that are no names, such as the empty string.
-        has_name = bool(operators) or self._awaits_caller
-        for name in (name for name in names if not (name.whole and has_name)):
+        unknown = [name for name in names if not name.whole]
+        for name in unknown if unknown or operators or self._awaits_caller else names:
             message = f"the name of the operator looked up here {_mystery(name)}"
             self._found.unresolved.append(Unresolved("dynamic-name", message, self._path))
 
