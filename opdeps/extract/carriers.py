@@ -138,7 +138,9 @@ def mentions_torch(type_: clang.Type) -> bool:
 
 
 def takes_function_pointer(function: clang.Cursor) -> bool:
-    return any(map(clang.leads_to_function, clang.parameter_types(function)))
+    """Not a reference: `std::forward` takes those, and clang gives it no body."""
+    types = clang.parameter_types(function)
+    return any(type_.kind == T.POINTER and clang.leads_to_function(type_) for type_ in types)
 
 
 def is_mutable(type_: clang.Type) -> bool:

@@ -46,6 +46,8 @@ AT_LOAD(seventh, getter()(x));
 pthread_once_t once = PTHREAD_ONCE_INIT;
 const int eighth = pthread_once(&once, by_c_library);
 
+void square(int, const Tensor& x) { x.square(); }
+const auto only_bound = std::bind(square, 0, std::placeholders::_1);
 std::vector<Step> steps;
 const bool stored = (steps.push_back(only_stored), true);
 
@@ -58,7 +60,7 @@ std::function<void(const Tensor&)> erased;
 const bool installed = (erased = Surrogate(), true);
 
 TORCH_LIBRARY(loading, m) {
-  m.def("stored", [](const Tensor& x) { steps.front()(x); });
+  m.def("stored", [](const Tensor& x) { steps.front()(x), only_bound(x); });
   m.def("surrogate", [](const Tensor& x) { erased(x); });
 }
 
