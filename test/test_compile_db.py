@@ -117,7 +117,7 @@ def test_each_arch_is_parsed_and_a_missing_sdk_is_told(project):
 def test_the_language_is_the_one_that_the_command_says(project):
     for name in ("a.c", "b.inc"):
         project.write(f"src/{name}", "namespace fine {}\n")
-    project.write("src/c.mm", "@interface Fine\n@end\n")
+    project.write("src/c.mm", "@interface Fine\n@end\nauto block = ^{};\n")
     for name in ("gpu.cu", "gpu.cpp", "start.S", "view.m", "pch.h"):
         project.write(f"src/{name}", "#error not to be parsed\n")
     database(

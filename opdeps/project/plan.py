@@ -142,6 +142,8 @@ def command(
     options = [*_ALWAYS, *(option for layer in layers for option in layer.options)]
     if sources.language_of(source) == sources.Language.HEADER:
         options.insert(0, "-xc++")
+    if source.endswith(".mm") or "-xobjective-c++" in options:  # Apple's clang has them on.
+        options.insert(0, "-fblocks")
     is_c = is_c_source(source, options)
     standards = [s for layer in layers if (s := layer.standard) and ("++" in s) != is_c]
     if standards or not is_c:
