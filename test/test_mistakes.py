@@ -1,5 +1,6 @@
 """Slips on the command line cost no file, and give no false comfort."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -75,6 +76,50 @@ def test_a_source_in_a_new_folder_outdates_the_graph(project):
     project.write("src/notes/deep/b.cpp", "")
     run = project.run("check")
     assert (run.code, "src has changed" in run.stdout) == (1, True)
+
+
+def configure(root, flag):
+    entry = {"directory": str(root / "build"), "file": str(root / "src/a.cpp")}
+    entry["arguments"] = ["c++", flag, "@flags.rsp", "-c", entry["file"]]
+    (root / "build/compile_commands.json").write_text(json.dumps([entry]))
+
+
+@pytest.fixture
+def configured(project):
+    project.write("src/a.cpp", "")
+    project.write("build/flags.rsp", "-DA")
+    configure(project.root, "-DB")
+    assert project.analyze().code == 0
+    assert project.run("check", "--update").code == 0
+    return project
+
+
+def test_other_flags_outdate_the_graph(configured):
+    configure(configured.root, "-DC")
+    run = configured.run("check")
+    assert (run.code, "compile_commands.json has changed" in run.stdout) == (1, True)
+    configure(configured.root, "-DB")
+    configured.write("build/flags.rsp", "-DC")
+    assert "build/flags.rsp changed since" in configured.run("why", "aten::sin").stderr
+
+
+def test_only_settings_of_the_analysis_outdate_the_graph(configured):
+    configured.write("opdeps.toml", "jobs = 1\n[check]\nmax-new-operators = 3")
+    assert configured.run("check").code == 0
+    for setting in ('flags = ["-DC"]', '[keys]\nkeep = ["CUDA"]'):
+        configured.write("opdeps.toml", setting)
+        run = configured.run("check")
+        assert (run.code, "opdeps.toml has changed" in run.stdout) == (1, True)
+        configured.analyze()
+        assert configured.run("check").code == 0
+
+
+def test_a_graph_outlasts_a_move_and_a_cleaned_build(configured, tmp_path_factory):
+    configured.root = shutil.copytree(configured.root, tmp_path_factory.mktemp("moved") / "app")
+    configure(configured.root, "-DB")
+    assert configured.run("check").code == 0
+    shutil.rmtree(configured.root / "build")
+    assert configured.run("check").code == 0
 
 
 def test_a_closed_pipe_is_not_taken_for_a_finding():

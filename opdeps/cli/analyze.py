@@ -14,6 +14,7 @@ from opdeps.errors import OpdepsError
 
 if TYPE_CHECKING:
     from opdeps.analysis import Analysis
+    from opdeps.graph.freshness import Setup
     from opdeps.graph.network import Network
     from opdeps.select.selection import Selection
 
@@ -97,7 +98,7 @@ def analyze(
     from opdeps import analysis, atomic, machine, upkeep
     from opdeps.cli import planning, selecting
     from opdeps.extract.runner import Limits
-    from opdeps.graph import bundled
+    from opdeps.graph import bundled, freshness
     from opdeps.graph.network import Network
 
     project = planning.Project.at(paths, config_file)
@@ -142,7 +143,8 @@ def analyze(
             )
     except OpdepsError as error:
         mistake = error  # It is about the roots, and the graph is still worth having.
-    _write(result, network, outcome, output, project.paths)
+    setup = freshness.Setup(planned.flag_files, project.root, found)
+    _write(result, network, outcome, output, project.paths, setup)
     if mistake:
         raise mistake
     _finish(network, outcome, output, lines, has_models=bool(inputs))
@@ -156,6 +158,7 @@ def _write(
     outcome: "tuple[Selection, list[str]] | None",
     output: Path,
     paths: tuple[Path, ...],
+    setup: "Setup",
 ) -> None:
     """All the files or none, so that a selection always belongs to the graph beside it."""
     from opdeps import atomic, signals
@@ -165,7 +168,7 @@ def _write(
     graph = output / store.FILE_NAME
     files = {graph: result.encoded, output / OP_DEPS_FILE: export.op_deps(network).encode()}
     if not result.graph.is_pytorch:
-        files |= freshness.recorded(graph, result.encoded, result.files, paths)
+        files |= freshness.recorded(graph, result.encoded, result.files, paths, setup)
     if outcome:
         files[output / SELECTION_FILE] = formats.FORMATS[formats.DEFAULT].render(*outcome).encode()
     with signals.held():

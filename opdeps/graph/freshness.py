@@ -1,4 +1,4 @@
-"""Notices when a graph is older than its sources.
+"""Notices when a graph is older than its sources, or than the flags and settings that made it.
 
 The record is a file of its own beside the graph, since a graph's bytes may not depend on where the
 sources are.
@@ -7,15 +7,28 @@ sources are.
 import hashlib
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from opdeps import atomic
+import msgspec
+
+from opdeps import atomic, config
+from opdeps.errors import OpdepsError
 from opdeps.project.sources import SOURCE_SUFFIXES, files_under
 
 _SUFFIX = ".sources"
 _VERSION = 1
 _BELOW = "*"
+_SETTINGS = ("torch", "build_dir", "targets", "flags", "exclude", "keys", "exports", "resolve")
+
+
+class Setup(NamedTuple):
+    """What shaped a graph besides its sources. Settings were sought from `root`."""
+
+    flag_files: tuple[Path, ...]
+    root: Path
+    config: config.Config
 
 
 def _short(data: bytes) -> str:
@@ -47,12 +60,30 @@ def _source_folders(top: Path) -> set[str]:
     return found
 
 
+def _flags_digest(file: Path, folder: Path) -> str | None:
+    """Builds write absolute paths, so the part that moves with the graph is left out."""
+    try:
+        shared = os.path.commonpath([file, folder])
+        return _short(file.read_bytes().replace(os.fsencode(shared.rstrip(os.sep)), b""))
+    except (OSError, ValueError):
+        return None
+
+
+def _settings_digests(settings: config.Settings) -> dict[str, str]:
+    names = (*_SETTINGS, *(("sources",) if settings.sources else ()))
+    return {name: _short(msgspec.json.encode(getattr(settings, name))) for name in names}
+
+
 def _record_of(graph: Path) -> Path:
     return graph.with_name(f".{graph.name}{_SUFFIX}")
 
 
 def recorded(
-    graph: Path, content: bytes, sources: Iterable[str], trees: Iterable[Path] = ()
+    graph: Path,
+    content: bytes,
+    sources: Iterable[str],
+    trees: Iterable[Path] = (),
+    setup: Setup | None = None,
 ) -> dict[Path, bytes]:
     """The file that goes beside a graph that is about to be written. `trees` were searched."""
     folder = graph.parent.resolve()
@@ -62,6 +93,11 @@ def recorded(
     files += sorted({str(f / _BELOW) for tree in trees for f in above if f.is_relative_to(tree)})
     digests = {os.path.relpath(file, folder): _digest(Path(file)) for file in files}
     record = {"version": _VERSION, "graph": _short(content), "sources": digests}
+    if setup:
+        flag_files = sorted(Path(os.path.abspath(file)) for file in setup.flag_files)
+        record["flags"] = {os.path.relpath(f, folder): _flags_digest(f, folder) for f in flag_files}
+        place = os.path.relpath(setup.config.file or setup.root, folder)
+        record["settings"] = {place: _settings_digests(setup.config.settings)}
     return {_record_of(graph): json.dumps(record, indent=0).encode()}
 
 
@@ -69,21 +105,44 @@ def record(graph: Path, sources: Iterable[str]) -> None:
     atomic.write_all(recorded(graph, graph.read_bytes(), sources))
 
 
-def sources(graph: Path) -> dict[str, str | None]:
-    """The absolute path of each source, and its digest when the graph was written."""
+def _part(graph: Path, name: str) -> dict[str, Any]:
     try:
         record = json.loads(_record_of(graph).read_bytes())
         is_current = record["version"] == _VERSION and record["graph"] == _digest(graph)
-        known = record["sources"] if is_current else {}
-        return {os.path.normpath(graph.parent.resolve() / name): was for name, was in known.items()}
+        known = record[name] if is_current else {}
+        return {os.path.normpath(graph.parent.resolve() / file): was for file, was in known.items()}
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return {}
 
 
+def sources(graph: Path) -> dict[str, str | None]:
+    """The absolute path of each source, and its digest when the graph was written."""
+    return _part(graph, "sources")
+
+
 def changed(graph: Path) -> list[str]:
-    """The sources that differ now. None do for a graph that was moved away from them."""
+    """The files that differ now. None do for a graph that was moved away from its sources."""
     files = sources(graph)
     now = {file: _digest(Path(file)) for file in files}
-    is_at_home = any(digest and os.path.isfile(file) for file, digest in now.items())
+    if not any(digest and os.path.isfile(file) for file, digest in now.items()):
+        return []
     differing = (file.removesuffix(os.sep + _BELOW) for file in files if now[file] != files[file])
-    return list(dict.fromkeys(differing)) if is_at_home else []
+    return list(dict.fromkeys([*differing, *_changed_setup(graph)]))
+
+
+def _changed_setup(graph: Path) -> Iterator[str]:
+    """A file that is gone tells nothing, since build folders are cleaned and not passed on."""
+    for file, was in _part(graph, "flags").items():
+        if _flags_digest(Path(file), graph.parent.resolve()) not in (was, None):
+            yield file
+    for place, was in _part(graph, "settings").items():
+        if not (os.path.exists(place) and isinstance(was, dict)):
+            continue
+        try:
+            found = (config.find if os.path.isdir(place) else config.load)(Path(place))
+        except OpdepsError:
+            yield place
+            continue
+        now = _settings_digests(found.settings)
+        if any(now.get(name) != digest for name, digest in was.items()):
+            yield str(found.file or place)

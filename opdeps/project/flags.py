@@ -58,12 +58,13 @@ class Flags:
     target: str | None = None
     sysroot: str | None = None
     architectures: list[str] = field(default_factory=list)
+    response_files: list[Path] = field(default_factory=list, compare=False)
 
 
 def parse(arguments: list[str], folder: str) -> Flags:
     """Read the flags of a command that runs in `folder`."""
     flags = Flags()
-    for word, value in _pairs(arguments, folder):
+    for word, value in _pairs(arguments, folder, flags.response_files):
         if value is not None:
             _take(flags, word, value, folder)
         elif word.startswith(("-std=", "--std=")):
@@ -82,15 +83,18 @@ def parse(arguments: list[str], folder: str) -> Flags:
 
 def language(arguments: list[str], folder: str) -> str | None:
     """What -x says that the source is in."""
-    named = [value for word, value in _pairs(arguments, folder) if word == "-x" and value != "none"]
+    pairs = _pairs(arguments, folder, [])
+    named = [value for word, value in pairs if word == "-x" and value != "none"]
     return named[-1] if named else None
 
 
-def _pairs(arguments: list[str], folder: str) -> Iterator[tuple[str, str | None]]:
+def _pairs(
+    arguments: list[str], folder: str, opened: list[Path]
+) -> Iterator[tuple[str, str | None]]:
     """Each flag, with its value if it takes one. One whose value is empty is left out."""
     words = (
         part
-        for word in _expand(arguments, folder, [])
+        for word in _expand(arguments, folder, opened)
         for part in (word.split(",")[1:] if word.startswith("-Wp,") else [word])
         if part not in ("-Xclang", "-Xpreprocessor")
     )

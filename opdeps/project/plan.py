@@ -22,11 +22,14 @@ _STANDARD_HINT = re.compile(r"(?:CXX_STANDARD\s+|cxx_std_|-std=(?:c|gnu)\+\+)(2[
 
 @dataclass
 class Plan:
+    """`flag_files` are the compile database and the response files that the commands came from."""
+
     layout: Layout
     commands: list[Command]
     torch_version: str | None
     is_pytorch: bool = False
     finder: sources.HeaderFinder | None = None
+    flag_files: tuple[Path, ...] = ()
 
 
 def make(request: Request) -> Plan:
@@ -61,7 +64,10 @@ def make(request: Request) -> Plan:
         commands += commands_for([units.Unit(header, None) for header in loose])
     _require_units(request, bool(commands))
     finder = sources.HeaderFinder(request.root, partial(is_wanted, request))
-    return Plan(layout, list(dict.fromkeys(commands)), install.version, finder=finder)
+    flag_files = {file for each in given for file in each.response_files}
+    flag_files |= {request.root / found.database} if found.database else set()
+    commands = list(dict.fromkeys(commands))
+    return Plan(layout, commands, install.version, finder=finder, flag_files=(*flag_files,))
 
 
 def _require_units(request: Request, has_any: bool) -> None:
