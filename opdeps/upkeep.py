@@ -18,7 +18,7 @@ KINDS = {
 _OURS = re.compile(
     r"\.?([0-9a-f]{32})(\..*)?"
 )  # The cache may be a folder with other things in it.
-_IN_USE_SECONDS = 3600
+IN_USE_SECONDS = 3600
 _STALE_SECONDS = 7 * 86400
 
 
@@ -64,7 +64,7 @@ def trim(folder: Path, limit: int) -> list[Entry]:
     found, removed = sorted(entries(folder), key=order), []
     excess = sum(entry.bytes for entry in found) - limit
     # A run can do without any other kind, but may be reading generated sources at this moment.
-    for entry in (e for e in found if e.kind != "generated" or e.age > _IN_USE_SECONDS):
+    for entry in (e for e in found if e.kind != "generated" or e.age > IN_USE_SECONDS):
         if excess > 0:
             with contextlib.suppress(OSError):
                 remove(entry)

@@ -121,22 +121,27 @@ def touch(path: Path | str) -> None:
 
 
 class FactCache:
-    """It looks at each file once, so one instance serves one run."""
+    """It looks at each file once, so one instance serves one run.
 
-    def __init__(self, folder: Path, layout: Layout) -> None:
-        self._folder, self._layout = folder / "facts", layout
-        self._state_of = cache(lambda name: fingerprint(layout.local(os.fsdecode(name)))[0])
+    An entry is named by a unit's command, or by any `key`. Without a layout, entries do not move.
+    """
+
+    def __init__(self, folder: Path, layout: Layout | None = None) -> None:
+        self._folder, self._layout = folder / "facts", layout or Layout(os.sep)
+        self._state_of = cache(lambda name: fingerprint(self._layout.local(os.fsdecode(name)))[0])
         self._states = cache(
             lambda names: digest(b"".join(map(self._state_of, names.split(b"\0"))))
         )
 
-    def path(self, command: Command) -> Path:
+    def path(self, name: Command | str) -> Path:
         """Each content of the source has an entry, so that branches do not evict each other."""
-        return self._folder / key(unit_key(command, self._layout), fingerprint(command.source)[0])
+        if isinstance(name, str):
+            return self._folder / name
+        return self._folder / key(unit_key(name, self._layout), fingerprint(name.source)[0])
 
-    def load(self, command: Command) -> bytes | None:
+    def load(self, name: Command | str) -> bytes | None:
         """The encoded facts, if they are there, whole and current."""
-        path = self.path(command)
+        path = self.path(name)
         try:
             entry = msgspec.msgpack.decode(path.read_bytes(), type=_Entry)
             states = b"".join(map(self._states, entry.watched.split(b"\0\0")))
@@ -149,7 +154,7 @@ class FactCache:
 
     def save(
         self,
-        command: Command,
+        name: Command | str,
         facts: bytes,
         inputs: Iterable[str],
         absent: Iterable[str],
@@ -167,7 +172,7 @@ class FactCache:
             watched = os.fsencode("\0\0".join(map("\0".join, folders.values())))
             whole = b"".join(digest(b"".join(files.values())) for files in folders.values())
             entry = _Entry(watched, digest(whole), facts, digest(watched + facts))
-            atomic.write(self.path(command), msgspec.msgpack.encode(entry))
+            atomic.write(self.path(name), msgspec.msgpack.encode(entry))
 
 
 @cache

@@ -16,12 +16,13 @@ from typing import NamedTuple
 
 import msgspec
 
-from opdeps import atomic, torch_api
+from opdeps import atomic, torch_api, upkeep
 from opdeps.extract import cache as facts_cache
 from opdeps.paths import Layout
 from opdeps.project.command import Command
 from opdeps.project.includes import Scan
 
+_KEPT = 8
 _BUILD_COST = 1.5  # Of a header, in parses of it.
 FEW_UNITS = 8
 _WORD, _COMMENT = re.compile(rb"\w+"), re.compile(rb"//[^\n]*")
@@ -55,10 +56,10 @@ class Header(msgspec.Struct, frozen=True):
     Clang does not check that the file is whole, so it has a `checksum`.
     """
 
-    recipe: Recipe
     path: str | None
-    inputs: list[str]
-    state: bytes
+    inputs: dict[str, tuple[int, int, int] | None]  # Each with its stamp.
+    recipe: Recipe | None = None
+    state: bytes = b""
     checksum: int = 0
 
 
@@ -151,7 +152,7 @@ class Store:
         self._shadows = cache(self._find_shadow)
         self._loaded: dict[str, Header] = {}
 
-    def _state(self, inputs: list[str]) -> bytes:
+    def _state(self, inputs: Iterable[str]) -> bytes:
         return facts_cache.digest(b"".join(map(self._state_of, inputs)))
 
     def _read(self, record: Path) -> Header | None:
@@ -164,7 +165,7 @@ class Store:
         """The current headers, from any run, that serve one of these."""
         wanted = set(wanted)
         records = map(self._read, self.folder.glob("*.inputs")) if wanted else ()
-        recipes = (header.recipe for header in records if header)
+        recipes = (header.recipe for header in records if header and header.recipe)
         return [r for r in recipes if any(map(r.serves, wanted)) and self.load(r)]
 
     def load(self, recipe: Recipe) -> Header | None:
@@ -186,17 +187,27 @@ class Store:
             atomic.write(path, os.fsencode(recipe.text))
         return path
 
-    def add(self, recipe: Recipe, path: str | None, inputs: list[str], started_ns: int) -> None:
+    def add(
+        self, recipe: Recipe, path: str | None, inputs: list[str], started_ns: int | None = None
+    ) -> None:
         """One whose inputs were written while it was being built is not used."""
-        state = facts_cache.digest(b"".join(map(_state_of, inputs)))
-        if any(facts_cache.fingerprint(file)[1] >= started_ns for file in inputs):
+        stamps = {file: facts_cache.stamp(file) for file in inputs}
+        state = facts_cache.digest(b"".join(map(_state_of, stamps)))
+        if started_ns and any(facts_cache.fingerprint(file)[1] >= started_ns for file in inputs):
             path = None
-        header = Header(recipe, path, inputs, state, (_checksum(path) if path else None) or 0)
+        header = Header(path, stamps, recipe, state, (_checksum(path) if path else None) or 0)
         self._loaded[recipe.name] = header
         if path:
             with contextlib.suppress(UnicodeEncodeError):  # A path or a flag is not UTF-8.
                 record = msgspec.msgpack.encode(header)
                 facts_cache.write_sealed(self.folder / f"{recipe.name}.inputs", record)
+
+    def evict(self) -> None:
+        """Keep only the headers used lately. `upkeep.trim` bounds the whole cache instead."""
+        found = (entry for entry in upkeep.entries(self.folder.parent) if entry.kind == "headers")
+        for entry in sorted(found, key=lambda entry: entry.age)[_KEPT:]:
+            if entry.age > upkeep.IN_USE_SECONDS:
+                upkeep.remove(entry)
 
     def exact_recipe(self, plain: Recipe, command: Command, scan: Scan) -> Recipe | None:
         """Adapt a built recipe to what the unit does first, or return None if that is unsafe."""

@@ -139,8 +139,8 @@ class _Walk:
         if decl.operator:
             symbol.name, symbol.flags = decl.operator, Flag.OPERATOR
         elif key in self._memo.inert:
-            symbol.flags, decl.outcomes, decl.calls_pointer = self._memo.inert[key]
-            decl.inert = True
+            symbol.flags, decl.inert = self._memo.inert[key], True
+            decl.outcomes, decl.calls_pointer = self._memo.traits.get(key, (None, False))
         elif decl.kind == K.FIELD:
             symbol.flags |= Flag.DATA | Flag.FIELD | Flag.DEFINED | Flag.MUTABLE
         elif decl.kind == K.VAR:
@@ -255,7 +255,8 @@ class _Walk:
         if self._is_inert(symbol) and not definition.overriders:
             decl.inert = all(target.inert for target, _ in references.found)
             if decl.inert and decl.kind > 0 and _is_external(decl.cursor):
-                self._memo.inert[symbol.key] = symbol.flags, decl.outcomes, decl.calls_pointer
+                self._memo.inert[symbol.key] = symbol.flags
+                self._memo.traits[symbol.key] = decl.outcomes, decl.calls_pointer
 
     def _place(
         self, symbol: Symbol, subject: int, guarded: guards.Guards | None, cursors: list[Cursor]

@@ -62,7 +62,7 @@ def link(units: Iterable[UnitFacts], policy: Policy) -> Graph:
 
     reach = Reach((entry for group in entries.values() for entry in group), links)
     for name, group in entries.items():
-        for leaf, paths in reach.leaves(group).items():
+        for leaf, paths in reach.ways(group).items():
             ways = [Way(conditions.names(mask), calls.chain(path)) for mask, path in paths.items()]
             _add_leaf(graph.nodes[name], leaf, model.least(ways) if ways[1:] else (ways[0],))
     for node in () if policy.is_pytorch else graph.nodes.values():

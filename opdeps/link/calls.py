@@ -4,7 +4,7 @@ Its leaves are operator names, PyTorch symbols whose bodies are out of sight, an
 for the selection to go by, dtype tags and the making of special tensors.
 """
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -116,7 +116,7 @@ class CallGraph:
             if not symbol.flags & (Flag.DEFINED | Flag.SYSTEM):
                 yield from self._out_of_sight(symbol)
 
-    def reference_links(self, key: int, reference: tuple[int, int, int]) -> Iterable[Link]:
+    def reference_links(self, key: int, reference: tuple[int, int, int]) -> Iterator[Link]:
         target, use, place = reference
         symbol = self.program.symbols[key]
         ways = symbol.guards.get(target) if symbol.guards else None
@@ -124,12 +124,12 @@ class CallGraph:
         if callees := origins.ONLY_FOR.get(symbol.name):
             only_for = callees.get("") or callees.get(self.program.symbols[target].name)
         if not (ways or only_for):
-            return self._uses(key, target, use, place)
-        return [
+            return iter(self._uses(key, target, use, place))
+        return (
             link._replace(needs=mask | _mask(only_for))
             for mask, place in ways or [(0, place)]
             for link in self._uses(key, target, use, place)
-        ]
+        )
 
     def _uses(self, key: int, target: int, use: int, place: int) -> list[Link]:
         path, symbol = ((key, place),), self.program.symbols.get(target)

@@ -8,7 +8,7 @@ need a unit of their own.
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -54,21 +54,36 @@ class Macro(NamedTuple):
     line: str | None
 
 
+class _Heavy(Mapping[str, int]):
+    """Worked out on first use, since only a unit that is parsed needs to know."""
+
+    def __init__(self) -> None:
+        self.includes: list[tuple[Callable[[], list[str]], int]] = []
+
+    @cached_property
+    def _found(self) -> dict[str, int]:
+        return {name: before for within, before in reversed(self.includes) for name in within()}
+
+    def __getitem__(self, name: str) -> int:
+        return self._found[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._found)
+
+    def __len__(self) -> int:
+        return len(self._found)
+
+
 @dataclass
 class Scan:
-    """`includes` list the heavy headers in each of PyTorch's, after so many `macros`."""
+    """`heavy` maps a header to how many `macros` come before it."""
 
-    includes: list[tuple[Callable[[], list[str]], int]] = field(default_factory=list)
+    heavy: Mapping[str, int] = field(default_factory=dict)
     macros: list[Macro] = field(default_factory=list)
     missing: list[tuple[str, str]] = field(default_factory=list)  # Header and includer.
     absent: set[str] = field(default_factory=set)
     files: set[str] = field(default_factory=set)  # The source, and the project's headers.
     opaque: bool = False  # Something came up that makes hoisting any later header unsafe.
-
-    @cached_property
-    def heavy(self) -> dict[str, int]:
-        """Each, and how many `macros` come before it. Only a unit that is parsed needs to know."""
-        return {name: before for within, before in reversed(self.includes) for name in within()}
 
 
 def _without_comment(match: re.Match[str]) -> str:
@@ -214,7 +229,8 @@ class Scanner:
         return found
 
     def scan(self, command: Command) -> Scan:
-        scan, seen = Scan(), set[tuple[str, bool]]()
+        heavy = _Heavy()
+        scan, seen = Scan(heavy), set[tuple[str, bool]]()
         search = self._search(tuple(command.search_path()), _defined(command.options))
 
         def read(path: str, reached: bool) -> None:
@@ -249,7 +265,7 @@ class Scanner:
             elif self._is_torch(path):
                 if certain and not scan.opaque:
                     within = partial(self._heavy_within, search, match[1], path)
-                    scan.includes.append((within, len(scan.macros)))
+                    heavy.includes.append((within, len(scan.macros)))
             elif not self._is_system(path):
                 read(path, certain)
 
