@@ -2,13 +2,19 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+# Modules are compiled as they are first used, and the tests start Python hundreds of times.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test test-all lint
 
 demo: $(VENV)/installed
 	$(BIN)/opdeps analyze examples/audio_ops/src
 	$(BIN)/opdeps why aten::hann_window --from audio::log_mel
 
 test: $(VENV)/installed
+	$(BIN)/pytest -n auto -m 'not slow'
+
+test-all: $(VENV)/installed
 	$(BIN)/pytest -n auto
 
 lint: $(VENV)/installed
@@ -18,5 +24,5 @@ lint: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet -e '.[dev]'
+	$(BIN)/pip install --quiet --no-compile -e '.[dev]'
 	touch $@

@@ -286,6 +286,7 @@ def test_edit_to_a_header_reparses_only_its_includers(project):
     assert "1 cached" in run.stdout
 
 
+@pytest.mark.slow
 def test_new_header_earlier_on_the_path_and_new_flags_are_noticed(project):
     project.source(PICKS)
     project.write(

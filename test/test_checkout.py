@@ -9,6 +9,7 @@ import pytest
 
 from opdeps.project.checkout import _THIRD_PARTY
 
+pytestmark = pytest.mark.xdist_group("checkout")
 INCLUDE = Path(find_spec("torch").origin).parent / "include"
 FLAGS = ("--", f"-I{INCLUDE}", "-Iheaders", "-std=c++20")
 HEAD = "#include <ATen/core/Tensor.h>\n#include <torch/library.h>\n"
@@ -73,10 +74,19 @@ def checkout(project):
     return project.root / "pytorch"
 
 
+@pytest.fixture
+def own_cache(project):
+    """It has nothing generated yet, but shares the facts of units, which take long to get."""
+    (project.cache_dir / "facts").mkdir(parents=True, exist_ok=True)
+    (project.root / "cache").mkdir()
+    (project.root / "cache/facts").symlink_to(project.cache_dir / "facts")
+
+
 def analyze(project, *arguments):
     return project.run("analyze", "pytorch", "--allow-incomplete", *arguments, *FLAGS)
 
 
+@pytest.mark.usefixtures("own_cache")
 def test_bare_checkout_is_generated_into_the_cache_and_seen_as_a_phone_sees_it(project, checkout):
     before = sorted(checkout.rglob("*"))
     run = analyze(project, "--cache-dir", "cache")
@@ -90,14 +100,16 @@ def test_bare_checkout_is_generated_into_the_cache_and_seen_as_a_phone_sees_it(p
     assert both.edges["aten::sin"] == {"aten::cos", "aten::tan"}
 
 
+@pytest.mark.usefixtures("own_cache")
 def test_a_generated_source_that_was_cut_short_is_generated_again(project, checkout):
     before = analyze(project, "--cache-dir", "cache").edges
     next(project.root.glob("cache/generated/*/build/aten/src/ATen/Register*.cpp")).write_text("")
     assert analyze(project, "--cache-dir", "cache").edges == before
 
 
+@pytest.mark.usefixtures("own_cache")
 def test_own_graph_of_pytorch_completes_a_library(project, checkout):
-    analyze(project, "-o", "torch-graph")
+    analyze(project, "--cache-dir", "cache", "-o", "torch-graph")
     project.source(
         """
         namespace at { Tensor helper(Tensor); }
@@ -116,6 +128,7 @@ def test_own_graph_of_pytorch_completes_a_library(project, checkout):
     assert "not a graph of PyTorch itself" in wrong.stderr
 
 
+@pytest.mark.slow
 def test_configured_checkout_uses_its_compile_database_and_runs_nothing(project, checkout):
     (checkout / "torchgen/gen.py").write_text("raise SystemExit('must not run')")
     project.write("pytorch/build/aten/src/ATen/Config.h", "#define AT_POCKETFFT_ENABLED() 0")

@@ -92,6 +92,7 @@ def test_the_ndks_sysroot_is_used_and_its_absence_is_told(project):
     assert "warning: there is no sysroot at /no" in passes(project).stderr
 
 
+@pytest.mark.slow
 def test_androids_branches_are_seen_without_the_ndk(project):
     project.source(
         """
@@ -132,6 +133,7 @@ def test_the_language_is_the_one_that_the_command_says(project):
     assert "C++ API: src/start.S, src/view.m" in run.stderr
 
 
+@pytest.mark.slow
 def test_one_file_under_several_flag_sets_gives_their_union(project):
     project.source(HELPER, "src/helper.cpp")
     project.source(LIBRARY)
@@ -140,6 +142,7 @@ def test_one_file_under_several_flag_sets_gives_their_union(project):
     assert passes(project).edges["ns::op"] == {"aten::sin", "aten::cos"}
 
 
+@pytest.mark.slow
 def test_cmakes_unity_build_with_its_own_precompiled_header(project):
     project.write("pch.h", "#include <torch/library.h>\n#define PICK sin\n")
     project.source(HELPER, "src/helper.cpp")

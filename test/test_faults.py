@@ -182,6 +182,7 @@ def test_a_full_disk_under_stdout_is_an_error(analysed):
     assert "No space left on device" in errors
 
 
+@pytest.mark.slow
 def test_damaged_cache_entries_of_every_kind_are_made_again(tmp_path):
     project, dice = Project(tmp_path, tmp_path / "cache"), random.Random(0)
     project.source('TORCH_LIBRARY(ns, m) { m.def("op", [](const Tensor& x) { return x.sin(); }); }')

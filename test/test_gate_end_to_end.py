@@ -40,7 +40,8 @@ class Example(Project):
             digest = hashlib.sha256(b"".join(map(Path.read_bytes, inputs))).hexdigest()
             objects.append(self.root / f"{digest}.o")
             if not objects[-1].exists():
-                flags = ["-include"] * is_selective + [*inputs, "-Iinclude", *native.FLAGS]
+                flags = ["-includeshared.h", *["-include"] * is_selective, *inputs]
+                flags += ["-Iinclude", *native.FLAGS]
                 native.call("g++", "-c", *flags, "-o", objects[-1], cwd=self.root)
         # Without padding to whole pages, the file shrinks by just what is dropped.
         link = (
@@ -60,6 +61,8 @@ def example(tmp_path_factory, cache_dir):
     root = tmp_path_factory.mktemp("example") / "audio"
     shutil.copytree(EXAMPLE, root, ignore=shutil.ignore_patterns("build*", "opdeps-out"))
     (root / "opdeps.toml").write_text(SETTINGS)
+    (root / "shared.h").write_text("#include <ATen/core/dispatch/Dispatcher.h>\n")
+    native.call("g++", "-xc++-header", "shared.h", *native.FLAGS, cwd=root)
     return Example(root, cache_dir)
 
 
@@ -97,7 +100,9 @@ def test_one_new_call_fails_the_gate_with_its_line_operators_and_bytes(example):
     assert example.run("check").code == 0
 
 
-@pytest.mark.parametrize("dropped", ["audio::mu_law_encode", "audio::mfcc"])
+@pytest.mark.parametrize(
+    "dropped", [pytest.param("audio::mu_law_encode", marks=pytest.mark.slow), "audio::mfcc"]
+)
 def test_reported_bytes_are_what_a_build_without_the_operator_saves(example, dropped):
     whole = example.build()
     row = example.operators()[dropped]

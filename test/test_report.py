@@ -78,6 +78,7 @@ def test_search_click_chain_neighbours_and_diff(project, show):
     expect(rows).to_have_text([re.compile("aten::erfinv"), re.compile("ns::extra")])
 
 
+@pytest.mark.slow
 def test_all_of_pytorch_is_drawn_to_scale_and_listed_a_part_at_a_time(project, show):
     page = show(project, "--binary", native.TORCH / "lib/libtorch_cpu.so")
     shipped = int(re.sub(r"\D", "", page.inner_text("#facts").split(" bytes")[0]))

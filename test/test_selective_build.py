@@ -87,9 +87,10 @@ def test_selected_library_is_smaller_runs_the_model_and_follows_changes(project,
     # The model names neither spectrogram nor mel_filters, which log_mel calls by name.
     roots = "".join(f"{name};" for name in project.run("ops", "model.ptl").stdout.split())
     header = project.write("roots.h", f"#define TORCH_OPERATOR_WHITELIST {roots}\n")
-    configure("roots", f"-DCMAKE_CXX_FLAGS=-include{header}")
-    build("roots")
-    project.write("crash.log", run("roots", check=False).stderr)
+    option = f"set_property(SOURCE src/library.cpp PROPERTY COMPILE_OPTIONS -include{header})"
+    configure("full", f"-DCMAKE_PROJECT_INCLUDE={project.write('roots.cmake', option)}")
+    build("full")
+    project.write("crash.log", run("full", check=False).stderr)
     graph = ("--graph", "selected/audio_ops.opdeps")
     explained = project.run("explain", "crash.log", "--model", "model.ptl", *graph).stdout
     assert "Cause: audio::spectrogram is called through the dispatcher" in explained

@@ -254,6 +254,7 @@ def test_a_base_shows_what_changed(built):
     assert re.search(r"59,000 +\+50,000  filler", built.run("size", new, "--base", old).stdout)
 
 
+@pytest.mark.slow
 def test_pytorchs_own_library_agrees_with_binutils_and_has_operator_rows(project):
     library = native.TORCH / "lib/libtorch_cpu.so"
     (binary,) = measure(project, library, "--top", "60")

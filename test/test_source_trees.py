@@ -63,6 +63,7 @@ def test_excluded_folders_are_not_parsed_but_supply_headers(project):
     assert "--exclude third_party" not in run.stderr
 
 
+@pytest.mark.slow
 def test_an_operator_in_a_header_is_found_whether_or_not_a_source_includes_it(project):
     project.write("src/macros.h", "#define LIBRARY(n) \\\n  TORCH_LIBRARY(n, m)\n#error no unit\n")
     project.source(f"#pragma once\n{OPERATOR}", "src/ops.h")
