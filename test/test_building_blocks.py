@@ -1,12 +1,17 @@
 """Scripts use the classes below `opdeps.api` too, with only the arguments that they require."""
 
 import os
+import sys
 import time
 from pathlib import Path
 
-from opdeps.extract import cache, precompiled
+from opdeps.config import Settings
+from opdeps.extract import cache, parse, precompiled
+from opdeps.link import build
 from opdeps.link.calls import Link
+from opdeps.link.policy import Policy
 from opdeps.link.reach import Reach
+from opdeps.paths import Layout
 from opdeps.project.includes import Scan
 
 
@@ -58,3 +63,21 @@ def test_leaves_have_one_path_whatever_their_conditions():
     reach = Reach(entries, links.__getitem__)
     assert reach.leaves(entries) == {"aten::relu": ((1, 7),), "aten::neg": ((1, 9),)}
     assert reach.ways(entries)["aten::neg"] == {2: ((1, 9),)}
+
+
+def test_deep_code_is_linked_and_the_callers_recursion_limit_stays(tmp_path):
+    chain = " ".join(f"void f{n + 1}(S s) {{ f{n}(s); }}" for n in range(1500))
+    nested = "S{}" + '.with("a")' * 700
+    source = tmp_path / "a.cpp"
+    source.write_text(f"""
+        struct S {{ const char* name; S with(const char* other) {{ return {{other}}; }} }};
+        void f0(S); {chain}
+        int main() {{ f1500({nested}); }}
+    """)
+    before = sys.getrecursionlimit()
+    facts, _ = parse.read_unit(str(source), ["-std=c++17"], "a", Layout(str(tmp_path)))
+    encoded = cache.encode(facts)
+    assert cache.decode_failures(encoded) == []
+    graph = build.link([cache.decode(encoded)], Policy(Settings()))
+    assert [problem.function for problem in graph.problems] == ["f0"]
+    assert sys.getrecursionlimit() == before

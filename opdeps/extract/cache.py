@@ -15,7 +15,7 @@ from pathlib import Path
 
 import msgspec
 
-from opdeps import atomic
+from opdeps import atomic, recursion
 from opdeps.facts import Failure, UnitFacts
 from opdeps.paths import Layout
 from opdeps.project.command import Command
@@ -25,6 +25,7 @@ _FACT_SOURCES = ("extract/*.py", "facts.py", "ir.py", "paths.py", *_TABLES)
 # These decide when and where a unit is parsed, and have no bearing on its facts.
 _SCHEDULING = ("pool.py", "precompiled.py", "runner.py")
 _ABSENT, _FOLDER = b"-", b"/"
+_DEPTH = 20_000  # Facts nest as deep as expressions do.
 
 
 class _Entry(msgspec.Struct):
@@ -180,13 +181,16 @@ def _portable(layout: Layout) -> Callable[[str], str]:
     return cache(layout.portable)
 
 
+@recursion.up_to(_DEPTH)
 def encode(facts: UnitFacts) -> bytes:
     return msgspec.msgpack.encode(facts)
 
 
+@recursion.up_to(_DEPTH)
 def decode(data: bytes) -> UnitFacts:
     return msgspec.msgpack.decode(data, type=UnitFacts)
 
 
+@recursion.up_to(_DEPTH)
 def decode_failures(data: bytes) -> list[Failure]:
     return msgspec.msgpack.decode(data, type=_FailuresOnly).failures

@@ -3,12 +3,12 @@
 import ctypes
 import os
 import re
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
+from opdeps import recursion
 from opdeps.errors import OpdepsError, ParserFailed
 from opdeps.extract import clang, symbols
 from opdeps.extract.memo import Memo
@@ -81,6 +81,7 @@ def _failures(unit: ctypes.c_void_p, source: str, layout: Layout) -> list[Failur
     return found
 
 
+@recursion.up_to(100_000)  # The walk goes as deep as the longest chain of calls.
 def read_unit(
     source: str,
     arguments: list[str],
@@ -91,7 +92,6 @@ def read_unit(
     memo: Memo | None = None,
 ) -> tuple[UnitFacts, list[str]]:
     """Return the unit's facts, as far as it parses, and the files that it read."""
-    sys.setrecursionlimit(100_000)  # The walk goes as deep as the longest chain of calls.
     with _parsed(source, arguments, _KEEP_GOING) as unit:
         result, failures = UnitFacts(), _failures(unit, source, layout)
         is_cxx = not is_c_source(source, arguments)

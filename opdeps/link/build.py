@@ -1,12 +1,11 @@
 """Builds the operator graph of one target from the facts of its units."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from opdeps import conditions, origins, runtime_facts
+from opdeps import conditions, origins, recursion, runtime_facts
 from opdeps.conditions import Formula
 from opdeps.facts import Flag, UnitFacts
 from opdeps.graph import model
@@ -22,8 +21,8 @@ from opdeps.link.reach import Leaf, Reach
 from opdeps.link.values import Function
 
 
+@recursion.up_to(20_000)
 def link(units: Iterable[UnitFacts], policy: Policy) -> Graph:
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), 20_000))  # Terms nest as deep as the C++.
     program = Program(units, policy.is_named_root)
     evaluation = Evaluation(program)
     calls = CallGraph(evaluation, policy)
