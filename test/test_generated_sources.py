@@ -5,7 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
 import torchgen
 from torchgen.gen import parse_native_yaml
 from torchgen.model import DispatchKey
@@ -13,7 +12,6 @@ from torchgen.model import DispatchKey
 ATEN = Path(torchgen.__file__).parent / "packaged/ATen"
 
 
-@pytest.mark.slow
 def test_every_cpu_registration_that_torchgen_writes_is_found(project):
     generate = [sys.executable, "-m", "torchgen.gen", "-s", ATEN, "-d", "generated"]
     generate += ["--per-operator-headers", "--backend-whitelist", "CPU", "--generate", "sources"]
