@@ -105,37 +105,43 @@ def record(graph: Path, sources: Iterable[str]) -> None:
     atomic.write_all(recorded(graph, graph.read_bytes(), sources))
 
 
-def _part(graph: Path, name: str) -> dict[str, Any]:
+def _read(graph: Path) -> dict[str, dict[str, Any]]:
+    """The parts of the graph's record, by absolute path. One that is damaged is empty."""
     try:
         record = json.loads(_record_of(graph).read_bytes())
         is_current = record["version"] == _VERSION and record["graph"] == _digest(graph)
-        known = record[name] if is_current else {}
-        return {os.path.normpath(graph.parent.resolve() / file): was for file, was in known.items()}
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return {}
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        is_current = False
+    parts: dict[str, dict[str, Any]] = {"sources": {}, "flags": {}, "settings": {}}
+    for name in parts:
+        if is_current and isinstance(known := record.get(name), dict):
+            folder = graph.parent.resolve()
+            parts[name] = {os.path.normpath(folder / file): was for file, was in known.items()}
+    return parts
 
 
 def sources(graph: Path) -> dict[str, str | None]:
     """The absolute path of each source, and its digest when the graph was written."""
-    return _part(graph, "sources")
+    return _read(graph)["sources"]
 
 
 def changed(graph: Path) -> list[str]:
     """The files that differ now. None do for a graph that was moved away from its sources."""
-    files = sources(graph)
+    parts = _read(graph)
+    files = parts["sources"]
     now = {file: _digest(Path(file)) for file in files}
     if not any(digest and os.path.isfile(file) for file, digest in now.items()):
         return []
     differing = (file.removesuffix(os.sep + _BELOW) for file in files if now[file] != files[file])
-    return list(dict.fromkeys([*differing, *_changed_setup(graph)]))
+    return list(dict.fromkeys([*differing, *_changed_setup(graph, parts)]))
 
 
-def _changed_setup(graph: Path) -> Iterator[str]:
+def _changed_setup(graph: Path, parts: dict[str, dict[str, Any]]) -> Iterator[str]:
     """A file that is gone tells nothing, since build folders are cleaned and not passed on."""
-    for file, was in _part(graph, "flags").items():
+    for file, was in parts["flags"].items():
         if _flags_digest(Path(file), graph.parent.resolve()) not in (was, None):
             yield file
-    for place, was in _part(graph, "settings").items():
+    for place, was in parts["settings"].items():
         if not (os.path.exists(place) and isinstance(was, dict)):
             continue
         try:
