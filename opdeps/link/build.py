@@ -21,7 +21,7 @@ from opdeps.link.reach import Leaf, Reach
 from opdeps.link.values import Function
 
 
-@recursion.up_to(20_000)
+@recursion.up_to(20_000)  # Terms nest as deep as the C++.
 def link(units: Iterable[UnitFacts], policy: Policy) -> Graph:
     program = Program(units, policy.is_named_root)
     evaluation = Evaluation(program)
