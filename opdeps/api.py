@@ -12,16 +12,20 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from opdeps import atomic, choosing, config, precious, premises, workspace
+from opdeps import choosing, config
+from opdeps.commands import overwriting
 from opdeps.errors import OpdepsError
-from opdeps.graph import model
+from opdeps.graph import model, workspace
 from opdeps.graph.model import Problem
 from opdeps.graph.network import Hop, Network
+from opdeps.model import premises
 from opdeps.project.sources import project_root
 from opdeps.reports import verdict, why
 from opdeps.reports.verdict import Verdict
-from opdeps.select import coverage, formats, selection
-from opdeps.text import severity
+from opdeps.runtimes.lite import coverage
+from opdeps.select import formats, selection
+from opdeps.support import atomic
+from opdeps.support.text import severity
 
 __all__ = [
     "Graph",
@@ -95,7 +99,7 @@ class Selection:
                 f"{format!r} does not suit this selection; use {' or '.join(self._formats)}"
             )
         text = formats.FORMATS[format or self._formats[0]].render(self._chosen, self._remarks)
-        precious.protect(Path(path))
+        overwriting.protect(Path(path))
         atomic.write(Path(path), text.encode())
 
 

@@ -7,13 +7,13 @@ from opdeps.config import Config
 from opdeps.errors import OpdepsError
 from opdeps.graph import bundled
 from opdeps.graph.network import Network
-from opdeps.premises import NONE, Premises
-from opdeps.reports import closure
-from opdeps.roots import reader
-from opdeps.roots.inputs import Input, Kind, parse_root
-from opdeps.select import checks, coverage, roots, selection
+from opdeps.inputs import reader
+from opdeps.inputs.records import Input, Kind, parse_root
+from opdeps.model.premises import NONE, Premises
+from opdeps.runtimes.lite import checks, coverage, remarks
+from opdeps.select import roots, selection
 from opdeps.select.selection import Selection
-from opdeps.text import count
+from opdeps.support.text import count
 
 Tell = Callable[[Iterable[str]], None]  # Takes lines that have `note: `, `warning: ` or `error: `.
 
@@ -105,10 +105,10 @@ def choose(
     tell(f"{m.location}: {'error' if m in stopping else 'warning'}: {m.message}" for m in mistakes)
     if stopping:
         return None
-    warnings = closure.warnings(network, chosen, inputs) + closure.incomplete(chosen)
-    warnings += closure.broken_assumptions(chosen)
+    warnings = remarks.warnings(network, chosen, inputs) + remarks.incomplete(chosen)
+    warnings += remarks.broken_assumptions(chosen)
     tell(f"warning: {warning}" for warning in warnings)
-    notes = closure.dtype_notes(chosen) + closure.not_inherited(chosen, inputs)
+    notes = remarks.dtype_notes(chosen) + remarks.not_inherited(chosen, inputs)
     tell(f"note: {note}" for note in notes)
-    remarks = [closure.provenance(network, inputs), *closure.record(chosen)]
-    return chosen, remarks + [f"Warning: {warning}" for warning in warnings]
+    head = [remarks.provenance(network, inputs), *remarks.record(chosen)]
+    return chosen, head + [f"Warning: {warning}" for warning in warnings]

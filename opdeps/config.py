@@ -8,11 +8,11 @@ from typing import Annotated, Any
 
 import msgspec
 
-from opdeps import premises
-from opdeps.amount import Amount
 from opdeps.errors import OpdepsError, did_you_mean
-from opdeps.opname import OpName, respelt
-from opdeps.text import from_bytes, quoted
+from opdeps.model import premises
+from opdeps.model.opname import OpName, respelt
+from opdeps.support.amount import Amount
+from opdeps.support.text import from_bytes, quoted
 
 FILE_NAME = "opdeps.toml"
 _Positive = Annotated[int, msgspec.Meta(gt=0)]

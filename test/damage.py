@@ -19,10 +19,10 @@ from opdeps.errors import OpdepsError
 from opdeps.graph import bundled
 from opdeps.graph.model import Graph
 from opdeps.graph.network import Network
+from opdeps.inputs import reader
+from opdeps.inputs.archive import Archive
+from opdeps.inputs.records import Malformed
 from opdeps.reports import document, sizes
-from opdeps.roots import reader
-from opdeps.roots.archive import Archive
-from opdeps.roots.inputs import Malformed
 from opdeps.size import measure, tables
 
 # Attribution goes by the dispatcher's mangled names alone. Without PyTorch's headers, a library has

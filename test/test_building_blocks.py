@@ -11,8 +11,8 @@ from opdeps.link import build
 from opdeps.link.calls import Link
 from opdeps.link.policy import Policy
 from opdeps.link.reach import Reach
-from opdeps.paths import Layout
 from opdeps.project.includes import Scan
+from opdeps.project.layout import Layout
 
 
 def test_facts_are_kept_under_any_key_until_an_input_changes(tmp_path):

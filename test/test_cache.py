@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from conftest import Project
 
-from opdeps import machine
 from opdeps.extract import parse
-from opdeps.paths import Layout
 from opdeps.project import toolchain
+from opdeps.project.layout import Layout
+from opdeps.support import machine
 
 OUTPUTS = ("graph.json", "op_deps.yaml", "selected_ops.yaml")
 PICKS = """

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from opdeps.project.checkout import _THIRD_PARTY
+from opdeps.runtimes.lite.checkout import _THIRD_PARTY
 
 pytestmark = pytest.mark.xdist_group("checkout")
 INCLUDE = Path(find_spec("torch").origin).parent / "include"

@@ -8,9 +8,9 @@ import torch
 import yaml
 from torchgen.selective_build.selector import SelectiveBuilder
 
-from opdeps import dtypes
 from opdeps.graph import store
-from opdeps.roots import reader
+from opdeps.inputs import reader
+from opdeps.model import dtypes
 
 FILE = "selected_ops.yaml"
 # As opdeps wrote a graph in format version 1.

@@ -20,7 +20,7 @@ from opdeps.binary import elf, elf_packed, image
 from opdeps.binary import reader as binaries
 from opdeps.binary.macho_fixups import Fixups, Segment
 from opdeps.errors import OpdepsError
-from opdeps.roots.tables import Buffer
+from opdeps.inputs.flatbuffer import Buffer
 from opdeps.size import demangle, measure, pieces
 from opdeps.size.names import Names
 

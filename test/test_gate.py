@@ -12,9 +12,9 @@ import native
 import pytest
 import yaml
 
-from opdeps.amount import Amount
 from opdeps.graph import freshness
 from opdeps.graph.model import Problem
+from opdeps.support.amount import Amount
 
 REPOSITORY = Path(__file__).parent.parent
 BASELINE = "opdeps-baseline.json"

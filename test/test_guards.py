@@ -7,10 +7,10 @@ import native
 import pytest
 from conftest import Project
 
-from opdeps import conditions
 from opdeps.graph import bundled, store
 from opdeps.graph.network import Network
-from opdeps.premises import Premises
+from opdeps.model import conditions
+from opdeps.model.premises import Premises
 from opdeps.select import selection
 
 FILE = "selected_ops.yaml"

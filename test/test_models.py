@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from torch.jit.mobile import _export_operator_list, _load_for_lite_interpreter
 
 from opdeps.errors import OpdepsError
-from opdeps.roots import reader
+from opdeps.inputs import reader
 
 LITE = (
     "v4.ptl v5.ptl v6.ptl v7.ptl v8.ptl flat.ptl frozen.ptl bundled.ptl quantized.ptl quantized.ff"

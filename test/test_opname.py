@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opdeps.opname import OpName
+from opdeps.model.opname import OpName
 
 WORD = r"[A-Za-z_][A-Za-z0-9_]{0,8}"
 

@@ -7,13 +7,13 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from opdeps import conditions
 from opdeps.graph import bundled, export, model, store
 from opdeps.graph.model import Graph, Kernel, Node, Problem, Step, Way
 from opdeps.graph.network import Network
-from opdeps.opname import OpName, respelt
-from opdeps.premises import NONE, Premises
-from opdeps.roots import lists
+from opdeps.inputs import lists
+from opdeps.model import conditions
+from opdeps.model.opname import OpName, respelt
+from opdeps.model.premises import NONE, Premises
 from opdeps.select import formats, selection
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)

@@ -6,10 +6,10 @@ import pytest
 import yaml
 from conftest import Project
 
-from opdeps import premises
 from opdeps.graph import bundled
 from opdeps.graph.model import open_way
 from opdeps.graph.network import Network
+from opdeps.model import premises
 from opdeps.select import solve
 
 OBSERVED = Path(__file__).with_name("observed")

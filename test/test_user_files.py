@@ -8,11 +8,11 @@ import graphs
 import pytest
 
 from opdeps import config
-from opdeps.amount import Amount
 from opdeps.errors import OpdepsError
 from opdeps.gate import baseline
 from opdeps.graph import store
-from opdeps.roots import reader
+from opdeps.inputs import reader
+from opdeps.support.amount import Amount
 
 NAMES = {"aten::add.Tensor", "aten::relu"}
 ENCODINGS = {

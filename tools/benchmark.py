@@ -17,12 +17,12 @@ from typing import NamedTuple
 import click
 import psutil
 
-from opdeps import machine
 from opdeps.cli.analyze import WithClangFlags
 from opdeps.cli.planning import Project
 from opdeps.extract import cache, runner
 from opdeps.project import toolchain
 from opdeps.project.command import Command
+from opdeps.support import machine
 
 PEERS = {"-O0 -emit-llvm": ["-O0", "-emit-llvm", "-c"], "-fsyntax-only": ["-fsyntax-only"]}
 OPDEPS = (sys.executable, "-m", "opdeps")

@@ -9,8 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from opdeps import atomic
 from opdeps.graph import bundled, store
+from opdeps.support import atomic
 
 MAX_BYTES = 3_000_000
 

@@ -12,11 +12,11 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from opdeps import zips
 from opdeps.binary import elf, elf_linked, image, objects
 from opdeps.binary.image import Data, Image, Unreadable
 from opdeps.binary.macho import MachO
 from opdeps.errors import OpdepsError
+from opdeps.support import zips
 
 _ARCHIVE, _THIN_ARCHIVE = b"!<arch>\n", b"!<thin>\n"
 _MACHO = (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe")

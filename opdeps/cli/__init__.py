@@ -2,7 +2,7 @@
 
 import click
 
-from opdeps import __version__, collector
+from opdeps import __version__
 from opdeps.cli import (
     analyze,
     cache,
@@ -17,6 +17,7 @@ from opdeps.cli import (
     verify,
 )
 from opdeps.cli.console import Group
+from opdeps.support import gc_pause
 
 
 @click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"]})
@@ -26,7 +27,7 @@ def main() -> None:
 
     Exit status: 0 done; 1 a finding, such as an incomplete analysis; 2 could not run.
     """
-    collector.for_one_command()
+    gc_pause.for_one_command()
 
 
 main.add_command(analyze.analyze)

@@ -13,9 +13,9 @@ from opdeps.cli.options import DEFAULT_OUTPUT, SELECTION_FILE, WithClangFlags
 from opdeps.errors import OpdepsError
 
 if TYPE_CHECKING:
-    from opdeps.analysis import Analysis
     from opdeps.graph.freshness import Setup
     from opdeps.graph.network import Network
+    from opdeps.link.analysis import Analysis
     from opdeps.select.selection import Selection
 
 OP_DEPS_FILE = "op_deps.yaml"
@@ -95,11 +95,13 @@ def analyze(
     and selected_ops.yaml, which keeps what the models need or, without any, all of the sources'
     operators. If anything could not be resolved, it writes no selection and exits 1.
     """
-    from opdeps import analysis, atomic, machine, upkeep
     from opdeps.cli import planning, selecting
+    from opdeps.extract import cache_eviction
     from opdeps.extract.runner import Limits
     from opdeps.graph import bundled, freshness
     from opdeps.graph.network import Network
+    from opdeps.link import analysis
+    from opdeps.support import atomic, machine
 
     project = planning.Project.at(paths, config_file)
     found, settings = project.config, project.config.settings
@@ -129,7 +131,7 @@ def analyze(
     with progress:
         result = analysis.run(planned, settings, limits, progress)
     if result.has_grown_cache:
-        upkeep.trim(cache, bound)
+        cache_eviction.trim(cache, bound)
     console.tell(f"note: {note}" for note in result.notes)
     console.tell(f"warning: {found.file}: {stale}" for stale in result.stale_settings)
     called = result.graph.callees()
@@ -161,9 +163,9 @@ def _write(
     setup: "Setup",
 ) -> None:
     """All the files or none, so that a selection always belongs to the graph beside it."""
-    from opdeps import atomic, signals
     from opdeps.graph import export, freshness, store
     from opdeps.select import formats
+    from opdeps.support import atomic, signals
 
     graph = output / store.FILE_NAME
     files = {graph: result.encoded, output / OP_DEPS_FILE: export.op_deps(network).encode()}

@@ -14,7 +14,8 @@ from opdeps.errors import OpdepsError
 @options.cache_max_size
 def cache(action: str, cache_dir: Path | None, cache_max_size: str | None) -> None:
     """Show what the cache holds, print its folder, trim it to its bound, or clear it."""
-    from opdeps import config, upkeep
+    from opdeps import config
+    from opdeps.extract import cache_eviction
     from opdeps.reports import document
 
     found = config.find(Path.cwd())
@@ -25,8 +26,10 @@ def cache(action: str, cache_dir: Path | None, cache_max_size: str | None) -> No
     if action == "dir":
         console.result([str(folder)])
     elif action == "show":
-        entries = upkeep.entries(folder)
-        groups = {name: [e for e in entries if e.kind == k] for k, name in upkeep.KINDS.items()}
+        entries = cache_eviction.entries(folder)
+        groups = {
+            name: [e for e in entries if e.kind == k] for k, name in cache_eviction.KINDS.items()
+        }
         rows = [
             [f"{len(group):,}", f"{sum(entry.bytes for entry in group):,}", name]
             for name, group in (groups | {f"in all, of at most {limit:,}": entries}).items()
@@ -35,10 +38,14 @@ def cache(action: str, cache_dir: Path | None, cache_max_size: str | None) -> No
             [str(folder), *document.text([document.Table(["Entries", "Bytes", ""], rows)])]
         )
     else:
-        removed = upkeep.trim(folder, limit) if action == "trim" else upkeep.entries(folder)
+        removed = (
+            cache_eviction.trim(folder, limit)
+            if action == "trim"
+            else cache_eviction.entries(folder)
+        )
         try:
             for entry in removed if action == "clear" else ():
-                upkeep.remove(entry)
+                cache_eviction.remove(entry)
         except OSError as error:
             raise OpdepsError(f"cannot remove {error.filename}: {error.strerror}") from error
         console.result([f"Removed {sum(entry.bytes for entry in removed):,} bytes from {folder}."])

@@ -7,7 +7,7 @@ import click
 
 from opdeps.cli import completion, console, options
 from opdeps.errors import OpdepsError
-from opdeps.opname import respelt
+from opdeps.model.opname import respelt
 
 if TYPE_CHECKING:
     from opdeps.cli.build import Build
@@ -136,7 +136,7 @@ def _updated(old: "Baseline", now: "Build", reason: str | None, *, drop_others: 
     import msgspec
 
     from opdeps.gate import check as gate
-    from opdeps.text import printable
+    from opdeps.support.text import printable
 
     replaced = gate.counterparts(old.binaries, now.weights).values()
     kept = {n: w for n, w in old.binaries.items() if n not in replaced and not drop_others}

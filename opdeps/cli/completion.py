@@ -6,8 +6,8 @@ from typing import Any
 import click
 from click import shell_completion
 
-from opdeps import workspace
 from opdeps.errors import OpdepsError
+from opdeps.graph import workspace
 
 _PROGRAM, _VARIABLE = "opdeps", "_OPDEPS_COMPLETE"
 

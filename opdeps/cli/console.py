@@ -14,8 +14,8 @@ from typing import Any
 import click
 
 from opdeps.errors import OpdepsError
-from opdeps.text import count as count
-from opdeps.text import printable, severity
+from opdeps.support.text import count as count
+from opdeps.support.text import printable, severity
 
 FINDING, CANNOT_RUN = 1, 2
 _KILLED, _SIGPIPE = 128, 13  # A shell adds the number of the signal.

@@ -10,7 +10,7 @@ from opdeps.errors import OpdepsError
 
 if TYPE_CHECKING:
     from opdeps.graph.network import Network
-    from opdeps.premises import Premises
+    from opdeps.model.premises import Premises
     from opdeps.select.listing import Listing
 
 
@@ -82,7 +82,7 @@ def _listing(path: Path, network: "Network", premises: "Premises") -> "Listing":
     from opdeps.cli import selecting
     from opdeps.gate import baseline
     from opdeps.graph import store
-    from opdeps.roots import reader
+    from opdeps.inputs import reader
     from opdeps.select import roots, selection
     from opdeps.select.listing import Listing
 

@@ -8,16 +8,16 @@ import click
 
 from opdeps.cli import completion, console
 from opdeps.errors import OpdepsError
-from opdeps.workspace import DEFAULT_OUTPUT as DEFAULT_OUTPUT
-from opdeps.workspace import open_network as open_network
-from opdeps.workspace import output_folder as output_folder
-from opdeps.workspace import staleness
+from opdeps.graph.workspace import DEFAULT_OUTPUT as DEFAULT_OUTPUT
+from opdeps.graph.workspace import open_network as open_network
+from opdeps.graph.workspace import output_folder as output_folder
+from opdeps.graph.workspace import staleness
 
 if TYPE_CHECKING:
-    from opdeps.amount import Amount
     from opdeps.config import Config
     from opdeps.graph.network import Network
-    from opdeps.premises import Premises
+    from opdeps.model.premises import Premises
+    from opdeps.support.amount import Amount
 
 SELECTION_FILE = "selected_ops.yaml"
 BASELINE_FILE = "opdeps-baseline.json"
@@ -208,7 +208,7 @@ def repeated(
 
 
 def amount(flag: str, given: str | None, setting: object) -> "Amount | None":
-    from opdeps.amount import Amount
+    from opdeps.support.amount import Amount
 
     value = setting if given is None else given
     try:
@@ -218,7 +218,7 @@ def amount(flag: str, given: str | None, setting: object) -> "Amount | None":
 
 
 def stated(found: "Config", *flags: tuple[str, ...]) -> "Premises":
-    from opdeps import premises
+    from opdeps.model import premises
 
     try:
         return premises.stated(found.settings.stated(), *flags)
@@ -238,7 +238,7 @@ def usable_cache(found: "Config", given: Path | None) -> Path:
     """One that the user names may be read-only. If the usual one is, this run does without."""
     import tempfile
 
-    from opdeps import atomic
+    from opdeps.support import atomic
 
     folder = cache_folder(found, given)
     try:
@@ -252,7 +252,7 @@ def usable_cache(found: "Config", given: Path | None) -> Path:
 
 
 def cache_limit(found: "Config", given: str | None) -> int:
-    from opdeps.upkeep import DEFAULT_LIMIT
+    from opdeps.extract.cache_eviction import DEFAULT_LIMIT
 
     limit = amount("--cache-max-size", given, found.settings.cache_max_size)
     return limit.of(0) if limit else DEFAULT_LIMIT

@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from opdeps import precious
 from opdeps.cli import console
+from opdeps.commands import overwriting
 from opdeps.errors import OpdepsError
 from opdeps.graph import freshness
 from opdeps.graph.network import Network
@@ -49,7 +49,7 @@ def emit(
 
 def append(path: Path | None, lines: list[str]) -> None:
     if path:
-        precious.protect(path)
+        overwriting.protect(path)
     try:
         with open(path or os.devnull, "a", encoding="utf-8") as file:
             file.writelines(f"{line}\n" for line in lines)

@@ -10,7 +10,8 @@ import click
 from opdeps import config
 from opdeps.cli import console
 from opdeps.errors import OpdepsError
-from opdeps.project import checkout, plan, sources, torch_install
+from opdeps.project import plan, sources, torch_install
+from opdeps.runtimes.lite import checkout
 
 
 class Project(NamedTuple):

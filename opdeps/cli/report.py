@@ -39,11 +39,12 @@ def report(
 
     It shows what `opdeps check` would look at. Without a selection, it shows the whole graph.
     """
-    from opdeps import atomic, config
+    from opdeps import config
     from opdeps.cli import build
     from opdeps.gate import baseline as baselines
     from opdeps.gate import changes
     from opdeps.reports import document, gate, page
+    from opdeps.support import atomic
 
     found = config.find(Path.cwd())
     path = baseline or options.default_baseline(found)

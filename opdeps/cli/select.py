@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from opdeps import workspace
 from opdeps.cli import console, options
 from opdeps.errors import OpdepsError
+from opdeps.graph import workspace
 
 _FORMATS = ("selective-builder", "list", "header", "executorch")
 
@@ -23,7 +23,7 @@ _FORMATS = ("selective-builder", "list", "header", "executorch")
 @options.libraries
 def ops(models: tuple[Path, ...], everything: bool, libraries: tuple[Path, ...]) -> None:
     """Print the operators that models call, one per line, sorted."""
-    from opdeps.roots import reader
+    from opdeps.inputs import reader
 
     inputs = reader.read_all(models, libraries, console.warn)
     names = {str(root.name) for each in inputs for root in each.operators}
@@ -85,8 +85,8 @@ def select(
     """
     from opdeps import config
     from opdeps.cli import selecting
-    from opdeps.reports import closure
-    from opdeps.roots.inputs import Kind
+    from opdeps.inputs.records import Kind
+    from opdeps.runtimes.lite import remarks
     from opdeps.select import formats
 
     found = config.find(Path.cwd())
@@ -127,7 +127,7 @@ def select(
         summary = selecting.summary(network, chosen)
         advised = selecting.advise(network, inputs, chosen) if advice else []
     if format_name == formats.LIST:
-        console.tell(f"warning: {warning}" for warning in closure.static_dispatch(inputs))
+        console.tell(f"warning: {warning}" for warning in remarks.static_dispatch(inputs))
     form = formats.FORMATS[format_name]
     output = output or options.output_folder(found) / form.file_name
     whole = Path(os.path.realpath(output))

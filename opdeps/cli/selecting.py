@@ -5,15 +5,17 @@ from pathlib import Path
 
 import click
 
-from opdeps import atomic, choosing, precious
+from opdeps import choosing
 from opdeps.cli import console
 from opdeps.cli.console import count
+from opdeps.commands import overwriting
 from opdeps.graph.network import Network
-from opdeps.reports import closure
-from opdeps.roots.inputs import Input
+from opdeps.inputs.records import Input
+from opdeps.runtimes.lite import remarks
 from opdeps.select import formats, roots
 from opdeps.select.listing import Listing
 from opdeps.select.selection import Selection
+from opdeps.support import atomic
 
 read_inputs = partial(choosing.read_inputs, console.tell)
 read_wanted = partial(choosing.read_wanted, console.tell)
@@ -39,11 +41,11 @@ def write(output: Path, form: formats.Format, chosen: Selection, remarks: list[s
     if str(output) == "-":
         click.echo(text, nl=False)
     else:
-        precious.protect(output)
+        overwriting.protect(output)
         atomic.write(output, text.encode())
 
 
 def summary(network: Network, chosen: Selection) -> str:
     total = count(len(chosen.operators), "operator")
     own = " and the analysed sources" if network.pytorch else ""
-    return f"{total}, closed for PyTorch {closure.version(network)}{own}"
+    return f"{total}, closed for PyTorch {remarks.version(network)}{own}"

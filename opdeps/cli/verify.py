@@ -5,9 +5,9 @@ from typing import BinaryIO
 
 import click
 
-from opdeps import workspace
 from opdeps.cli import console, options
 from opdeps.errors import OpdepsError
+from opdeps.graph import workspace
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -46,10 +46,10 @@ def verify(
     """
     from opdeps import config
     from opdeps.cli import selecting
+    from opdeps.inputs.records import Kind
     from opdeps.live import client
     from opdeps.reports import verdict
-    from opdeps.roots.inputs import Kind
-    from opdeps.select import coverage
+    from opdeps.runtimes.lite import coverage
 
     if arguments and not run:
         raise click.UsageError("--input is only for --run")
@@ -109,8 +109,7 @@ def explain(
     """
     from opdeps import config
     from opdeps.cli import selecting
-    from opdeps.reports import crash, symptoms
-    from opdeps.select import coverage
+    from opdeps.runtimes.lite import coverage, crash, symptoms
 
     if log.isatty():
         console.tell(["Paste the log, then press Ctrl-D."])

@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from opdeps import ir
 from opdeps.extract import clang, syntax
 from opdeps.extract.carriers import Kind
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.context import Context
 from opdeps.extract.syntax import Node
+from opdeps.model import ir
 
 
 @dataclass(eq=False)

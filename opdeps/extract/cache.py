@@ -15,10 +15,10 @@ from pathlib import Path
 
 import msgspec
 
-from opdeps import atomic, recursion
-from opdeps.facts import Failure, UnitFacts
-from opdeps.paths import Layout
+from opdeps.model.facts import Failure, UnitFacts
 from opdeps.project.command import Command
+from opdeps.project.layout import Layout
+from opdeps.support import atomic, recursion
 
 _TABLES = ("conditions.py", "predicates.py", "torch_api.py")
 _FACT_SOURCES = ("extract/*.py", "facts.py", "ir.py", "paths.py", *_TABLES)

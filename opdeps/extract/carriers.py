@@ -4,12 +4,12 @@ import enum
 import re
 from typing import NamedTuple
 
-from opdeps import torch_api
 from opdeps.extract import clang
 from opdeps.extract.clang import K, T
 from opdeps.extract.declarations import Decl, Declarations
 from opdeps.extract.records import Records, template_arguments
-from opdeps.facts import Flag
+from opdeps.model import torch_api
+from opdeps.model.facts import Flag
 
 
 class Kind(enum.IntEnum):

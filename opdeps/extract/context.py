@@ -4,8 +4,8 @@ from opdeps.extract.carriers import Carriers
 from opdeps.extract.clang import Cursor
 from opdeps.extract.declarations import Declarations
 from opdeps.extract.records import Records
-from opdeps.ir import FIRST_VARIABLE
-from opdeps.paths import Layout
+from opdeps.model.ir import FIRST_VARIABLE
+from opdeps.project.layout import Layout
 
 
 class Context:

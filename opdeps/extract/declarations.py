@@ -2,12 +2,12 @@
 
 import os
 
-from opdeps import facts, torch_api
-from opdeps.conditions import Outcomes
 from opdeps.extract import clang, syntax
 from opdeps.extract.clang import Cursor, K
-from opdeps.facts import Flag
-from opdeps.paths import Layout, is_within
+from opdeps.model import facts, torch_api
+from opdeps.model.conditions import Outcomes
+from opdeps.model.facts import Flag
+from opdeps.project.layout import Layout, is_within
 
 # Code that the compiler writes has no cursor, so it gets a declaration of our own.
 LIFETIME, DEFAULT_CONSTRUCTION, COPY, INITIALIZER, PART, INTERFACE, CLEANUP = range(-1, -8, -1)

@@ -10,7 +10,6 @@ std::function. It is safe for a selection, because an object's creator ran, and 
 
 from dataclasses import dataclass, field
 
-from opdeps import torch_api
 from opdeps.extract import clang, syntax
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.context import Context
@@ -25,7 +24,8 @@ from opdeps.extract.declarations import (
 )
 from opdeps.extract.records import template_arguments
 from opdeps.extract.syntax import Node
-from opdeps.facts import Use
+from opdeps.model import torch_api
+from opdeps.model.facts import Use
 
 
 @dataclass

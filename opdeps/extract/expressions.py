@@ -1,6 +1,5 @@
 """Lowers expressions to IR terms. What is not understood becomes Unknown, never nothing."""
 
-from opdeps import ir, torch_api
 from opdeps.extract import clang, definitions, standard_library, syntax
 from opdeps.extract.builder import Builder
 from opdeps.extract.carriers import Kind
@@ -9,7 +8,8 @@ from opdeps.extract.context import Context
 from opdeps.extract.declarations import Decl, constant_text
 from opdeps.extract.references import References
 from opdeps.extract.syntax import Node
-from opdeps.torch_api import Role
+from opdeps.model import ir, torch_api
+from opdeps.model.torch_api import Role
 
 _MAY_HOLD_CODE = (Kind.CLOSURE, Kind.CODE, Kind.OBJECT)
 _NULLS = frozenset({K.NULLPTR, K.GNU_NULL, K.THROW})

@@ -7,14 +7,14 @@ can be passed over: its parts are then as reachable as the whole.
 from collections.abc import Iterable
 from functools import reduce
 
-from opdeps import conditions, predicates
-from opdeps.conditions import ALWAYS, NEVER, Formula, Outcomes, both, either
 from opdeps.extract import clang, outcomes, syntax
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.declarations import Decl, Declarations
 from opdeps.extract.definitions import Definition
 from opdeps.extract.references import References
 from opdeps.extract.syntax import Node
+from opdeps.model import conditions, predicates
+from opdeps.model.conditions import ALWAYS, NEVER, Formula, Outcomes, both, either
 
 _WITH_FLAGS = frozenset(function for function, _ in predicates.VARIABLES)
 _DISABLED = conditions.any_of("disabled")

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 
-from opdeps import conditions, predicates
-from opdeps.conditions import ALWAYS, Outcomes
 from opdeps.extract import clang, outcomes, syntax
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.declarations import Declarations
 from opdeps.extract.syntax import Node
+from opdeps.model import conditions, predicates
+from opdeps.model.conditions import ALWAYS, Outcomes
 
 
 class Makers:

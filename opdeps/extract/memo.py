@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from opdeps.conditions import Outcomes
-from opdeps.facts import file_id
-from opdeps.paths import Layout
+from opdeps.model.conditions import Outcomes
+from opdeps.model.facts import file_id
+from opdeps.project.layout import Layout
 
 
 @dataclass

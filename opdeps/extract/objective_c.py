@@ -12,7 +12,7 @@ from opdeps.extract.carriers import mentions_torch
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.declarations import Decl
 from opdeps.extract.syntax import Node
-from opdeps.facts import Flag
+from opdeps.model.facts import Flag
 
 
 def is_entry_point(member: Cursor) -> bool:

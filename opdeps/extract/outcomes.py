@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property, reduce
 
-from opdeps import conditions, predicates
-from opdeps.conditions import ALWAYS, NEVER, Formula, Outcomes, both, either
 from opdeps.extract import clang, syntax
 from opdeps.extract.clang import K, T
 from opdeps.extract.declarations import Decl, Declarations
 from opdeps.extract.syntax import Node
-from opdeps.facts import Flag
+from opdeps.model import conditions, predicates
+from opdeps.model.conditions import ALWAYS, NEVER, Formula, Outcomes, both, either
+from opdeps.model.facts import Flag
 
 # None stands for any value at all.
 ANYTHING: Outcomes = {None: ALWAYS}

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
-from opdeps import recursion
 from opdeps.errors import OpdepsError, ParserFailed
 from opdeps.extract import clang, symbols
 from opdeps.extract.memo import Memo
-from opdeps.facts import Failure, UnitFacts
-from opdeps.paths import Layout
+from opdeps.model.facts import Failure, UnitFacts
 from opdeps.project.command import is_c_source
+from opdeps.project.layout import Layout
+from opdeps.support import recursion
 
 _KEEP_GOING = 0x200
 _FOR_PRECOMPILING = 0x02 | 0x10

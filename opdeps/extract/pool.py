@@ -11,8 +11,8 @@ from typing import Any
 
 import pebble
 
-from opdeps import signals
 from opdeps.extract import worker
+from opdeps.support import signals
 
 _FROM_OUTSIDE = (-signal.SIGTERM, -getattr(signal, "SIGKILL", signal.SIGTERM))
 

@@ -16,11 +16,13 @@ from typing import NamedTuple
 
 import msgspec
 
-from opdeps import atomic, torch_api, upkeep
 from opdeps.extract import cache as facts_cache
-from opdeps.paths import Layout
+from opdeps.extract import cache_eviction
+from opdeps.model import torch_api
 from opdeps.project.command import Command
 from opdeps.project.includes import Scan
+from opdeps.project.layout import Layout
+from opdeps.support import atomic
 
 _KEPT = 8
 _BUILD_COST = 1.5  # Of a header, in parses of it.
@@ -203,11 +205,13 @@ class Store:
                 facts_cache.write_sealed(self.folder / f"{recipe.name}.inputs", record)
 
     def evict(self) -> None:
-        """Keep only the headers used lately. `upkeep.trim` bounds the whole cache instead."""
-        found = (entry for entry in upkeep.entries(self.folder.parent) if entry.kind == "headers")
+        """Keep only the headers used lately. `cache_eviction.trim` bounds the whole cache instead."""
+        found = (
+            entry for entry in cache_eviction.entries(self.folder.parent) if entry.kind == "headers"
+        )
         for entry in sorted(found, key=lambda entry: entry.age)[_KEPT:]:
-            if entry.age > upkeep.IN_USE_SECONDS:
-                upkeep.remove(entry)
+            if entry.age > cache_eviction.IN_USE_SECONDS:
+                cache_eviction.remove(entry)
 
     def exact_recipe(self, plain: Recipe, command: Command, scan: Scan) -> Recipe | None:
         """Adapt a built recipe to what the unit does first, or return None if that is unsafe."""

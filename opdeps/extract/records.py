@@ -6,10 +6,10 @@ top-level cursors instead, unless a precompiled header has already instantiated 
 
 from collections import defaultdict
 
-from opdeps import torch_api
 from opdeps.extract import clang, hidden, syntax
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.declarations import Decl, Declarations
+from opdeps.model import torch_api
 
 
 class Records:

@@ -6,7 +6,6 @@ it does. That covers callbacks, std::function and local tables without following
 
 from collections import Counter, defaultdict
 
-from opdeps import predicates, torch_api
 from opdeps.extract import clang, definitions, objective_c, syntax
 from opdeps.extract.carriers import Kind
 from opdeps.extract.clang import Cursor, K, T
@@ -22,8 +21,9 @@ from opdeps.extract.declarations import (
 from opdeps.extract.definitions import Definition
 from opdeps.extract.records import template_arguments
 from opdeps.extract.syntax import Node
-from opdeps.facts import Flag, Use
-from opdeps.torch_api import Role
+from opdeps.model import predicates, torch_api
+from opdeps.model.facts import Flag, Use
+from opdeps.model.torch_api import Role
 
 _NO_KERNEL = frozenset({Role.IGNORE, Role.SAME, Role.LOOKUP, Role.OPERATOR_NAME})
 _MAKERS = frozenset(

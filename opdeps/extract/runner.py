@@ -13,10 +13,10 @@ import pebble
 
 from opdeps.errors import OpdepsError, ParserFailed
 from opdeps.extract import cache, pool, precompiled, worker
-from opdeps.facts import Failure, UnitFacts
-from opdeps.paths import Layout
+from opdeps.model.facts import Failure, UnitFacts
 from opdeps.project.command import Command
 from opdeps.project.includes import Scan, Scanner
+from opdeps.project.layout import Layout
 from opdeps.project.sources import HeaderFinder
 
 Progress = Callable[[str, int, int], None]

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from functools import cache
 
-from opdeps.paths import is_within
 from opdeps.project.command import Command
+from opdeps.project.layout import is_within
 
 
 def of(command: Command, inputs: Iterable[str]) -> set[str]:

@@ -5,13 +5,13 @@ and any that may write to one makes it unknown. Containers, iterators and smart 
 for their contents.
 """
 
-from opdeps import ir, torch_api
 from opdeps.extract import clang, syntax
 from opdeps.extract.builder import Builder
 from opdeps.extract.carriers import Kind
 from opdeps.extract.clang import K
 from opdeps.extract.declarations import Decl
 from opdeps.extract.syntax import Node
+from opdeps.model import ir, torch_api
 
 
 def _words(text: str) -> frozenset[str]:

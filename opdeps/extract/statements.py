@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 
-from opdeps import ir
 from opdeps.extract import clang, standard_library, syntax
 from opdeps.extract.builder import Block
 from opdeps.extract.carriers import Kind, is_mutable
@@ -14,8 +13,9 @@ from opdeps.extract.definitions import Definition
 from opdeps.extract.expressions import Expressions
 from opdeps.extract.references import References
 from opdeps.extract.syntax import Node
-from opdeps.facts import Flag
-from opdeps.torch_api import Role
+from opdeps.model import ir
+from opdeps.model.facts import Flag
+from opdeps.model.torch_api import Role
 
 # These only wrap their arguments, so they are lowered when their value is wanted.
 _PURE_ROLES = frozenset({Role.IGNORE, Role.SAME, Role.OPERATOR_NAME, Role.KERNEL})

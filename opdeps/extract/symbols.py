@@ -4,7 +4,6 @@ The walk starts at the unit's own definitions and follows every reference to its
 demand, so of PyTorch's headers it reads only what is used, each template instance apart.
 """
 
-from opdeps import facts, ir, predicates, torch_api
 from opdeps.extract import clang, definitions, guards, objective_c, outcomes, statements, tags
 from opdeps.extract.carriers import Kind, mentions_torch, takes_function_pointer
 from opdeps.extract.clang import Cursor, K, T
@@ -21,8 +20,9 @@ from opdeps.extract.declarations import (
 from opdeps.extract.makers import Makers
 from opdeps.extract.memo import Memo
 from opdeps.extract.references import References
-from opdeps.facts import Flag, Symbol, UnitFacts, Use, file_id, split_place
-from opdeps.paths import Layout
+from opdeps.model import facts, ir, predicates, torch_api
+from opdeps.model.facts import Flag, Symbol, UnitFacts, Use, file_id, split_place
+from opdeps.project.layout import Layout
 from opdeps.project.sources import SOURCE_SUFFIXES
 
 _ENTRY_POINTS = ("main", "JNI_OnLoad", "JNI_OnUnload")

@@ -1,10 +1,10 @@
 """The tags of AT_DISPATCH macros, by which a build leaves dtypes out."""
 
-from opdeps import facts, predicates
 from opdeps.extract import syntax
 from opdeps.extract.clang import Cursor, K
 from opdeps.extract.declarations import Declarations, constant_text
 from opdeps.extract.syntax import Node
+from opdeps.model import facts, predicates
 
 
 def named(declarations: Declarations, names: list[Node]) -> dict[str, list[Cursor]]:

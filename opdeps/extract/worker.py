@@ -10,13 +10,13 @@ import uuid
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps import signals
 from opdeps.errors import ParserFailed
 from opdeps.extract import cache, memo, shadows
 from opdeps.extract.precompiled import Header
-from opdeps.facts import Failure, UnitFacts
-from opdeps.paths import Layout
+from opdeps.model.facts import Failure, UnitFacts
 from opdeps.project.command import Command
+from opdeps.project.layout import Layout
+from opdeps.support import signals
 
 
 class Job(NamedTuple):

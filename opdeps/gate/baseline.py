@@ -5,10 +5,10 @@ from typing import Annotated
 
 import msgspec
 
-from opdeps import atomic, versions
 from opdeps.errors import OpdepsError
-from opdeps.opname import OpName
-from opdeps.text import from_bytes
+from opdeps.model.opname import OpName
+from opdeps.support import atomic, format_versions
+from opdeps.support.text import from_bytes
 
 FORMAT = "opdeps-baseline"
 VERSION = 1
@@ -66,7 +66,7 @@ def read(path: Path) -> Baseline:
         heading = msgspec.json.decode(text, type=_Heading)
         if heading.format != FORMAT:
             raise OpdepsError(f"{path} is not an opdeps baseline; name another with --baseline")
-        versions.require(path, heading.version, VERSION)
+        format_versions.require(path, heading.version, VERSION)
         found = msgspec.json.decode(text, type=Baseline)
         for name in found.operators or ():
             OpName.parse(name)

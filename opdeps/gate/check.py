@@ -7,18 +7,19 @@ from fractions import Fraction
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from opdeps.amount import Amount
 from opdeps.errors import OpdepsError, did_you_mean
 from opdeps.gate.baseline import Weight
 from opdeps.gate.changes import Changes
 from opdeps.graph import freshness, model
 from opdeps.graph.network import Hop, Network
-from opdeps.opname import OpName
-from opdeps.premises import Premises
-from opdeps.roots.inputs import Input
-from opdeps.select import coverage, roots, selection
+from opdeps.inputs.records import Input
+from opdeps.model.opname import OpName
+from opdeps.model.premises import Premises
+from opdeps.runtimes.lite import coverage
+from opdeps.select import roots, selection
 from opdeps.select.listing import Listing
-from opdeps.text import count
+from opdeps.support.amount import Amount
+from opdeps.support.text import count
 
 GROWTH, SIZE, NEW_OPERATORS, FORBIDDEN = "max-growth", "max-size", "max-new-operators", "forbid"
 INCOMPLETE, OUTDATED, UNMATCHED = "incomplete", "outdated", "unmatched"

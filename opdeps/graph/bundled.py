@@ -8,7 +8,7 @@ from opdeps.graph import store
 from opdeps.graph.model import Graph
 
 DEFAULT = "torch-2.6.0"
-FOLDER = Path(__file__).with_name("data")
+FOLDER = Path(__file__).parent.parent / "runtimes/lite/data"
 SUFFIX = ".json.xz"
 
 

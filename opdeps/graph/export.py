@@ -3,9 +3,9 @@
 import json
 import re
 
-from opdeps import versions
 from opdeps.graph import model
 from opdeps.graph.network import Network
+from opdeps.support import format_versions
 
 _PLAIN = re.compile(r"(__|[A-Za-z_]\w*::)[\w.]+", re.ASCII)
 
@@ -17,7 +17,7 @@ def listed(network: Network) -> list[str]:
 
 def op_deps(network: Network) -> str:
     """The form that PyTorch's gen_op_registration_allowlist.py reads, with overloads."""
-    lines = [f"# {versions.stamp(versions.OP_DEPS)}"]
+    lines = [f"# {format_versions.stamp(format_versions.OP_DEPS)}"]
     lines += [] if network.graph.complete else ["# INCOMPLETE: see `problems` in graph.json."]
     lines += [] if listed(network) else ["[]"]
     for name in listed(network):
@@ -40,7 +40,11 @@ def dot(network: Network) -> str:
     def quoted(name: str) -> str:
         return json.dumps(name, ensure_ascii=False)
 
-    lines = ["digraph operators {", f"  // {versions.stamp(versions.DOT)}", "  rankdir=LR;"]
+    lines = [
+        "digraph operators {",
+        f"  // {format_versions.stamp(format_versions.DOT)}",
+        "  rankdir=LR;",
+    ]
     for name in listed(network):
         unresolved = any(problem.blocking for problem in network.graph.nodes[name].unresolved)
         lines.append(f"  {quoted(name)} [shape=box{', color=red' if unresolved else ''}];")

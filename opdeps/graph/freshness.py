@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from opdeps import atomic, config
+from opdeps import config
 from opdeps.errors import OpdepsError
 from opdeps.project.sources import SOURCE_SUFFIXES, files_under
+from opdeps.support import atomic
 
 _SUFFIX = ".sources"
 _VERSION = 1

@@ -5,8 +5,8 @@ from collections.abc import Container, Iterable
 
 import msgspec
 
-from opdeps import torch_api
-from opdeps.conditions import BY_NAME
+from opdeps.model import torch_api
+from opdeps.model.conditions import BY_NAME
 
 ROOT = "__ROOT__"  # What exported symbols reach.
 BASE = "__BASE__"  # What is needed whatever the model.

@@ -12,7 +12,7 @@ import msgspec
 
 from opdeps.graph import freshness, model
 from opdeps.graph.model import Chain, Graph, Node, Problem
-from opdeps.opname import base_of
+from opdeps.model.opname import base_of
 
 
 class Hop(NamedTuple):

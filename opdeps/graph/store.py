@@ -10,10 +10,10 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from opdeps import collector, versions
 from opdeps.errors import OpdepsError
 from opdeps.graph.model import SYMBOL_PREFIX, Chain, Graph, Kernel, Node, Problem, Step, Way, Ways
-from opdeps.text import from_bytes
+from opdeps.support import format_versions, gc_pause
+from opdeps.support.text import from_bytes
 
 FILE_NAME = "graph.json"
 FORMAT = "opdeps-graph"
@@ -141,7 +141,7 @@ def read(path: Path, symbols: Container[str] | None = None) -> Graph:
     return decode(data, path, symbols)
 
 
-@collector.paused()
+@gc_pause.paused()
 def decode(data: bytes, path: Path, symbols: Container[str] | None = None) -> Graph:
     try:
         data = _unpacked(data, path) if data.startswith(_XZ_MAGIC) else data
@@ -152,7 +152,7 @@ def decode(data: bytes, path: Path, symbols: Container[str] | None = None) -> Gr
         )
         if heading.format != FORMAT:
             raise OpdepsError(f"{path} is not an opdeps graph; {_REMEDY}")
-        versions.require(path, heading.version, VERSION)
+        format_versions.require(path, heading.version, VERSION)
         return _graph(msgspec.json.decode(data, type=_File), symbols)
     except (
         msgspec.DecodeError,

@@ -8,7 +8,6 @@ There, IMPL reads that library from `m`, the string and the Function, and yields
 
 from collections.abc import Callable
 
-from opdeps import ir, torch_api
 from opdeps.link import findings
 from opdeps.link.findings import Findings, Registration, Unresolved
 from opdeps.link.terms import Terms
@@ -28,8 +27,9 @@ from opdeps.link.values import (
     String,
     Value,
 )
-from opdeps.opname import OpName
-from opdeps.torch_api import Role
+from opdeps.model import ir, torch_api
+from opdeps.model.opname import OpName
+from opdeps.model.torch_api import Role
 
 _NO_KEY = ("CatchAll", "Undefined")
 _SOMETHING = String("", whole=False)

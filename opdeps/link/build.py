@@ -5,9 +5,6 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from opdeps import conditions, origins, recursion, runtime_facts
-from opdeps.conditions import Formula
-from opdeps.facts import Flag, UnitFacts
 from opdeps.graph import model
 from opdeps.graph.model import BASE, ROOT, Graph, Kernel, Node, Problem, Way, Ways
 from opdeps.link import duplicates, findings
@@ -19,6 +16,11 @@ from opdeps.link.policy import Policy
 from opdeps.link.program import Program
 from opdeps.link.reach import Leaf, Reach
 from opdeps.link.values import Function
+from opdeps.model import conditions, origins
+from opdeps.model.conditions import Formula
+from opdeps.model.facts import Flag, UnitFacts
+from opdeps.runtimes.lite import rules
+from opdeps.support import recursion
 
 
 @recursion.up_to(20_000)  # Terms nest as deep as the C++.
@@ -114,7 +116,7 @@ def _runtime_entries(calls: CallGraph) -> Iterator[tuple[str, Vertex]]:
         if flags & Flag.EXPORTED:
             for entry in calls.entries(Function(key)):
                 yield model.SYMBOL_PREFIX + symbol.name, entry
-        if symbol.name in runtime_facts.ENTRY_POINTS:
+        if symbol.name in rules.ENTRY_POINTS:
             yield from ((BASE, entry) for entry in calls.entries(Function(key)))
 
 

@@ -8,13 +8,13 @@ from collections.abc import Hashable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from opdeps import conditions, origins, predicates, torch_api
-from opdeps.facts import Flag, Symbol, Use
 from opdeps.graph.model import SYMBOL_PREFIX, VIRTUAL_PREFIX, Chain, Problem, Step
 from opdeps.link.evaluate import Evaluation, Task
 from opdeps.link.findings import Unresolved
 from opdeps.link.policy import Policy
 from opdeps.link.values import Function, Handle, Path
+from opdeps.model import conditions, origins, predicates, torch_api
+from opdeps.model.facts import Flag, Symbol, Use
 
 Vertex = Hashable  # A symbol's key, a Task, a Slot, or a leaf.
 _VIRTUAL, _ADDRESS, _VIRTUAL_ADDRESS = map(int, (Use.VIRTUAL, Use.ADDRESS, Use.VIRTUAL_ADDRESS))

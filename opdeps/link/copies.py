@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 
 import msgspec
 
-from opdeps import ir
-from opdeps.facts import Flag, Symbol
+from opdeps.model import ir
+from opdeps.model.facts import Flag, Symbol
 
 _KEYS = frozenset({"symbol", "symbols", "callee"})
 _NUMBERS = frozenset({"number", "variable", "parameters", "result", "site", "loop"})

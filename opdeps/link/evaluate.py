@@ -20,8 +20,6 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import partial
 
-from opdeps import facts, ir
-from opdeps.facts import Flag
 from opdeps.link.api import ApiCall
 from opdeps.link.findings import Findings, Registration, Unresolved
 from opdeps.link.program import Program
@@ -36,6 +34,8 @@ from opdeps.link.values import (
     Parameter,
     Value,
 )
+from opdeps.model import facts, ir
+from opdeps.model.facts import Flag
 
 _MAX_DEPTH = 16
 _MAX_CALLS = 100_000

@@ -8,11 +8,11 @@ registration, or into a global, whose readers are charged with it instead. Any o
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from opdeps import torch_api
-from opdeps.facts import Flag, Use
 from opdeps.link.calls import CallGraph, Link, Vertex
 from opdeps.link.findings import Registration
 from opdeps.link.values import Function
+from opdeps.model import torch_api
+from opdeps.model.facts import Flag, Use
 
 
 class AtLoad(NamedTuple):

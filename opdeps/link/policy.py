@@ -3,10 +3,11 @@
 import posixpath
 from fnmatch import fnmatchcase
 
-from opdeps import runtime_facts, torch_api
 from opdeps.config import Resolution, Settings
-from opdeps.facts import Flag, Symbol
 from opdeps.graph.model import Chain, Step
+from opdeps.model import torch_api
+from opdeps.model.facts import Flag, Symbol
+from opdeps.runtimes.lite import rules
 
 
 def _matches(text: str, patterns: tuple[str, ...]) -> bool:
@@ -24,7 +25,7 @@ class Policy:
         self._used.update(p for p in keys.keep + keys.skip if key and _matches(key, (p,)))
         if key is None or _matches(key, keys.keep):
             return True
-        unused = runtime_facts.UNUSED_KEYS if self.is_pytorch else ()
+        unused = rules.UNUSED_KEYS if self.is_pytorch else ()
         return not _matches(key, keys.skip + torch_api.ABSENT_KEYS + unused)
 
     def is_named_root(self, symbol: Symbol) -> bool:
@@ -60,7 +61,7 @@ class Policy:
             site.kind == kind
             and _matches(chain[-1].function, (site.function,))
             and _matches(chain[-1].file, (site.file,))
-            for site in runtime_facts.DYNAMIC_BY_DESIGN
+            for site in rules.DYNAMIC_BY_DESIGN
         )
         return [name for r in matched for name in r.calls] if matched or by_design else None
 

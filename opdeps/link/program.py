@@ -6,9 +6,9 @@ from copy import copy
 
 import networkx as nx
 
-from opdeps import ir
-from opdeps.facts import Flag, Symbol, UnitFacts, Use, split_place
 from opdeps.link.copies import Copies
+from opdeps.model import ir
+from opdeps.model.facts import Flag, Symbol, UnitFacts, Use, split_place
 
 _ADDRESS_USES = frozenset({Use.ADDRESS, Use.VIRTUAL_ADDRESS})
 _VIRTUAL_USES = frozenset({Use.VIRTUAL, Use.VIRTUAL_ADDRESS})

@@ -3,8 +3,6 @@
 from collections import defaultdict
 from collections.abc import Hashable
 
-from opdeps import ir
-from opdeps.facts import Flag
 from opdeps.link.program import Program
 from opdeps.link.values import (
     UNKNOWN,
@@ -19,6 +17,8 @@ from opdeps.link.values import (
     String,
     Value,
 )
+from opdeps.model import ir
+from opdeps.model.facts import Flag
 
 _MAX_JOINS = 12
 _MAX_STRINGS = 512

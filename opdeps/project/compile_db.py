@@ -15,7 +15,7 @@ import msgspec
 from opdeps.errors import OpdepsError
 from opdeps.project import flags, sources, toolchain
 from opdeps.project.sources import Language
-from opdeps.text import from_bytes
+from opdeps.support.text import from_bytes
 
 FILE_NAME = "compile_commands.json"
 _BUILD_FOLDERS = (".", "build*", "cmake-build-*", "out", "build/*", "out/build/*")

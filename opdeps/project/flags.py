@@ -14,7 +14,7 @@ from pathlib import Path
 from opdeps.errors import OpdepsError
 from opdeps.project import toolchain
 from opdeps.project.command import SEARCH_ORDER
-from opdeps.text import from_bytes
+from opdeps.support.text import from_bytes
 
 # opdeps writes this header from the analysis, so the analysis must not need it.
 WHITELIST_HEADER = "opdeps_whitelist.h"

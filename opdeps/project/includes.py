@@ -14,11 +14,11 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps import torch_api
-from opdeps.paths import Layout
+from opdeps.model import torch_api
 from opdeps.project.command import Command
+from opdeps.project.layout import Layout
 from opdeps.project.sources import SOURCE_SUFFIXES
-from opdeps.text import from_bytes
+from opdeps.support.text import from_bytes
 
 _COMMENT_OR_LITERAL = re.compile(
     r"""//[^\n]*|/\*.*?\*/|R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""", re.DOTALL

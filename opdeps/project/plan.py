@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from opdeps.errors import OpdepsError
-from opdeps.paths import Layout
 from opdeps.project import flags, sources, toolchain, torch_install, units
 from opdeps.project.command import Command, is_c_source
 from opdeps.project.flags import Flags
 from opdeps.project.includes import Scanner
+from opdeps.project.layout import Layout
 from opdeps.project.request import Request as Request
 from opdeps.project.request import is_wanted as is_wanted
 

@@ -1,6 +1,6 @@
 """Says what would make a selection smaller."""
 
-from opdeps import conditions
+from opdeps.model import conditions
 from opdeps.select.advice import Advice
 from opdeps.select.selection import Selection
 

@@ -9,7 +9,7 @@ from opdeps.graph.model import Chain, Step
 from opdeps.graph.network import Hop
 from opdeps.reports.document import Annotation, Block, Code, Heading, Item, Line, Paragraph
 from opdeps.select.listing import Listing
-from opdeps.text import count
+from opdeps.support.text import count
 
 _Sizes = Mapping[str, tuple[int, int]]
 _CALLERS = {model.ROOT: "An exported function", model.BASE: "Code that runs whatever the model"}

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from html import escape
 from typing import NamedTuple
 
-from opdeps.text import printable
+from opdeps.support.text import printable
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~$@#]")
 _MARKDOWN_LIMIT = 60_000  # GitHub takes 65,536 characters in a comment.

@@ -22,7 +22,7 @@ from opdeps.reports.document import (
     Table,
     filled,
 )
-from opdeps.text import count
+from opdeps.support.text import count
 
 _MOVERS = 10
 _NOTHING = Weight(0, 0)

@@ -9,14 +9,15 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from opdeps import versions
 from opdeps.gate.changes import call_site
 from opdeps.graph import model
 from opdeps.graph.model import Chain, Step
 from opdeps.graph.network import Network
-from opdeps.reports import closure, document
+from opdeps.reports import document
+from opdeps.runtimes.lite import remarks
 from opdeps.select.listing import Listing
-from opdeps.text import count, printable
+from opdeps.support import format_versions
+from opdeps.support.text import count, printable
 
 if TYPE_CHECKING:
     from opdeps.size.measure import Measured
@@ -50,7 +51,7 @@ def render(
     subject = ", ".join(dict.fromkeys(each.path.name for each in binaries)) or listing.path.name
     compared = "\n".join(document.html(comparison))
     return string.Template(asset("page.html")).substitute(
-        stamp=versions.stamp(versions.REPORT),
+        stamp=format_versions.stamp(format_versions.REPORT),
         policy=f"script-src {digest(script)}; style-src {digest(style)}",
         title=escape(printable(f"opdeps: {subject}")),
         style=style,
@@ -109,7 +110,7 @@ def _data(
     return {
         "facts": [
             f"{count(len(listing.reasons), 'operator')}, {count(len(roots), 'root')}",
-            f"PyTorch {closure.version(network)}",
+            f"PyTorch {remarks.version(network)}",
         ],
         "nodes": nodes,
         "steps": [[step.function, step.file, step.line] for step in steps],

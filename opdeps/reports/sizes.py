@@ -11,7 +11,7 @@ from opdeps.select.listing import Listing
 from opdeps.size import tables
 from opdeps.size.measure import Measured
 from opdeps.size.tables import Row
-from opdeps.text import count
+from opdeps.support.text import count
 
 _LONGEST_NAME = 120
 _SHOWN_NAMES = 5

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from opdeps.conditions import EVERY_BRANCH
 from opdeps.graph.network import Network
+from opdeps.inputs.records import Input, Kind
 from opdeps.live.client import Profile
-from opdeps.reports import closure
-from opdeps.roots.inputs import Input, Kind
-from opdeps.select import coverage, roots, selection
-from opdeps.select.coverage import Runtime
+from opdeps.model.conditions import EVERY_BRANCH
+from opdeps.runtimes.lite import coverage, remarks
+from opdeps.runtimes.lite.coverage import Runtime
+from opdeps.select import roots, selection
 
 _SHOWN = 20
 
@@ -28,7 +28,7 @@ def _listing(lines: list[str]) -> list[str]:
 
 
 def _remedy(built_from: Input, source: Input, options: list[str]) -> str:
-    command = closure.select_command([built_from, source], options + built_from.premises.words())
+    command = remarks.select_command([built_from, source], options + built_from.premises.words())
     return f"A runtime built from `{command}` would run it."
 
 
@@ -39,11 +39,11 @@ def static(network: Network, runtime: Runtime, source: Input, options: list[str]
     premises = premises._replace(added=tuple(w for w in premises.added if w != EVERY_BRANCH))
     chosen = selection.close(network, wanted, premises, [source])
     gaps = coverage.gaps(runtime, source, wanted, chosen)
-    warnings = closure.warnings(network, chosen, [source]) + closure.broken_assumptions(chosen)
+    warnings = remarks.warnings(network, chosen, [source]) + remarks.broken_assumptions(chosen)
     if not (runtime.built_from.keeps_all_else or premises.dtypes):
         warnings.append(f"{runtime.built_from.path} also prunes dtypes, which is not checked")
     if runtime.built_from.kind == Kind.LIST:
-        warnings += closure.static_dispatch([source])
+        warnings += remarks.static_dispatch([source])
     unknown = [name for name in chosen.lacking if name in chosen.operators]
     if gaps:
         outcome = "will not load" if gaps[0].at_load else "will load, but may fail on some inputs"
@@ -78,9 +78,9 @@ def observed(network: Network, runtime: Runtime, source: Input, profile: Profile
     if not absent:
         return Verdict(True, [f"{heading}, and the runtime has them all."], [])
     warnings = []
-    if profile.torch_version != closure.version(network):
+    if profile.torch_version != remarks.version(network):
         warnings.append(
-            f"the installed torch is not {closure.version(network)}, and its kernels may call "
+            f"the installed torch is not {remarks.version(network)}, and its kernels may call "
             "other operators than the runtime's; install that version to be sure"
         )
     lines = [f"{heading}, and the runtime lacks {len(absent)}:", *_listing(absent)]

@@ -3,13 +3,13 @@
 import itertools
 from collections.abc import Collection, Mapping
 
-from opdeps import conditions
-from opdeps.conditions import Condition
 from opdeps.errors import OpdepsError, did_you_mean
 from opdeps.graph import model
 from opdeps.graph.network import Hop, Network
-from opdeps.opname import respelt
-from opdeps.premises import NONE, Premises
+from opdeps.model import conditions
+from opdeps.model.conditions import Condition
+from opdeps.model.opname import respelt
+from opdeps.model.premises import NONE, Premises
 from opdeps.select import solve
 from opdeps.select.listing import Listing
 

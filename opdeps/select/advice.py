@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from opdeps import conditions
 from opdeps.graph import model
 from opdeps.graph.network import Network
-from opdeps.roots.inputs import Input
+from opdeps.inputs.records import Input
+from opdeps.model import conditions
 from opdeps.select import selection
 from opdeps.select.selection import Selection
 

@@ -7,9 +7,9 @@ import textwrap
 from collections.abc import Callable
 from typing import NamedTuple
 
-from opdeps import versions
 from opdeps.project.flags import WHITELIST_HEADER
 from opdeps.select.selection import Selection
+from opdeps.support import format_versions
 
 # Note [Every operator is a root]
 # Only roots reach TORCH_OPERATOR_WHITELIST, so an operator registered through TORCH_SELECTIVE_*
@@ -45,7 +45,7 @@ def _plain(text: str) -> str:
 
 def _comments(remarks: list[str], mark: str) -> list[str]:
     wrap = textwrap.TextWrapper(96, break_long_words=False, break_on_hyphens=False).wrap
-    remarks = [versions.stamp(versions.SELECTION), *remarks]
+    remarks = [format_versions.stamp(format_versions.SELECTION), *remarks]
     return [f"{mark} {line}" for remark in remarks for line in wrap(_plain(remark))]
 
 

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from opdeps import conditions
 from opdeps.graph import model
 from opdeps.graph.network import Network
-from opdeps.premises import NONE, Premises
-from opdeps.roots.inputs import Input, Kind
+from opdeps.inputs.records import Input, Kind
+from opdeps.model import conditions
+from opdeps.model.premises import NONE, Premises
+from opdeps.runtimes.lite.coverage import is_generated
 from opdeps.select import solve
-from opdeps.select.coverage import is_generated
 from opdeps.select.selection import EVERY_BRANCH, Selection
 
 _CALLER = "for "

@@ -6,8 +6,8 @@ PyTorch's generators accept a misspelt name without a word, so every name is che
 from opdeps.errors import OpdepsError, did_you_mean
 from opdeps.graph import model
 from opdeps.graph.network import Network
-from opdeps.opname import OpName
-from opdeps.roots.inputs import Input, Kind, Root
+from opdeps.inputs.records import Input, Kind, Root
+from opdeps.model.opname import OpName
 
 _REMEDY = (
     "for a custom operator or class, run `opdeps analyze` on its sources; for another version of "

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from opdeps import conditions, dtypes, runtime_facts
 from opdeps.graph import model
 from opdeps.graph.model import Problem
 from opdeps.graph.network import Network
-from opdeps.premises import NONE, Premises
-from opdeps.roots.inputs import Input
+from opdeps.inputs.records import Input
+from opdeps.model import conditions, dtypes
+from opdeps.model.premises import NONE, Premises
+from opdeps.runtimes.lite import rules
 from opdeps.select import solve
 
 
@@ -70,9 +71,7 @@ def operators_of(
     return {
         name: roots.get(name) or f"for {callers[name]}"
         for name in sorted(filter(model.is_operator, callers))
-        if name in network.nodes
-        or name in asked
-        or not name.startswith(runtime_facts.PYTHON_NAMESPACES)
+        if name in network.nodes or name in asked or not name.startswith(rules.PYTHON_NAMESPACES)
     }
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from opdeps import conditions, dtypes, origins
 from opdeps.graph import model
 from opdeps.graph.network import Network
-from opdeps.roots.inputs import Input
+from opdeps.inputs.records import Input
+from opdeps.model import conditions, dtypes, origins
 
 
 class Origin(NamedTuple):

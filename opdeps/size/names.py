@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from opdeps.binary.image import Image
 from opdeps.graph import model
 from opdeps.graph.network import Network
-from opdeps.opname import OpName
-from opdeps.select.coverage import is_generated
+from opdeps.model.opname import OpName
+from opdeps.runtimes.lite.coverage import is_generated
 
 _TEXT = re.compile(rb"\s*((?:\w+::)?\w+(?:\.\w+)?)\s*(\(.*\)\s*->.*)?", re.DOTALL)
 _ARROW = b") -> "

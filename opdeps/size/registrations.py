@@ -17,9 +17,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from opdeps import runtime_facts
 from opdeps.binary import image
 from opdeps.binary.image import Ints, Mask, ints, joined
+from opdeps.runtimes.lite import rules
 from opdeps.size.demangle import all_demangled
 from opdeps.size.names import LONGEST_NAME, Names, is_qualified
 from opdeps.size.pieces import Pieces
@@ -77,15 +77,15 @@ class Registrations:
         if not strings:
             return {}
         function = pieces.binary.symbols.name_at(int(pieces.starts[piece]))
-        block = runtime_facts.LIBRARY_BLOCK.search(function[:LONGEST_NAME])
+        block = rules.LIBRARY_BLOCK.search(function[:LONGEST_NAME])
         namespace = block and next(filter(None, block.groups()))
         found = {n: self._operator(text, namespace) for n, text in strings.items()}
         return {n: name for n, name in found.items() if name}
 
     def _split_functions(self) -> None:
         pieces = self._pieces
-        registers = self._entry_points(runtime_facts.REGISTERS_OPERATOR)
-        registers_other = self._entry_points(runtime_facts.REGISTERS_OTHER)
+        registers = self._entry_points(rules.REGISTERS_OPERATOR)
+        registers_other = self._entry_points(rules.REGISTERS_OTHER)
         named: dict[int, dict[int, str]] = {}
         seen, new, other = registers.copy(), registers, registers_other
         for _ in range(_LEVELS):
@@ -130,7 +130,7 @@ class Registrations:
         is_call = functions[pieces.sources] & pieces.references.is_call & ~registers[pieces.targets]
         callees = image.distinct(pieces.targets[is_call])
         names = map(pieces.binary.symbols.name_at, pieces.starts[callees].tolist())
-        unrelated = [bool(n) and not runtime_facts.REGISTRATION_HELPER.match(n) for n in names]
+        unrelated = [bool(n) and not rules.REGISTRATION_HELPER.match(n) for n in names]
         return is_call & pieces.mask(callees[np.array(unrelated, bool)])[pieces.targets]
 
     def _read_tables(self, schemas: dict[int, bytes]) -> None:

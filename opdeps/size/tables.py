@@ -8,7 +8,7 @@ import numpy as np
 
 from opdeps.size.demangle import all_demangled
 from opdeps.size.measure import Measured
-from opdeps.text import count
+from opdeps.support.text import count
 
 SECTION, SYMBOL, OPERATOR = "section", "symbol", "operator"
 NO_SYMBOL = "[no symbol]"

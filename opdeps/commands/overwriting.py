@@ -1,0 +1,30 @@
+"""Keeps a mistyped output name from costing the user a file."""
+
+from pathlib import Path
+
+from opdeps.errors import OpdepsError
+from opdeps.graph import store
+from opdeps.project.sources import SOURCE_SUFFIXES
+from opdeps.support.text import from_bytes
+
+_HEAD_BYTES = 1024
+
+
+def protect(path: Path) -> None:
+    """Raise if text that opdeps writes there would ruin a file that is plainly something else."""
+    try:
+        if not path.is_file():
+            return
+        with path.open("rb") as file:
+            head = from_bytes(file.read(_HEAD_BYTES))
+    except OSError:
+        return
+    if "\0" in head:
+        what = "a model or another binary file"
+    elif path.name.endswith((*SOURCE_SUFFIXES, ".toml", ".py")):
+        what = "a source or a settings file"
+    elif kind := store.format_of(path):
+        what = f"an {kind} file"
+    else:
+        return
+    raise OpdepsError(f"{path} is {what}, and is left as it is; name another file to write")

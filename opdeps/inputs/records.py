@@ -1,0 +1,95 @@
+"""What a model or a list asks of a runtime."""
+
+import enum
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from opdeps.errors import OpdepsError
+from opdeps.graph.model import classes_in
+from opdeps.model.opname import OpName, is_packet, respelt
+from opdeps.model.premises import Premises
+from opdeps.support.text import quoted
+
+
+class Kind(enum.Enum):
+    LITE_ZIP = "lite-interpreter model"
+    FLATBUFFER = "flatbuffer model"
+    TORCHSCRIPT = "TorchScript model"
+    EXPORTED = "torch.export archive"
+    EXECUTORCH = "ExecuTorch program"
+    LIST = "operator list"
+    SELECTION = "selection"
+
+
+class Malformed(Exception):
+    """A file breaks its format. The message says how, and leaves out the file's name."""
+
+
+class Root(NamedTuple):
+    """`source` says where the user asked for it.
+
+    `flagged` is a selection's is_root_operator, and `reason` the comment that opdeps put after it.
+    """
+
+    name: OpName
+    source: str
+    all_overloads: bool = False
+    flagged: bool = True
+    reason: str = ""
+
+
+@dataclass
+class Input:
+    """`implied` maps operators that the file needs, but does not name, to the reason."""
+
+    path: Path
+    kind: Kind
+    operators: list[Root] = field(default_factory=list)
+    implied: dict[str, str] = field(default_factory=dict)
+    classes: set[str] = field(default_factory=set)  # A selection's have no namespace.
+    delegates: set[str] = field(default_factory=set)
+    torch_version: str | None = None
+    keeps_all_operators: bool = False
+    keeps_all_else: bool = True  # Every dtype and custom class.
+    is_ours: bool = False  # A selection or list that opdeps wrote.
+    is_incomplete: bool = False  # And did so although something was unresolved.
+    dtypes: set[str] = field(default_factory=set)  # Of a model's stored tensors.
+    stored: set[str] = field(default_factory=set)  # The other conditions that those bring about.
+    # What opdeps recorded in a selection: what the user stated, and which conditions were on.
+    premises: Premises = field(default_factory=Premises)
+    conditions: tuple[str, ...] | None = None
+    tags: dict[str, set[str]] = field(default_factory=dict)  # A selection's kernel_metadata.
+
+    @property
+    def is_model(self) -> bool:
+        return self.kind not in (Kind.LIST, Kind.SELECTION)
+
+    def add(self, name: object, overload: object = "") -> None:
+        """Add an operator from a model's table."""
+        if not (isinstance(name, str) and isinstance(overload, str)):
+            raise Malformed("an operator's name is not text")
+        try:
+            parsed = OpName.parse(f"{name}.{overload}" if overload else name)
+        except ValueError as error:
+            raise Malformed(f"its operator {error}") from error
+        self.operators.append(Root(parsed, str(self.path)))
+
+    def add_classes(self, type_name: str) -> None:
+        """Add the custom classes in a type such as `List[__torch__.torch.classes.ns.Name]`."""
+        self.classes.update(classes_in(type_name))
+
+
+def parse_root(name: object, source: str, *, is_exact: bool = False) -> Root:
+    """Any spelling will do, unless the name `is_exact`: one that a build reads as it stands."""
+    if not isinstance(name, str):
+        raise OpdepsError(f"{source}: {quoted(name)} is not an operator's name")
+    try:
+        parsed = OpName.parse(name.strip() if is_exact else respelt(name))
+    except ValueError as error:
+        example = "aten::add.Tensor" + ("" if is_exact else " or torch.ops.aten.add.Tensor")
+        raise OpdepsError(
+            f"{source}: {quoted(name)} is not of the form namespace::name[.overload], "
+            f"as in {example}"
+        ) from error
+    return Root(parsed, source, all_overloads=is_packet(name))

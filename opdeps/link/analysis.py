@@ -1,0 +1,111 @@
+"""The whole analysis: from a plan to the operator graph."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from opdeps.config import Settings
+from opdeps.extract import cache, runner
+from opdeps.graph import store
+from opdeps.graph.model import Graph, Problem
+from opdeps.project.plan import Plan
+from opdeps.support import gc_pause
+
+_TABLES = ("conditions.py", "origins.py", "predicates.py", "runtime_facts.py", "torch_api.py")
+_LINK_SOURCES = ("link/*.py", "graph/model.py", "graph/store.py", "analysis.py", *_TABLES)
+
+
+@dataclass
+class Analysis:
+    """`encoded` is the graph as it is stored."""
+
+    graph: Graph
+    notes: list[str]
+    stale_settings: list[str]
+    cached_units: int
+    files: set[str]
+    encoded: bytes = b""
+    has_grown_cache: bool = True
+
+
+class _Linked(msgspec.Struct):
+    graph: bytes
+    stale_settings: list[str]
+
+
+def run(
+    plan: Plan, settings: Settings, limits: runner.Limits, progress: runner.Progress
+) -> Analysis:
+    """With several targets, each is linked alone and the graph is their union."""
+    units = runner.run(plan.commands, plan.layout, limits, progress, plan.finder)
+    failures = _failures(units, plan)
+    name = cache.key(
+        cache.code_version(*_LINK_SOURCES),
+        (settings.keys, settings.exports, settings.resolve, plan.is_pytorch, plan.torch_version),
+        [(unit.command.target, cache.digest(unit.encoded)) for unit in units],
+        failures,
+    )
+    path = limits.cache_folder / "graphs" / name
+    linked = earlier = _load(path)
+    if linked:
+        graph = store.decode(linked.graph, path)
+    else:
+        graph, stale_settings = _link(units, plan, settings)
+        graph.problems = sorted({*graph.problems, *failures})
+        linked = _Linked(store.encode(graph), stale_settings)
+        cache.write_sealed(path, msgspec.msgpack.encode(linked))
+    added = {folder: header for unit in units for folder, header in unit.added.items()}
+    notes = [
+        f"added the include folder {plan.layout.display_folder(folder)}, for {header}"
+        for folder, header in sorted(added.items())
+    ]
+    files = {file for unit in units for file in unit.scan.files}
+    cached = sum(unit.cached for unit in units)
+    has_grown = not earlier or cached < len(units)
+    return Analysis(graph, notes, linked.stale_settings, cached, files, linked.graph, has_grown)
+
+
+def fill_cache(
+    plan: Plan, shard: tuple[int, int], limits: runner.Limits, progress: runner.Progress
+) -> list[runner.Unit]:
+    """Parse the Kth of N shares of the units. They are dealt by size, the same on any machine."""
+    number, count = shard
+    commands = sorted(plan.commands, key=runner.expected_cost, reverse=True)
+    return runner.run(commands[number - 1 :: count], plan.layout, limits, progress, plan.finder)
+
+
+def _load(path: Path) -> _Linked | None:
+    data = cache.read_sealed(path)
+    cache.touch(path)
+    return msgspec.msgpack.decode(data, type=_Linked) if data else None
+
+
+@gc_pause.paused()
+def _link(units: list[runner.Unit], plan: Plan, settings: Settings) -> tuple[Graph, list[str]]:
+    from opdeps.link import build
+    from opdeps.link.policy import Policy
+
+    policy = Policy(settings, is_pytorch=plan.is_pytorch)
+    targets = sorted({unit.command.target for unit in units})
+    graph = Graph({}, [], plan.torch_version, targets, len(units), plan.is_pytorch)
+    for target in targets:
+        graph.add(build.link((u.facts() for u in units if u.command.target == target), policy))
+    return graph, policy.unused()
+
+
+def _failures(units: list[runner.Unit], plan: Plan) -> list[Problem]:
+    """One problem per error, however many units include the file that has it."""
+    sources = defaultdict(set)
+    for unit in units:
+        for failure in unit.failures:
+            sources[failure].add(plan.layout.display(unit.command.source))
+    problems = []
+    for failure, names in sources.items():
+        first, *others = sorted(names)
+        message = failure.message
+        if names != {failure.file}:
+            message += f" (included from {first}{f' and {len(others)} more' if others else ''})"
+        problems.append(Problem(failure.file, failure.line, failure.kind, message))
+    return problems

@@ -1,0 +1,208 @@
+"""A small language for how names and callables move through one C++ function.
+
+Only values that can carry an operator name, a dispatch key, a kernel or a library appear in it,
+so most functions have no body here at all. Pointers, references and casts are transparent.
+Statements are not ordered by control flow: a variable holds everything ever stored in it.
+
+`m.def(prefix + "_out", &kernel)` inside `void add(torch::Library& m, std::string prefix)` is:
+
+    ApiCall(DEF, receiver=Var(m), texts=[Concat([Var(prefix), Text("_out")])], code=[Code(kernel)])
+"""
+
+from __future__ import annotations
+
+import msgspec
+
+from opdeps.model.torch_api import Role
+
+THIS = 0
+RESULT = 1
+FIRST_VARIABLE = 2
+
+
+class _Node(msgspec.Struct, array_like=True, tag=True, gc=False):
+    pass
+
+
+class Unknown(_Node):
+    """A value computed at run time."""
+
+
+class Null(_Node):
+    """A null pointer, such as the one that ends a table."""
+
+
+class Text(_Node):
+    value: str
+
+
+class Key(_Node):
+    """A dispatch key or device type, by its enumerator."""
+
+    name: str
+
+
+class Code(_Node):
+    """The address of a function."""
+
+    symbol: int
+
+
+class Closure(_Node):
+    """A lambda expression. It sees the variables around it, and `holds` those it may call."""
+
+    symbol: int
+    holds: list[Term] = []
+
+
+class CodeOr(_Node):
+    """The callable in `value`; failing that, the call operators that its type has."""
+
+    value: Term
+    symbols: list[int]
+
+
+class Var(_Node):
+    """A local, parameter or temporary. Numbers are unique within a translation unit."""
+
+    number: int
+
+
+class Global(_Node):
+    symbol: int
+
+
+class Field(_Node):
+    base: Term
+    name: str
+
+
+class Item(_Node):
+    """Elements of a container: one constant index, the current turn of a loop, or any."""
+
+    base: Term
+    index: int | None = None
+    loop: int | None = None
+
+
+class Record(_Node):
+    site: int
+    fields: list[tuple[str, Term]]
+
+
+class Items(_Node):
+    site: int
+    items: list[Term]
+
+
+class Concat(_Node):
+    parts: list[Term]
+
+
+class Either(_Node):
+    """Any of several values. With no options, a value that nothing has set."""
+
+    options: list[Term]
+
+
+Term = (
+    Unknown
+    | Null
+    | Text
+    | Key
+    | Code
+    | Closure
+    | CodeOr
+    | Var
+    | Global
+    | Field
+    | Item
+    | Record
+    | Items
+    | Concat
+    | Either
+)
+
+
+class Let(_Node):
+    variable: int
+    value: Term
+
+
+class Store(_Node):
+    """An assignment. `through` is set when the target is a pointer or reference."""
+
+    target: Term
+    value: Term
+    through: bool = False
+
+
+class Append(_Node):
+    site: int
+    container: Term
+    value: Term
+
+
+class Call(_Node):
+    """A call to a symbol, or through the pointer that a term holds.
+
+    `result` is the variable that receives the value, and for a constructor the new object.
+    `mutable` lists the arguments that the callee may write to.
+    """
+
+    result: int
+    callee: int | Term
+    receiver: Term | None
+    args: list[Term]
+    place: int
+    mutable: list[int] = []
+    virtual: bool = False
+    wanted: bool = False
+
+
+class ApiCall(_Node):
+    """A call to one of PyTorch's registration or look-up functions, arguments sorted by type."""
+
+    result: int
+    role: Role
+    receiver: Term | None
+    texts: list[Term]
+    keys: list[Term]
+    code: list[Term]
+    objects: list[Term]
+    place: int
+    selective: bool = False  # The name is in a TORCH_SELECTIVE_* macro.
+
+
+class Escape(_Node):
+    """A lambda is handed to code that may call it with any arguments."""
+
+    closure: Term
+    place: int
+
+
+class Loop(_Node):
+    """Run `body` once per element of the containers, so that a table's rows stay together."""
+
+    site: int
+    over: list[Term]
+    body: list[Statement]
+
+
+Statement = Let | Store | Append | Call | ApiCall | Escape | Loop
+
+
+class Body(msgspec.Struct, array_like=True, gc=False):
+    """`effects` is false for a function that only computes its result."""
+
+    parameters: list[int]
+    statements: list[Statement]
+    effects: bool
+
+
+def nothing() -> Either:
+    return Either([])
+
+
+def either(options: list[Term]) -> Term:
+    return options[0] if len(options) == 1 else Either(options)

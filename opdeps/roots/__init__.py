@@ -1,1 +1,0 @@
-"""Reads the operators that a user wants to run."""

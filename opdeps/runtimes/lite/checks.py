@@ -1,0 +1,87 @@
+"""Mistakes that a build would accept, and that would only show on a phone."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from opdeps.errors import OpdepsError
+from opdeps.graph import model
+from opdeps.graph.model import Kernel, Node
+from opdeps.graph.network import Network
+from opdeps.inputs.records import Input, Kind
+from opdeps.model.predicates import UNKNOWN_TAG
+from opdeps.select.selection import Selection
+
+
+class Mistake(NamedTuple):
+    """An error stops the selection."""
+
+    location: str
+    message: str
+    is_error: bool
+
+
+def find(network: Network, selection: Selection, inputs: list[Input]) -> list[Mistake]:
+    found = [
+        Mistake(problem.location, problem.message, problem.kind == model.DUPLICATE_SCHEMA)
+        for problem in network.graph.problems
+        if problem.kind in (model.DUPLICATE_SCHEMA, model.DUPLICATE_KERNEL)
+    ]
+    own = network.graph.nodes if network.pytorch else {}
+    # A selection also lists what is only called on other backends.
+    asked = {str(r.name) for each in inputs if each.kind != Kind.SELECTION for r in each.operators}
+    for name in selection.operators:
+        node = network.nodes.get(name)
+        if node and not _has_kernel(node) and (name in asked or (name in own and inputs)):
+            found.append(_no_kernel(name, node, is_error=name in asked and name in own))
+        if name in own:
+            found += _unmatchable(name, own[name])
+    return found + list(_redefinitions(own, network.pytorch.nodes if network.pytorch else {}))
+
+
+def require_tags(network: Network, selection: Selection) -> None:
+    """A build has no dtype at all for a tag that its file lacks, so every tag has to be known."""
+    graph = network.pytorch or network.graph
+    if selection.dtypes and not graph.has_tags:
+        raise OpdepsError(
+            "this graph of PyTorch has no dtype tags; analyse the checkout again, or drop --dtypes"
+        )
+    for tag in (tag for tag in selection.tags if tag.startswith(UNKNOWN_TAG)):
+        raise OpdepsError(
+            f"{tag.removeprefix(UNKNOWN_TAG)}: the tag of this AT_DISPATCH is not a plain string "
+            "constant; make it one, or drop --dtypes"
+        )
+
+
+def _redefinitions(own: dict[str, Node], pytorch: dict[str, Node]) -> Iterator[Mistake]:
+    for name in sorted(own.keys() & pytorch.keys()):
+        theirs = [_at(kernel) for kernel in pytorch[name].kernels if kernel.defines]
+        for ours in (kernel for kernel in own[name].kernels if kernel.defines and theirs):
+            message = f"{name} is also defined at {theirs[0]}, so loading the library will abort"
+            yield Mistake(_at(ours), message, is_error=True)
+
+
+def _at(kernel: Kernel) -> str:
+    return f"{kernel.file}:{kernel.line}"
+
+
+def _has_kernel(node: Node) -> bool:
+    return any(kernel.active and kernel.function for kernel in node.kernels)
+
+
+def _no_kernel(name: str, node: Node, *, is_error: bool) -> Mistake:
+    keys = sorted({kernel.key for kernel in node.kernels if kernel.key})
+    only = f" (only for {', '.join(keys)})" if keys else ""
+    remedy = "analyse the sources of its CPU kernel, or see `keys.keep` in the settings"
+    message = f"{name} has no kernel for the target{only}, so it fails if it is called"
+    return Mistake(_at(node.kernels[0]), f"{message}; {remedy}" if is_error else message, is_error)
+
+
+def _unmatchable(name: str, node: Node) -> Iterator[Mistake]:
+    """The selective macros compare raw text, and drop what does not match without a word."""
+    for kernel in node.kernels:
+        if kernel.active and kernel.selective not in ("", name):
+            message = (
+                f"a selective build will drop {name}, because it is written {kernel.selective!r} "
+                f"here; write {name!r}, with no space around it"
+            )
+            yield Mistake(_at(kernel), message, is_error=True)

@@ -1,0 +1,155 @@
+"""Explains the failures of a selective build: the cause, the chain of calls, and the fix."""
+
+from collections.abc import Iterable
+
+from opdeps.graph import model
+from opdeps.graph.network import Network
+from opdeps.inputs.records import Input
+from opdeps.model import dtypes
+from opdeps.model.premises import NONE
+from opdeps.reports import why
+from opdeps.runtimes.lite import remarks
+from opdeps.runtimes.lite.coverage import Runtime
+from opdeps.runtimes.lite.symptoms import Cause, Symptom
+from opdeps.select import roots, selection
+
+_SHOWN_CALLERS = 5
+
+
+def explain(
+    network: Network,
+    symptoms: list[Symptom],
+    models: list[Input],
+    runtime: Runtime | None,
+    options: list[str],
+) -> list[str]:
+    case = _Case(network, models, runtime, options)
+    # One message names all the roots that are missing, and most of them have the same fix.
+    missing: dict[str, list[str]] = {}
+    for symptom in (each for each in symptoms if each.cause == Cause.ROOT_MISSING):
+        missing.setdefault(case.fix(symptom.subject), []).append(symptom.subject)
+    blocks = [
+        [f"Cause: the model calls {', '.join(names)}, which the runtime lacks.", f"Fix: {fix}"]
+        for fix, names in missing.items()
+    ]
+    blocks += [case.describe(each) for each in symptoms if each.cause != Cause.ROOT_MISSING]
+    return [line for block in blocks for line in ("", *block)][1:]
+
+
+class _Case:
+    def __init__(
+        self, network: Network, models: list[Input], runtime: Runtime | None, options: list[str]
+    ) -> None:
+        self._network, self._models, self._runtime = network, models, runtime
+        self._roots = roots.resolve(network, models, allow_unknown=True)
+        given = [runtime.built_from] if runtime else []
+        self._premises = runtime.built_from.premises if runtime else NONE
+        self._on = selection.close(network, self._roots, self._premises, [*given, *models]).on
+        self._select = remarks.select_command([*given, *models], options)
+        self._select += "" if models else " MODEL..."
+
+    def describe(self, symptom: Symptom) -> list[str]:
+        cause, name, detail = symptom
+        chain: Iterable[str] = ()
+        if cause == Cause.DTYPE_PRUNED:
+            what = f"the kernel {name} was built without {detail or 'a dtype that it was given'}"
+            traced = "a selection from a trace, or with --dtypes, keeps only some dtypes"
+            what += f": {'--dtypes left it out' if self._premises.dtypes else traced}"
+            fix = f"build from the output of `{self._select}`, which keeps every dtype."
+            if self._premises.dtypes and detail in dtypes.ALL:
+                fix = f"add {dtypes.written(detail)} to --dtypes, and build in an empty folder."
+        elif cause == Cause.STATIC_DISPATCH:
+            what = f"{name} has no kernel for {detail or 'the backends'} in a static-dispatch build"
+            fix = (
+                "add the backend that it needs, such as QuantizedCPU, to STATIC_DISPATCH_BACKEND; "
+                f"or unset that, and build from the output of `{self._select}` with "
+                "TRACING_BASED=ON, since a flat list forces static dispatch."
+            )
+        elif cause == Cause.CLASS_MISSING:
+            stored = sorted(filter(model.is_class, self._roots))
+            which = name or " or ".join(stored) or "that the model stores"
+            what = (
+                f"the runtime {'lacks' if name else 'most likely lacks'} the custom class {which}"
+            )
+            fix = (
+                f"build from the output of `{self._select}`, which keeps every class. If the class "
+                "is your own, link its library whole (--whole-archive, or -force_load)."
+            )
+        elif cause == Cause.NOT_LITE:
+            what = "the file is a TorchScript model, which the lite interpreter cannot load"
+            fix = "save the model with _save_for_lite_interpreter, and select from that file."
+        elif cause == Cause.KERNEL_MISSING:
+            what = f"the runtime has the schema of {name}, but no kernel for {detail}"
+            chain, fix = self._chain(name), self._kernel_fix(name, detail)
+        else:
+            what = f"{name} is called through the dispatcher, but the runtime lacks it"
+            if cause == Cause.SCHEMA_ONLY_MISSING:
+                what += " (its kernel is registered, and its schema is not)"
+            chain, fix = self._chain(name), self.fix(name)
+        return [f"Cause: {what}.", *chain, f"Fix: {fix}"]
+
+    def _chain(self, name: str) -> list[str]:
+        network, runtime = self._network, self._runtime
+        if name in self._roots:
+            return [f"Chain: it is {self._roots[name]}."]
+        if name not in network:
+            return []
+        own = list(network.graph.nodes) if network.pytorch else []
+        if runtime:
+            own = [each for each in filter(model.is_operator, network.nodes) if runtime.lists(each)]
+        for sources in (self._roots, [] if self._roots else own, [model.BASE, model.ROOT]):
+            view, hops = why.best_chain(network, self._on, [list(sources)], name)
+            if hops:
+                return ["Chain:", *(f"  {line}" for line in why.chain_lines(hops, view))]
+        if self._roots:
+            return ["Chain: nothing in these models leads to it, so the app's own C++ may call it."]
+        callers = network.callers(name)
+        more = f" and {len(callers) - _SHOWN_CALLERS} more" if callers[_SHOWN_CALLERS:] else ""
+        named = f"it is called by {', '.join(callers[:_SHOWN_CALLERS])}{more}. " if callers else ""
+        return [f"Chain: {named}Pass --model to see which call it was."]
+
+    def fix(self, name: str) -> str:
+        network, runtime = self._network, self._runtime
+        if name not in network.nodes:
+            return (
+                f"neither the lite runtime of PyTorch {remarks.version(network)} nor the analysed "
+                "sources register that. If it is a custom operator, link its library whole "
+                "(--whole-archive, or -force_load), and run `opdeps analyze SRC --model MODEL`. "
+                "If not, export the model with the runtime's version of PyTorch."
+            )
+        if runtime and not runtime.why_absent(name):
+            return (
+                f"by {runtime.built_from.path} the runtime should have that, so the build did not "
+                "follow the file. Build again in an empty folder, with TRACING_BASED=ON for a "
+                "SelectiveBuilder file, and link the libraries whole (--whole-archive, or "
+                "-force_load)."
+            )
+        listed = filter(runtime.lists, network.nodes) if runtime else ()
+        starts = [
+            *(self._roots or (each for each in listed if each != name)),
+            model.BASE,
+            model.ROOT,
+        ]
+        view, hops = why.best_chain(network, self._on, [starts], name)
+        unreached = self._roots and name not in self._roots and not hops
+        command = f"{self._select} --root {name}" if unreached else self._select
+        # The command has none of the assumptions, so only what is off by default needs a flag.
+        for condition in () if name in self._roots else why.closed_conditions(view, hops, self._on):
+            command += "" if condition.is_usual else f" --with {condition.word}"
+        fix = f"run `{command}`, and build from its output in an empty folder."
+        assumed = (c for c in why.closed_conditions(view, hops, self._on) if c.is_usual)
+        fix += "".join(f" First {why.switch(each)}, in the settings too." for each in assumed)
+        if runtime and runtime.lists(name):
+            fix += " It was listed, but not as a root, so the build left it out."
+        return fix
+
+    def _kernel_fix(self, name: str, backend: str) -> str:
+        node = self._network.nodes.get(name)
+        keys = {kernel.key for kernel in node.kernels if kernel.function} if node else set()
+        if not node or any(key in ("", backend) or key.startswith("Composite") for key in keys):
+            return self.fix(name)
+        backends = ", ".join(sorted(keys)) or "no backend of a phone"
+        return (
+            f"no selection helps, as the sources only have kernels for {backends}. Give it "
+            "a tensor of such a kind, by quantizing or dequantizing it first, or write the kernel."
+        )
