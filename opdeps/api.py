@@ -3,48 +3,62 @@
 What would be an error on the command line raises OpdepsError, and a warning is an OpdepsWarning.
 """
 
+import json
 import os
-import subprocess
-import sys
-import tempfile
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from opdeps import choosing, config
-from opdeps.commands import overwriting
-from opdeps.errors import OpdepsError
-from opdeps.graph import model, workspace
+from opdeps.commands import check as check_command
+from opdeps.commands import diff as diff_command
+from opdeps.commands import gathering, inspect
+from opdeps.commands import ops as ops_command
+from opdeps.commands import select as select_command
+from opdeps.commands import verify as verify_command
+from opdeps.commands.verify import Explanation
+from opdeps.errors import OpdepsError, system_errors_explained
+from opdeps.graph import model
 from opdeps.graph.model import Problem
 from opdeps.graph.network import Hop, Network
-from opdeps.model import premises
-from opdeps.project.sources import project_root
-from opdeps.reports import verdict, why
+from opdeps.graph.workspace import GraphChoice
+from opdeps.model.diagnostics import Outcome, Severity
+from opdeps.model.premises import Premises
+from opdeps.reports import report, why
 from opdeps.reports.verdict import Verdict
-from opdeps.runtimes.lite import coverage
-from opdeps.select import formats, selection
-from opdeps.support import atomic
-from opdeps.support.text import severity
+from opdeps.runtimes.runtime import Chosen
+
+if TYPE_CHECKING:
+    import networkx
 
 __all__ = [
+    "CheckResult",
+    "Diff",
+    "Explanation",
     "Graph",
     "Hop",
     "OpdepsError",
     "OpdepsWarning",
     "Problem",
+    "Report",
     "Selection",
     "Verdict",
     "analyze",
+    "check",
+    "diff",
+    "explain",
     "load_graph",
     "ops",
     "select",
+    "size",
     "verify",
 ]
 
 _Path = str | os.PathLike[str]
 _Paths = _Path | Iterable[_Path]
 _Words = str | Iterable[str]
+_Result = TypeVar("_Result")
 
 
 class OpdepsWarning(UserWarning):
@@ -81,26 +95,73 @@ class Graph:
         chains = filter(None, (network.shortest_chain(sources, target) for target in targets))
         return min(chains, key=len, default=[])
 
+    def to_networkx(self) -> "networkx.DiGraph[str]":
+        """A copy as a networkx graph, which has PyTorch's operators too.
+
+        Each edge has the `conditions` under which the call can run, and its `chain` of C++
+        functions. docs/reference.md lists the other attributes.
+        """
+        return self._network.to_networkx()
+
 
 @dataclass(frozen=True)
 class Selection:
-    """`operators` maps each name, in order, to the input or the caller that needs it."""
+    """What a runtime has to be built with.
+
+    `operators` maps each name, in order, to the input or the caller that needs it.
+    """
 
     operators: Mapping[str, str]
     classes: tuple[str, ...]
-    _chosen: selection.Selection = field(repr=False)
-    _remarks: list[str] = field(repr=False)
-    _formats: tuple[str, ...] = field(repr=False)
+    _selected: select_command.Selected = field(repr=False)
 
     def write(self, path: _Path, format: str | None = None) -> None:
         """`format` is as in `opdeps select --format`."""
-        if format and format not in self._formats:
-            raise OpdepsError(
-                f"{format!r} does not suit this selection; use {' or '.join(self._formats)}"
-            )
-        text = formats.FORMATS[format or self._formats[0]].render(self._chosen, self._remarks)
-        overwriting.protect(Path(path))
-        atomic.write(Path(path), text.encode())
+        file = Path(path).absolute() if Path(path) == select_command.STDOUT else Path(path)
+        _run(lambda: select_command.write(self._selected, file, format))
+
+
+@dataclass(frozen=True)
+class Report:
+    """The result of `size`, `check` or `diff`. `str` gives the text that the command prints."""
+
+    _report: report.Report = field(repr=False)
+
+    @property
+    def data(self) -> dict[str, Any]:
+        """What the command prints with `--output-format json`."""
+        data: dict[str, Any] = json.loads("\n".join(self._report.lines("json")))
+        return data
+
+    @property
+    def markdown(self) -> str:
+        return "\n".join(self._report.lines("markdown"))
+
+    def __str__(self) -> str:
+        return "\n".join(self._report.lines("text"))
+
+
+@dataclass(frozen=True)
+class CheckResult(Report):
+    """It is true if the gate `passed`. `recorded` says that the baseline was written."""
+
+    passed: bool
+    recorded: bool
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+
+@dataclass(frozen=True)
+class Diff(Report):
+    """The operators that were `added` and `removed`. It is true if an operator or edge differs."""
+
+    added: list[str]
+    removed: list[str]
+    differs: bool
+
+    def __bool__(self) -> bool:
+        return self.differs
 
 
 def analyze(
@@ -113,44 +174,24 @@ def analyze(
     flags: _Words = (),
 ) -> Graph:
     """Analyse sources, and write the usual files. An incomplete graph is returned, not refused."""
-    paths = _paths(sources)
-    if missing := [path for path in paths if not os.path.exists(path)]:
-        raise OpdepsError(f"there is no {missing[0]}; name a source, or a folder of them")
-    root = project_root([path.resolve() for path in paths]) if paths else Path.cwd()
-    folder = Path(output) if output else workspace.output_folder(config.find(root))
-    given = {"output": folder, "build-dir": build_dir, "torch": torch}
-    words = [f"--{flag}={os.fspath(path)}" for flag, path in given.items() if path]
-    words += [f"--target={target}" for target in _words(targets)]
-    words += [f"--exclude={pattern}" for pattern in _words(exclude)]
-    words += [*map(os.path.abspath, paths), "--", *_words(flags)]
-    # In a process of its own, since its workers would import the caller's script again.
-    done = subprocess.run(
-        [sys.executable, "-P", "-m", "opdeps", "analyze", "-q", *words],
-        capture_output=True,
-        text=True,
-        errors="replace",
+    from opdeps.commands import analyze as command
+    from opdeps.commands.planning import ParseOptions
+
+    parsing = ParseOptions(
+        _words(flags), _path(build_dir), _path(torch), _words(targets), _words(exclude)
     )
-    # With status 1 the summary is printed, which tells a finding from a failure of Python's.
-    if done.returncode and not (done.returncode == 1 and done.stdout):
-        reason = done.stderr.rpartition("\nError: ")[2].replace("opdeps: error: ", "").strip()
-        raise OpdepsError(reason or f"the analysis ended with status {done.returncode}")
-    _warn(done.stderr.splitlines())
-    return Graph(workspace.open_network(config.find(root), folder, None))
+    request = command.AnalyzeRequest(_paths(sources), _path(output), parsing)
+    return Graph(_run(lambda: command.analyze(request)).network)
 
 
 def load_graph(path: _Path | None = None, *, torch_graph: _Path | None = None) -> Graph:
     """A graph or its folder. By default it is the last analysis's or, failing that, PyTorch's."""
-    found = config.find(Path.cwd())
-    own, pytorch = (Path(each) if each else None for each in (path, torch_graph))
-    network = workspace.open_network(found, own, pytorch)
-    _warn(workspace.staleness(network, found, own))
-    return Graph(network)
+    return Graph(_run(lambda: inspect.load_graph(_graphs(path, torch_graph))))
 
 
 def ops(*models: _Paths) -> list[str]:
     """The operators that models call."""
-    inputs = choosing.read_inputs(_warn, _paths(models), ())
-    return sorted({str(root.name) for each in inputs for root in each.operators})
+    return _run(lambda: ops_command.ops(_paths(models))).operators
 
 
 def select(
@@ -163,60 +204,124 @@ def select(
     allow_incomplete: bool = False,
 ) -> Selection:
     """What models, lists and `roots` need. Nothing is written until `Selection.write`."""
-    found = config.find(Path.cwd())
-    try:
-        stated = premises.stated(found.settings.stated(), *map(_words, (assume, with_, dtypes)))
-    except ValueError as error:
-        raise OpdepsError(str(error)) from error
-    read = choosing.read_wanted(_warn, found, _paths(inputs), (), _words(roots))
-    if not read:
-        raise OpdepsError("name at least one input or root, or set `models` in opdeps.toml")
-    if choosing.is_for_executorch(read):
-        chosen = choosing.for_executorch(_warn, read, found.torch_graph())
-        return Selection(chosen.operators, (), chosen, [], (formats.EXECUTORCH,))
-    network, outcome = _network(graph), None
-    said = [f"{each.location}: error: {each.message}" for each in network.blocking_problems()]
-    if allow_incomplete or not said:
-        said.clear()
-        outcome = choosing.choose(
-            said.extend, network, read, allow_incomplete=allow_incomplete, premises=stated
-        )
-    if not outcome:
-        raise OpdepsError("\n".join([*said, "Fix the errors, or pass allow_incomplete=True."]))
-    _warn(said)
-    chosen, remarks = outcome
-    suitable = (formats.DEFAULT, formats.HEADER, *(() if stated.dtypes else (formats.LIST,)))
-    return Selection(chosen.operators, chosen.classes, chosen, remarks, suitable)
+    request = select_command.SelectRequest(
+        _paths(inputs),
+        _words(roots),
+        Premises(_words(assume), _words(with_), _words(dtypes)),
+        _graphs(graph),
+        allow_incomplete=allow_incomplete,
+    )
+
+    def choose() -> Outcome[select_command.Selected]:
+        selected, diagnostics = select_command.choose(request)
+        if not selected:
+            remedy = "Fix the errors, or pass allow_incomplete=True."
+            raise OpdepsError("\n".join([*map(str, diagnostics), remedy]))
+        return Outcome(selected, diagnostics)
+
+    selected = _run(choose)
+    return Selection(
+        selected.chosen.selection.operators, selected.chosen.selection.classes, selected
+    )
 
 
 def verify(
     model: _Path, selection: Selection | _Path, *, graph: Graph | _Path | None = None
 ) -> Verdict:
     """Whether a model, or all in a folder, will run on the runtime built from a selection."""
-    with tempfile.TemporaryDirectory() as folder:
-        if isinstance(selection, Selection):
-            selection.write(Path(folder, "selection"))
-            built_from = choosing.read_selection(Path(folder, "selection"))
-            built_from.path = Path("SELECTION")
-        else:
-            built_from = choosing.read_selection(Path(selection))
-    inputs = choosing.read_inputs(_warn, (Path(model),), ())
-    if choosing.is_for_executorch(inputs):
-        found = [verdict.executorch(built_from, each) for each in inputs]
-    else:
-        network = _network(graph)
-        runtime = coverage.Runtime(network, built_from)
-        found = [verdict.static(network, runtime, each, []) for each in inputs]
-    doubts = list(dict.fromkeys(warning for each in found for warning in each.warnings))
-    _warn(f"warning: {doubt}" for doubt in doubts)
-    lines = [line for each in found for line in each.lines]
-    return Verdict(all(each.passed for each in found), lines, doubts)
+    request = verify_command.VerifyRequest((Path(model),), _selection(selection), _graphs(graph))
+    return _run(lambda: verify_command.verify(request))
 
 
-def _network(graph: Graph | _Path | None) -> Network:
-    if graph is None:
-        workspace.require_sources(config.find(Path.cwd()), None)
-    return (graph if isinstance(graph, Graph) else load_graph(graph))._network
+def explain(
+    log: _Path | bytes,
+    *,
+    models: _Paths = (),
+    selection: Selection | _Path | None = None,
+    graph: Graph | _Path | None = None,
+) -> Explanation:
+    """The cause and the fix of a crash. `log` is a file, or the text of the error itself."""
+    if isinstance(log, str) and log.split()[1:] and not os.path.isfile(log):
+        log = log.encode(errors="replace")
+    with system_errors_explained():
+        content = log if isinstance(log, bytes) else Path(log).read_bytes()
+    built_from = _selection(selection) if selection else None
+    request = verify_command.ExplainRequest(content, _paths([models]), built_from, _graphs(graph))
+    return _run(lambda: verify_command.explain(request))
+
+
+def size(
+    binary: _Path,
+    *,
+    base: _Path | None = None,
+    by: _Words = (),
+    top: int = 15,
+    abi: str | None = None,
+    selection: _Path | None = None,
+    graph: Graph | _Path | None = None,
+) -> Report:
+    """Where the bytes of a binary go: by section, symbol and operator."""
+    from opdeps.commands import size as command
+
+    request = command.SizeRequest(
+        Path(binary), _path(base), _words(by), top, abi, _path(selection), _graphs(graph)
+    )
+    return Report(_run(lambda: command.size(request)))
+
+
+def check(
+    *binaries: _Paths,
+    no_binaries: bool = False,
+    selection: _Path | None = None,
+    baseline: _Path | None = None,
+    max_growth: int | str | None = None,
+    max_size: int | str | None = None,
+    max_new_operators: int | None = None,
+    forbid: _Words = (),
+    update: bool = False,
+    reason: str | None = None,
+    graph: Graph | _Path | None = None,
+) -> CheckResult:
+    """Compare a build with the baseline or, with `update`, record it. A failure raises nothing."""
+    build = gathering.BuildChoice(
+        _paths(binaries), no_binaries, _path(selection), _path(baseline), _graphs(graph)
+    )
+    request = check_command.CheckRequest(
+        build, max_growth, max_size, max_new_operators, _words(forbid), update, reason
+    )
+    checked = _run(lambda: check_command.check(request))
+    return CheckResult(checked.report, checked.passed, checked.is_recorded)
+
+
+def diff(old: _Path, new: _Path, *, graph: Graph | _Path | None = None) -> Diff:
+    """Compare two graphs, or any two of selections, lists, baselines and models."""
+    request = diff_command.DiffRequest(Path(old), Path(new), _graphs(graph))
+    changes, described = _run(lambda: diff_command.diff(request))
+    return Diff(described, changes.added.operators, changes.removed.operators, bool(changes))
+
+
+def _run(command: Callable[[], Outcome[_Result]]) -> _Result:
+    """Run a command, and issue its warnings and errors at the line that called the API."""
+    with system_errors_explained():
+        result, diagnostics = command()
+    for each in diagnostics:
+        if each.severity > Severity.NOTE:
+            is_plain = each.severity == Severity.WARNING and not each.location
+            warnings.warn(each.text if is_plain else str(each), OpdepsWarning, stacklevel=3)
+    return result
+
+
+def _graphs(graph: Graph | _Path | None, torch_graph: _Path | None = None) -> GraphChoice:
+    own = graph._network if isinstance(graph, Graph) else _path(graph)
+    return GraphChoice(own, _path(torch_graph))
+
+
+def _selection(given: Selection | _Path) -> Chosen | Path:
+    return given._selected.chosen if isinstance(given, Selection) else Path(given)
+
+
+def _path(given: _Path | None) -> Path | None:
+    return Path(given) if given else None
 
 
 def _paths(given: Iterable[_Paths]) -> tuple[Path, ...]:
@@ -225,13 +330,7 @@ def _paths(given: Iterable[_Paths]) -> tuple[Path, ...]:
 
 
 def _words(given: object) -> tuple[str, ...]:
-    """Such as `torch.float32`, or a list of `torch.ops` overloads."""
+    """One value or several as text. A value may be torch's own, such as `torch.float32`."""
     if isinstance(given, Iterable) and not isinstance(given, str):
         return tuple(map(str, given))
     return (str(given),)
-
-
-def _warn(lines: Iterable[str]) -> None:
-    for line in lines:
-        if severity(line) in ("warning", "error"):
-            warnings.warn(line.removeprefix("warning: "), OpdepsWarning, stacklevel=3)

@@ -8,8 +8,9 @@ from typing import Annotated, Any
 
 import msgspec
 
-from opdeps.errors import OpdepsError, did_you_mean
+from opdeps.errors import OpdepsError, UsageError, did_you_mean
 from opdeps.model import premises
+from opdeps.model.file_names import BASELINE_FILE, DEFAULT_OUTPUT
 from opdeps.model.opname import OpName, respelt
 from opdeps.support.amount import Amount
 from opdeps.support.text import from_bytes, quoted
@@ -58,6 +59,8 @@ class Check(msgspec.Struct, frozen=True, rename="kebab"):
 
 
 class Settings(msgspec.Struct, frozen=True, rename="kebab"):
+    """All that a settings file can hold. docs/reference.md describes each."""
+
     torch: _Word | None = None
     torch_graph: _Word | None = None
     build_dir: _Word | None = None
@@ -89,6 +92,8 @@ class Settings(msgspec.Struct, frozen=True, rename="kebab"):
 
 
 class Config(msgspec.Struct, frozen=True):
+    """The settings, and the file that they came from, if there is one."""
+
     settings: Settings = Settings()
     file: Path | None = None
 
@@ -97,7 +102,7 @@ class Config(msgspec.Struct, frozen=True):
         return self.file.parent / os.path.expanduser(value) if value and self.file else None
 
     def paths(self, values: tuple[str, ...]) -> tuple[Path, ...]:
-        """Those under the current folder are given from there, as a user would name them."""
+        """Paths from the settings. Any under the current folder is made relative to that."""
         found, here = filter(None, map(self.path, values)), Path.cwd()
         return tuple(p.relative_to(here) if p.is_relative_to(here) else p for p in found)
 
@@ -107,8 +112,33 @@ class Config(msgspec.Struct, frozen=True):
         path = self.path(name)
         return path if not name or (path and path.exists()) else Path(name)
 
+    def output_folder(self) -> Path:
+        return self.path(self.settings.output) or Path(DEFAULT_OUTPUT)
+
+    def default_baseline(self) -> Path:
+        """The gate's baseline, which lies beside the settings file if there is one."""
+        name = self.settings.check.baseline or BASELINE_FILE
+        return next(iter(self.paths((name,))), Path(name))
+
+    def premises_with(self, flags: premises.Premises = premises.NONE) -> premises.Premises:
+        """What the settings state about the app, joined with the unparsed words of the flags."""
+        try:
+            return premises.stated(self.settings.stated(), *flags)
+        except premises.Unknown as error:
+            raise UsageError(str(error), f"--{error.kind}") from error
+
+
+def amount(flag: str, given: object, setting: object) -> Amount | None:
+    """Parse the size that a flag gives or, failing that, its setting."""
+    value = setting if given is None else given
+    try:
+        return None if value is None else Amount.parse(value, allow_percent=flag == "--max-growth")
+    except ValueError as error:
+        raise UsageError(str(error), flag) from error
+
 
 def find(start: Path) -> Config:
+    """The settings in `start`, or in the nearest folder above it that has any."""
     for folder in (start, *start.parents):
         if (folder / FILE_NAME).is_file():
             return load(folder / FILE_NAME)

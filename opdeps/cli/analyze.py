@@ -8,17 +8,14 @@ from typing import TYPE_CHECKING
 import click
 
 from opdeps.cli import console, options
-from opdeps.cli.console import count
-from opdeps.cli.options import DEFAULT_OUTPUT, SELECTION_FILE, WithClangFlags
-from opdeps.errors import OpdepsError
+from opdeps.cli.options import WithClangFlags
+from opdeps.model.file_names import DEFAULT_OUTPUT, OP_DEPS_FILE, SELECTION_FILE
+from opdeps.support.text import count
 
 if TYPE_CHECKING:
-    from opdeps.graph.freshness import Setup
+    from opdeps.commands.analyze import Analysed
     from opdeps.graph.network import Network
-    from opdeps.link.analysis import Analysis
-    from opdeps.select.selection import Selection
 
-OP_DEPS_FILE = "op_deps.yaml"
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
@@ -95,136 +92,68 @@ def analyze(
     and selected_ops.yaml, which keeps what the models need or, without any, all of the sources'
     operators. If anything could not be resolved, it writes no selection and exits 1.
     """
-    from opdeps.cli import planning, selecting
-    from opdeps.extract import cache_eviction
-    from opdeps.extract.runner import Limits
-    from opdeps.graph import bundled, freshness
-    from opdeps.graph.network import Network
-    from opdeps.link import analysis
-    from opdeps.support import atomic, machine
+    from opdeps.commands import analyze as command
+    from opdeps.commands.cache import CacheChoice
+    from opdeps.commands.planning import ParseOptions
+    from opdeps.model.premises import Premises
 
-    project = planning.Project.at(paths, config_file)
-    found, settings = project.config, project.config.settings
-    premises = options.stated(found, assumed, added, dtypes)
-    inputs = [] if shard else selecting.read_wanted(found, models, libraries, roots)
-    if selecting.is_for_executorch(inputs):
-        raise OpdepsError("an ExecuTorch program needs no analysis; give it to `opdeps select`")
-    output = output or options.output_folder(found)
-    if not shard:
-        atomic.require_writable(output)
-    cache = options.usable_cache(found, cache_dir)
-    bound = options.cache_limit(found, cache_max_size)
-    torch_graph = None if project.is_pytorch else torch_graph or found.torch_graph()
-    if torch_graph:  # If it is no good, that is better said before a long analysis.
-        bundled.require_pytorch(torch_graph)
-    planned = project.plan(cache, ctx.meta["clang_flags"], build_dir, torch, targets, exclude)
-    jobs = jobs or settings.jobs or machine.default_jobs()
-    limits = Limits(jobs, unit_timeout or settings.unit_timeout, cache)
-    progress = console.Progress()
+    request = command.AnalyzeRequest(
+        paths=paths,
+        output=output,
+        parsing=ParseOptions(ctx.meta["clang_flags"], build_dir, torch, targets, exclude),
+        config_file=config_file,
+        torch_graph=torch_graph,
+        models=models,
+        roots=roots,
+        libraries=libraries,
+        premises=Premises(assumed, added, dtypes),
+        allow_incomplete=allow_incomplete,
+        jobs=jobs,
+        unit_timeout=unit_timeout,
+        cache=CacheChoice(cache_dir, cache_max_size),
+    )
     if shard:
-        with progress:
-            units = analysis.fill_cache(planned, shard, limits, progress)
-        done = f"{count(len(units), 'unit')} of {len(planned.commands):,}"
-        cached = sum(unit.cached for unit in units)
-        console.summary([f"Parsed {done} ({cached:,} cached) into {cache}."])
+        with console.listener_with_progress() as listener:
+            share = command.analyze_shard(request, shard, listener).result
+        done = f"{count(share.units, 'unit')} of {share.all_units:,}"
+        console.summary(
+            [f"Parsed {done} ({share.cached_units:,} cached) into {share.cache_folder}."]
+        )
         return
-    with progress:
-        result = analysis.run(planned, settings, limits, progress)
-    if result.has_grown_cache:
-        cache_eviction.trim(cache, bound)
-    console.tell(f"note: {note}" for note in result.notes)
-    console.tell(f"warning: {found.file}: {stale}" for stale in result.stale_settings)
-    called = result.graph.callees()
-    pytorch = None if project.is_pytorch else bundled.pytorch_graph(torch_graph, called)
-    network = Network(result.graph, pytorch)
-    lines, outcome, mistake = _describe(result, network), None, None
-    try:
-        if allow_incomplete or not network.blocking_problems():
-            outcome = selecting.choose(
-                network, inputs, allow_incomplete=allow_incomplete, premises=premises
-            )
-    except OpdepsError as error:
-        mistake = error  # It is about the roots, and the graph is still worth having.
-    setup = freshness.Setup(planned.flag_files, project.root, found)
-    _write(result, network, outcome, output, project.paths, setup)
-    if mistake:
-        raise mistake
-    _finish(network, outcome, output, lines, has_models=bool(inputs))
-    if outcome is None:
+    with console.listener_with_progress() as listener:
+        analysed = command.analyze(request, listener).result
+    if not analysed.chosen:
+        console.result(_summary(analysed))
         ctx.exit(console.FINDING)
+    console.summary(_summary(analysed))
 
 
-def _write(
-    result: "Analysis",
-    network: "Network",
-    outcome: "tuple[Selection, list[str]] | None",
-    output: Path,
-    paths: tuple[Path, ...],
-    setup: "Setup",
-) -> None:
-    """All the files or none, so that a selection always belongs to the graph beside it."""
-    from opdeps.graph import export, freshness, store
-    from opdeps.select import formats
-    from opdeps.support import atomic, signals
-
-    graph = output / store.FILE_NAME
-    files = {graph: result.encoded, output / OP_DEPS_FILE: export.op_deps(network).encode()}
-    if not result.graph.is_pytorch:
-        files |= freshness.recorded(graph, result.encoded, result.files, paths, setup)
-    if outcome:
-        files[output / SELECTION_FILE] = formats.FORMATS[formats.DEFAULT].render(*outcome).encode()
-    with signals.held():
-        atomic.write_all(files)
-        if not outcome:
-            _withdraw(output / SELECTION_FILE)
-
-
-def _describe(result: "Analysis", network: "Network") -> list[str]:
-    """Tell the problems, and return the first lines of the summary."""
-    from opdeps.graph import export, model
+def _summary(analysed: "Analysed") -> list[str]:
+    from opdeps.graph import export, model, store
     from opdeps.reports import problems
 
-    graph = result.graph
-    console.tell(problems.describe(graph))
-    if network.pytorch and not network.pytorch.complete:
-        console.tell(["error: the graph given for PyTorch is itself incomplete; analyse it again"])
+    network, chosen, output = analysed.network, analysed.chosen, analysed.output
+    graph = network.graph
     edges = sum(len(network.direct_operators(name)) for name in export.listed(network))
-    return [
-        f"Analysed {count(graph.units, 'unit')} ({result.cached_units:,} cached) for "
+    lines = [
+        f"Analysed {count(graph.units, 'unit')} ({analysed.cached_units:,} cached) for "
         f"{' and '.join(graph.targets)}, against PyTorch {graph.torch_version or 'headers'}.",
         f"Found {count(len(graph.names(model.OPERATOR)), 'operator')}, {count(edges, 'edge')}"
         f" and {len(network.blocking_problems()):,} unresolved.",
     ]
-
-
-def _finish(
-    network: "Network",
-    outcome: "tuple[Selection, list[str]] | None",
-    output: Path,
-    lines: list[str],
-    *,
-    has_models: bool,
-) -> None:
-    from opdeps.cli import selecting
-    from opdeps.graph import store
-    from opdeps.reports import problems
-    from opdeps.select import formats
-
-    graph, form = network.graph, formats.FORMATS[formats.DEFAULT]
-    if outcome is None:
+    if not chosen:
         marked = "" if graph.complete else ", marked incomplete"
         lines.append(f"Wrote {store.FILE_NAME} and {OP_DEPS_FILE} to {output}{marked}.")
         lines.append("There is no selection: it could crash an app. See --allow-incomplete.")
-        console.result(lines + problems.remedies(graph))
-        return
+        return lines + problems.remedies(graph)
     lines.append(f"Wrote {store.FILE_NAME}, {OP_DEPS_FILE} and {SELECTION_FILE} to {output}.")
-    lines.append(f"The selection has {selecting.summary(network, outcome[0])}.")
-    lines += problems.remedies(graph)
-    if has_models:
+    lines += [f"The selection has {chosen.summary}.", *problems.remedies(graph)]
+    if analysed.has_models:
+        form = chosen.runtime.formats[chosen.runtime.default_format]
         lines += form.settings(str((output / SELECTION_FILE).resolve()))
     elif graph.complete:
         lines += _next_steps(network, output)
-    console.summary(lines)
+    return lines
 
 
 def _next_steps(network: "Network", output: Path) -> list[str]:
@@ -237,15 +166,3 @@ def _next_steps(network: "Network", output: Path) -> list[str]:
     where = "" if output == Path(DEFAULT_OUTPUT) else f" --graph {folder}"
     lines = [f"Next: `opdeps select MODEL{where}` selects for a model."]
     return lines + [f"      `opdeps why {c}{where}` shows why one is kept." for c in callees[:1]]
-
-
-def _withdraw(selection: Path) -> None:
-    """Move an earlier run's selection aside, so that no build takes it for this run's."""
-    stale = selection.with_name(f"{selection.name}.stale")
-    try:
-        selection.replace(stale)
-    except FileNotFoundError:
-        return
-    except OSError as error:
-        raise OpdepsError(f"cannot move the outdated {selection}: {error.strerror}") from error
-    console.tell([f"note: moved the earlier selection to {stale}"])

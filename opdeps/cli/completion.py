@@ -1,13 +1,12 @@
 """`opdeps completion`, and the completion of operators' names."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 from click import shell_completion
 
+from opdeps.cli import console
 from opdeps.errors import OpdepsError
-from opdeps.graph import workspace
 
 _PROGRAM, _VARIABLE = "opdeps", "_OPDEPS_COMPLETE"
 
@@ -33,19 +32,18 @@ class _Bash(shell_completion.BashComplete):
 
 
 def operators(ctx: click.Context, _parameter: object, start: str) -> list[str]:
-    """Those of the user's graph and PyTorch's."""
-    from opdeps import config
-    from opdeps.graph import model
+    """The operators, in the user's graph or PyTorch's, whose names begin with `start`."""
+    from opdeps.commands import inspect
+    from opdeps.graph.workspace import GraphChoice
 
-    graphs = ctx.params.get("graph"), ctx.params.get("torch_graph")
     try:
-        network = workspace.open_network(config.find(Path.cwd()), *graphs)
+        graphs = GraphChoice(ctx.params.get("graph"), ctx.params.get("torch_graph"))
+        return [name for name in inspect.operator_names(graphs) if name.startswith(start)]
     except OpdepsError:
         return []  # The command itself will say why.
-    return [name for name in network.names() if model.is_operator(name) and name.startswith(start)]
 
 
-@click.command()
+@click.command(cls=console.Command)
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @click.pass_context
 def completion(ctx: click.Context, shell: str) -> None:

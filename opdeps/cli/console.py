@@ -9,13 +9,16 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from opdeps.errors import OpdepsError
-from opdeps.support.text import count as count
-from opdeps.support.text import printable, severity
+from opdeps.errors import OpdepsError, UsageError, system_errors_explained
+from opdeps.model.diagnostics import Diagnostic, Listener, Severity
+from opdeps.support.text import printable
+
+if TYPE_CHECKING:
+    from opdeps.reports.report import Report
 
 FINDING, CANNOT_RUN = 1, 2
 _KILLED, _SIGPIPE = 128, 13  # A shell adds the number of the signal.
@@ -40,24 +43,49 @@ def summary(lines: Iterable[str]) -> None:
     result(() if _quiet() else lines)
 
 
-def tell(lines: Iterable[str]) -> None:
+def aside(lines: Iterable[str]) -> None:
+    """Print to stderr, where it does not mix with the result."""
     for line in lines:
-        if severity(line) not in ("note", "warning")[: _quiet()]:
-            click.echo(printable(line), err=True)
+        click.echo(printable(line), err=True)
 
 
-def warn(message: str) -> None:
-    tell([f"warning: {message}"])
+def show(*diagnostics: Diagnostic) -> None:
+    """Print diagnostics. Each -q hides one more severity: first notes, and then warnings."""
+    for diagnostic in diagnostics:
+        if diagnostic.severity >= min(_quiet(), Severity.ERROR):
+            aside([str(diagnostic), *diagnostic.details])
 
 
-def warn_of_sources(message: str) -> None:
-    """A report on the sources has to show this too, so it may ask to hold it."""
-    held = click.get_current_context().meta.get("held")
-    (tell if held is None else held.extend)([f"warning: {message}"])
+def show_report(report: "Report", form: str) -> None:
+    result(report.lines(form))
+    show(*report.remarks)
 
 
-def hold_warnings_of_sources(lines: list[str]) -> None:
-    click.get_current_context().meta["held"] = lines
+LISTENER = Listener(show)
+
+
+@contextlib.contextmanager
+def listener_with_progress() -> Iterator[Listener]:
+    """As LISTENER, which prints diagnostics as they arise, but it shows progress too."""
+    with Progress() as progress:
+
+        def on_diagnostic(diagnostic: Diagnostic) -> None:
+            progress.clear()
+            show(diagnostic)
+
+        yield Listener(on_diagnostic, progress)
+
+
+class Command(click.Command):
+    """Shows a mistake in the arguments with this command's usage, as click does for its own."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UsageError as error:
+            if error.option:
+                raise click.BadParameter(str(error), ctx, param_hint=error.option) from error
+            raise click.UsageError(str(error), ctx) from error
 
 
 class Group(click.Group):
@@ -67,23 +95,17 @@ class Group(click.Group):
         if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            with _terminable():
+            with _terminable(), system_errors_explained():
                 return super().invoke(ctx)
         except KeyboardInterrupt:
-            tell(["opdeps: interrupted"])
+            aside(["opdeps: interrupted"])
             ctx.exit(_KILLED + signal.SIGINT)
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # As in `opdeps export | head`.
             ctx.exit(_KILLED + _SIGPIPE)
         except OpdepsError as error:
-            reason = str(error)
-        except OSError as error:
-            where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
-            reason = f"{where}{error.strerror or error}; check paths, permissions and free space"
-        except MemoryError:
-            reason = "out of memory; free some, or analyse with -j 1"
-        tell(f"opdeps: error: {line}" for line in reason.split("\n"))
-        ctx.exit(CANNOT_RUN)
+            aside(f"opdeps: error: {line}" for line in str(error).split("\n"))
+            ctx.exit(CANNOT_RUN)
 
 
 @contextlib.contextmanager
@@ -104,6 +126,7 @@ class Progress:
 
     def __init__(self) -> None:
         self._is_terminal = sys.stderr.isatty()
+        self._is_on_screen = False
         self._last = float("-inf")
 
     def __call__(self, label: str, done: int, total: int) -> None:
@@ -113,16 +136,18 @@ class Progress:
         if self._is_terminal:
             width = shutil.get_terminal_size().columns - 1
             click.echo(f"\r\x1b[K{line[:width]}", err=True, nl=False)
+            self._is_on_screen = True
         elif done == total or time.monotonic() - self._last > _LOG_INTERVAL_SECONDS:
             self._last = time.monotonic()
             click.echo(line, err=True)
 
-    def __enter__(self) -> None:
-        pass
+    def __enter__(self) -> "Progress":
+        return self
 
     def __exit__(self, *_: object) -> None:
         self.clear()
 
     def clear(self) -> None:
-        if self._is_terminal:
+        if self._is_on_screen:
             click.echo("\r\x1b[K", err=True, nl=False)
+            self._is_on_screen = False

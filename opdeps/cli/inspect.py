@@ -1,26 +1,13 @@
 """`opdeps why` and `opdeps export`: the commands that only read a graph."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from opdeps.cli import completion, console, options
 
-if TYPE_CHECKING:
-    from opdeps.graph.network import Network
 
-
-def _load(graph: Path | None, torch_graph: Path | None) -> "Network":
-    from opdeps import config
-
-    network = options.load_network(config.find(Path.cwd()), graph, torch_graph)
-    if network.blocking_problems():
-        console.tell(["warning: this graph is incomplete; `opdeps analyze` says where"])
-    return network
-
-
-@click.command()
+@click.command(cls=console.Command)
 @click.argument("operator", metavar="OP", shell_complete=completion.operators)
 @click.option(
     "--from",
@@ -48,22 +35,16 @@ def why(
     says which condition is off. A name without an overload stands for all of them, unless it is an
     operator by itself. Exits 1 if --from does not need OP.
     """
-    from opdeps import config
-    from opdeps.cli import selecting
-    from opdeps.reports import why as report
+    from opdeps.commands import inspect
 
-    network = _load(graph, torch_graph)
-    found = config.find(Path.cwd())
-    path = selection or options.default_selection(found, graph)
-    listing = selecting.read_listing(path, network) if selection or path.exists() else None
-    lines = report.explain(network, operator, source, listing, options.stated(found, (), (), ()))
-    doubt = ", unless through an unresolved site" if network.blocking_problems() else ""
-    console.result(lines or [f"{source} does not need {operator}{doubt}"])
-    if not lines:
+    graphs = options.graphs(graph, torch_graph)
+    reason = inspect.why(operator, source, selection, graphs, console.LISTENER).result
+    console.result(reason.lines)
+    if not reason.is_found:
         ctx.exit(console.FINDING)
 
 
-@click.command()
+@click.command(cls=console.Command)
 @click.argument("graph", required=False, type=options.PATH)
 @click.option(
     "--format",
@@ -78,9 +59,7 @@ def export(graph: Path | None, format_name: str, torch_graph: Path | None) -> No
 
     GRAPH is a graph.json, its folder, or `torch-2.6.0` for the bundled graph of PyTorch.
     """
-    from opdeps import config
-    from opdeps.graph import export as formats
+    from opdeps.commands import inspect
 
-    write = formats.dot if format_name == "dot" else formats.op_deps
-    graph = graph or options.output_folder(config.find(Path.cwd()))
-    click.echo(write(_load(graph, torch_graph)), nl=False)
+    graphs = options.graphs(graph, torch_graph)
+    click.echo(inspect.export(format_name, graphs, console.LISTENER).result, nl=False)

@@ -1,4 +1,4 @@
-"""Options and look-ups that several commands share."""
+"""The options that several commands share."""
 
 import os
 from pathlib import Path
@@ -7,20 +7,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from opdeps.cli import completion, console
-from opdeps.errors import OpdepsError
-from opdeps.graph.workspace import DEFAULT_OUTPUT as DEFAULT_OUTPUT
-from opdeps.graph.workspace import open_network as open_network
-from opdeps.graph.workspace import output_folder as output_folder
-from opdeps.graph.workspace import staleness
+from opdeps.model.file_names import BASELINE_FILE, DEFAULT_OUTPUT, SELECTION_FILE
 
 if TYPE_CHECKING:
-    from opdeps.config import Config
-    from opdeps.graph.network import Network
-    from opdeps.model.premises import Premises
-    from opdeps.support.amount import Amount
-
-SELECTION_FILE = "selected_ops.yaml"
-BASELINE_FILE = "opdeps-baseline.json"
+    from opdeps.graph.workspace import GraphChoice
 
 
 class _Existing(click.Path):
@@ -156,13 +146,11 @@ summary = click.option(
 cache_dir = click.option(
     "--cache-dir",
     type=click.Path(file_okay=False, path_type=Path),
-    envvar="OPDEPS_CACHE_DIR",
     help="Where the cache is.",
 )
 cache_max_size = click.option(
     "--cache-max-size",
     metavar="SIZE",
-    envvar="OPDEPS_CACHE_MAX_SIZE",
     help="The cache's bound.  [default: 2GiB]",
 )
 quiet = click.option(
@@ -175,7 +163,7 @@ quiet = click.option(
 )
 
 
-class WithClangFlags(click.Command):
+class WithClangFlags(console.Command):
     """Keeps what follows `--` apart from the paths."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -198,81 +186,8 @@ class WithClangFlags(click.Command):
         return [*super().collect_usage_pieces(ctx), "[-- CLANG_FLAGS]"]
 
 
-def repeated(
-    graph: Path | None, torch_graph: Path | None, libraries: tuple[Path, ...]
-) -> list[str]:
-    """The options that a command which we suggest has to share with this one."""
-    given = [("--graph", graph), ("--torch-graph", torch_graph)]
-    given += [("--library", library) for library in libraries]
-    return [word for flag, path in given if path for word in (flag, str(path))]
+def graphs(own: Path | None, pytorch: Path | None) -> "GraphChoice":
+    """The values of --graph and --torch-graph, as the commands take them."""
+    from opdeps.graph.workspace import GraphChoice
 
-
-def amount(flag: str, given: str | None, setting: object) -> "Amount | None":
-    from opdeps.support.amount import Amount
-
-    value = setting if given is None else given
-    try:
-        return None if value is None else Amount.parse(value, allow_percent=flag == "--max-growth")
-    except ValueError as error:
-        raise click.BadParameter(str(error), param_hint=flag) from error
-
-
-def stated(found: "Config", *flags: tuple[str, ...]) -> "Premises":
-    from opdeps.model import premises
-
-    try:
-        return premises.stated(found.settings.stated(), *flags)
-    except premises.Unknown as error:
-        raise click.BadParameter(str(error), param_hint=f"--{error.kind}") from error
-
-
-def cache_folder(found: "Config", given: Path | None) -> Path:
-    if folder := given or found.path(found.settings.cache_dir):
-        return Path(os.path.realpath(folder))
-    import platformdirs
-
-    return platformdirs.user_cache_path("opdeps").resolve()
-
-
-def usable_cache(found: "Config", given: Path | None) -> Path:
-    """One that the user names may be read-only. If the usual one is, this run does without."""
-    import tempfile
-
-    from opdeps.support import atomic
-
-    folder = cache_folder(found, given)
-    try:
-        if not (given or found.settings.cache_dir):
-            atomic.require_writable(folder)
-    except OpdepsError:
-        console.warn(f"cannot write {folder}, so nothing is cached; see --cache-dir")
-        scratch = click.get_current_context().with_resource(tempfile.TemporaryDirectory())
-        return Path(scratch).resolve()
-    return folder
-
-
-def cache_limit(found: "Config", given: str | None) -> int:
-    from opdeps.extract.cache_eviction import DEFAULT_LIMIT
-
-    limit = amount("--cache-max-size", given, found.settings.cache_max_size)
-    return limit.of(0) if limit else DEFAULT_LIMIT
-
-
-def default_selection(found: "Config", own_graph: Path | None) -> Path:
-    """The one beside the graph."""
-    if own_graph and own_graph.exists():
-        return (own_graph if own_graph.is_dir() else own_graph.parent) / SELECTION_FILE
-    return output_folder(found) / SELECTION_FILE
-
-
-def default_baseline(found: "Config") -> Path:
-    """Beside the settings, if there are any."""
-    name = found.settings.check.baseline or BASELINE_FILE
-    return next(iter(found.paths((name,))), Path(name))
-
-
-def load_network(found: "Config", own: Path | None, pytorch: Path | None) -> "Network":
-    """As `open_network`, with a warning if the graph is older than its sources."""
-    network = open_network(found, own, pytorch)
-    console.tell(staleness(network, found, own))
-    return network
+    return GraphChoice(own, pytorch)

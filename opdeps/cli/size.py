@@ -4,13 +4,12 @@ from pathlib import Path
 
 import click
 
-from opdeps.cli import options
-from opdeps.errors import OpdepsError
+from opdeps.cli import console, options
 
 _KINDS = ("section", "symbol", "operator")
 
 
-@click.command()
+@click.command(cls=console.Command)
 @click.argument("binary", type=options.PATH)
 @click.option("--base", type=options.PATH, help="An earlier build, to show what has changed.")
 @click.option(
@@ -51,29 +50,8 @@ def size(
     BINARY is an ELF or Mach-O library or executable, a static archive, or an APK, AAR or AAB. An
     operator's own bytes are those that a build without it would drop.
     """
-    from opdeps import config
-    from opdeps.cli import output, selecting
-    from opdeps.reports import sizes
-    from opdeps.size import measure
+    from opdeps.commands import size as command
 
-    found, kinds = config.find(Path.cwd()), tuple(dict.fromkeys(kinds or _KINDS))
-    network = options.load_network(found, graph, torch_graph)
-    path = selection or options.default_selection(found, graph)
-    listing = selecting.read_listing(path, network) if selection or path.exists() else None
-
-    def measured(file: Path) -> list[measure.Measured]:
-        results = measure.measure(file, network, listing, abi=abi, by_operator="operator" in kinds)
-        if not results:
-            raise OpdepsError(f"{file} has no code for {abi}; leave --abi out to see its ABIs")
-        return results
-
-    new = measured(binary)
-    entries = sizes.entries(new, measured(base) if base else None, kinds, top)
-    output.emit(
-        output_format,
-        sizes.blocks(entries, is_diff=bool(base)),
-        lambda: sizes.data(entries, is_diff=bool(base)),
-        network,
-        remarks=(remark for each in new for remark in sizes.remarks(each, network, listing)),
-        summary=summary,
-    )
+    graphs = options.graphs(graph, torch_graph)
+    request = command.SizeRequest(binary, base, kinds, top, abi, selection, graphs, summary)
+    console.show_report(command.size(request, console.LISTENER).result, output_format)

@@ -6,13 +6,11 @@ from typing import BinaryIO
 import click
 
 from opdeps.cli import console, options
-from opdeps.errors import OpdepsError
-from opdeps.graph import workspace
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-@click.command()
+@click.command(cls=console.Command)
 @click.argument("paths", metavar="MODEL...", nargs=-1, required=True, type=options.EXISTING)
 @click.option(
     "--selection", required=True, type=_FILE, help="The file that the runtime was built from."
@@ -44,48 +42,16 @@ def verify(
 
     Exits 1 if one may not.
     """
-    from opdeps import config
-    from opdeps.cli import selecting
-    from opdeps.inputs.records import Kind
-    from opdeps.live import client
-    from opdeps.reports import verdict
-    from opdeps.runtimes.lite import coverage
+    from opdeps.commands import verify as command
 
-    if arguments and not run:
-        raise click.UsageError("--input is only for --run")
-    loaders = {Kind.LITE_ZIP: "lite", Kind.FLATBUFFER: "lite"}
-    loaders |= {Kind.TORCHSCRIPT: "script", Kind.EXPORTED: "export"}
-    built_from, inputs = (
-        selecting.read_selection(selection),
-        selecting.read_inputs(paths, libraries),
-    )
-    if run and (other := next((each for each in inputs if each.kind not in loaders), None)):
-        raise OpdepsError(f"torch cannot run the {other.kind.value} {other.path}; drop --run")
-    told: set[str] = set()
-
-    def tell(answer: verdict.Verdict) -> bool:
-        console.tell(f"warning: {warning}" for warning in answer.warnings if warning not in told)
-        told.update(answer.warnings)
-        console.result(answer.lines)
-        return answer.passed
-
-    if selecting.is_for_executorch(inputs):
-        passed = [tell(verdict.executorch(built_from, each)) for each in inputs]
-    else:
-        found = config.find(Path.cwd())
-        workspace.require_sources(found, graph)
-        network = options.load_network(found, graph, torch_graph)
-        runtime = coverage.Runtime(network, built_from)
-        same = options.repeated(graph, torch_graph, libraries)
-        passed = [tell(verdict.static(network, runtime, each, same)) for each in inputs]
-        for each in inputs if run else ():
-            profile = client.profile(each.path, loaders[each.kind], [*libraries], [*arguments])
-            passed.append(tell(verdict.observed(network, runtime, each, profile)))
-    if not all(passed):
+    graphs = options.graphs(graph, torch_graph)
+    request = command.VerifyRequest(paths, selection, graphs, libraries, run, arguments)
+    outcome = command.verify(request, console.LISTENER, lambda each: console.result(each.lines))
+    if not outcome.result.passed:
         ctx.exit(console.FINDING)
 
 
-@click.command()
+@click.command(cls=console.Command)
 @click.argument("log", default="-", type=click.File("rb"))
 @options.models
 @click.option("--selection", type=_FILE, help="The file that the runtime was built from.")
@@ -107,18 +73,13 @@ def explain(
     LOG is a file with the error message, or else is read from stdin. With --model and --selection
     the answer is exact. Exits 1 if the log has no message that a selective build causes.
     """
-    from opdeps import config
-    from opdeps.cli import selecting
-    from opdeps.runtimes.lite import coverage, crash, symptoms
+    from opdeps.commands import verify as command
 
     if log.isatty():
-        console.tell(["Paste the log, then press Ctrl-D."])
-    found = symptoms.find(log.read())
-    if not found:
-        console.result(["The log has no message that a selective build is known to cause."])
+        console.aside(["Paste the log, then press Ctrl-D."])
+    graphs = options.graphs(graph, torch_graph)
+    request = command.ExplainRequest(log.read(), models, selection, graphs, libraries)
+    explanation = command.explain(request, console.LISTENER).result
+    console.result(explanation.lines)
+    if not explanation.is_recognised:
         ctx.exit(console.FINDING)
-    network = options.load_network(config.find(Path.cwd()), graph, torch_graph)
-    runtime = coverage.Runtime(network, selecting.read_selection(selection)) if selection else None
-    inputs = selecting.read_inputs(models, libraries)
-    same = options.repeated(graph, torch_graph, libraries)
-    console.result(crash.explain(network, found, inputs, runtime, same))

@@ -10,8 +10,8 @@ from opdeps.support.text import from_bytes
 _HEAD_BYTES = 1024
 
 
-def protect(path: Path) -> None:
-    """Raise if text that opdeps writes there would ruin a file that is plainly something else."""
+def refuse_to_overwrite(path: Path) -> None:
+    """Raise if the path holds a model, a source or another file that no output should replace."""
     try:
         if not path.is_file():
             return

@@ -18,20 +18,18 @@ import msgspec
 from opdeps.model.facts import Failure, UnitFacts
 from opdeps.project.command import Command
 from opdeps.project.layout import Layout
-from opdeps.support import atomic, recursion
+from opdeps.support import atomic, code_digest, recursion
 
-_TABLES = ("conditions.py", "predicates.py", "torch_api.py")
-_FACT_SOURCES = ("extract/*.py", "facts.py", "ir.py", "paths.py", *_TABLES)
-# These decide when and where a unit is parsed, and have no bearing on its facts.
-_SCHEDULING = ("pool.py", "precompiled.py", "runner.py")
+EXTRACTOR = "opdeps.extract.worker"  # It and its imports are all the code that makes facts.
 _ABSENT, _FOLDER = b"-", b"/"
 _DEPTH = 20_000  # Facts nest as deep as expressions do.
 
 
 class _Entry(msgspec.Struct):
-    """`watched` names the files that were read, and those that would be if they appeared.
+    """One unit's facts, as they are stored.
 
-    They come a folder at a time, since many units read the same files of a folder.
+    `watched` names the files that were read, and those that would be if they appeared. They are
+    grouped by folder, since many units read the same files of a folder. `state` is their digest.
     """
 
     watched: bytes
@@ -62,14 +60,6 @@ def read_sealed(path: Path) -> bytes | None:
 
 
 @cache
-def code_version(*patterns: str) -> bytes:
-    """Changes with any of these files of opdeps's own."""
-    package = Path(__file__).parent.parent
-    files = sorted(file for pattern in patterns for file in package.glob(pattern))
-    return digest(b"".join(file.read_bytes() for file in files if file.name not in _SCHEDULING))
-
-
-@cache
 def _parser_version() -> list[str]:
     """From the name of its folder, since importlib.metadata is slow to load."""
     spec = importlib.util.find_spec("clang")
@@ -85,7 +75,8 @@ def key(*parts: object) -> str:
 def unit_key(command: Command, layout: Layout) -> str:
     words = list(map(_portable(layout), (command.source, *command.arguments())))
     shape = len(layout.torch), len(layout.system)
-    return key(code_version(*_FACT_SOURCES), _parser_version(), command.target, words, shape)
+    code = code_digest.digest_of(EXTRACTOR)
+    return key(code, _parser_version(), command.target, words, shape)
 
 
 def stamp(path: str | bytes) -> tuple[int, int, int] | None:
@@ -116,33 +107,28 @@ def fingerprint(path: str) -> tuple[bytes, int]:
 
 
 def touch(path: Path | str) -> None:
-    """Mark an entry as used, for the cache's upkeep. The cache may be read-only."""
+    """Mark an entry as used, so that it is evicted last. The cache may be read-only."""
     with contextlib.suppress(OSError):
         os.utime(path)
 
 
-class FactCache:
-    """It looks at each file once, so one instance serves one run.
+class UnitCache:
+    """The cached facts of units. It looks at each file only once, so make one for each run."""
 
-    An entry is named by a unit's command, or by any `key`. Without a layout, entries do not move.
-    """
-
-    def __init__(self, folder: Path, layout: Layout | None = None) -> None:
-        self._folder, self._layout = folder / "facts", layout or Layout(os.sep)
+    def __init__(self, folder: Path, layout: Layout) -> None:
+        self._folder, self._layout = folder / "facts", layout
         self._state_of = cache(lambda name: fingerprint(self._layout.local(os.fsdecode(name)))[0])
         self._states = cache(
             lambda names: digest(b"".join(map(self._state_of, names.split(b"\0"))))
         )
 
-    def path(self, name: Command | str) -> Path:
+    def path(self, command: Command) -> Path:
         """Each content of the source has an entry, so that branches do not evict each other."""
-        if isinstance(name, str):
-            return self._folder / name
-        return self._folder / key(unit_key(name, self._layout), fingerprint(name.source)[0])
+        return self._folder / key(unit_key(command, self._layout), fingerprint(command.source)[0])
 
-    def load(self, name: Command | str) -> bytes | None:
+    def load(self, command: Command) -> bytes | None:
         """The encoded facts, if they are there, whole and current."""
-        path = self.path(name)
+        path = self.path(command)
         try:
             entry = msgspec.msgpack.decode(path.read_bytes(), type=_Entry)
             states = b"".join(map(self._states, entry.watched.split(b"\0\0")))
@@ -155,7 +141,7 @@ class FactCache:
 
     def save(
         self,
-        name: Command | str,
+        command: Command,
         facts: bytes,
         inputs: Iterable[str],
         absent: Iterable[str],
@@ -173,7 +159,7 @@ class FactCache:
             watched = os.fsencode("\0\0".join(map("\0".join, folders.values())))
             whole = b"".join(digest(b"".join(files.values())) for files in folders.values())
             entry = _Entry(watched, digest(whole), facts, digest(watched + facts))
-            atomic.write(self.path(name), msgspec.msgpack.encode(entry))
+            atomic.write(self.path(command), msgspec.msgpack.encode(entry))
 
 
 @cache

@@ -15,14 +15,15 @@ KINDS = {
     "generated": "generated sources",
     "facts": "facts of units",
 }
-_OURS = re.compile(
-    r"\.?([0-9a-f]{32})(\..*)?"
-)  # The cache may be a folder with other things in it.
+# The names that we give. The cache may be a folder with other things in it.
+_OURS = re.compile(r"\.?([0-9a-f]{32})(\..*)?")
 IN_USE_SECONDS = 3600
 _STALE_SECONDS = 7 * 86400
 
 
 class Entry(NamedTuple):
+    """The files that are cached under one key. `age` is the seconds since their last use."""
+
     kind: str
     paths: list[Path]
     bytes: int
@@ -30,7 +31,7 @@ class Entry(NamedTuple):
 
 
 def entries(folder: Path) -> list[Entry]:
-    """Another run may be adding and removing them meanwhile."""
+    """All that the cache holds. Another run may be adding and removing entries meanwhile."""
     found: dict[tuple[str, str], Entry] = {}
     for kind in KINDS:
         for path in (folder / kind).glob("*"):

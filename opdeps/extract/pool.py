@@ -1,12 +1,17 @@
 """Worker processes that end with their parent, and that can be killed without ending the run."""
 
+import contextlib
+import multiprocessing
 import os
 import signal
-from collections.abc import Callable
+import sys
+import threading
+from collections.abc import Callable, Iterator, MutableMapping
 from concurrent.futures import BrokenExecutor, Future
 from multiprocessing import resource_tracker
-from multiprocessing.context import SpawnContext
+from multiprocessing.context import SpawnContext, SpawnProcess
 from multiprocessing.synchronize import RLock
+from types import ModuleType
 from typing import Any
 
 import pebble
@@ -15,16 +20,51 @@ from opdeps.extract import worker
 from opdeps.support import signals
 
 _FROM_OUTSIDE = (-signal.SIGTERM, -getattr(signal, "SIGKILL", signal.SIGTERM))
+_STARTING = threading.Lock()
 
 
 def was_killed(error: BaseException) -> bool:
-    """As by the kernel when memory is short. Unlike a crash, that is not the job's doing."""
+    """Whether a worker was killed from outside, as when memory is short, and did not crash."""
     is_signal = isinstance(error, pebble.ProcessExpired) and error.exitcode in _FROM_OUTSIDE
     return is_signal or isinstance(error, BrokenExecutor)
 
 
+class _Worker(SpawnProcess):
+    """A process that any Python program can start, and that leaves that program as it was."""
+
+    def start(self) -> None:
+        # multiprocessing takes these settings from the parent's globals, and has no arguments for
+        # them. It would run the parent's script again, and refuse a parent that is itself a daemon.
+        with _STARTING, contextlib.ExitStack() as restore:
+            for settings, name, value in (
+                (sys.modules, "__main__", ModuleType("__main__")),
+                (vars(multiprocessing.current_process())["_config"], "daemon", False),
+                *((os.environ, name, value) for name, value in worker.environment().items()),
+            ):
+                restore.enter_context(_overridden(settings, name, value))
+            super().start()
+
+
+@contextlib.contextmanager
+def _overridden(settings: MutableMapping[str, Any], name: str, value: object) -> Iterator[None]:
+    before = settings.get(name)
+    settings[name] = value
+    try:
+        yield
+    finally:
+        if before is None:
+            del settings[name]
+        else:
+            settings[name] = before
+
+
 class _Context(SpawnContext):
-    """Pebble drops its locks before it stops a worker. One that is starting would miss them."""
+    """Starts `_Worker`s, and keeps the pool's locks alive.
+
+    Pebble drops its locks before it stops a worker. One that is still starting would miss them.
+    """
+
+    Process = _Worker
 
     def __init__(self) -> None:
         self._locks: list[RLock] = []
@@ -35,7 +75,7 @@ class _Context(SpawnContext):
 
 
 class Pool:
-    """It starts with the first job, and again if it has broken."""
+    """A pool of workers. It starts with the first job, and starts again if it has broken."""
 
     def __init__(self, workers: int, timeout: float) -> None:
         self._workers, self._timeout = workers, timeout
@@ -48,9 +88,9 @@ class Pool:
                 return self._pool.schedule(function, list(arguments), timeout=self._timeout)
         except RuntimeError:
             self.close()
-        worker.prepare_environment()
         if os.name == "posix":  # Starting it lets signals through again, so that is done first.
-            resource_tracker.ensure_running()
+            with _STARTING, _overridden(os.environ, "PYTHONSAFEPATH", "1"):
+                resource_tracker.ensure_running()
         with signals.held():  # A worker that is still starting would answer with a traceback.
             self._pool = pebble.ProcessPool(
                 max_workers=self._workers,

@@ -17,20 +17,20 @@ from typing import NamedTuple
 import msgspec
 
 from opdeps.extract import cache as facts_cache
-from opdeps.extract import cache_eviction
 from opdeps.model import torch_api
 from opdeps.project.command import Command
 from opdeps.project.includes import Scan
 from opdeps.project.layout import Layout
 from opdeps.support import atomic
 
-_KEPT = 8
 _BUILD_COST = 1.5  # Of a header, in parses of it.
 FEW_UNITS = 8
 _WORD, _COMMENT = re.compile(rb"\w+"), re.compile(rb"//[^\n]*")
 
 
 class Recipe(NamedTuple):
+    """What a precompiled header is built from."""
+
     arguments: tuple[str, ...]
     macros: tuple[str, ...]
     headers: tuple[str, ...]
@@ -53,9 +53,10 @@ class Recipe(NamedTuple):
 
 
 class Header(msgspec.Struct, frozen=True):
-    """`path` is None if the header does not compile. `state` is a digest of its inputs.
+    """A precompiled header. `path` is None if it does not compile.
 
-    Clang does not check that the file is whole, so it has a `checksum`.
+    `state` is a digest of its inputs. Clang does not check that the file is whole, so it has
+    a `checksum`.
     """
 
     path: str | None
@@ -117,12 +118,6 @@ def worth_building(wanted: Counter[Recipe], built: list[Recipe]) -> list[Recipe]
     return chosen
 
 
-def share(wanted: Counter[Recipe]) -> dict[Recipe, Recipe]:
-    """The header that each recipe makes do with, if none has been built before."""
-    offered = worth_building(wanted, [])
-    return {recipe: found[0] for recipe in wanted if (found := serving(recipe, offered))}
-
-
 def _state_of(path: str) -> bytes:
     """Clang also rejects a header if an input has another time, to the second."""
     modified = (facts_cache.stamp(path) or (0, 0, 0))[1] // 10**9
@@ -141,7 +136,7 @@ def _checksum(path: str | Path) -> int | None:
 
 
 class Store:
-    """It looks at each file once, so one instance serves one run."""
+    """The cache of precompiled headers. It looks at each file once, so make one for each run."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder / "headers"
@@ -203,15 +198,6 @@ class Store:
             with contextlib.suppress(UnicodeEncodeError):  # A path or a flag is not UTF-8.
                 record = msgspec.msgpack.encode(header)
                 facts_cache.write_sealed(self.folder / f"{recipe.name}.inputs", record)
-
-    def evict(self) -> None:
-        """Keep only the headers used lately. `cache_eviction.trim` bounds the whole cache instead."""
-        found = (
-            entry for entry in cache_eviction.entries(self.folder.parent) if entry.kind == "headers"
-        )
-        for entry in sorted(found, key=lambda entry: entry.age)[_KEPT:]:
-            if entry.age > cache_eviction.IN_USE_SECONDS:
-                cache_eviction.remove(entry)
 
     def exact_recipe(self, plain: Recipe, command: Command, scan: Scan) -> Recipe | None:
         """Adapt a built recipe to what the unit does first, or return None if that is unsafe."""

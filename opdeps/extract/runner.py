@@ -31,7 +31,10 @@ class Limits:
 
 @dataclass(eq=False)
 class Unit:
-    """`added` maps each folder that we put on the include path to the header that needed it."""
+    """One translation unit, and its facts once it has been parsed.
+
+    `added` maps each folder that we put on the include path to the header that needed it.
+    """
 
     command: Command
     scan: Scan = field(default_factory=Scan)
@@ -82,7 +85,7 @@ class _Runner:
         self._layout, self._limits, self._progress, self._total = layout, limits, progress, total
         self._scanner = Scanner(layout)
         self._finder = finder
-        self._cache = cache.FactCache(limits.cache_folder, layout)
+        self._cache = cache.UnitCache(limits.cache_folder, layout)
         self._headers = precompiled.Store(limits.cache_folder)
         self._pool = pool.Pool(min(limits.jobs, total), limits.timeout)
         self._finished: set[Unit] = set()
@@ -91,7 +94,7 @@ class _Runner:
         self._pool.close()
 
     def extract(self, units: list[Unit]) -> None:
-        """Those that have no entry are started first, and parse while the others are checked."""
+        """Units with no cache entry start first, and are parsed while the entries are checked."""
         groups: dict[bool, list[Unit]] = {False: [], True: []}
         for unit in units:
             groups[os.path.exists(self._cache.path(unit.command))].append(unit)

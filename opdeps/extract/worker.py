@@ -27,15 +27,17 @@ class Job(NamedTuple):
     cache_folder: Path
 
 
-def prepare_environment() -> None:
+def environment() -> dict[str, str]:
+    """The environment variables to start a worker with."""
     # Workers start as `python -c`, which would import modules from the tree that is analysed.
-    os.environ["PYTHONSAFEPATH"] = "1"
+    variables = {"PYTHONSAFEPATH": "1"}
     if sys.platform == "linux":
         # Huge pages are faster on template-heavy units. glibc reads its setting at start-up, and
         # applies it to the main thread's heap.
         tunables = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864"
-        os.environ.setdefault("GLIBC_TUNABLES", tunables)
-        os.environ["LIBCLANG_NOTHREADS"] = "1"
+        variables["GLIBC_TUNABLES"] = os.environ.get("GLIBC_TUNABLES", tunables)
+        variables["LIBCLANG_NOTHREADS"] = "1"
+    return variables
 
 
 def start() -> None:
@@ -104,7 +106,7 @@ def extract(job: Job) -> bytes:
     encoded = cache.encode(facts)
     inputs = [path for path in {command.source, *inputs} if not _is_ours(path, job)]
     absent = shadows.of(command, inputs).union(job.absent, missing)
-    cache.FactCache(job.cache_folder, layout).save(command, encoded, inputs, absent, started)
+    cache.UnitCache(job.cache_folder, layout).save(command, encoded, inputs, absent, started)
     return encoded
 
 

@@ -30,9 +30,10 @@ class _Heading(msgspec.Struct):
 
 
 class Baseline(_Heading, omit_defaults=True, forbid_unknown_fields=True):
-    """`binaries` go by path, from the baseline's folder, and then by ABI.
+    """The sizes and operators of an accepted build.
 
-    `operators` maps each to the reason for it, and is None if no selection was recorded.
+    `binaries` go by path, from the baseline's folder, and then by ABI. `operators` maps each to
+    the reason for it, and is None if no selection was recorded.
     """
 
     reason: str = ""

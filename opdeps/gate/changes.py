@@ -21,7 +21,7 @@ _HEADER = re.compile(r"\.(h|hh|hpp|hxx|inc|inl)$")
 
 
 class Side(NamedTuple):
-    """`edges` are those of a graph's own nodes. A selection has none."""
+    """One of the two things compared. A graph has `edges`, and a selection has none."""
 
     listing: Listing
     network: Network
@@ -56,6 +56,8 @@ class Cause:
 
 @dataclass
 class Surplus:
+    """What one side has and the other lacks."""
+
     operators: list[str]
     edges: list[Hop]
     causes: list[Cause]

@@ -4,19 +4,17 @@ import fnmatch
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from opdeps.errors import OpdepsError, did_you_mean
 from opdeps.gate.baseline import Weight
 from opdeps.gate.changes import Changes
-from opdeps.graph import freshness, model
+from opdeps.graph import model
 from opdeps.graph.network import Hop, Network
-from opdeps.inputs.records import Input
+from opdeps.model.diagnostics import Diagnostic, warning
 from opdeps.model.opname import OpName
-from opdeps.model.premises import Premises
-from opdeps.runtimes.lite import coverage
-from opdeps.select import roots, selection
+from opdeps.select import selection
 from opdeps.select.listing import Listing
 from opdeps.support.amount import Amount
 from opdeps.support.text import count
@@ -35,7 +33,7 @@ class Limits:
     forbid: tuple[str, ...] = ()
 
     def in_force(self, *, binaries: bool, operators: bool) -> "Limits":
-        """Those that have something to apply to. If none limits growth, none is allowed."""
+        """The limits that have something to apply to. With no limit at all, nothing may grow."""
         found = self if binaries else replace(self, max_growth=None, max_size=None)
         if (found.max_growth, found.max_size, found.max_new_operators) != (None, None, None):
             return found
@@ -44,7 +42,7 @@ class Limits:
 
 
 class Failure(NamedTuple):
-    """`message` has `{}` for each of `names`, which are the user's text."""
+    """One reason why the gate fails. `message` has `{}` for each of `names`, the user's text."""
 
     kind: str
     message: str
@@ -66,7 +64,11 @@ class Pair(NamedTuple):
 
 @dataclass
 class Verdict:
-    """`sizes` has the operators' bytes: their own, and with their needs."""
+    """How a build compares with its baseline, and the limits that it breaks.
+
+    `sizes` has each operator's own bytes, and its bytes together with what only it needs.
+    `unchecked` names what could not be compared.
+    """
 
     limits: Limits = field(default_factory=Limits)
     failures: list[Failure] = field(default_factory=list)
@@ -103,7 +105,7 @@ def pairs(old: Weights, new: Weights) -> list[Pair]:
 def broken(
     verdict: Verdict, network: Network, listing: Listing | None, held: Mapping[str, str]
 ) -> list[Failure]:
-    """`held` maps each operator that the binaries define to the name of one that does."""
+    """The limits that are broken. `held` maps each operator in a binary to that binary's name."""
     limits = verdict.limits
     found = [failure for pair in verdict.binaries for failure in _size_failures(pair, limits)]
     found += _new_operator_failures(verdict.changes, limits) if verdict.changes else ()
@@ -145,7 +147,7 @@ def _matches(name: str, pattern: str) -> bool:
 
 
 def idle_patterns(patterns: tuple[str, ...], network: Network) -> list[str]:
-    """Warnings for those that match nothing. Raise if one of PyTorch's names is misspelt."""
+    """Warnings for forbidden patterns that match nothing. Raise for a misspelt PyTorch name."""
     known = list(filter(model.is_operator, network.names())) if patterns else []
     pytorch, found = (network.pytorch or network.graph).nodes, []
     for pattern in (each for each in patterns if not any(_matches(n, each) for n in known)):
@@ -202,29 +204,23 @@ def doubts(network: Network, listing: Listing | None, fresh: Listing | None) -> 
         yield Failure(OUTDATED, message, (str(listing.path), name, needed[name]))
 
 
-def uncovered(
-    network: Network, built_from: Input, inputs: list[Input], settings: Premises
-) -> Iterator[Failure]:
-    """What a committed selection lacks for today's models and settings. Its assumptions hold."""
-    own = built_from.premises
-    dtypes = tuple(dict.fromkeys(own.dtypes + settings.dtypes)) if own.dtypes else ()
-    premises = own._replace(added=own.added + settings.added, dtypes=dtypes)
-    wanted = roots.resolve(network, inputs, allow_unknown=True)
-    chosen = selection.close(network, wanted, premises, inputs)
-    gaps = coverage.gaps(coverage.Runtime(network, built_from), built_from, wanted, chosen)
-    for gap in [gap for gap in gaps if gap.name not in chosen.lacking][:1]:
-        message = "{} no longer suits the models and settings: {} {}; select again"
-        yield Failure(OUTDATED, message, (str(built_from.path), gap.name, gap.absent))
+def unsuited(selection_file: Path, name: str, absent: str) -> Failure:
+    """The failure of a committed selection that lacks `name`. `absent` says in what way."""
+    message = "{} no longer suits the models and settings: {} {}; select again"
+    return Failure(OUTDATED, message, (str(selection_file), name, absent))
 
 
-def caveats(network: Network, listing: Listing | None) -> Iterator[str]:
-    if network.file and not freshness.sources(network.file):
-        yield f"{network.file} has no record of its sources, so it may be older than they are"
+def trust_warnings(network: Network, listing: Listing | None) -> Iterator[Diagnostic]:
+    """Doubts about the graph or the selection that are too weak to fail the gate."""
+    if network.file and not network.source_files():
+        yield warning(
+            f"{network.file} has no record of its sources, so it may be older than they are"
+        )
     if listing and not listing.is_closed:
         if lacking := len(_needs(network, listing).keys() - listing.reasons.keys()):
-            yield (
-                f"{listing.path} lacks {count(lacking, 'operator')} that its own can call; "
-                "`opdeps verify` says what that means for a model"
+            yield warning(
+                f"{listing.path} lacks {count(lacking, 'operator')} that its own can call",
+                "`opdeps verify` says what that means for a model",
             )
 
 

@@ -16,7 +16,6 @@ import msgspec
 from opdeps import config
 from opdeps.errors import OpdepsError
 from opdeps.project.sources import SOURCE_SUFFIXES, files_under
-from opdeps.support import atomic
 
 _SUFFIX = ".sources"
 _VERSION = 1
@@ -37,7 +36,7 @@ def _short(data: bytes) -> str:
 
 
 def _digest(file: Path) -> str | None:
-    """Of a folder, it covers the names of its sources; of `folder/*`, its folders that have any."""
+    """A file's content, the names of a folder's sources or, for `folder/*`, of its subfolders."""
     try:
         if file.name == _BELOW:
             return _short(os.fsencode("/".join(sorted(_source_folders(file.parent)))))
@@ -62,7 +61,7 @@ def _source_folders(top: Path) -> set[str]:
 
 
 def _flags_digest(file: Path, folder: Path) -> str | None:
-    """Builds write absolute paths, so the part that moves with the graph is left out."""
+    """The digest of a file of flags, without the absolute prefix that it shares with `folder`."""
     try:
         shared = os.path.commonpath([file, folder])
         return _short(file.read_bytes().replace(os.fsencode(shared.rstrip(os.sep)), b""))
@@ -102,10 +101,6 @@ def recorded(
     return {_record_of(graph): json.dumps(record, indent=0).encode()}
 
 
-def record(graph: Path, sources: Iterable[str]) -> None:
-    atomic.write_all(recorded(graph, graph.read_bytes(), sources))
-
-
 def _read(graph: Path) -> dict[str, dict[str, Any]]:
     """The parts of the graph's record, by absolute path. One that is damaged is empty."""
     try:
@@ -138,7 +133,7 @@ def changed(graph: Path) -> list[str]:
 
 
 def _changed_setup(graph: Path, parts: dict[str, dict[str, Any]]) -> Iterator[str]:
-    """A file that is gone tells nothing, since build folders are cleaned and not passed on."""
+    """The changed flag and settings files. A missing one is no change, as builds get cleaned."""
     for file, was in parts["flags"].items():
         if _flags_digest(Path(file), graph.parent.resolve()) not in (was, None):
             yield file

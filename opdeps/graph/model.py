@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Container, Iterable
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from opdeps.model import torch_api
 from opdeps.model.conditions import BY_NAME
+
+if TYPE_CHECKING:
+    import networkx
 
 ROOT = "__ROOT__"  # What exported symbols reach.
 BASE = "__BASE__"  # What is needed whatever the model.
@@ -60,6 +64,11 @@ class Kernel(msgspec.Struct, frozen=True, order=True, omit_defaults=True, gc=Fal
     defines: bool = False
     selective: str = ""
 
+    @property
+    def is_generated(self) -> bool:
+        """Whether torchgen writes the registration, and so leaves it out if it is not selected."""
+        return torch_api.GENERATED_REGISTRATIONS.search(self.file) is not None
+
 
 class Way(msgspec.Struct, frozen=True, order=True, gc=False):
     """One way to a call, which is open if all of its conditions are on."""
@@ -72,8 +81,9 @@ Ways = tuple[Way, ...]
 
 
 class Node(msgspec.Struct):
-    """`edges` are direct calls, with no dispatcher hop between, each with one witness chain.
+    """An operator, a custom class, a C++ symbol, or one of the special nodes BASE and ROOT.
 
+    `edges` are its direct calls, with no dispatcher hop between, each with one witness chain.
     `classes` are the custom classes in an operator's schema, which have to load before it runs.
     `guards` has the ways to each edge that does not always run. `makes` has those to the code that
     turns a condition on, and `tags` those to each AT_DISPATCH.
@@ -92,7 +102,7 @@ class Node(msgspec.Struct):
         return self.guards.get(callee) or (Way((), self.edges.get(callee, ())),)
 
     def joined(self, other: "Node") -> "Node":
-        """With all that either has. Our witnesses stay."""
+        """The union of both nodes. Where both have an edge, this one's witness chain is kept."""
         guarded = {*self.guards, *other.guards}
         ours, theirs = ({to: n.ways(to) for to in guarded if to in n.edges} for n in (self, other))
         ways = _joined(ours, theirs)
@@ -109,7 +119,7 @@ class Node(msgspec.Struct):
 
 
 def least(ways: Iterable[Way]) -> Ways:
-    """Those that no other makes needless, the easiest first."""
+    """The ways whose sets of conditions are minimal, the smallest first."""
     found: list[Way] = []
     for way in sorted(ways, key=lambda way: (len(way.conditions), way.conditions)):
         if not any(set(known.conditions).issubset(way.conditions) for known in found):
@@ -118,7 +128,7 @@ def least(ways: Iterable[Way]) -> Ways:
 
 
 def open_way(ways: Ways, on: Container[str]) -> Way | None:
-    """A condition that we do not know counts as on."""
+    """The first way whose conditions are all in `on`. An unknown condition counts as on."""
     for way in ways:
         for name in way.conditions:
             if name not in on and name in BY_NAME:
@@ -134,7 +144,10 @@ def _joined(ours: dict[str, Ways], theirs: dict[str, Ways]) -> dict[str, Ways]:
 
 
 class Graph(msgspec.Struct):
-    """An edge may lead to a name that is no node here, but is one in PyTorch's own graph."""
+    """The operator graph of some sources: a user's or, with `is_pytorch`, PyTorch's own.
+
+    An edge of a user's graph may lead to a name that only PyTorch's graph has as a node.
+    """
 
     nodes: dict[str, Node] = {}
     problems: list[Problem] = []
@@ -153,6 +166,28 @@ class Graph(msgspec.Struct):
 
     def callees(self) -> set[str]:
         return {name for node in self.nodes.values() for name in node.edges}
+
+    def to_networkx(self) -> "networkx.DiGraph[str]":
+        """A copy of the graph, with an edge from each node to all that it needs directly.
+
+        A node has `kind`, `kernels` and `unresolved`. An edge has `ways`, any one of which leads to
+        the call, and the `conditions` and `chain` of the way with the fewest conditions.
+        """
+        import networkx
+
+        copy: networkx.DiGraph[str] = networkx.DiGraph()
+        classes = (name for node in self.nodes.values() for name in node.classes)
+        for name in sorted({*self.nodes, *self.callees(), *classes}):
+            node = self.nodes.get(name) or Node(kind_of(name))
+            copy.add_node(
+                name, kind=node.kind, kernels=(*node.kernels,), unresolved=(*node.unresolved,)
+            )
+        for name, node in sorted(self.nodes.items()):
+            for callee in sorted({*node.edges, *node.classes}):
+                ways = (Way(()),) if callee in node.classes else node.ways(callee)
+                chain = node.edges.get(callee, ())
+                copy.add_edge(name, callee, conditions=ways[0].conditions, chain=chain, ways=ways)
+        return copy
 
     def add(self, other: "Graph") -> None:
         """Take in another graph's nodes, edges and problems. Existing witnesses stay."""
@@ -174,3 +209,10 @@ def is_class(name: str) -> bool:
 
 def is_operator(name: str) -> bool:
     return "::" in name and not name.startswith(SYMBOL_PREFIX)
+
+
+def kind_of(name: str) -> str:
+    """The kind of node that a name stands for."""
+    if name.startswith(SYMBOL_PREFIX):
+        return SYMBOL
+    return CLASS if is_class(name) else OPERATOR if is_operator(name) else SPECIAL

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
@@ -14,9 +14,12 @@ from opdeps.graph import freshness, model
 from opdeps.graph.model import Chain, Graph, Node, Problem
 from opdeps.model.opname import base_of
 
+if TYPE_CHECKING:
+    import networkx
+
 
 class Hop(NamedTuple):
-    """`chain` is empty where the caller takes the callee, a custom class, as an argument."""
+    """One edge. `chain` is empty where the callee is a custom class in the caller's schema."""
 
     caller: str
     callee: str
@@ -31,15 +34,21 @@ def _opened(node: Node, on: Container[str]) -> Node:
 
 
 class Network:
-    """`graph` is the one in question. If it is a user's, `pytorch` completes it.
+    """A graph that is ready for queries. If `graph` is a user's, it is laid over `pytorch`.
 
-    `file` is where a user's graph was read from, and `outdated` has its sources that have changed.
+    `file` is where a user's graph was read from. For one that has only just been made, there is no
+    file, and `source_files` says what it was made from.
     """
 
     def __init__(
-        self, graph: Graph, pytorch: Graph | None = None, file: Path | None = None
+        self,
+        graph: Graph,
+        pytorch: Graph | None = None,
+        file: Path | None = None,
+        source_files: Iterable[str] = (),
     ) -> None:
         self.graph, self.pytorch, self.file = graph, pytorch, file
+        self._source_files = sorted(source_files)
         whole = Graph(dict(pytorch.nodes if pytorch else {}))
         whole.add(graph)
         self.nodes = whole.nodes
@@ -47,7 +56,7 @@ class Network:
         self._views: dict[frozenset[str], Network] = {}
 
     def under(self, on: Iterable[str]) -> "Network":
-        """With only the edges that can run while these conditions, and no others, are on."""
+        """A view with only the edges that can run while these conditions, and no others, are on."""
         whole, on = self.whole, frozenset(on)
         if on not in whole._views:
             view = whole._views[on] = copy.copy(whole)
@@ -57,8 +66,22 @@ class Network:
             view.nodes = whole.nodes | {name: _opened(node, on) for name, node in guarded}
         return whole._views[on]
 
+    @property
+    def runtime_version(self) -> str:
+        """The version of the runtime whose graph this is, or completes the user's."""
+        return (self.pytorch or self.graph).torch_version or "of unknown version"
+
+    def to_networkx(self) -> "networkx.DiGraph[str]":
+        """Both graphs as one. See `Graph.to_networkx`."""
+        return Graph(self.nodes).to_networkx()
+
+    def source_files(self) -> list[str]:
+        """The absolute paths of the files that the user's graph was made from."""
+        return list(freshness.sources(self.file)) if self.file else self._source_files
+
     @cached_property
     def outdated(self) -> list[str]:
+        """The sources and settings that have changed since the user's graph was written."""
         return list(map(os.path.relpath, freshness.changed(self.file))) if self.file else []
 
     def _needs(self, name: str, on: Container[str] | None = None) -> list[str]:
@@ -78,7 +101,7 @@ class Network:
 
     @cached_property
     def _callers(self) -> dict[str, list[str]]:
-        """Importing networkx takes longer than a whole search, so the searches do without."""
+        """The edges reversed. Searches are our own, as importing networkx takes longer than one."""
         found = defaultdict(list)
         for name in filter(self.nodes.__contains__, self.names()):
             for callee in {*self.nodes[name].edges, *self.nodes[name].classes}:
@@ -148,7 +171,7 @@ class Network:
         return {to: found[to] for to in sorted(found) if not to.startswith(model.SYMBOL_PREFIX)}
 
     def conditions(self, caller: str, callee: str) -> tuple[str, ...]:
-        """Those of the easiest way to one of `calls(caller)`."""
+        """The fewest conditions under which `caller` reaches `callee`, which is in its `calls`."""
         node = self.nodes.get(caller) or Node(model.OPERATOR)
         ways = list(node.ways(callee)) if callee in node.edges else []
         for symbol in (to for to in node.edges if to.startswith(model.SYMBOL_PREFIX)):

@@ -74,7 +74,10 @@ def encode(graph: Graph) -> bytes:
 
     def listed(found: dict[str, Ways], known: dict[str, Chain]) -> dict[str, _Ways]:
         return {
-            name: [(w.conditions, numbers(w.chain * (w.chain != known.get(name)))) for w in ways]
+            name: [
+                (way.conditions, [] if way.chain == known.get(name) else numbers(way.chain))
+                for way in ways
+            ]
             for name, ways in sorted(found.items())
         }
 

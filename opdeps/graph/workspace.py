@@ -1,65 +1,103 @@
-"""Finds the graphs that a question is about, from the settings and from what the user names."""
+"""Finds the graphs and files that a command is about, from its arguments and the settings."""
 
+from collections.abc import Container
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
+from opdeps.config import Config
 from opdeps.errors import OpdepsError
-
-if TYPE_CHECKING:
-    from opdeps.config import Config
-    from opdeps.graph.network import Network
-
-DEFAULT_OUTPUT = "opdeps-out"
-
-
-def output_folder(found: "Config") -> Path:
-    return found.path(found.settings.output) or Path(DEFAULT_OUTPUT)
+from opdeps.graph import store
+from opdeps.graph.bundled import BundledGraphs
+from opdeps.graph.model import Graph
+from opdeps.graph.network import Network
+from opdeps.model.diagnostics import Diagnostic, Reporter, warning
+from opdeps.model.file_names import DEFAULT_OUTPUT, SELECTION_FILE
 
 
-def open_network(found: "Config", own: Path | None, pytorch: Path | None) -> "Network":
-    """The user's graph over PyTorch's or, if the user has none, PyTorch's alone."""
-    from opdeps.graph import bundled, store
-    from opdeps.graph.network import Network
+class GraphChoice(NamedTuple):
+    """The graphs that a user names: --graph, or one that is already open, and --torch-graph."""
 
-    pytorch = pytorch or found.torch_graph()
-    is_default = own is None
-    if is_default and (output_folder(found) / store.FILE_NAME).exists():
-        own = output_folder(found)
-    file = bundled.locate(own) if own else None
-    # Only PyTorch's graph has symbols as nodes, and only another graph's edges need them.
-    ours = store.read(file, symbols=()) if file else None
-    if ours is None or (ours.is_pytorch and is_default and pytorch):
-        return Network(bundled.pytorch_graph(pytorch, symbols=()))
-    if ours.is_pytorch:
-        return Network(ours)
-    return Network(ours, bundled.pytorch_graph(pytorch, ours.callees()), file)
+    own: Path | Network | None = None
+    torch_graph: Path | None = None
 
 
-def lacks_sources(found: "Config", own: Path | None) -> bool:
-    is_analysed = own or (output_folder(found) / "graph.json").exists()
-    return bool(found.settings.sources) and not is_analysed
+@dataclass(frozen=True)
+class Workspace:
+    """The settings and graphs of one command, and where its diagnostics go."""
 
+    config: Config
+    bundled: BundledGraphs
+    reporter: Reporter
+    graphs: GraphChoice
 
-def _unanalysed(found: "Config") -> str:
-    return f"the `sources` in {found.file} have no graph yet; run `opdeps analyze` first"
+    @property
+    def default_selection(self) -> Path:
+        """The selection that lies beside the user's graph."""
+        own = self.graphs.own
+        own = own.file if isinstance(own, Network) else own
+        if own and own.exists():
+            return (own if own.is_dir() else own.parent) / SELECTION_FILE
+        return self.config.output_folder() / SELECTION_FILE
 
+    @property
+    def named_runtime_graph(self) -> Path | None:
+        return self.graphs.torch_graph or self.config.torch_graph()
 
-def require_sources(found: "Config", own: Path | None) -> None:
-    """Without their graph, a selection would lack whatever the sources call."""
-    if lacks_sources(found, own):
-        raise OpdepsError(_unanalysed(found))
+    def runtime_graph(self, symbols: Container[str] = ()) -> Graph:
+        """The runtime's own graph, with only these of its C++ symbols."""
+        return self.bundled.runtime_graph(self.named_runtime_graph, symbols)
 
+    def open_network(self) -> Network:
+        """The user's graph over the runtime's or, if the user has none, the runtime's alone."""
+        own = self.graphs.own
+        if isinstance(own, Network):
+            return own
+        if not own and not self._has_been_analysed():
+            return Network(self.runtime_graph())
+        file = self.bundled.locate(own or self.config.output_folder())
+        # Only the runtime's graph has symbols as nodes, and only another graph's edges need them.
+        graph = store.read(file, symbols=())
+        if not graph.is_pytorch:
+            return Network(graph, self.runtime_graph(graph.callees()), file)
+        return Network(self.runtime_graph() if self.named_runtime_graph and not own else graph)
 
-def staleness(network: "Network", found: "Config", own: Path | None) -> list[str]:
-    """A warning, if the graph is older than its sources, or if theirs seems to be missing."""
-    if lacks_sources(found, own):
-        return [f"warning: {_unanalysed(found)}"]
-    if not (own or found.file or output_folder(found).exists()):
-        above = (folder / DEFAULT_OUTPUT for folder in Path.cwd().parents)
-        if other := next((each for each in above if (each / "graph.json").is_file()), None):
-            return [f"warning: did not use the graph in {other}; if it is this app's, pass --graph"]
-    if not (changed := network.outdated):
-        return []
-    more = f" and {len(changed) - 1} more" if changed[1:] else ""
-    what = f"{changed[0]}{more} changed since {own or output_folder(found)} was written"
-    return [f"warning: {what}, so it may lack calls; run `opdeps analyze` again"]
+    def load_network(self) -> Network:
+        """As `open_network`, with a warning if the user's graph is outdated or missing."""
+        network = self.open_network()
+        if not isinstance(self.graphs.own, Network):
+            self.reporter.report(*self.staleness(network))
+        return network
+
+    def _has_been_analysed(self) -> bool:
+        return (self.config.output_folder() / store.FILE_NAME).exists()
+
+    def lacks_graph_of_sources(self) -> bool:
+        """Whether the settings name sources that have not been analysed yet."""
+        has_graph = self.graphs.own or self._has_been_analysed()
+        return bool(self.config.settings.sources) and not has_graph
+
+    def _no_graph_yet(self) -> Diagnostic:
+        message = f"the `sources` in {self.config.file} have no graph yet"
+        return warning(message, "run `opdeps analyze` first")
+
+    def require_graph_of_sources(self) -> None:
+        """Without their graph, a selection would lack whatever the sources call."""
+        if self.lacks_graph_of_sources():
+            raise OpdepsError(self._no_graph_yet().text)
+
+    def staleness(self, network: Network) -> list[Diagnostic]:
+        """A warning, if the user's graph is older than its sources, or seems to be missing."""
+        own, output = self.graphs.own, self.config.output_folder()
+        if self.lacks_graph_of_sources():
+            return [self._no_graph_yet()]
+        if not (own or self.config.file or output.exists()):
+            for other in (folder / DEFAULT_OUTPUT for folder in Path.cwd().parents):
+                if (other / store.FILE_NAME).is_file():
+                    remedy = "if it is this app's, pass --graph"
+                    return [warning(f"did not use the graph in {other}", remedy)]
+        if not (changed := network.outdated):
+            return []
+        more = f" and {len(changed) - 1} more" if changed[1:] else ""
+        message = f"{changed[0]}{more} changed since {own or output} was written"
+        return [warning(f"{message}, so it may lack calls", "run `opdeps analyze` again")]

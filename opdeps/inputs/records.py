@@ -26,8 +26,12 @@ class Malformed(Exception):
     """A file breaks its format. The message says how, and leaves out the file's name."""
 
 
+class Unrelated(OpdepsError):
+    """A file is neither a model nor an operator list."""
+
+
 class Root(NamedTuple):
-    """`source` says where the user asked for it.
+    """An operator that an input asks for. `source` says where.
 
     `flagged` is a selection's is_root_operator, and `reason` the comment that opdeps put after it.
     """
@@ -41,7 +45,10 @@ class Root(NamedTuple):
 
 @dataclass
 class Input:
-    """`implied` maps operators that the file needs, but does not name, to the reason."""
+    """A model, a list of operators or an earlier selection.
+
+    `implied` maps the operators that the file needs, but does not name, to the reason for each.
+    """
 
     path: Path
     kind: Kind
@@ -53,9 +60,9 @@ class Input:
     keeps_all_operators: bool = False
     keeps_all_else: bool = True  # Every dtype and custom class.
     is_ours: bool = False  # A selection or list that opdeps wrote.
-    is_incomplete: bool = False  # And did so although something was unresolved.
+    is_incomplete: bool = False  # opdeps wrote it although something was unresolved.
     dtypes: set[str] = field(default_factory=set)  # Of a model's stored tensors.
-    stored: set[str] = field(default_factory=set)  # The other conditions that those bring about.
+    stored: set[str] = field(default_factory=set)  # Conditions that stored tensors turn on.
     # What opdeps recorded in a selection: what the user stated, and which conditions were on.
     premises: Premises = field(default_factory=Premises)
     conditions: tuple[str, ...] | None = None
@@ -81,7 +88,7 @@ class Input:
 
 
 def parse_root(name: object, source: str, *, is_exact: bool = False) -> Root:
-    """Any spelling will do, unless the name `is_exact`: one that a build reads as it stands."""
+    """Parse a name in any spelling or, with `is_exact`, only in the one that a build reads."""
     if not isinstance(name, str):
         raise OpdepsError(f"{source}: {quoted(name)} is not an operator's name")
     try:

@@ -11,15 +11,16 @@ from opdeps.extract import cache, runner
 from opdeps.graph import store
 from opdeps.graph.model import Graph, Problem
 from opdeps.project.plan import Plan
-from opdeps.support import gc_pause
-
-_TABLES = ("conditions.py", "origins.py", "predicates.py", "runtime_facts.py", "torch_api.py")
-_LINK_SOURCES = ("link/*.py", "graph/model.py", "graph/store.py", "analysis.py", *_TABLES)
+from opdeps.support import code_digest, gc_pause
 
 
 @dataclass
 class Analysis:
-    """`encoded` is the graph as it is stored."""
+    """The graph of some sources, and how it came about.
+
+    `stale_settings` describe the settings that matched nothing, `files` are the sources and the
+    project's headers that were read, and `encoded` is the graph as it is stored.
+    """
 
     graph: Graph
     notes: list[str]
@@ -38,12 +39,12 @@ class _Linked(msgspec.Struct):
 def run(
     plan: Plan, settings: Settings, limits: runner.Limits, progress: runner.Progress
 ) -> Analysis:
-    """With several targets, each is linked alone and the graph is their union."""
+    """Parse and link. With several targets, each is linked alone and the graph is their union."""
     units = runner.run(plan.commands, plan.layout, limits, progress, plan.finder)
     failures = _failures(units, plan)
     name = cache.key(
-        cache.code_version(*_LINK_SOURCES),
-        (settings.keys, settings.exports, settings.resolve, plan.is_pytorch, plan.torch_version),
+        code_digest.digest_of(__name__),
+        (settings.keys, settings.exports, settings.resolve, plan.link_rules, plan.torch_version),
         [(unit.command.target, cache.digest(unit.encoded)) for unit in units],
         failures,
     )
@@ -85,9 +86,9 @@ def _load(path: Path) -> _Linked | None:
 @gc_pause.paused()
 def _link(units: list[runner.Unit], plan: Plan, settings: Settings) -> tuple[Graph, list[str]]:
     from opdeps.link import build
-    from opdeps.link.policy import Policy
+    from opdeps.link.policy import LinkPolicy
 
-    policy = Policy(settings, is_pytorch=plan.is_pytorch)
+    policy = LinkPolicy(settings, plan.link_rules)
     targets = sorted({unit.command.target for unit in units})
     graph = Graph({}, [], plan.torch_version, targets, len(units), plan.is_pytorch)
     for target in targets:

@@ -12,19 +12,18 @@ from opdeps.link.calls import CallGraph, Link, Making, Slot, Tag, Vertex
 from opdeps.link.evaluate import Evaluation
 from opdeps.link.findings import Registration
 from opdeps.link.load_time import AtLoad, LoadTime
-from opdeps.link.policy import Policy
+from opdeps.link.policy import LinkPolicy
 from opdeps.link.program import Program
 from opdeps.link.reach import Leaf, Reach
 from opdeps.link.values import Function
 from opdeps.model import conditions, origins
 from opdeps.model.conditions import Formula
 from opdeps.model.facts import Flag, UnitFacts
-from opdeps.runtimes.lite import rules
 from opdeps.support import recursion
 
 
 @recursion.up_to(20_000)  # Terms nest as deep as the C++.
-def link(units: Iterable[UnitFacts], policy: Policy) -> Graph:
+def link(units: Iterable[UnitFacts], policy: LinkPolicy) -> Graph:
     program = Program(units, policy.is_named_root)
     evaluation = Evaluation(program)
     calls = CallGraph(evaluation, policy)
@@ -54,7 +53,7 @@ def link(units: Iterable[UnitFacts], policy: Policy) -> Graph:
             entries[ROOT] += [Link(entry, ()) for entry in calls.entries(Function(key))]
 
     if policy.is_pytorch:
-        for name, entry in _runtime_entries(calls):
+        for name, entry in _runtime_entries(calls, policy):
             graph.nodes.setdefault(name, Node(model.SYMBOL))
             entries[name].append(Link(entry, ()))
 
@@ -80,7 +79,10 @@ def link(units: Iterable[UnitFacts], policy: Policy) -> Graph:
 
 
 def _key_conditions(registration: Registration, node: Node) -> Formula:
-    """A key comes from a tensor. But a factory picks its own, so all of its kernels may run."""
+    """The conditions under which a kernel's dispatch key can occur.
+
+    A key normally comes from a tensor. But a factory picks its own, so all of its kernels may run.
+    """
     keys = {kernel.key for kernel in node.kernels if kernel.function} if registration.name else ()
     if registration.name and (
         origins.FACTORY_KEY in keys or not any(k.defines for k in node.kernels)
@@ -104,7 +106,7 @@ def _add_leaf(node: Node, leaf: Leaf, ways: Ways) -> None:
             node.guards[leaf] = ways
 
 
-def _runtime_entries(calls: CallGraph) -> Iterator[tuple[str, Vertex]]:
+def _runtime_entries(calls: CallGraph, policy: LinkPolicy) -> Iterator[tuple[str, Vertex]]:
     """PyTorch's graph also says what the model loader needs, and each symbol that users call.
 
     Symbols go by qualified name, overloads together: mangling differs between standard libraries.
@@ -116,12 +118,12 @@ def _runtime_entries(calls: CallGraph) -> Iterator[tuple[str, Vertex]]:
         if flags & Flag.EXPORTED:
             for entry in calls.entries(Function(key)):
                 yield model.SYMBOL_PREFIX + symbol.name, entry
-        if symbol.name in rules.ENTRY_POINTS:
+        if symbol.name in policy.rules.entry_points:
             yield from ((BASE, entry) for entry in calls.entries(Function(key)))
 
 
 def _add_registration(
-    graph: Graph, registration: Registration, calls: CallGraph, policy: Policy
+    graph: Graph, registration: Registration, calls: CallGraph, policy: LinkPolicy
 ) -> str:
     """Record a registration, and return its node's name. One with no name is always needed."""
     name = registration.name or BASE

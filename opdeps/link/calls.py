@@ -11,7 +11,7 @@ from typing import NamedTuple
 from opdeps.graph.model import SYMBOL_PREFIX, VIRTUAL_PREFIX, Chain, Problem, Step
 from opdeps.link.evaluate import Evaluation, Task
 from opdeps.link.findings import Unresolved
-from opdeps.link.policy import Policy
+from opdeps.link.policy import LinkPolicy
 from opdeps.link.values import Function, Handle, Path
 from opdeps.model import conditions, origins, predicates, torch_api
 from opdeps.model.facts import Flag, Symbol, Use
@@ -53,7 +53,7 @@ class Slot(NamedTuple):
 
 
 class CallGraph:
-    def __init__(self, evaluation: Evaluation, policy: Policy) -> None:
+    def __init__(self, evaluation: Evaluation, policy: LinkPolicy) -> None:
         self.program = evaluation.program
         self.evaluation = evaluation
         self._policy = policy

@@ -7,26 +7,32 @@ from opdeps.config import Resolution, Settings
 from opdeps.graph.model import Chain, Step
 from opdeps.model import torch_api
 from opdeps.model.facts import Flag, Symbol
-from opdeps.runtimes.lite import rules
+from opdeps.model.link_rules import LinkRules
 
 
 def _matches(text: str, patterns: tuple[str, ...]) -> bool:
     return any(text == pattern or fnmatchcase(text, pattern) for pattern in patterns)
 
 
-class Policy:
-    def __init__(self, settings: Settings, *, is_pytorch: bool = False) -> None:
-        self.is_pytorch = is_pytorch
+class LinkPolicy:
+    """Decides which kernels run, which functions are roots, and what unresolved sites call.
+
+    `runtime_rules` are given when a runtime's own sources are linked, and not for a user's.
+    """
+
+    def __init__(self, settings: Settings, runtime_rules: LinkRules | None = None) -> None:
+        self.is_pytorch = runtime_rules is not None
+        self.rules = runtime_rules or LinkRules()
         self._settings = settings
         self._used: set[object] = set()
 
     def runs_key(self, key: str | None) -> bool:
+        """Whether a kernel under this dispatch key can run in the build."""
         keys = self._settings.keys
         self._used.update(p for p in keys.keep + keys.skip if key and _matches(key, (p,)))
         if key is None or _matches(key, keys.keep):
             return True
-        unused = rules.UNUSED_KEYS if self.is_pytorch else ()
-        return not _matches(key, keys.skip + torch_api.ABSENT_KEYS + unused)
+        return not _matches(key, keys.skip + torch_api.ABSENT_KEYS + self.rules.unused_keys)
 
     def is_named_root(self, symbol: Symbol) -> bool:
         if not symbol.flags & Flag.DEFINED or symbol.flags & Flag.DATA:
@@ -57,11 +63,11 @@ class Policy:
         """What the settings say that the site at the end of `chain` calls, if they say."""
         matched = [r for r in self._settings.resolve if any(_covers(r, step) for step in chain)]
         self._used.update(matched)
-        by_design = self.is_pytorch and any(
+        by_design = any(
             site.kind == kind
             and _matches(chain[-1].function, (site.function,))
             and _matches(chain[-1].file, (site.file,))
-            for site in rules.DYNAMIC_BY_DESIGN
+            for site in self.rules.dynamic_sites
         )
         return [name for r in matched for name in r.calls] if matched or by_design else None
 

@@ -4,6 +4,7 @@ Names are fully qualified, without template arguments or inline namespaces.
 """
 
 import enum
+import re
 from typing import NamedTuple
 
 
@@ -308,3 +309,11 @@ HEAVY_HEADERS = {
 }
 # PyTorch's headers are sure to test macros with such names.
 SWITCH_PREFIXES = ("TORCH_ASSERT_",)
+
+
+# PyTorch looks for operators in these namespaces, which only its Python side registers.
+PYTHON_NAMESPACES = ("inductor::", "triton::")
+
+
+# The files that torchgen writes from a selection. It is what prunes the operators in them.
+GENERATED_REGISTRATIONS = re.compile(r"(^|/)aten/src/ATen/Register\w+\.cpp$")

@@ -12,9 +12,10 @@ def is_c_source(source: str, options: Iterable[str]) -> bool:
 
 
 class Command(msgspec.Struct, frozen=True):
-    """All paths are absolute. `folders` pairs a flag from SEARCH_ORDER with a folder.
+    """The flags for one parse of one file, with every path absolute.
 
-    `toolchain` holds the standard library's folders, and is empty when a sysroot supplies them.
+    `folders` pairs a flag from SEARCH_ORDER with a folder. `toolchain` holds the standard library's
+    folders, and is empty when a sysroot supplies them.
     """
 
     source: str

@@ -34,7 +34,7 @@ _LANGUAGES = {
 
 
 class Entry(msgspec.Struct):
-    """The compiler that it names is never run, nor even opened."""
+    """One entry of a compile database. The compiler that it names is never run, nor opened."""
 
     directory: str
     file: str

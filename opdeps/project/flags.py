@@ -46,7 +46,7 @@ _MAX_RESPONSE_FILES = 256
 
 @dataclass
 class Flags:
-    """`machine` holds the flags that only make sense for the command's own target."""
+    """A command line, sorted by kind. `machine` has the flags that only suit its own target."""
 
     options: list[str] = field(default_factory=list)
     machine: list[str] = field(default_factory=list)

@@ -20,6 +20,7 @@ from functools import partial
 from pathlib import Path
 
 from opdeps.errors import OpdepsError
+from opdeps.support import code_digest
 
 _INPUTS = (
     "torchgen/**/*.py",
@@ -67,14 +68,14 @@ def source_lists(generated: Path) -> dict[str, list[str]]:
 
 def ensure(checkout: Path, cache_folder: Path, say: Callable[[str], None]) -> Path:
     """Return a folder whose `build` is laid out as CMake's is, generating it if need be."""
-    digest = hashlib.sha256(Path(__file__).read_bytes())
+    digest = hashlib.sha256(code_digest.digest_of(__name__))
     patterns = (*_INPUTS, *(f"{name}.in" for name in _CONFIGURED))
     for file in sorted(f for pattern in patterns for f in checkout.glob(pattern) if f.is_file()):
         if file.suffix != ".pyc":
             digest.update(os.fsencode(file.relative_to(checkout)) + file.read_bytes())
     final = cache_folder / "generated" / digest.hexdigest()[:32]
     if _is_whole(final):
-        with contextlib.suppress(OSError):  # The cache's upkeep goes by this time.
+        with contextlib.suppress(OSError):  # Cache eviction goes by this time.
             os.utime(final)
         return final
     say(f"running the code generators of {checkout} (torchgen), into {final}")

@@ -40,7 +40,7 @@ _HARMLESS_PRAGMA = re.compile(
 
 
 class _Directive(NamedTuple):
-    """`certain` is false inside braces, and under an #if that is not sure to hold."""
+    """A preprocessor line. `certain` is false inside braces, and under an #if that may not hold."""
 
     word: str
     rest: str
@@ -48,14 +48,14 @@ class _Directive(NamedTuple):
 
 
 class Macro(NamedTuple):
-    """`line` is None where the macro's value at the heavy header cannot be told."""
+    """A #define or #undef. `line` is None if the value that later headers see is not known."""
 
     name: str
     line: str | None
 
 
 class _Heavy(Mapping[str, int]):
-    """Worked out on first use, since only a unit that is parsed needs to know."""
+    """A scan's heavy headers. They are found on first use, as a cached unit never needs them."""
 
     def __init__(self) -> None:
         self.includes: list[tuple[Callable[[], list[str]], int]] = []
@@ -76,7 +76,10 @@ class _Heavy(Mapping[str, int]):
 
 @dataclass
 class Scan:
-    """`heavy` maps a header to how many `macros` come before it."""
+    """What a unit's preprocessor lines show.
+
+    `heavy` maps each of PyTorch's costly headers that it includes to how many `macros` come first.
+    """
 
     heavy: Mapping[str, int] = field(default_factory=dict)
     macros: list[Macro] = field(default_factory=list)
@@ -102,7 +105,7 @@ def _code(content: bytes) -> str:
 
 
 def registers_operators(header: str) -> bool:
-    """Whether it seems to, outside its own macros."""
+    """Whether a header seems to register operators, other than in a macro that it defines."""
     content = _content(header)
     may = b"TORCH_LIBRARY" in content or b"RegisterOperators" in content
     return may and _REGISTRATION.search(_code(content)) is not None

@@ -7,13 +7,13 @@ from functools import partial
 from pathlib import Path
 
 from opdeps.errors import OpdepsError
+from opdeps.model.link_rules import LinkRules
 from opdeps.project import flags, sources, toolchain, torch_install, units
 from opdeps.project.command import Command, is_c_source
 from opdeps.project.flags import Flags
 from opdeps.project.includes import Scanner
 from opdeps.project.layout import Layout
-from opdeps.project.request import Request as Request
-from opdeps.project.request import is_wanted as is_wanted
+from opdeps.project.request import PlanRequest, is_wanted
 
 # Hidden visibility is what makes an exported symbol stand out. CAFFE2_API is TORCH_API's old name.
 _ALWAYS = ("-fvisibility=hidden", '-DCAFFE2_API=__attribute__((visibility("default")))')
@@ -22,7 +22,11 @@ _STANDARD_HINT = re.compile(r"(?:CXX_STANDARD\s+|cxx_std_|-std=(?:c|gnu)\+\+)(2[
 
 @dataclass
 class Plan:
-    """`flag_files` are the compile database and the response files that the commands came from."""
+    """The compile commands of one analysis.
+
+    `flag_files` are the compile database and the response files that the commands came from. If the
+    sources are a runtime's own, then `is_pytorch` is set, and `link_rules` are that runtime's.
+    """
 
     layout: Layout
     commands: list[Command]
@@ -30,9 +34,10 @@ class Plan:
     is_pytorch: bool = False
     finder: sources.HeaderFinder | None = None
     flag_files: tuple[Path, ...] = ()
+    link_rules: LinkRules | None = None
 
 
-def make(request: Request) -> Plan:
+def make(request: PlanRequest) -> Plan:
     found = units.find(request)
     _require_units(request, bool(found.units or found.headers))
     extras = [flags.parse(list(words), str(folder)) for words, folder in request.extra_flags]
@@ -57,7 +62,8 @@ def make(request: Request) -> Plan:
     if loose and found.database:
         request.warn(
             f"left out headers that register operators, since nothing in {found.database} includes "
-            f"them: {request.listing(loose)}; if the app does, name them on the command line"
+            f"them: {request.listing(loose)}",
+            "if the app does, name them on the command line",
         )
     elif loose:
         request.say(f"parsing headers that no source includes: {request.listing(loose)}")
@@ -70,7 +76,7 @@ def make(request: Request) -> Plan:
     return Plan(layout, commands, install.version, finder=finder, flag_files=(*flag_files,))
 
 
-def _require_units(request: Request, has_any: bool) -> None:
+def _require_units(request: PlanRequest, has_any: bool) -> None:
     if not has_any:
         raise OpdepsError(
             f"no C++ sources in {', '.join(map(str, request.paths))}; name a folder with "
@@ -87,29 +93,30 @@ def _not_included(headers: list[str], commands: list[Command], layout: Layout) -
     return [header for header in headers if header not in reached and not header.endswith(sought)]
 
 
-def warn_of_platforms(request: Request, built: list[Flags | None], extras: list[Flags]) -> None:
-    """Code under a platform's #if is only seen as that platform, so a stand-in is worth a word."""
-    messages = set()
+def warn_of_platforms(request: PlanRequest, built: list[Flags | None], extras: list[Flags]) -> None:
+    """Warn where code is parsed for another platform than its build's, which hides some #ifs."""
+    remedies = {}
     for layers in ([own or Flags(), *extras] for own in built):
         triple, sysroot = (_last([getattr(x, n) for x in layers]) for n in ("triple", "sysroot"))
         if triple and not toolchain.find_target(triple):
-            messages.add(f"opdeps has no headers for {triple}, and parses for another processor")
+            remedies[f"opdeps has no headers for {triple}, and parses for another processor"] = ""
         elif triple and "-apple-" in triple and not (sysroot and os.path.isdir(sysroot)):
-            messages.add(
+            message = (
                 f"the SDK for {triple} is not here, so the code is parsed as for Linux, without "
-                "what is under `#if __APPLE__`; pass `-- -isysroot SDK`"
+                "what is under `#if __APPLE__`"
             )
+            remedies[message] = "pass `-- -isysroot SDK`"
         elif sysroot and not os.path.isdir(sysroot):
-            messages.add(f"there is no sysroot at {sysroot}; opdeps's own headers stand in for it")
-    for message in sorted(messages):
-        request.warn(message)
+            remedies[f"there is no sysroot at {sysroot}; opdeps's own headers stand in for it"] = ""
+    for message, remedy in sorted(remedies.items()):
+        request.warn(message, remedy)
 
 
 def _last(values: list[str | None]) -> str | None:
     return next(filter(None, reversed(values)), None)
 
 
-def system_folders(request: Request, given: list[Flags]) -> tuple[str, ...]:
+def system_folders(request: PlanRequest, given: list[Flags]) -> tuple[str, ...]:
     sysroots = sorted({each.sysroot for each in given if each.sysroot} - {os.sep})
     # A project may itself live in one of these, as in /usr/local/include/project.
     installed = [
@@ -118,7 +125,7 @@ def system_folders(request: Request, given: list[Flags]) -> tuple[str, ...]:
     return (str(toolchain.library_folder()), toolchain.OWN_HEADERS, *sysroots, *installed)
 
 
-def _torch(request: Request, folders: list[str]) -> torch_install.Install:
+def _torch(request: PlanRequest, folders: list[str]) -> torch_install.Install:
     if request.torch:
         return torch_install.at(request.torch, request.cache_folder, request.say)
     named = {os.path.realpath(f) for f in set(folders) if torch_install.is_header_folder(f)}

@@ -6,35 +6,46 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from opdeps.model.diagnostics import Diagnostic, Reporter, Severity
+
 _LISTED = 5
 
 
 @dataclass(frozen=True)
-class Request:
-    """`say` takes notes. `extra_flags` pairs flags with the folder that their paths start at."""
+class PlanRequest:
+    """The sources to plan an analysis for, and the user's settings for parsing them.
+
+    `extra_flags` pairs each group of flags with the folder that its relative paths start at.
+    """
 
     paths: tuple[Path, ...]
     root: Path
     cache_folder: Path
-    say: Callable[[str], None]
+    reporter: Reporter
     build_dir: Path | None = None
     torch: Path | None = None
     targets: tuple[str, ...] = ()
     extra_flags: tuple[tuple[tuple[str, ...], Path], ...] = ()
     exclude: tuple[str, ...] = ()
-    on_warning: Callable[[str], None] | None = None
     on_excluded: Callable[[str], None] | None = None  # Is told each pattern that takes effect.
 
-    def warn(self, message: str) -> None:
-        (self.on_warning or self.say)(message)
+    def say(self, note: str) -> None:
+        self.reporter.note(note)
+
+    def warn(self, message: str, remedy: str = "") -> None:
+        """Warn that some sources are left out, or are not parsed as their build compiles them."""
+        self.reporter.report(
+            Diagnostic(Severity.WARNING, message, remedy=remedy, is_about_coverage=True)
+        )
 
     def listing(self, files: Iterable[str]) -> str:
+        """The first few of some files, for a message."""
         names = sorted({os.path.relpath(file, self.root) for file in files})
         more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
         return ", ".join(names[:_LISTED]) + more
 
 
-def is_wanted(request: Request, file: str) -> bool:
+def is_wanted(request: PlanRequest, file: str) -> bool:
     """Whether no pattern matches the file, or a folder that it is in, counted from the root."""
     if not request.exclude:
         return True

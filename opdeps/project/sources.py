@@ -105,7 +105,7 @@ def installed_header_folders() -> list[str]:
 
 
 class HeaderFinder:
-    """A header that the user has excluded is taken only if there is no other."""
+    """Searches the project for a missing header. An excluded one is the last choice."""
 
     def __init__(self, root: Path, is_wanted: Callable[[str], bool] | None = None) -> None:
         self._root, self._is_wanted = root, is_wanted or bool

@@ -18,7 +18,7 @@ _VERSION_HEADERS = ("torch/headeronly/version.h", "torch/version.h")
 
 
 class Install(NamedTuple):
-    """`standard` is the oldest C++ standard that the headers accept."""
+    """One set of PyTorch's headers. `standard` is the oldest C++ standard that they accept."""
 
     folders: tuple[str, ...]
     version: str | None

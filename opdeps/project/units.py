@@ -13,12 +13,12 @@ from opdeps.errors import OpdepsError
 from opdeps.project import compile_db, includes, sources, torch_install
 from opdeps.project.compile_db import Entry
 from opdeps.project.flags import Flags
-from opdeps.project.request import Request, is_wanted
+from opdeps.project.request import PlanRequest, is_wanted
 from opdeps.project.sources import Language
 
 
 class Unit(NamedTuple):
-    """`flags` are a build's own, if one has the file."""
+    """A file to parse. `flags` are those of its build, if a compile database lists it."""
 
     source: str
     flags: Flags | None
@@ -26,14 +26,17 @@ class Unit(NamedTuple):
 
 @dataclass
 class Found:
-    """`headers` are those in the folders that register operators, which no unit may include."""
+    """The units to parse, and the compile database that they come from.
+
+    `headers` are the project's headers that register operators. They may be in no unit.
+    """
 
     units: list[Unit] = field(default_factory=list)
     headers: list[str] = field(default_factory=list)
     database: str | None = None
 
 
-def find(request: Request) -> Found:
+def find(request: PlanRequest) -> Found:
     files = _files(request)
     named = {str(path) for path in request.paths if not path.is_dir()}
     kinds = {file: sources.language_of(file) for file in files}
@@ -54,7 +57,7 @@ def find(request: Request) -> Found:
     return found
 
 
-def _files(request: Request) -> list[str]:
+def _files(request: PlanRequest) -> list[str]:
     found: list[str] = []
     for path in request.paths:
         if path.is_dir():
@@ -73,7 +76,7 @@ def _files(request: Request) -> list[str]:
 
 
 def _from_databases(
-    request: Request, parsed: set[str], named: set[str], kinds: dict[str, Language | None]
+    request: PlanRequest, parsed: set[str], named: set[str], kinds: dict[str, Language | None]
 ) -> Found | None:
     """From the nearest of those that build most of the files. It may correct their `kinds`."""
     if request.build_dir:
@@ -92,7 +95,8 @@ def _from_databases(
             raise OpdepsError(f"{database} lists none of these sources; check -p, or leave it out")
         request.warn(
             f"did not use {request.listing(map(str, databases))}, which lists none of these "
-            "sources, so the build's flags are unknown; configure the build again"
+            "sources, so the build's flags are unknown",
+            "configure the build again",
         )
         return None
     others = request.listing(str(each) for each in databases if each != database)
@@ -105,8 +109,8 @@ def _from_databases(
         units += _after_changes(request, database, matched.gone, unlisted)
     elif unlisted:
         request.warn(
-            f"left out sources that {shown} does not build: {request.listing(unlisted)}; if the "
-            "app has them, configure the build again, and otherwise --exclude them"
+            f"left out sources that {shown} does not build: {request.listing(unlisted)}",
+            "if the app has them, configure the build again, and otherwise --exclude them",
         )
     return Found(sorted(units, key=lambda unit: unit.source), database=shown)
 
@@ -114,7 +118,7 @@ def _from_databases(
 class _Matched:
     """A database's entries for the requested paths. `built` also has the sources they include."""
 
-    def __init__(self, request: Request, parsed: set[str], database: Path) -> None:
+    def __init__(self, request: PlanRequest, parsed: set[str], database: Path) -> None:
         self._request, self._parsed = request, parsed
         self.entries: list[tuple[str, Entry]] = []
         self.gone: list[Entry] = []
@@ -150,7 +154,7 @@ class _Matched:
 
 
 def _after_changes(
-    request: Request, database: Path, gone: list[Entry], unlisted: set[str]
+    request: PlanRequest, database: Path, gone: list[Entry], unlisted: set[str]
 ) -> Iterator[Unit]:
     """A file that is gone may have been renamed, so the new ones are parsed in its place."""
     if future := [e.source for e in gone if e.is_generated(database, request.paths)]:
@@ -161,8 +165,8 @@ def _after_changes(
     shown = os.path.relpath(database, request.root)
     instead = f", so {request.listing(unlisted)} took their flags" if unlisted else ""
     request.warn(
-        f"{shown} lists files that are gone ({request.listing(e.source for e in gone)}){instead}; "
-        "configure the build again"
+        f"{shown} lists files that are gone ({request.listing(e.source for e in gone)}){instead}",
+        "configure the build again",
     )
     for source in unlisted:
         nearest = max(gone, key=lambda entry: len(os.path.commonpath([source, entry.source])))

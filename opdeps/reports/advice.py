@@ -25,5 +25,5 @@ def lines(advice: Advice, chosen: Selection) -> list[str]:
 
 
 def _row(subject: str, names: list[str], total: int) -> str:
-    examples = ", ".join(names[:_EXAMPLES] + ["..."] * bool(names[_EXAMPLES:]))
+    examples = ", ".join(names[:_EXAMPLES] + (["..."] if names[_EXAMPLES:] else []))
     return f"{total:>6,}  {subject}" + (f"  ({examples})" if names else "")

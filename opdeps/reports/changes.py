@@ -7,6 +7,7 @@ from opdeps.gate.changes import Cause, Changes, Surplus, call_site
 from opdeps.graph import model
 from opdeps.graph.model import Chain, Step
 from opdeps.graph.network import Hop
+from opdeps.model.diagnostics import Diagnostic, note
 from opdeps.reports.document import Annotation, Block, Code, Heading, Item, Line, Paragraph
 from opdeps.select.listing import Listing
 from opdeps.support.text import count
@@ -21,15 +22,16 @@ def summary(changes: Changes, *, with_edges: bool) -> str:
     added, removed = changes
     text = f"{count(len(added.operators), 'operator')} added, {len(removed.operators):,} removed"
     edges = f"; {count(len(added.edges), 'edge')} added, {len(removed.edges):,} removed"
-    return f"{text}{edges * with_edges}."
+    return f"{text}{edges}." if with_edges else f"{text}."
 
 
 def blocks(changes: Changes, sizes: _Sizes | None = None, level: str = "notice") -> list[Block]:
-    """`sizes` are operators' own bytes and those with their needs. The dearest cause is first."""
+    """The causes, the costliest first. `sizes` are as in the gate's `Verdict`."""
     found: list[Block] = []
     for title, surplus in (("Added", changes.added), ("Removed", changes.removed)):
         is_added = surplus is changes.added
-        found += [Heading([title])] * bool(surplus.causes)
+        if surplus.causes:
+            found.append(Heading([title]))
         known = sizes if sizes and is_added else {}
         for cause in sorted(surplus.causes, key=lambda c: -known.get(c.operator, (0, 0))[1]):
             item = _item(cause, known, is_added=is_added)
@@ -60,8 +62,8 @@ def _own_steps(chain: Chain) -> list[Line]:
 def _item(cause: Cause, sizes: _Sizes, *, is_added: bool) -> Item:
     def name(operator: str) -> Line:
         own, retained = sizes.get(operator, (0, 0))
-        needs = f", {retained:,} with its needs" * (retained > own)
-        return [Code(operator), f" ({own:,} bytes{needs})" * bool(retained)]
+        needs = f", {retained:,} with its needs" if retained > own else ""
+        return [Code(operator), f" ({own:,} bytes{needs})" if retained else ""]
 
     if cause.caller and cause.is_only_listed:
         verb = " is now listed; " if is_added else " is no longer listed; "
@@ -70,10 +72,12 @@ def _item(cause: Cause, sizes: _Sizes, *, is_added: bool) -> Item:
         verb = " now calls " if is_added else " no longer calls "
         still = ", which was needed already" if is_added else ", which is still needed"
         line = [caller_name(cause.caller), verb, *name(cause.operator), *at(cause.site)]
-        line += [still] * (not cause.is_new)
+        if not cause.is_new:
+            line.append(still)
     else:
         line = [*name(cause.operator), " is new" if is_added else " is gone"]
-        line += [(", " if is_added else "; it was "), Code(cause.reason)] * bool(cause.reason)
+        if cause.reason:
+            line += [", " if is_added else "; it was ", Code(cause.reason)]
     folded = [
         [*name(h.callee), ", for ", Code(h.caller), *at(call_site(h.chain))] for h in cause.brings
     ]
@@ -81,8 +85,8 @@ def _item(cause: Cause, sizes: _Sizes, *, is_added: bool) -> Item:
     folded += [
         [Code(hop.caller), verb, Code(hop.callee), *at(call_site(hop.chain))] for hop in cause.calls
     ]
-    parts = [count(len(cause.brings), "more operator")] * bool(cause.brings)
-    parts += [count(len(cause.calls), "other edge")] * bool(cause.calls)
+    groups = {"more operator": cause.brings, "other edge": cause.calls}
+    parts = [count(len(hops), noun) for noun, hops in groups.items() if hops]
     head = "This brings in" if is_added else "This takes out"
     return Item(line, _own_steps(cause.chain), f"{head} {' and '.join(parts)}", folded)
 
@@ -131,15 +135,17 @@ def data(changes: Changes) -> dict[str, Any]:
     }
 
 
-def other_terms(old: Listing, new: Listing) -> list[str]:
-    """Notes on how two selections were made, which change them without any call being new."""
+def setting_notes(old: Listing, new: Listing) -> list[Diagnostic]:
+    """Notes on how two selections were made, which can make them differ with no new call."""
     if old.conditions is None or new.conditions is None:
         return []
     notes = [
-        f"note: the condition `{name}` is on only for {ours.path}"
+        note(f"the condition `{name}` is on only for {ours.path}")
         for ours, theirs in ((new, old), (old, new))
         for name in ours.conditions or ()
         if name not in (theirs.conditions or ())
     ]
     before, after = (" ".join(each.premises.words()) or "none" for each in (old, new))
-    return notes + [f"note: the options were {before}, and are {after}"] * (before != after)
+    if before != after:
+        notes.append(note(f"the options were {before}, and are {after}"))
+    return notes

@@ -31,14 +31,14 @@ class Paragraph(NamedTuple):
 
 
 class Table(NamedTuple):
-    """The last column is a name, and the others are numbers."""
+    """A table whose last column is a name, and whose other columns are numbers."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
 
 
 class Item(NamedTuple):
-    """`folded` is under `summary`, and is hidden at first where the form can do that."""
+    """An entry of a list. `folded` goes under `summary`, hidden at first if the form allows."""
 
     line: Line
     details: Sequence[Line] = ()
@@ -47,7 +47,7 @@ class Item(NamedTuple):
 
 
 class Annotation(NamedTuple):
-    """Only GitHub's form shows these."""
+    """A message at a line of source. Only GitHub's form shows it."""
 
     level: str
     title: str
@@ -77,7 +77,8 @@ def text(blocks: Sequence[Block]) -> list[str]:
     lines: list[str] = []
     after_heading = False
     for block, is_apart in _spaced(blocks):
-        lines += [""] * (is_apart and not after_heading)
+        if is_apart and not after_heading:
+            lines.append("")
         after_heading = isinstance(block, Heading)
         if isinstance(block, Heading):
             lines.append("".join(block.line))
@@ -90,7 +91,8 @@ def text(blocks: Sequence[Block]) -> list[str]:
         elif isinstance(block, Item):
             lines.append("  " + "".join(block.line))
             lines += ["      " + "".join(line) for line in block.details]
-            lines += [f"    {block.summary}:"] * bool(block.folded)
+            if block.folded:
+                lines.append(f"    {block.summary}:")
             lines += ["      " + "".join(line) for line in block.folded]
     return list(map(printable, lines))
 
@@ -103,7 +105,7 @@ def _inline(line: Line, *, in_table: bool = False) -> str:
             parts.append(_MARKUP.sub(lambda match: "\\" + match[0], shown))
         elif shown:
             fence = "`" * (max(map(len, re.findall("`+", shown)), default=0) + 1)
-            space = " " * ("`" in shown or shown != shown.strip(" "))
+            space = " " if "`" in shown or shown != shown.strip(" ") else ""
             shown = shown.replace("|", "\\|") if in_table else shown
             parts.append(f"{fence}{space}{shown}{space}{fence}")
     return "".join(parts)
@@ -113,7 +115,7 @@ def _markdown_block(block: Block) -> list[str]:
     if isinstance(block, Heading):
         return [f"### {_inline(block.line)}"]
     if isinstance(block, Paragraph):
-        return [_inline(line) + "  " * (line is not block.lines[-1]) for line in block.lines]
+        return [_inline(line) + ("" if line is block.lines[-1] else "  ") for line in block.lines]
     if isinstance(block, Table):
         rows = [[row[-1], *row[:-1]] for row in (block.header, *block.rows)]
         cells = [[_inline([cell], in_table=True) for cell in row] for row in rows]
@@ -143,8 +145,10 @@ def markdown(blocks: Sequence[Block]) -> list[str]:
             is_cut = True
             break
         room -= size + 1
-        lines += [""] * (is_apart and lines[-1] != "") + part
-    return lines + ["", "This is cut to fit in a comment. The text form has all of it."] * is_cut
+        lines += ["", *part] if is_apart and lines[-1] else part
+    if is_cut:
+        lines += ["", "This is cut to fit in a comment. The text form has all of it."]
+    return lines
 
 
 def html(blocks: Sequence[Block]) -> Iterator[str]:
@@ -154,7 +158,7 @@ def html(blocks: Sequence[Block]) -> Iterator[str]:
         return f"<{tag}>{inner}</{tag}>"
 
     def listed(lines: Sequence[Line]) -> str:
-        return f"<ul>{''.join(tagged('li', line) for line in lines)}</ul>" * bool(lines)
+        return f"<ul>{''.join(tagged('li', line) for line in lines)}</ul>" if lines else ""
 
     for block in blocks:
         if isinstance(block, Heading):

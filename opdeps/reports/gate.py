@@ -55,7 +55,8 @@ def comparison(verdict: Verdict) -> list[Block]:
         status.insert(0, [f"The selection has {count(verdict.operators, 'operator')}."])
     if verdict.changes is not None:
         status[0] = [*status[0], " ", changes.summary(verdict.changes, with_edges=False)]
-    found += [Paragraph(status)] * bool(status)
+    if status:
+        found.append(Paragraph(status))
     if verdict.changes:
         is_at_fault = any(f.kind in (check.NEW_OPERATORS, check.GROWTH) for f in verdict.failures)
         found += changes.blocks(
@@ -105,7 +106,8 @@ def _movers(pair: Pair) -> list[Block]:
             if rest := names[_MOVERS:]:
                 sums = f"{sum(moved[n] for n in rest):+,}", f"{sum(now.get(n, 0) for n in rest):,}"
                 rows.append([*sums, f"[{len(rest):,} more]"])
-            found += [Heading(["Changed in ", Code(f"{pair.name} ({pair.abi})")])] * (not found)
+            if not found:
+                found.append(Heading(["Changed in ", Code(f"{pair.name} ({pair.abi})")]))
             found.append(
                 Table(["Change", "Bytes" if what == "Library" else "Own bytes", what], rows)
             )
@@ -113,8 +115,8 @@ def _movers(pair: Pair) -> list[Block]:
 
 
 def _limits(limits: Limits) -> Line:
-    parts = [f"growth {limits.max_growth}"] * (limits.max_growth is not None)
-    parts += [f"size {limits.max_size}"] * (limits.max_size is not None)
+    amounts = {"growth": limits.max_growth, "size": limits.max_size}
+    parts = [f"{name} {amount}" for name, amount in amounts.items() if amount is not None]
     if limits.max_new_operators is not None:
         parts.append(count(limits.max_new_operators, "new operator"))
     forbidden = [span for name in limits.forbid for span in (", no ", Code(name))]

@@ -14,7 +14,6 @@ from opdeps.graph import model
 from opdeps.graph.model import Chain, Step
 from opdeps.graph.network import Network
 from opdeps.reports import document
-from opdeps.runtimes.lite import remarks
 from opdeps.select.listing import Listing
 from opdeps.support import format_versions
 from opdeps.support.text import count, printable
@@ -110,7 +109,7 @@ def _data(
     return {
         "facts": [
             f"{count(len(listing.reasons), 'operator')}, {count(len(roots), 'root')}",
-            f"PyTorch {remarks.version(network)}",
+            f"PyTorch {network.runtime_version}",
         ],
         "nodes": nodes,
         "steps": [[step.function, step.file, step.line] for step in steps],

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from opdeps.errors import OpdepsError
 from opdeps.graph.network import Network
+from opdeps.model.diagnostics import Diagnostic, note, warning
 from opdeps.reports.document import Block, Code, Heading, Paragraph, Table
 from opdeps.select.listing import Listing
 from opdeps.size import tables
@@ -68,7 +69,7 @@ def _by_abi(found: list[Entry]) -> dict[str, list[Entry]]:
 
 def _figures(group: list[Entry], *, is_diff: bool) -> list[str]:
     now, before = _sum([e.new for e in group]), _sum([e.old for e in group])
-    changes = [f" ({a - b:+,})" * is_diff for a, b in zip(now, before, strict=True)]
+    changes = [f" ({a - b:+,})" if is_diff else "" for a, b in zip(now, before, strict=True)]
     return [f"{size:,}{change}" for size, change in zip(now, changes, strict=True)]
 
 
@@ -89,7 +90,7 @@ def blocks(found: list[Entry], *, is_diff: bool) -> list[Block]:
         state = "" if entry.new else " It is only in the base."
         if entry.new and not binary.found.member:
             state = f" The file has {binary.found.file_bytes:,}."
-        about = "about " * binary.is_estimate
+        about = "about " if binary.is_estimate else ""
         parts.append(Heading([Code(binary.name), f" ({kind})"]))
         parts.append(
             Paragraph([[f"{shipped} bytes {what}, {about}{compressed} compressed.{state}"]])
@@ -106,9 +107,10 @@ def _table(kind: str, rows: list[Row]) -> Table:
         second = (
             f"{row.bytes - (row.base or 0):+,}" if is_diff else f"{row.bytes / (total or 1):.1%}"
         )
-        more = ["" if size is None else f"{size:,}" for size in (row.retained, row.shared)]
+        extra_sizes = (row.retained, row.shared) if kind == tables.OPERATOR else ()
+        more = ["" if size is None else f"{size:,}" for size in extra_sizes]
         name = row.name if len(row.name) <= _LONGEST_NAME else row.name[: _LONGEST_NAME - 3] + "..."
-        cells.append([f"{row.bytes:,}", second, *more * (kind == tables.OPERATOR), Code(name)])
+        cells.append([f"{row.bytes:,}", second, *more, Code(name)])
     second = "Change" if is_diff else "Share"
     if kind == tables.OPERATOR:
         return Table(["Own bytes", second, "With its needs", "Shared", "Operator"], cells)
@@ -149,32 +151,35 @@ def _some(names: list[str]) -> str:
     return ", ".join(names[:_SHOWN_NAMES]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
-def remarks(binary: Measured, network: Network, listing: Listing | None) -> Iterator[str]:
-    """Lines that start with `warning: ` or `note: `."""
+def diagnostics(
+    binary: Measured, network: Network, listing: Listing | None
+) -> Iterator[Diagnostic]:
+    """What is wrong with a binary, or limits what its figures mean."""
     name = binary.name
     if not binary.image.is_linked:
-        yield (
-            f"warning: {name} is not linked, so its size is not the app's: a linker drops its dead "
-            "and duplicate code. Measure the shared library or the app"
+        yield warning(
+            f"{name} is not linked, so its size is not the app's: a linker drops its dead and "
+            "duplicate code.",
+            "Measure the shared library or the app",
         )
     if binary.found.unstripped:
-        yield f"warning: {name} ships {binary.found.unstripped:,} bytes of symbols and debug data"
+        yield warning(f"{name} ships {binary.found.unstripped:,} bytes of symbols and debug data")
     prunable, fixed = listing.outside(binary.held, network) if listing else ([], [])
     if listing and prunable:
-        yield (
-            f"warning: {name} has {count(len(prunable), 'operator')} outside {listing.path}, so "
-            f"its build ignored that selection or used another: {_some(prunable)}"
+        yield warning(
+            f"{name} has {count(len(prunable), 'operator')} outside {listing.path}, so its build "
+            f"ignored that selection or used another: {_some(prunable)}"
         )
     if listing and fixed:
-        yield (
-            f"warning: {name} has {count(len(fixed), 'operator')} outside {listing.path} that no "
-            f"build can leave out, for want of TORCH_SELECTIVE_SCHEMA: {_some(fixed)}"
+        yield warning(
+            f"{name} has {count(len(fixed), 'operator')} outside {listing.path} that no build can "
+            f"leave out, for want of TORCH_SELECTIVE_SCHEMA: {_some(fixed)}"
         )
     if binary.untraced and (binary.held or not binary.found.member):
-        yield f"note: {name} is not broken down by operator: {binary.untraced}"
+        yield note(f"{name} is not broken down by operator: {binary.untraced}")
     if binary.ownership and binary.ownership.exported:
-        yield (
-            f"note: {name} exports most of its operators' code. The operator rows say what they "
-            "would cost with -fvisibility=hidden; as it is, the linker keeps "
+        yield note(
+            f"{name} exports most of its operators' code. The operator rows say what they would "
+            "cost with -fvisibility=hidden; as it is, the linker keeps "
             f"{binary.ownership.exported:,} of those bytes in any case"
         )

@@ -28,7 +28,7 @@ def explain(
     listing: Listing | None = None,
     premises: Premises = NONE,
 ) -> list[str]:
-    """Empty only if `source` is given and does not need the operator."""
+    """The answer of `opdeps why`. It is empty if `source` does not need the operator."""
     operator, source = spelling(network, operator), source and spelling(network, source)
     own = [name for name, node in network.graph.nodes.items() if node.kind != model.SYMBOL]
     sources = matching(network, source) if source else []
@@ -61,14 +61,17 @@ def explain(
 
 
 def spelling(network: Network, name: str) -> str:
-    """A class's name has dots, as Python's names for operators do."""
+    """A name as the graph spells it. A class's name has dots too, and is left as it is."""
     return name if name in network or model.is_class(name) else respelt(name)
 
 
 def best_chain(
     network: Network, on: Collection[str], searches: list[list[str]], target: str
 ) -> tuple[Network, list[Hop]]:
-    """From the first sources that have one: a chain that can run, or else one that nearly can."""
+    """A chain to `target` from the first group of `searches` that has one, and the view it is in.
+
+    One that can run under the conditions in `on` is best, and then one that needs just one more.
+    """
     for sources in (each for each in searches if network.shortest_chain(each, target)):
         views = (network.under({*on, more}) for more in ("", *_LIKELIEST) if more not in on)
         for view in itertools.chain(views, [network]):
@@ -95,10 +98,10 @@ def _conditions(network: Network, hops: list[Hop]) -> list[Condition]:
 
 
 def switch(condition: Condition) -> str:
-    """What turns it on."""
+    """What the user can do to turn a condition on."""
     if not condition.is_usual:
         return f"add --with {condition.word}"
-    typed = ", or add complex64 to --dtypes" * (condition.name == "complex")
+    typed = ", or add complex64 to --dtypes" if condition.name == "complex" else ""
     return f"drop --assume {condition.word}{typed}"
 
 

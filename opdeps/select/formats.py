@@ -1,154 +1,31 @@
-"""A selection as each kind of build reads it, and the settings that make the build honour it."""
+"""What every format of a selection has. The formats themselves belong to the runtimes."""
 
-import json
-import re
 import shlex
-import textwrap
 from collections.abc import Callable
 from typing import NamedTuple
 
-from opdeps.project.flags import WHITELIST_HEADER
+from opdeps.inputs.records import Input
+from opdeps.model.diagnostics import Diagnostic
 from opdeps.select.selection import Selection
-from opdeps.support import format_versions
-
-# Note [Every operator is a root]
-# Only roots reach TORCH_OPERATOR_WHITELIST, so an operator registered through TORCH_SELECTIVE_*
-# is compiled out if it is listed as a mere dependency. torchgen ignores the flag for ATen's
-# kernels, so setting it everywhere costs nothing. All three flags are spelt out because torchgen
-# reads a missing one as true, and `include_all_overloads: true` stops the build.
-_FLAGS = "is_root_operator: true, is_used_for_training: false, include_all_overloads: false"
-_CLEAN = "Start from an empty build folder: PyTorch's build misses some edits to this file."
-# op_allowlist.h calls the first, and the others cannot be the names of macros.
-_LEFT_ALONE = re.compile(r"assert|defined|compl|(bit)?(and|or)|not|xor|(and|not|or|xor)_eq")
-_PROLOGUE = """\
-#ifndef OPDEPS_WHITELIST_H
-#define OPDEPS_WHITELIST_H
-#if defined(__cplusplus) && !defined(TORCH_STABLE_ONLY) && !defined(TORCH_TARGET_VERSION)
-#ifdef TORCH_LIBRARY
-#error "this header must come before PyTorch's; pass it with -include"
-#endif
-"""
-_GUARDED_INCLUDE = """\
-// PyTorch expands macros in the list, which would turn an operator called `linux` into `1`. So its
-// header is read here, after all that it includes, while no word of the list is a macro.
-#include <c10/core/DispatchKey.h>
-#include <c10/macros/Macros.h>
-#include <c10/util/string_view.h>
-#include <limits>
-"""
-
-
-def _plain(text: str) -> str:
-    """File names may hold anything, and must not end a comment."""
-    return "".join(c if c.isprintable() and c != "\\" else "?" for c in text)
-
-
-def _comments(remarks: list[str], mark: str) -> list[str]:
-    wrap = textwrap.TextWrapper(96, break_long_words=False, break_on_hyphens=False).wrap
-    remarks = [format_versions.stamp(format_versions.SELECTION), *remarks]
-    return [f"{mark} {line}" for remark in remarks for line in wrap(_plain(remark))]
-
-
-def _non_operators(selection: Selection) -> list[str]:
-    if not selection.dtypes:  # Without this, every dtype and custom class is compiled out.
-        return ["include_all_non_op_selectives: true"]
-    classes = sorted({name.rpartition(".")[2] for name in selection.classes})
-    return [
-        "include_all_non_op_selectives: false",
-        "build_features: []",
-        f"custom_classes: {json.dumps(classes)}",
-        "kernel_metadata:" if selection.tags else "kernel_metadata: {}",
-        *(f"  {json.dumps(tag)}: [{', '.join(selection.dtypes)}]" for tag in selection.tags),
-    ]
-
-
-def _selective_builder(selection: Selection, remarks: list[str]) -> list[str]:
-    """Provenance goes in comments: gen_oplist.py accepts no extra keys."""
-    return [
-        *_comments(remarks, "#"),
-        *_non_operators(selection),
-        "operators:" if selection.operators else "operators: {}",
-        *(f"  {name}: {{{_FLAGS}}}  # {_plain(why)}" for name, why in selection.operators.items()),
-    ]
-
-
-def _flat_list(selection: Selection, remarks: list[str]) -> list[str]:
-    return _comments(remarks, "#") + ([f"- {name}" for name in selection.operators] or ["[]"])
-
-
-def _header(selection: Selection, remarks: list[str]) -> list[str]:
-    """The list is turned into a string as it stands, so it may have no quotes and no spaces."""
-    listed = "".join(f"{name};" for name in selection.operators)
-    words = sorted({w for w in re.findall(r"\b[^\W\d]\w*", listed) if not _LEFT_ALONE.fullmatch(w)})
-    return [
-        *_comments(remarks, "//"),
-        _PROLOGUE,
-        f"#define TORCH_OPERATOR_WHITELIST {listed}\n",
-        _GUARDED_INCLUDE,
-        *(f'#pragma push_macro("{word}")\n#undef {word}' for word in words),
-        "#include <ATen/core/op_registration/op_allowlist.h>",
-        *(f'#pragma pop_macro("{word}")' for word in words),
-        "#endif\n#endif",
-    ]
-
-
-def _executorch(selection: Selection, _remarks: list[str]) -> list[str]:
-    return [",".join(selection.operators)]
 
 
 class Format(NamedTuple):
-    """`advice` has `{path}` for the file's absolute path."""
+    """One kind of file that a build reads.
+
+    `lines` makes the file from a selection and the comments for its head. `advice` says how to give
+    it to the build, with `{path}` for its absolute path. `warnings` names the inputs that such a
+    build cannot run. With `may_replace_selection`, it may overwrite a selection that was an input.
+    """
 
     file_name: str
     lines: Callable[[Selection, list[str]], list[str]]
     advice: tuple[str, ...]
+    accepts_dtypes: bool = True
+    may_replace_selection: bool = False
+    warnings: Callable[[list[Input]], list[Diagnostic]] = lambda inputs: []
 
     def render(self, selection: Selection, remarks: list[str]) -> str:
         return "\n".join([*self.lines(selection, remarks), ""])
 
     def settings(self, path: str) -> list[str]:
         return [line.format(path=shlex.quote(path)) for line in self.advice]
-
-
-DEFAULT, LIST, HEADER, EXECUTORCH = "selective-builder", "list", "header", "executorch"
-FORMATS = {
-    DEFAULT: Format(
-        "selected_ops.yaml",
-        _selective_builder,
-        (
-            "Configure PyTorch with these, and no STATIC_DISPATCH_BACKEND or "
-            "USE_LIGHTWEIGHT_DISPATCH:",
-            "    -DBUILD_LITE_INTERPRETER=ON -DTRACING_BASED=ON -DSELECTED_OP_LIST={path}",
-            _CLEAN,
-        ),
-    ),
-    LIST: Format(
-        "selected_ops_list.yaml",
-        _flat_list,
-        (
-            "Configure PyTorch with:",
-            "    -DBUILD_LITE_INTERPRETER=ON -DTRACING_BASED=OFF -DSELECTED_OP_LIST={path}",
-            "That build keeps all of ATen's registrations and dispatches statically, which breaks "
-            "quantized models. The default format has neither fault.",
-            _CLEAN,
-        ),
-    ),
-    HEADER: Format(
-        WHITELIST_HEADER,
-        _header,
-        (
-            "Compile and link your operators with these (on Apple's linker, -Wl,-dead_strip):",
-            "    -include {path} -O2 -ffunction-sections -fdata-sections -Wl,--gc-sections",
-            "Only names in TORCH_SELECTIVE_SCHEMA and TORCH_SELECTIVE_NAME are pruned.",
-        ),
-    ),
-    EXECUTORCH: Format(
-        "selected_ops.txt",
-        _executorch,
-        (
-            "Configure ExecuTorch with:",
-            '    -DEXECUTORCH_SELECT_OPS_LIST="$(cat {path})"',
-            "Configure again whenever a model changes: the build does not notice.",
-        ),
-    ),
-}

@@ -8,7 +8,6 @@ from opdeps.graph.network import Network
 from opdeps.inputs.records import Input, Kind
 from opdeps.model import conditions
 from opdeps.model.premises import NONE, Premises
-from opdeps.runtimes.lite.coverage import is_generated
 from opdeps.select import solve
 from opdeps.select.selection import EVERY_BRANCH, Selection
 
@@ -17,13 +16,13 @@ _CALLER = "for "
 
 @dataclass(frozen=True)
 class Listing:
-    """`reasons` are as in a Selection, or empty where the file gives none."""
+    """The operators in a selection's file. `reasons` says why each is there, if the file does."""
 
     path: Path
     reasons: dict[str, str]
-    is_closed: bool = False  # It was when opdeps wrote it.
+    is_closed: bool = False  # opdeps wrote it, so it had every callee at that time.
     is_incomplete: bool = False
-    conditions: tuple[str, ...] | None = None  # Those that were on, if it says.
+    conditions: tuple[str, ...] | None = None  # The conditions that were on, if it records them.
     premises: Premises = NONE
 
     @classmethod
@@ -83,7 +82,7 @@ class Listing:
         return caller if caller != reason and (is_node or caller in self.reasons) else None
 
     def roots(self, network: Network) -> list[str]:
-        """Those that were asked for and, where the file does not say, those that nothing needs."""
+        """The operators that were asked for or, if the file does not say, that no other calls."""
         network = self.view(network)
         found = [name for name, why in self.reasons.items() if why and not self.caller(name)]
         called = {callee for name in self.reasons for callee in network.calls(name)}
@@ -100,14 +99,17 @@ class Listing:
         return self.view(network).dominators(starts, self.reasons)
 
     def outside(self, held: set[str], network: Network) -> tuple[list[str], list[str]]:
-        """Of a binary's unlisted operators: those a build prunes, and the user's that it cannot."""
+        """The operators that a binary holds although they are not listed, in two groups.
+
+        The first are those that a selective build prunes, and the second the user's that it cannot.
+        """
         prunable, fixed = [], []
         for name in sorted((held - self.reasons.keys()) & network.nodes.keys()):
             kernels = network.nodes[name].kernels
             if not any(kernel.function for kernel in kernels):
                 continue  # It has no code. torchgen's template has one such schema in every build.
             defining = [kernel for kernel in kernels if kernel.defines] or kernels
-            if all(kernel.selective or is_generated(kernel) for kernel in defining):
+            if all(kernel.selective or kernel.is_generated for kernel in defining):
                 prunable.append(name)
             elif network.pytorch and name not in network.pytorch.nodes:
                 fixed.append(name)

@@ -7,18 +7,19 @@ from opdeps.graph import model
 from opdeps.graph.model import Problem
 from opdeps.graph.network import Network
 from opdeps.inputs.records import Input
-from opdeps.model import conditions, dtypes
+from opdeps.model import conditions, dtypes, torch_api
 from opdeps.model.premises import NONE, Premises
-from opdeps.runtimes.lite import rules
 from opdeps.select import solve
 
 
 @dataclass(frozen=True)
 class Selection:
-    """`operators` is sorted, and maps each to the input or the caller that needs it.
+    """What a runtime has to be built with.
 
-    `lacking` lists the operators, classes and PyTorch symbols whose own needs no graph knows.
-    `on` has the conditions that are. If dtypes are selected, `tags` have `dtypes` and no others.
+    `operators` is sorted, and maps each to the input or the caller that needs it. `lacking` lists
+    the operators, classes and PyTorch symbols whose own needs no graph knows. `on` holds the
+    conditions that are switched on. If dtypes are selected, the AT_DISPATCH macros with these
+    `tags` keep `dtypes` and no others.
     """
 
     operators: Mapping[str, str]
@@ -40,7 +41,10 @@ def close(
     premises: Premises = EVERY_BRANCH,
     inputs: Sequence[Input] = (),
 ) -> Selection:
-    """`roots` maps each name to the reason for it. `inputs` are where they come from."""
+    """Select the roots and all that they can call.
+
+    `roots` maps each name to the reason for it, and `inputs` are the files that they come from.
+    """
     network = network.whole
     callers, on = solve.solve(
         network, roots, premises.conditions() | solve.shown_by(network, inputs)
@@ -65,13 +69,15 @@ def close(
 def operators_of(
     network: Network, roots: Mapping[str, str], callers: Mapping[str, str]
 ) -> dict[str, str]:
-    """Those in a closure that a build can have, each with the reason for it."""
+    """The operators of a closure that a build can have, each with the reason for it."""
     own = network.graph.nodes.values() if network.pytorch else ()
     asked = {*roots, *(name for node in own for name in (*node.edges, *node.classes))}
     return {
         name: roots.get(name) or f"for {callers[name]}"
         for name in sorted(filter(model.is_operator, callers))
-        if name in network.nodes or name in asked or not name.startswith(rules.PYTHON_NAMESPACES)
+        if name in network.nodes
+        or name in asked
+        or not name.startswith(torch_api.PYTHON_NAMESPACES)
     }
 
 

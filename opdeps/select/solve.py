@@ -17,14 +17,17 @@ class Origin(NamedTuple):
 
 
 class Solution(NamedTuple):
-    """`callers` is as in `Network.closure`."""
+    """All that is needed, as `Network.closure` gives it, and the conditions that are on."""
 
     callers: dict[str, str]
     on: dict[str, Origin]
 
 
 def solve(network: Network, roots: Iterable[str], given: Mapping[str, str]) -> Solution:
-    """`given` are the conditions that are on from the start, and why."""
+    """Close the roots, and turn on each condition that something in the closure can bring about.
+
+    `given` holds the conditions that are on from the start, each with the reason.
+    """
     starts = [*roots, model.BASE, model.ROOT]
     on = {name: Origin(reason) for name, reason in given.items()}
     while True:
@@ -48,7 +51,7 @@ def _made(
 
 
 def shown_by(network: Network, inputs: Iterable[Input]) -> dict[str, str]:
-    """The conditions that models and lists give away by themselves."""
+    """The conditions that the contents of models and lists turn on, each with the reason."""
     found: dict[str, str] = {}
     for each in sorted(inputs, key=lambda each: each.path.name, reverse=True):
         name = each.path.name

@@ -9,7 +9,6 @@ from opdeps.binary.image import Image
 from opdeps.graph import model
 from opdeps.graph.network import Network
 from opdeps.model.opname import OpName
-from opdeps.runtimes.lite.coverage import is_generated
 
 _TEXT = re.compile(rb"\s*((?:\w+::)?\w+(?:\.\w+)?)\s*(\(.*\)\s*->.*)?", re.DOTALL)
 _ARROW = b") -> "
@@ -21,9 +20,10 @@ def is_qualified(schema: bytes) -> bool:
 
 
 class Names:
-    """A registration may leave out its namespace, which the graph then supplies.
+    """Turns the strings in a binary into operators' names.
 
-    `own` are the operators of the user's graph.
+    A registration may leave out its namespace, which the graph then supplies. `own` are the
+    operators of the user's graph.
     """
 
     def __init__(self, network: Network) -> None:
@@ -31,7 +31,7 @@ class Names:
         own = network.graph.nodes if network.pytorch else {}
         self.own = {name: node for name, node in own.items() if name in self._known}
         self._generated = {
-            n for n in self._known if any(map(is_generated, network.nodes[n].kernels))
+            n for n in self._known if any(k.is_generated for k in network.nodes[n].kernels)
         }
         self._defined: dict[str, list[str]] = {}
         self._by_ending = defaultdict(list)

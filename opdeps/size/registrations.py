@@ -19,7 +19,7 @@ import numpy as np
 
 from opdeps.binary import image
 from opdeps.binary.image import Ints, Mask, ints, joined
-from opdeps.runtimes.lite import rules
+from opdeps.size import dispatcher_symbols
 from opdeps.size.demangle import all_demangled
 from opdeps.size.names import LONGEST_NAME, Names, is_qualified
 from opdeps.size.pieces import Pieces
@@ -29,9 +29,10 @@ _TABLE_ROW_FUNCTIONS = 2  # A std::function has one to call and one to copy.
 
 
 class Registrations:
-    """`owners` has, for each reference, the index in `operators` that it is there for, or -1.
+    """The operators that a binary registers, and the references and code that register each.
 
-    `code` has the bytes of each registering piece that are an operator's.
+    `operators` numbers them. `owners` has, for each reference, the number of the operator that it
+    registers, or -1. `code` has, by piece and operator, the bytes of code that register it.
     """
 
     def __init__(self, pieces: Pieces, names: Names, schemas: dict[int, bytes]) -> None:
@@ -77,15 +78,15 @@ class Registrations:
         if not strings:
             return {}
         function = pieces.binary.symbols.name_at(int(pieces.starts[piece]))
-        block = rules.LIBRARY_BLOCK.search(function[:LONGEST_NAME])
+        block = dispatcher_symbols.LIBRARY_BLOCK.search(function[:LONGEST_NAME])
         namespace = block and next(filter(None, block.groups()))
         found = {n: self._operator(text, namespace) for n, text in strings.items()}
         return {n: name for n, name in found.items() if name}
 
     def _split_functions(self) -> None:
         pieces = self._pieces
-        registers = self._entry_points(rules.REGISTERS_OPERATOR)
-        registers_other = self._entry_points(rules.REGISTERS_OTHER)
+        registers = self._entry_points(dispatcher_symbols.REGISTERS_OPERATOR)
+        registers_other = self._entry_points(dispatcher_symbols.REGISTERS_OTHER)
         named: dict[int, dict[int, str]] = {}
         seen, new, other = registers.copy(), registers, registers_other
         for _ in range(_LEVELS):
@@ -130,7 +131,7 @@ class Registrations:
         is_call = functions[pieces.sources] & pieces.references.is_call & ~registers[pieces.targets]
         callees = image.distinct(pieces.targets[is_call])
         names = map(pieces.binary.symbols.name_at, pieces.starts[callees].tolist())
-        unrelated = [bool(n) and not rules.REGISTRATION_HELPER.match(n) for n in names]
+        unrelated = [bool(n) and not dispatcher_symbols.REGISTRATION_HELPER.match(n) for n in names]
         return is_call & pieces.mask(callees[np.array(unrelated, bool)])[pieces.targets]
 
     def _read_tables(self, schemas: dict[int, bytes]) -> None:

@@ -9,6 +9,7 @@ from opdeps.support.text import count
 _AMOUNT = re.compile(
     r"\+?(\d{1,3}(?:[,_]\d{3})+|\d*\.?\d+)\s*(%|bytes?|b|[kmg](?:i?b|i)?|)", re.ASCII | re.I
 )
+_POWERS = {"k": 1, "m": 2, "g": 3}
 
 
 class Amount(NamedTuple):
@@ -25,7 +26,7 @@ class Amount(NamedTuple):
             return cls(Fraction(re.sub("[,_]", "", match[1])), is_percent=True)
         if match and unit != "%":
             number = Fraction(re.sub("[,_]", "", match[1]))
-            if power := "_kmg".find(unit[:1] or "_") if unit[:1] != "b" else 0:
+            if power := _POWERS.get(unit[:1]):
                 return cls(number * (1000 if unit[1:] == "b" else 1024) ** power)
             if number.denominator == 1:
                 return cls(number)
@@ -33,6 +34,7 @@ class Amount(NamedTuple):
         raise ValueError(f"{value!r} is not a size; write one such as {forms}")
 
     def of(self, whole: int) -> int:
+        """The amount in bytes. A percentage is taken of `whole`."""
         return int(self.number * whole / 100 if self.is_percent else self.number)
 
     def __str__(self) -> str:

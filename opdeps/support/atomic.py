@@ -15,7 +15,7 @@ from opdeps.support import signals
 def write(path: Path, data: bytes) -> None:
     """Replace `path` with `data`, creating its folder. On failure the old file stays.
 
-    So does a file that already has this content, so that no build takes it for a change.
+    A file that already has this content is not touched, so that no build takes it for a change.
     """
     write_all({path: data})
 

@@ -28,6 +28,7 @@ class TooNew(OpdepsError):
 
 
 def require(path: Path, version: int, newest: int) -> None:
+    """Raise unless a file's format version is one that this opdeps reads."""
     if version > newest:
         raise TooNew(
             f"{path} has format version {version}, and this opdeps reads versions up to {newest}; "

@@ -1,4 +1,4 @@
-"""Keeping Python's cycle collector from work that frees nothing."""
+"""Pauses Python's garbage collector during work that leaves no garbage to collect."""
 
 import atexit
 import gc
@@ -19,6 +19,6 @@ def paused() -> Iterator[None]:
 
 
 def for_one_command() -> None:
-    """A command builds or loads a graph, and ends. Collecting that would take up to seconds."""
+    """Switch it off for a process that loads one graph and exits. That saves up to seconds."""
     gc.disable()
     atexit.register(gc.freeze)

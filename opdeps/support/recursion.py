@@ -7,7 +7,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def up_to(depth: int) -> Iterator[None]:
-    """The limit is put back, since it keeps a deep JSON file from ending the process."""
+    """Raise Python's recursion limit for one block.
+
+    It is put back afterwards, because it keeps a deeply nested JSON file from crashing the process.
+    """
     before = sys.getrecursionlimit()
     sys.setrecursionlimit(max(before, depth))
     try:

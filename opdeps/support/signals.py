@@ -9,7 +9,7 @@ _STOPPING = {signal.SIGINT, signal.SIGTERM}
 
 @contextlib.contextmanager
 def held() -> Iterator[None]:
-    """They arrive when the block ends. A thread or a process that starts in it never gets them."""
+    """Delay both signals until the block ends. A thread or process started in it inherits that."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return

@@ -1,19 +1,30 @@
 """Text as it comes from files, and small pieces of what opdeps says."""
 
+import codecs
 import re
+
+import webencodings
 
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _QUOTED_LENGTH = 100
-_SEVERITY = re.compile(r"(?:^|: )(note|warning|error): ")
+
+
+def _escape_bytes(error: UnicodeError) -> tuple[str, int]:
+    """As Python's `surrogateescape` handler, which would raise on damaged UTF-16."""
+    assert isinstance(error, UnicodeDecodeError)
+    return "".join(chr(0xDC80 | byte) for byte in error.object[error.start : error.end]), error.end
+
+
+codecs.register_error("opdeps.escape", _escape_bytes)
 
 
 def from_bytes(data: bytes) -> str:
-    """UTF-8 or, as PowerShell writes it, UTF-16. Other bytes stay as they do in a file's name."""
-    if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
-        text = data.decode("utf-16", errors="replace")
-    else:
-        text = data.decode("utf-8-sig", errors="surrogateescape")
-    return re.sub(r"\r\n?", "\n", text) if "\r" in text else text
+    """Decode a user's file: UTF-8 or, as PowerShell writes it, UTF-16, with any line ending.
+
+    A byte that is not UTF-8 is kept as Python keeps it in a file's name, so such paths still open.
+    """
+    text, _ = webencodings.decode(data, "utf-8", errors="opdeps.escape")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def quoted(value: object) -> str:
@@ -22,15 +33,11 @@ def quoted(value: object) -> str:
     return shown if len(shown) <= _QUOTED_LENGTH else f"{shown[:_QUOTED_LENGTH]}..."
 
 
-def severity(line: str) -> str | None:
-    match = _SEVERITY.search(line)
-    return match[1] if match else None
-
-
 def printable(line: str) -> str:
-    """File names and string literals come from the analysed code, and may hold anything."""
+    """Escape control characters, which file names and the analysed code's strings may hold."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], line)
 
 
 def count(number: int, noun: str) -> str:
+    """A number and its noun: `1 operator`, `1,200 operators`."""
     return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"

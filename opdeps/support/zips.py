@@ -18,7 +18,7 @@ _ERRORS = (
 
 
 class Damaged(Exception):
-    """The message says how, and leaves out the file's name."""
+    """A zip file cannot be read. The message says why, and leaves out the file's name."""
 
 
 class TooManyMembers(Damaged):
@@ -26,7 +26,7 @@ class TooManyMembers(Damaged):
 
 
 class _Bounded:
-    """zipfile reads a directory in one call, and then makes an object of each entry."""
+    """A file that refuses to read an oversized directory, which zipfile asks for in one call."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self.is_listed = file, False
@@ -41,7 +41,7 @@ class _Bounded:
 
 
 class Zip:
-    """`file` stays the caller's to close."""
+    """A zip file whose directory has been checked. The caller still has to close `file`."""
 
     def __init__(self, file: IO[bytes]) -> None:
         bounded = _Bounded(file)
@@ -65,7 +65,7 @@ class Zip:
 
 
 def _check_directory(file: IO[bytes], members: list[zipfile.ZipInfo]) -> None:
-    """No checksum covers it, and a member that is lost from it or renamed would not be missed."""
+    """No checksum covers the directory, so a lost or renamed member would go unnoticed."""
     file.seek(max(file.seek(0, os.SEEK_END) - _END_BYTES - _LONGEST_COMMENT, 0))
     tail = file.read()
     end = tail.rindex(_END, 0, len(tail) - _END_BYTES + len(_END))

@@ -1,7 +1,10 @@
 """ExecuTorch's .pte programs."""
 
+import mmap
+import re
 from itertools import chain
 from pathlib import Path
+from typing import BinaryIO
 
 from opdeps.inputs.flatbuffer import Buffer, Table
 from opdeps.inputs.names import Operators, require_few, require_listed
@@ -15,6 +18,29 @@ _INSTRUCTIONS = 2
 _CALLS = {1: (_OPERATORS, "operator"), 2: (_DELEGATES, "delegate")}  # By an instruction's tag.
 # Positions in the optional extended header.
 _PROGRAM_SIZE, _SEGMENTS_START = 16, 24
+
+
+# Prefixes of the operators that every ExecuTorch runtime has.
+PRIMITIVES = (
+    "executorch_prim::",
+    "aten::_local_scalar_dense",
+    "aten::sym_numel",
+    "aten::sym_size",
+)
+
+
+def selectable_operators(source: Input) -> list[str]:
+    """The operators that a build can leave out. The primitive ones are always there."""
+    names = {str(root.name) for root in source.operators}
+    return sorted(name for name in names if not name.startswith(PRIMITIVES))
+
+
+def read_file(path: Path, file: BinaryIO) -> Input | None:
+    """None if the file is not an ExecuTorch program."""
+    if not re.fullmatch(rb"ET\d\d", file.read(8)[4:]):
+        return None
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return read(path, Buffer(data))
 
 
 def read(path: Path, buffer: Buffer) -> Input:

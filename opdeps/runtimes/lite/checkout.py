@@ -8,7 +8,9 @@ from opdeps.errors import OpdepsError
 from opdeps.project import compile_db, flags, generate, plan, sources, toolchain, torch_install
 from opdeps.project.flags import Flags
 from opdeps.project.layout import Layout
-from opdeps.project.plan import Plan, Request
+from opdeps.project.plan import Plan
+from opdeps.project.request import PlanRequest, is_wanted
+from opdeps.runtimes.lite.rules import LINK_RULES
 
 # What CMake puts in a lite build, beyond the lists that it reads from build_variables.bzl.
 _LISTS = (
@@ -68,7 +70,7 @@ _THIRD_PARTY = {
 }
 
 
-def make(request: Request) -> Plan:
+def make(request: PlanRequest) -> Plan:
     (checkout,) = request.paths
     extras = [flags.parse(list(words), str(folder)) for words, folder in request.extra_flags]
     # Third-party folders go last, so that a wheel's include folder cannot hide the checkout.
@@ -88,7 +90,7 @@ def make(request: Request) -> Plan:
     else:
         home = generate.ensure(checkout, request.cache_folder, request.say)
         units = _bare_units(checkout, home, _third_party_folders(checkout, supplied))
-    units = [(source, own) for source, own in units if plan.is_wanted(request, source)]
+    units = [(source, own) for source, own in units if is_wanted(request, source)]
     for _, own in units:
         own.folders += [("-idirafter", folder) for folder in supplied]
     plan.warn_of_platforms(request, [own for _, own in units], extras)
@@ -103,7 +105,8 @@ def make(request: Request) -> Plan:
         for source, own in units
         for target in targets or [None]
     ]
-    return Plan(layout, list(dict.fromkeys(commands)), generate.version(checkout), is_pytorch=True)
+    commands, version = list(dict.fromkeys(commands)), generate.version(checkout)
+    return Plan(layout, commands, version, is_pytorch=True, link_rules=LINK_RULES)
 
 
 def _is_selective(build: Path) -> bool:

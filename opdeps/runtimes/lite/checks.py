@@ -13,7 +13,7 @@ from opdeps.select.selection import Selection
 
 
 class Mistake(NamedTuple):
-    """An error stops the selection."""
+    """One such mistake. If it `is_error`, no selection is written."""
 
     location: str
     message: str

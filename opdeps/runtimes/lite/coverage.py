@@ -1,17 +1,17 @@
 """What a runtime that was built from a selection has, and what it lacks for a model."""
 
-from typing import NamedTuple
-
 from opdeps.graph import model
-from opdeps.graph.model import Kernel
 from opdeps.graph.network import Network
 from opdeps.inputs.records import Input
+from opdeps.model.premises import Premises
 from opdeps.runtimes.lite import rules
+from opdeps.runtimes.runtime import Gap
+from opdeps.select import roots, selection
 from opdeps.select.selection import Selection
 
 
-class Runtime:
-    """`built_from` is the selection, or the flat list, that the build was given."""
+class SelectiveBuild:
+    """A lite runtime. `built_from` is the selection, or flat list, that its build was given."""
 
     def __init__(self, network: Network, built_from: Input) -> None:
         self._network, self.built_from = network, built_from
@@ -26,7 +26,7 @@ class Runtime:
         return name in self._listed or self.built_from.keeps_all_operators
 
     def why_absent(self, name: str) -> str | None:
-        """None if the runtime has the operator or class."""
+        """Why the runtime lacks an operator or class, or None if it has it."""
         built_from, node = self.built_from, self._network.nodes.get(name)
         if model.is_class(name):
             kept = built_from.keeps_all_else or name.rpartition(".")[2] in built_from.classes
@@ -40,7 +40,7 @@ class Runtime:
             return "is compiled out, as it has no entry of its own with is_root_operator: true"
         # An operator of the user's that nothing prunes may still be newer than the runtime.
         is_own = self._network.pytorch is not None and name not in self._network.pytorch.nodes
-        if is_own or any(map(is_generated, kernels)):
+        if is_own or any(kernel.is_generated for kernel in kernels):
             return None if name in self._listed else "is not selected"
         return None
 
@@ -50,39 +50,34 @@ class Runtime:
         return "is registered by neither PyTorch's lite runtime nor the analysed sources"
 
 
-def is_generated(kernel: Kernel) -> bool:
-    """Whether torchgen writes the registration, and so leaves it out if it is not selected."""
-    return rules.GENERATED_REGISTRATIONS.search(kernel.file) is not None
-
-
-class Gap(NamedTuple):
-    """If `at_load`, the model cannot even be loaded. Otherwise it fails on some inputs."""
-
-    name: str
-    absent: str
-    needed: str
-    at_load: bool
-
-
-def gaps(runtime: Runtime, source: Input, wanted: dict[str, str], chosen: Selection) -> list[Gap]:
-    """`wanted` are the source's roots, and `chosen` is their closure."""
+def gaps(
+    build: SelectiveBuild, source: Input, wanted: dict[str, str], chosen: Selection
+) -> list[Gap]:
+    """What the build lacks for `source`, whose roots are `wanted` and close to `chosen`."""
     at_load = wanted.keys() - (source.implied.keys() - {*rules.QUANTIZED_LOADERS})
     at_load |= {str(root.name) for root in source.operators}
     needed = {name: wanted.get(name, "for an operator") for name in chosen.classes}
     found = [
         Gap(name, absent, reason, name in at_load)
         for name, reason in (needed | dict(chosen.operators)).items()
-        if (absent := runtime.why_absent(name))
+        if (absent := build.why_absent(name))
     ]
-    kept = runtime.built_from.tags
-    for tag in chosen.tags if not runtime.built_from.keeps_all_else else ():
+    kept = build.built_from.tags
+    for tag in chosen.tags if not build.built_from.keeps_all_else else ():
         if lacking := [name for name in chosen.dtypes if name not in kept.get(tag, ())]:
             absent = f"has no code for {', '.join(lacking)}"
             found.append(Gap(f"the kernel tag {tag}", absent, "in kernel_metadata", at_load=False))
     return sorted(found, key=lambda gap: (not gap.at_load, gap.name))
 
 
-def executorch_operators(source: Input) -> list[str]:
-    """The operators of a .pte that are selectable. Its primitive ones are always there."""
-    names = {str(root.name) for root in source.operators}
-    return sorted(n for n in names if not n.startswith(rules.EXECUTORCH_PRIMITIVES))
+def gaps_for_inputs(
+    network: Network, built_from: Input, inputs: list[Input], settings: Premises
+) -> list[Gap]:
+    """What an earlier selection lacks for today's models and settings. Its assumptions hold."""
+    own = built_from.premises
+    dtypes = tuple(dict.fromkeys(own.dtypes + settings.dtypes)) if own.dtypes else ()
+    premises = own._replace(added=own.added + settings.added, dtypes=dtypes)
+    wanted = roots.resolve(network, inputs, allow_unknown=True)
+    chosen = selection.close(network, wanted, premises, inputs)
+    missing = gaps(SelectiveBuild(network, built_from), built_from, wanted, chosen)
+    return [gap for gap in missing if gap.name not in chosen.lacking]

@@ -7,9 +7,8 @@ from opdeps.graph.network import Network
 from opdeps.inputs.records import Input
 from opdeps.model import dtypes
 from opdeps.model.premises import NONE
-from opdeps.reports import why
-from opdeps.runtimes.lite import remarks
-from opdeps.runtimes.lite.coverage import Runtime
+from opdeps.reports import verdict, why
+from opdeps.runtimes.lite.coverage import SelectiveBuild
 from opdeps.runtimes.lite.symptoms import Cause, Symptom
 from opdeps.select import roots, selection
 
@@ -20,10 +19,11 @@ def explain(
     network: Network,
     symptoms: list[Symptom],
     models: list[Input],
-    runtime: Runtime | None,
+    build: SelectiveBuild | None,
     options: list[str],
 ) -> list[str]:
-    case = _Case(network, models, runtime, options)
+    """A paragraph for each symptom. `options` are repeated in the commands that it suggests."""
+    case = _Case(network, models, build, options)
     # One message names all the roots that are missing, and most of them have the same fix.
     missing: dict[str, list[str]] = {}
     for symptom in (each for each in symptoms if each.cause == Cause.ROOT_MISSING):
@@ -37,15 +37,21 @@ def explain(
 
 
 class _Case:
+    """What is known about one crash: the models that the app runs, and how it was built."""
+
     def __init__(
-        self, network: Network, models: list[Input], runtime: Runtime | None, options: list[str]
+        self,
+        network: Network,
+        models: list[Input],
+        build: SelectiveBuild | None,
+        options: list[str],
     ) -> None:
-        self._network, self._models, self._runtime = network, models, runtime
+        self._network, self._models, self._build = network, models, build
         self._roots = roots.resolve(network, models, allow_unknown=True)
-        given = [runtime.built_from] if runtime else []
-        self._premises = runtime.built_from.premises if runtime else NONE
+        given = [build.built_from] if build else []
+        self._premises = build.built_from.premises if build else NONE
         self._on = selection.close(network, self._roots, self._premises, [*given, *models]).on
-        self._select = remarks.select_command([*given, *models], options)
+        self._select = verdict.select_command([*given, *models], options)
         self._select += "" if models else " MODEL..."
 
     def describe(self, symptom: Symptom) -> list[str]:
@@ -89,14 +95,14 @@ class _Case:
         return [f"Cause: {what}.", *chain, f"Fix: {fix}"]
 
     def _chain(self, name: str) -> list[str]:
-        network, runtime = self._network, self._runtime
+        network, build = self._network, self._build
         if name in self._roots:
             return [f"Chain: it is {self._roots[name]}."]
         if name not in network:
             return []
         own = list(network.graph.nodes) if network.pytorch else []
-        if runtime:
-            own = [each for each in filter(model.is_operator, network.nodes) if runtime.lists(each)]
+        if build:
+            own = [each for each in filter(model.is_operator, network.nodes) if build.lists(each)]
         for sources in (self._roots, [] if self._roots else own, [model.BASE, model.ROOT]):
             view, hops = why.best_chain(network, self._on, [list(sources)], name)
             if hops:
@@ -109,22 +115,22 @@ class _Case:
         return [f"Chain: {named}Pass --model to see which call it was."]
 
     def fix(self, name: str) -> str:
-        network, runtime = self._network, self._runtime
+        network, build = self._network, self._build
         if name not in network.nodes:
             return (
-                f"neither the lite runtime of PyTorch {remarks.version(network)} nor the analysed "
+                f"neither the lite runtime of PyTorch {network.runtime_version} nor the analysed "
                 "sources register that. If it is a custom operator, link its library whole "
                 "(--whole-archive, or -force_load), and run `opdeps analyze SRC --model MODEL`. "
                 "If not, export the model with the runtime's version of PyTorch."
             )
-        if runtime and not runtime.why_absent(name):
+        if build and not build.why_absent(name):
             return (
-                f"by {runtime.built_from.path} the runtime should have that, so the build did not "
+                f"by {build.built_from.path} the runtime should have that, so the build did not "
                 "follow the file. Build again in an empty folder, with TRACING_BASED=ON for a "
                 "SelectiveBuilder file, and link the libraries whole (--whole-archive, or "
                 "-force_load)."
             )
-        listed = filter(runtime.lists, network.nodes) if runtime else ()
+        listed = filter(build.lists, network.nodes) if build else ()
         starts = [
             *(self._roots or (each for each in listed if each != name)),
             model.BASE,
@@ -139,7 +145,7 @@ class _Case:
         fix = f"run `{command}`, and build from its output in an empty folder."
         assumed = (c for c in why.closed_conditions(view, hops, self._on) if c.is_usual)
         fix += "".join(f" First {why.switch(each)}, in the settings too." for each in assumed)
-        if runtime and runtime.lists(name):
+        if build and build.lists(name):
             fix += " It was listed, but not as a root, so the build left it out."
         return fix
 

@@ -1,15 +1,15 @@
 """Says what a selection is closed for, and where that may not be enough."""
 
-import shlex
-
 from opdeps import __version__
 from opdeps.graph import model
 from opdeps.graph.network import Network
 from opdeps.inputs.lists import CONDITIONS, INCOMPLETE, PREMISES, WRITTEN_BY
 from opdeps.inputs.records import Input
 from opdeps.model import conditions, dtypes
+from opdeps.model.diagnostics import Diagnostic, note, warning
 from opdeps.model.premises import Premises
 from opdeps.select.selection import Selection
+from opdeps.support.text import count
 
 _MATCHING_GRAPH = (
     "For a matching graph, run `opdeps analyze CHECKOUT -o DIR` on that version's sources, and "
@@ -17,89 +17,87 @@ _MATCHING_GRAPH = (
 )
 
 
-def version(network: Network) -> str:
-    """The PyTorch version whose graph closes the selection."""
-    return (network.pytorch or network.graph).torch_version or "of unknown version"
-
-
-def select_command(inputs: list[Input], options: list[str]) -> str:
-    return shlex.join(["opdeps", "select", *(str(each.path) for each in inputs), *options])
-
-
-def static_dispatch(inputs: list[Input]) -> list[str]:
-    """Warnings for a build from a flat list."""
-    return [
-        f"{each.path} is quantized, and fails under the static dispatch that a flat list forces; "
-        "build from the default format"
-        for each in inputs
-        if any(
-            "quantize" in str(name) for name in (*each.implied, *(r.name for r in each.operators))
-        )
-    ]
-
-
 def provenance(network: Network, inputs: list[Input]) -> str:
     names = ", ".join(sorted({each.path.name for each in inputs}))
     sources = names or "all that the sources register and export"
-    return f"{WRITTEN_BY} {__version__} from {sources}. Closed for PyTorch {version(network)}."
+    closed_for = f"Closed for PyTorch {network.runtime_version}."
+    return f"{WRITTEN_BY} {__version__} from {sources}. {closed_for}"
 
 
 def record(selection: Selection) -> list[str]:
-    """What `roots.lists` reads back."""
+    """The comments that say how a selection was made. `inputs.lists` reads them back."""
     words = " ".join(selection.premises.words())
     lines = [f"{CONDITIONS} {', '.join(selection.on) or 'none'}."]
     return lines + ([f"{PREMISES} {words}."] if words else [])
 
 
-def broken_assumptions(selection: Selection) -> list[str]:
+def summary(network: Network, selection: Selection) -> str:
+    total = count(len(selection.operators), "operator")
+    own = " and the analysed sources" if network.pytorch else ""
+    return f"{total}, closed for PyTorch {network.runtime_version}{own}"
+
+
+def assumption_warnings(selection: Selection) -> list[Diagnostic]:
+    """A warning for each word of --assume that the models or the sources contradict."""
     return [
-        f"{each.word} does not hold, since {selection.on[each.name].reason}; it is not applied"
+        warning(
+            f"{each.word} does not hold, since {selection.on[each.name].reason}; it is not applied"
+        )
         for each in conditions.TABLE
         if each.word in selection.premises.assumed and each.name in selection.on
     ]
 
 
-def not_inherited(selection: Selection, inputs: list[Input]) -> list[str]:
+def inheritance_notes(selection: Selection, inputs: list[Input]) -> list[Diagnostic]:
+    """A note for each earlier selection whose --assume or --dtypes this one does not repeat."""
     notes, ours = [], selection.premises
     for each in inputs:
         assumed = tuple(word for word in each.premises.assumed if word not in ours.assumed)
         if words := Premises(assumed, (), () if ours.dtypes else each.premises.dtypes).words():
-            notes.append(f"{each.path} was selected with {' '.join(words)}, and this one is not")
+            flags = " ".join(words)
+            notes.append(note(f"{each.path} was selected with {flags}, and this one is not"))
     return notes
 
 
-def dtype_notes(selection: Selection) -> list[str]:
+def kept_dtype_notes(selection: Selection) -> list[Diagnostic]:
+    if not selection.dtypes:
+        return []
     kept = ", ".join(map(dtypes.written, selection.dtypes))
-    note = (
+    message = (
         f"kernels keep only {kept}. A tensor of another dtype, from the app or from a cast in the "
-        "model, fails at run time; test this build on real inputs"
+        "model, fails at run time"
     )
-    return [note] if kept else []
+    return [note(message, "test this build on real inputs")]
 
 
-def warnings(network: Network, selection: Selection, inputs: list[Input]) -> list[str]:
-    found, ours = [], version(network)
+def graph_warnings(network: Network, selection: Selection, inputs: list[Input]) -> list[Diagnostic]:
+    """Warnings that the graph is of another version, or lacks something that is called."""
+    warnings, ours = [], network.runtime_version
     versions = {"the sources' headers": network.graph.torch_version}
     versions |= {each.path.name: each.torch_version for each in inputs}
     others = [f"{v} for {what}" for what, v in versions.items() if v not in (None, ours)]
     if others:
-        found.append(
+        message = (
             f"the selection is closed for PyTorch {ours}, but the version is {', '.join(others)}, "
-            f"whose kernels may call other operators. {_MATCHING_GRAPH}"
+            "whose kernels may call other operators."
         )
+        warnings.append(warning(message, _MATCHING_GRAPH))
     if selection.lacking:
         names = ", ".join(name.removeprefix(model.SYMBOL_PREFIX) for name in selection.lacking)
-        own = tuple(f"{model.SYMBOL_PREFIX}{space}::" for space in ("at", "c10", "torch"))
-        is_pytorchs = all(name.startswith(own) for name in selection.lacking)
-        found.append(
+        message = (
             f"neither the sources nor the lite runtime of PyTorch {ours} define these, so what "
             f"they call is not in the selection: {names}."
-            + ("" if is_pytorchs else " If they are yours, run `opdeps analyze` on their sources.")
-            + ("" if others else f" They may be another version's. {_MATCHING_GRAPH}")
         )
-    return found
+        remedies = []
+        pytorchs = tuple(f"{model.SYMBOL_PREFIX}{space}::" for space in ("at", "c10", "torch"))
+        if not all(name.startswith(pytorchs) for name in selection.lacking):
+            remedies.append("If they are yours, run `opdeps analyze` on their sources.")
+        if not others:
+            remedies.append(f"They may be another version's. {_MATCHING_GRAPH}")
+        warnings.append(warning(message, " ".join(remedies)))
+    return warnings
 
 
-def incomplete(selection: Selection) -> list[str]:
-    warning = f"{INCOMPLETE}: unresolved sites may need more operators."
-    return [warning] if selection.problems else []
+def incompleteness_warnings(selection: Selection) -> list[Diagnostic]:
+    message = f"{INCOMPLETE}: unresolved sites may need more operators."
+    return [warning(message)] if selection.problems else []

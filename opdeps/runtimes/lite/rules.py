@@ -1,7 +1,6 @@
-"""What linking needs to know about PyTorch's lite runtime, when that is what it links."""
+"""How the lite interpreter loads and runs a model, where its sources alone do not show that."""
 
-import re
-from typing import NamedTuple
+from opdeps.model.link_rules import DynamicSite, LinkRules
 
 # An app calls these to load and run any model, so all that they reach is in __BASE__.
 ENTRY_POINTS = (
@@ -25,15 +24,6 @@ UNUSED_KEYS = (
     "Tracer",
     "VmapMode",
 )
-
-
-class DynamicSite(NamedTuple):
-    """A problem of this kind, in a function and file that match, is expected. It adds no edge."""
-
-    kind: str
-    function: str
-    file: str
-    reason: str
 
 
 DYNAMIC_BY_DESIGN = (
@@ -81,8 +71,8 @@ DYNAMIC_BY_DESIGN = (
     ),
 )
 
-# PyTorch looks for operators in these namespaces, which only its Python side registers.
-PYTHON_NAMESPACES = ("inductor::", "triton::")
+
+LINK_RULES = LinkRules(ENTRY_POINTS, UNUSED_KEYS, DYNAMIC_BY_DESIGN)
 
 # What both loaders make a quantized tensor with: per tensor, and per channel.
 QUANTIZED_LOADERS = ("aten::_empty_affine_quantized", "aten::_empty_per_channel_affine_quantized")
@@ -100,33 +90,3 @@ UPGRADERS = {
         "aten::div_.Tensor",
     )
 }
-
-# The files that torchgen writes from a selection. It is what prunes the operators in them.
-GENERATED_REGISTRATIONS = re.compile(r"(^|/)aten/src/ATen/Register\w+\.cpp$")
-
-# Prefixes of the operators that every ExecuTorch runtime has.
-EXECUTORCH_PRIMITIVES = (
-    "executorch_prim::",
-    "aten::_local_scalar_dense",
-    "aten::sym_numel",
-    "aten::sym_size",
-)
-
-# Parts of the mangled names of the functions that every registration in a binary ends in: those of
-# an operator, and those of a fallback or a custom class.
-REGISTERS_OPERATOR = (
-    b"5torch7Library4_def",
-    b"5torch7Library5_impl",
-    b"3c1017RegisterOperators25checkSchemaAndRegisterOp_",
-    b"_torch_library_def",
-    b"_torch_library_impl",
-)
-REGISTERS_OTHER = (b"5torch7Library9_fallback", b"5torch25registerCustomClassMethod")
-
-# The mangled name of a TORCH_LIBRARY block's function, with its namespace.
-LIBRARY_BLOCK = re.compile(
-    r"TORCH_LIBRARY_(?:init_(\w+?)|FRAGMENT_init_(\w+?)_\d+|IMPL_init_(\w+?)_[^\W_]+_\d+)E?RN"
-)
-
-# The mangled names of what a registration calls on its way: c10's, torch's, std's, and plain C.
-REGISTRATION_HELPER = re.compile(r"(?!_?_Z)|_?_Z(?:N[KRO]*)?(?:3c10|5torch|S[tsa]|n[wa]|d[la])")

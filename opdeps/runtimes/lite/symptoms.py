@@ -4,7 +4,7 @@ import enum
 import re
 from typing import NamedTuple
 
-from opdeps.inputs import lists
+from opdeps.support.text import from_bytes
 
 
 class Cause(enum.Enum):
@@ -19,7 +19,7 @@ class Cause(enum.Enum):
 
 
 class Symptom(NamedTuple):
-    """`subject` is an operator, a class or a kernel tag, and `detail` a backend or a dtype."""
+    """One message. `subject` is an operator, class or kernel tag; `detail` a backend or dtype."""
 
     cause: Cause
     subject: str
@@ -46,8 +46,8 @@ _PATTERNS = {
 
 
 def find(log: bytes) -> list[Symptom]:
-    """Each once, however often the log repeats it."""
-    text = " ".join((lists.decode(log) or log.decode(errors="replace")).split())
+    """The symptoms in a log, each once however often it is repeated."""
+    text = " ".join(from_bytes(log).split())
     found = [
         Symptom(Cause.ROOT_MISSING, name)
         for listed in _ROOTS.findall(text)

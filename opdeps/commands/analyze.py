@@ -1,0 +1,184 @@
+"""`opdeps analyze`: the operator graph of C++ sources, and the selection that they need."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from opdeps.commands import common
+from opdeps.commands.cache import DEFAULT_CACHE, CacheChoice
+from opdeps.commands.planning import DEFAULT_PARSING, ParseOptions, Project
+from opdeps.config import Settings
+from opdeps.errors import OpdepsError
+from opdeps.extract import cache_eviction
+from opdeps.extract.runner import Limits
+from opdeps.graph import export, freshness, store
+from opdeps.graph.network import Network
+from opdeps.graph.workspace import GraphChoice, Workspace
+from opdeps.inputs.records import Input
+from opdeps.link import analysis
+from opdeps.model.diagnostics import SILENT, Diagnostic, Listener, Outcome, Reporter, Severity
+from opdeps.model.file_names import OP_DEPS_FILE, SELECTION_FILE, WITHDRAWN_SUFFIX
+from opdeps.model.premises import NONE, Premises
+from opdeps.project.plan import Plan
+from opdeps.reports import problems
+from opdeps.runtimes import catalogue
+from opdeps.runtimes.runtime import Chosen, Runtime
+from opdeps.support import atomic, machine, signals
+
+
+@dataclass(frozen=True)
+class AnalyzeRequest:
+    """The arguments of `analyze`. `premises` has --assume, --with and --dtypes as typed."""
+
+    paths: tuple[Path, ...] = ()
+    output: Path | None = None
+    parsing: ParseOptions = DEFAULT_PARSING
+    config_file: Path | None = None
+    torch_graph: Path | None = None
+    models: tuple[Path, ...] = ()
+    roots: tuple[str, ...] = ()
+    libraries: tuple[Path, ...] = ()
+    premises: Premises = NONE
+    allow_incomplete: bool = False
+    jobs: int | None = None
+    unit_timeout: int | None = None
+    cache: CacheChoice = DEFAULT_CACHE
+
+
+class Analysed(NamedTuple):
+    """What `analyze` wrote into `output`. `chosen` is None if an error stopped the selection."""
+
+    network: Network
+    chosen: Chosen | None
+    output: Path
+    cached_units: int
+    has_models: bool
+
+
+class Shard(NamedTuple):
+    """How many of all the units one shard has parsed into the cache, or found there."""
+
+    units: int
+    cached_units: int
+    all_units: int
+    cache_folder: Path
+
+
+@dataclass(frozen=True)
+class SourceGraph:
+    """The graph of a project's sources before anything is written, and what to select from it."""
+
+    runtime: Runtime
+    workspace: Workspace
+    plan: Plan
+    analysis: analysis.Analysis
+    network: Network
+    inputs: list[Input]
+    premises: Premises
+
+    def select(self, *, allow_incomplete: bool = False) -> Chosen | None:
+        """None if there are errors, which have been reported."""
+        if self.network.blocking_problems() and not allow_incomplete:
+            return None
+        return self.runtime.select(
+            self.workspace, self.inputs, self.premises, allow_incomplete=allow_incomplete
+        )
+
+
+def analyze(request: AnalyzeRequest, listener: Listener = SILENT) -> Outcome[Analysed]:
+    """Write the graph, even an incomplete one, and the selection if there is one."""
+    reporter = Reporter(listener)
+    project = Project.at(request.paths, request.config_file)
+    output = request.output or project.config.output_folder()
+    atomic.require_writable(output)
+    sources = build_graph(project, request, reporter)
+    try:
+        chosen = sources.select(allow_incomplete=request.allow_incomplete)
+    except OpdepsError:
+        _write(project, sources, None, output)  # The roots are at fault, and the graph is good.
+        raise
+    _write(project, sources, chosen, output)
+    cached_units, has_models = sources.analysis.cached_units, bool(sources.inputs)
+    return reporter.outcome(Analysed(sources.network, chosen, output, cached_units, has_models))
+
+
+def analyze_shard(
+    request: AnalyzeRequest, shard: tuple[int, int], listener: Listener = SILENT
+) -> Outcome[Shard]:
+    """Parse the Kth of N shares of the units into the cache, and write nothing else."""
+    reporter = Reporter(listener)
+    project = Project.at(request.paths, request.config_file)
+    with request.cache.usable(project.config, reporter) as cache:
+        runtime = project.checkout_of or catalogue.DEFAULT
+        plan = project.plan(runtime, cache, request.parsing, reporter)
+        limits = _limits(request, project.config.settings, cache)
+        units = analysis.fill_cache(plan, shard, limits, listener.on_progress)
+    cached_units = sum(unit.cached for unit in units)
+    return reporter.outcome(Shard(len(units), cached_units, len(plan.commands), cache))
+
+
+def build_graph(project: Project, request: AnalyzeRequest, reporter: Reporter) -> SourceGraph:
+    """Parse and link the sources, and report what could not be resolved."""
+    config = project.config
+    premises = config.premises_with(request.premises)
+    inputs = common.read_wanted(reporter, config, request.models, request.libraries, request.roots)
+    runtime = catalogue.for_inputs(inputs) or project.checkout_of or catalogue.DEFAULT
+    cache_limit = request.cache.limit(config)
+    runtime_graph = None if project.checkout_of else request.torch_graph or config.torch_graph()
+    if runtime_graph:  # If it is no good, that is better said before a long analysis.
+        catalogue.GRAPHS.require_runtime_graph(runtime_graph)
+    with request.cache.usable(config, reporter) as cache:
+        plan = project.plan(runtime, cache, request.parsing, reporter)
+        limits = _limits(request, config.settings, cache)
+        result = analysis.run(plan, config.settings, limits, reporter.listener.on_progress)
+        if result.has_grown_cache:
+            cache_eviction.trim(cache, cache_limit)
+    for note in result.notes:
+        reporter.note(note)
+    for stale in result.stale_settings:
+        reporter.warn(f"{config.file}: {stale}")
+    beneath = None
+    if not project.checkout_of:
+        beneath = catalogue.GRAPHS.runtime_graph(runtime_graph, result.graph.callees())
+    reporter.report(*problems.diagnostics(result.graph))
+    if beneath and not beneath.complete:
+        message = f"the graph given for {runtime.title} is itself incomplete"
+        reporter.report(Diagnostic(Severity.ERROR, message, remedy="analyse it again"))
+    network = Network(result.graph, beneath, source_files=result.files)
+    workspace = Workspace(config, catalogue.GRAPHS, reporter, GraphChoice(network))
+    return SourceGraph(runtime, workspace, plan, result, network, inputs, premises)
+
+
+def _limits(request: AnalyzeRequest, settings: Settings, cache: Path) -> Limits:
+    jobs = request.jobs or settings.jobs or machine.default_jobs()
+    return Limits(jobs, request.unit_timeout or settings.unit_timeout, cache)
+
+
+def _write(project: Project, sources: SourceGraph, chosen: Chosen | None, output: Path) -> None:
+    """Write all the files or none, so that a selection always belongs to the graph beside it."""
+    result, graph_file = sources.analysis, output / store.FILE_NAME
+    files = {
+        graph_file: result.encoded,
+        output / OP_DEPS_FILE: export.op_deps(sources.network).encode(),
+    }
+    if not project.checkout_of:
+        setup = freshness.Setup(sources.plan.flag_files, project.root, project.config)
+        files |= freshness.recorded(graph_file, result.encoded, result.files, project.paths, setup)
+    if chosen:
+        files[output / SELECTION_FILE] = chosen.render().encode()
+    with signals.held():
+        atomic.write_all(files)
+        if not chosen:
+            _withdraw(output / SELECTION_FILE, sources.workspace.reporter)
+
+
+def _withdraw(selection: Path, reporter: Reporter) -> None:
+    """Move an earlier run's selection aside, so that no build takes it for this run's."""
+    withdrawn = selection.with_name(selection.name + WITHDRAWN_SUFFIX)
+    try:
+        selection.replace(withdrawn)
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise OpdepsError(f"cannot move the outdated {selection}: {error.strerror}") from error
+    reporter.note(f"moved the earlier selection to {withdrawn}")

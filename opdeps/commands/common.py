@@ -1,0 +1,85 @@
+"""The first and last steps that several commands share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from opdeps.commands.overwriting import refuse_to_overwrite
+from opdeps.config import Config, find
+from opdeps.errors import OpdepsError
+from opdeps.graph.network import Network
+from opdeps.graph.workspace import GraphChoice, Workspace
+from opdeps.inputs.records import Input, Kind, parse_root
+from opdeps.model.diagnostics import Listener, Reporter
+from opdeps.reports.report import Report
+from opdeps.runtimes import catalogue
+from opdeps.select.listing import Listing
+
+DEFAULT_GRAPHS = GraphChoice()
+
+
+def open_workspace(listener: Listener, graphs: GraphChoice = DEFAULT_GRAPHS) -> Workspace:
+    """A workspace with the settings of the current folder."""
+    return Workspace(find(Path.cwd()), catalogue.GRAPHS, Reporter(listener), graphs)
+
+
+def read_inputs(
+    reporter: Reporter,
+    paths: Sequence[Path],
+    libraries: Sequence[Path] = (),
+    roots: Sequence[str] = (),
+) -> list[Input]:
+    """Read models, lists and folders of them. The names in `roots` become one more list."""
+    inputs = catalogue.input_reader(libraries).read_all(paths, reporter.warn)
+    for each in inputs:
+        if runtime := catalogue.for_model(each):
+            reporter.report(*runtime.caveats(each))
+    if roots:
+        inputs.append(Input(Path("--root"), Kind.LIST, [parse_root(n, "--root") for n in roots]))
+    return inputs
+
+
+def read_wanted(
+    reporter: Reporter,
+    config: Config,
+    paths: Sequence[Path] = (),
+    libraries: Sequence[Path] = (),
+    roots: Sequence[str] = (),
+) -> list[Input]:
+    """The inputs that are named or, if there are none, those in the settings."""
+    if not paths and not roots:
+        paths, roots = config.paths(config.settings.models), config.settings.roots
+    return read_inputs(reporter, paths, libraries, roots)
+
+
+def read_listing(path: Path, network: Network) -> Listing:
+    return Listing.read(catalogue.input_reader().read_selection(path), network)
+
+
+def find_listing(workspace: Workspace, network: Network, named: Path | None) -> Listing | None:
+    """The selection that the user names, or else the one beside the graph, if there is one."""
+    path = named or workspace.default_selection
+    return read_listing(path, network) if named or path.exists() else None
+
+
+def options_to_repeat(graphs: GraphChoice, libraries: Sequence[Path]) -> list[str]:
+    """The options that a command which we suggest has to share with this one."""
+    given = [("--graph", graphs.own), ("--torch-graph", graphs.torch_graph)]
+    given += [("--library", library) for library in libraries]
+    return [word for flag, path in given if isinstance(path, Path) for word in (flag, str(path))]
+
+
+def append_lines(path: Path | None, lines: Sequence[str]) -> None:
+    """Append to the file of --summary, if there is one. No lines will show that it is writable."""
+    if not path:
+        return
+    refuse_to_overwrite(path)
+    try:
+        with path.open("a", encoding="utf-8") as file:
+            file.writelines(f"{line}\n" for line in lines)
+    except OSError as error:
+        raise OpdepsError(f"cannot write {path}: {error.strerror}") from error
+
+
+def append_summary(path: Path | None, report: Report) -> None:
+    if path:
+        append_lines(path, [*report.lines("markdown"), ""])

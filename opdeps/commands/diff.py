@@ -1,0 +1,84 @@
+"""`opdeps diff`: the operators and edges that were added and removed, each under its cause."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from opdeps.commands import common
+from opdeps.errors import OpdepsError
+from opdeps.gate import baseline, changes
+from opdeps.graph import store
+from opdeps.graph.network import Network
+from opdeps.graph.workspace import GraphChoice, Workspace
+from opdeps.model.diagnostics import SILENT, Listener, Outcome, warning
+from opdeps.model.premises import Premises
+from opdeps.reports import changes as changes_report
+from opdeps.reports.report import Report
+from opdeps.runtimes import catalogue
+from opdeps.select.listing import Listing
+
+_BINARY_SUFFIXES = (".so", ".a", ".dylib", ".apk", ".aar", ".aab")
+
+
+@dataclass(frozen=True)
+class DiffRequest:
+    """The arguments of `diff`."""
+
+    old: Path
+    new: Path
+    graphs: GraphChoice = common.DEFAULT_GRAPHS
+    summary: Path | None = None
+
+
+class Compared(NamedTuple):
+    changes: changes.Changes
+    report: Report
+
+
+def diff(request: DiffRequest, listener: Listener = SILENT) -> Outcome[Compared]:
+    """Compare two graphs, or any two of selections, lists, baselines and models."""
+    workspace, paths = common.open_workspace(listener, request.graphs), (request.old, request.new)
+    only_one = f"only one of {request.old} and {request.new}"
+    others = [p for p in paths if store.format_of(catalogue.GRAPHS.locate(p)) != store.FORMAT]
+    if others:
+        network, premises = workspace.load_network(), workspace.config.premises_with()
+        sides = [changes.Side(_listing(path, network, premises), network) for path in others]
+        if len(sides) == 1:
+            raise OpdepsError(f"{only_one} is a graph; give two graphs or none")
+    else:
+        networks = [_open_graph(workspace, path) for path in paths]
+        if networks[0].graph.is_pytorch != networks[1].graph.is_pytorch:
+            raise OpdepsError(f"{only_one} is PyTorch's graph; give two of a kind")
+        sides = list(map(changes.Side.of_graph, paths, networks))
+    result, listings = changes.compare(*sides), [side.listing for side in sides]
+    doubtful = (listing.path for listing in listings if listing.is_incomplete)
+    remarks = [warning(f"{path} is incomplete, so more may differ") for path in doubtful]
+    report = Report(
+        "diff",
+        changes_report.diff(result, with_edges=not others),
+        lambda: changes_report.data(result),
+        sides[1].network,
+        remarks + changes_report.setting_notes(*listings),
+    )
+    common.append_summary(request.summary, report)
+    return workspace.reporter.outcome(Compared(result, report), report.remarks)
+
+
+def _open_graph(workspace: Workspace, path: Path) -> Network:
+    return replace(workspace, graphs=workspace.graphs._replace(own=path)).open_network()
+
+
+def _listing(path: Path, network: Network, premises: Premises) -> Listing:
+    """The operators in a file. A model stands for its selection."""
+    if store.format_of(path) == baseline.FORMAT:
+        if (operators := baseline.read(path).operators) is None:
+            raise OpdepsError(f"{path} records no selection; run `opdeps check --update` with one")
+        return Listing(path, operators)
+    if path.is_dir():
+        raise OpdepsError(f"there is no graph in {path}; run `opdeps analyze`, or name a file")
+    if path.suffix.lower() in _BINARY_SUFFIXES:
+        raise OpdepsError(f"{path} is a binary; compare those with `opdeps size NEW --base OLD`")
+    source = catalogue.input_reader().read(path)
+    if runtime := catalogue.for_model(source):
+        return runtime.listing_of(network, source, premises)
+    return Listing.read(source, network)

@@ -1,0 +1,138 @@
+"""`opdeps doctor`: the parts that an analysis uses, and how it parses one file."""
+
+import platform
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from opdeps import __version__
+from opdeps.commands.cache import DEFAULT_CACHE, CacheChoice
+from opdeps.commands.planning import DEFAULT_PARSING, ParseOptions, Project
+from opdeps.config import Config, find, load
+from opdeps.errors import OpdepsError
+from opdeps.extract import runner
+from opdeps.model.diagnostics import SILENT, Listener, Outcome, Reporter
+from opdeps.model.facts import Failure
+from opdeps.project import toolchain, torch_install
+from opdeps.project.command import Command
+from opdeps.runtimes import catalogue
+
+
+@dataclass(frozen=True)
+class DoctorRequest:
+    """The arguments of `doctor`."""
+
+    file: Path | None = None
+    parsing: ParseOptions = DEFAULT_PARSING
+    cache: CacheChoice = DEFAULT_CACHE
+    config_file: Path | None = None
+
+
+class Part(NamedTuple):
+    """Something that an analysis uses, with lines that describe it or, if it is broken, say why."""
+
+    name: str
+    lines: list[str]
+    is_broken: bool = False
+
+
+class Parse(NamedTuple):
+    """One command that the file is parsed with, and its errors."""
+
+    command: Command
+    failures: list[Failure]
+
+    @property
+    def is_broken(self) -> bool:
+        return bool(self.failures)
+
+
+def doctor(
+    request: DoctorRequest,
+    listener: Listener = SILENT,
+    on_finding: Callable[[Part | Parse], None] = lambda finding: None,
+) -> Outcome[list[Part | Parse]]:
+    """`on_finding` is given each at once, since they are most wanted when a later step fails."""
+    reporter, findings = Reporter(listener), []
+    for finding in _examine(request, reporter):
+        findings.append(finding)
+        on_finding(finding)
+    return reporter.outcome(findings)
+
+
+def _examine(request: DoctorRequest, reporter: Reporter) -> Iterator[Part | Parse]:
+    file, project = request.file and request.file.resolve(), None
+    if file:
+        checkout = next(filter(catalogue.for_checkout, file.parents), None)
+        project = Project.at((checkout or file,), request.config_file)
+        config = project.config
+    else:
+        config = load(request.config_file) if request.config_file else find(Path.cwd())
+    with request.cache.usable(config, reporter) as cache:
+        python = f"Python {platform.python_version()} at {sys.executable}"
+        yield Part("opdeps", [f"{__version__}, on {python}"])
+        yield _part("libclang", _libclang)
+        yield _part("standard headers", lambda: [str(toolchain.library_folder())])
+        yield Part("settings", [str(config.file or "none")])
+        yield Part("cache", [str(cache)])
+        yield _part("PyTorch's graph", lambda: _graph(config))
+        yield _part("torch to run", _runnable)
+        if file and project:
+            yield from _parses(project, file, cache, request.parsing, reporter)
+        else:
+            named = request.parsing.torch or config.path(config.settings.torch)
+            yield _part("PyTorch's headers", lambda: _headers(named, cache, reporter))
+
+
+def _part(name: str, describe: Callable[[], list[str]]) -> Part:
+    try:
+        return Part(name, describe())
+    except OpdepsError as error:
+        return Part(name, str(error).split("\n"), is_broken=True)
+
+
+def _libclang() -> list[str]:
+    from opdeps.extract import clang, parse
+
+    parse.self_check()
+    return [clang.version(), clang.LIBRARY_FILE]
+
+
+def _graph(config: Config) -> list[str]:
+    named = config.torch_graph()
+    version = catalogue.GRAPHS.runtime_graph(named, symbols=()).torch_version
+    return [f"{version}, {named or 'bundled'}"]
+
+
+def _runnable() -> list[str]:
+    from importlib import metadata
+
+    try:
+        return [metadata.version("torch")]
+    except metadata.PackageNotFoundError:
+        return ["none; only TorchScript archives and `verify --run` need it"]
+
+
+def _headers(named: Path | None, cache: Path, reporter: Reporter) -> list[str]:
+    install = torch_install.at(named, cache, reporter.note) if named else torch_install.require()
+    return [install.version or "?", *install.folders]
+
+
+def _parses(
+    project: Project, file: Path, cache: Path, options: ParseOptions, reporter: Reporter
+) -> Iterator[Part | Parse]:
+    """Folders for missing headers are added while parsing, so the command is known only then."""
+    runtime = project.checkout_of or catalogue.DEFAULT
+    plan = project.plan(runtime, cache, options, reporter)
+    yield Part(f"{runtime.title}'s headers", [plan.torch_version or "?", *plan.layout.torch])
+    commands = [c for c in plan.commands if not project.checkout_of or c.source == str(file)]
+    if not commands:
+        raise OpdepsError(
+            f"{file} is not a source of {runtime.title}'s mobile runtime; name one that is"
+        )
+    limits = runner.Limits(1, project.config.settings.unit_timeout, cache)
+    units = runner.run(commands, plan.layout, limits, SILENT.on_progress, plan.finder)
+    yield Part("root", [plan.layout.root])
+    yield from (Parse(unit.command, unit.failures) for unit in units)

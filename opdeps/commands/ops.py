@@ -1,0 +1,28 @@
+"""`opdeps ops`: the operators that models call."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from opdeps.commands.common import read_inputs
+from opdeps.model.diagnostics import SILENT, Listener, Outcome, Reporter
+
+
+class Needs(NamedTuple):
+    """The operators that models name. `others` maps all else that they need to what it is for."""
+
+    operators: list[str]
+    others: dict[str, str]
+
+
+def ops(
+    models: Sequence[Path], libraries: Sequence[Path] = (), listener: Listener = SILENT
+) -> Outcome[Needs]:
+    reporter = Reporter(listener)
+    inputs = read_inputs(reporter, models, libraries)
+    names = {str(root.name) for each in inputs for root in each.operators}
+    others = {name: why for each in inputs for name, why in each.implied.items()}
+    others |= {name: "custom class" for each in inputs for name in each.classes}
+    others |= {name: "delegate" for each in inputs for name in each.delegates}
+    others = {name: why for name, why in sorted(others.items()) if name not in names}
+    return reporter.outcome(Needs(sorted(names), others))

@@ -1,0 +1,97 @@
+"""From the arguments of `analyze` or `doctor`, and the settings, to the units that are parsed."""
+
+import glob
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from opdeps.config import Config, find, load
+from opdeps.errors import OpdepsError, UsageError
+from opdeps.model.diagnostics import Reporter
+from opdeps.project import sources
+from opdeps.project.plan import Plan
+from opdeps.project.request import PlanRequest
+from opdeps.runtimes import catalogue
+from opdeps.runtimes.runtime import Runtime
+
+
+class ParseOptions(NamedTuple):
+    """The options that say how sources are parsed. Each falls back on, or adds to, its setting."""
+
+    clang_flags: tuple[str, ...] = ()
+    build_dir: Path | None = None
+    torch: Path | None = None
+    targets: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+
+DEFAULT_PARSING = ParseOptions()
+
+
+class Project(NamedTuple):
+    """The sources to analyse. If they are a runtime's own, `checkout_of` is that runtime."""
+
+    paths: tuple[Path, ...]
+    root: Path
+    config: Config
+    checkout_of: Runtime | None
+
+    @classmethod
+    def at(cls, paths: tuple[Path, ...], config_file: Path | None = None) -> "Project":
+        """With no paths, it has those in the settings."""
+        config = load(config_file) if config_file else None
+        if not paths:
+            config = config or find(Path.cwd())
+            if not (paths := config.paths(config.settings.sources)):
+                raise UsageError("name at least one PATH, or set `sources` in opdeps.toml")
+            if missing := [path for path in paths if not path.exists()]:
+                raise OpdepsError(f"{config.file}: sources: there is no {missing[0]}")
+        elif missing := [path for path in paths if not os.path.exists(path)]:
+            raise OpdepsError(f"there is no {missing[0]}; name a source, or a folder of them")
+        paths = tuple(path.resolve() for path in paths)
+        checkout_of = catalogue.for_checkout(paths[0]) if len(paths) == 1 else None
+        root = paths[0] if checkout_of else sources.project_root(list(paths))
+        config = config or find(root)
+        if config.file and all(path.is_relative_to(config.file.parent) for path in paths):
+            root = config.file.parent
+        return cls(paths, root, config, checkout_of)
+
+    def plan(
+        self, runtime: Runtime, cache: Path, options: ParseOptions, reporter: Reporter
+    ) -> Plan:
+        config, settings = self.config, self.config.settings
+        readings = {given: self._readings(given) for given in options.exclude}
+        used_patterns: set[str] = set()
+        request = PlanRequest(
+            self.paths,
+            self.root,
+            cache,
+            reporter,
+            options.build_dir or config.path(settings.build_dir),
+            options.torch or config.path(settings.torch),
+            options.targets or settings.targets,
+            ((settings.flags, config.path(".") or self.root), (options.clang_flags, Path.cwd())),
+            (*settings.exclude, *(pattern for each in readings.values() for pattern in each)),
+            used_patterns.add,
+        )
+        plan = runtime.plan(request, is_checkout=bool(self.checkout_of))
+        for given in (given for given in readings if used_patterns.isdisjoint(readings[given])):
+            reporter.warn(f"--exclude {given} matches nothing", "'*/NAME' matches at any depth")
+        for pattern in (each for each in settings.exclude if each not in used_patterns):
+            if not glob.glob(pattern, root_dir=self.root):
+                reporter.note(f"exclude: nothing matches {pattern}, counted from {self.root}")
+        return plan
+
+    def _readings(self, pattern: str) -> list[str]:
+        """What an --exclude may mean, as patterns that start at the project's root.
+
+        The user may have counted from the root, from the current folder or from a PATH.
+        """
+        readings = []
+        for start in (self.root, Path.cwd(), *filter(Path.is_dir, self.paths)):
+            if start.is_relative_to(self.root) and not os.path.isabs(pattern):
+                folder = glob.escape(os.path.relpath(start, self.root))
+                readings.append(os.path.join(folder, pattern))
+            else:
+                readings.append(os.path.relpath(os.path.realpath(start / pattern), self.root))
+        return readings

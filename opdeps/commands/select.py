@@ -1,0 +1,135 @@
+"""`opdeps select`: the selection that some models need.
+
+The Python API chooses and writes in two steps, so each is a function too.
+"""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from opdeps.commands import common
+from opdeps.commands.overwriting import refuse_to_overwrite
+from opdeps.errors import OpdepsError, UsageError
+from opdeps.graph.workspace import GraphChoice, Workspace
+from opdeps.inputs.records import Input, Kind
+from opdeps.model.diagnostics import SILENT, Listener, Outcome, Reporter
+from opdeps.model.premises import NONE, Premises
+from opdeps.runtimes import catalogue
+from opdeps.runtimes.runtime import Chosen
+from opdeps.select.formats import Format
+from opdeps.support import atomic
+
+STDOUT = Path("-")
+FORMAT_NAMES = tuple(catalogue.format_names())
+
+
+@dataclass(frozen=True)
+class SelectRequest:
+    """The arguments of `select`. `premises` has --assume, --with and --dtypes as typed."""
+
+    inputs: tuple[Path, ...] = ()
+    roots: tuple[str, ...] = ()
+    premises: Premises = NONE
+    graphs: GraphChoice = common.DEFAULT_GRAPHS
+    libraries: tuple[Path, ...] = ()
+    allow_incomplete: bool = False
+    format_name: str | None = None
+    output: Path | None = None
+
+
+@dataclass(frozen=True)
+class Selected:
+    """A selection that has not been written yet.
+
+    `real_paths` are where its `inputs` really are, whatever the current folder later becomes.
+    """
+
+    chosen: Chosen
+    inputs: list[Input] = field(compare=False)
+    real_paths: list[Path] = field(compare=False)
+    default_folder: Path = field(compare=False)
+
+
+class Written(NamedTuple):
+    """A selection's file. `settings` say how to give it to the build.
+
+    If `path` is STDOUT, nothing was written, and `text` is for the caller to print.
+    """
+
+    chosen: Chosen
+    path: Path
+    text: str
+    settings: list[str]
+
+
+def select(request: SelectRequest, listener: Listener = SILENT) -> Outcome[Written | None]:
+    """Choose and write. After an error among the diagnostics, the result is None."""
+    selected, diagnostics = choose(request, listener)
+    if not selected:
+        return Outcome(None, diagnostics)
+    format_name = request.format_name or selected.chosen.runtime.default_format
+    form = _format(selected.chosen, format_name)
+    if request.premises.dtypes and not form.accepts_dtypes:
+        raise UsageError(f"--format {format_name} has no place for --dtypes")
+    path = request.output or selected.default_folder / form.file_name
+    written, more = write(selected, path, format_name, listener)
+    return Outcome(written, diagnostics + more)
+
+
+def choose(request: SelectRequest, listener: Listener = SILENT) -> Outcome[Selected | None]:
+    """Read the inputs and select for them. After an error, the result is None."""
+    workspace = common.open_workspace(listener, request.graphs)
+    config, reporter = workspace.config, workspace.reporter
+    inputs = common.read_wanted(reporter, config, request.inputs, request.libraries, request.roots)
+    if not inputs:
+        raise UsageError("name at least one input or --root, or set `models` in opdeps.toml")
+    if not (chosen := choose_for(workspace, inputs, request)):
+        return reporter.outcome(None)
+    real_paths = [each.path.resolve() for each in inputs]
+    return reporter.outcome(Selected(chosen, inputs, real_paths, config.output_folder()))
+
+
+def choose_for(workspace: Workspace, inputs: list[Input], request: SelectRequest) -> Chosen | None:
+    """As `choose`, for inputs that have been read already."""
+    premises, format_name = workspace.config.premises_with(request.premises), request.format_name
+    runtime = catalogue.for_inputs(inputs) or catalogue.for_format(format_name) or catalogue.DEFAULT
+    format_name = format_name or runtime.default_format
+    if format_name not in runtime.formats:
+        raise OpdepsError(
+            f"--format {format_name} does not suit these models, which are for {runtime.title}; "
+            f"use {' or '.join(runtime.formats)}, or leave --format out"
+        )
+    if not runtime.formats[format_name].accepts_dtypes:
+        premises = premises._replace(dtypes=())
+    return runtime.select(workspace, inputs, premises, allow_incomplete=request.allow_incomplete)
+
+
+def write(
+    selected: Selected, path: Path, format_name: str | None = None, listener: Listener = SILENT
+) -> Outcome[Written]:
+    """Write a selection, by default in its runtime's first format."""
+    chosen, form = selected.chosen, _format(selected.chosen, format_name)
+    reporter = Reporter(listener)
+    reporter.report(*form.warnings(selected.inputs))
+    real_path = Path(os.path.realpath(path))
+    for source, real_source in zip(selected.inputs, selected.real_paths, strict=True):
+        is_renewed = source.kind == Kind.SELECTION and form.may_replace_selection
+        if real_source == real_path and not is_renewed:
+            raise OpdepsError(f"{path} is one of the inputs; choose another file to write")
+    text = chosen.render(format_name)
+    if path != STDOUT:
+        refuse_to_overwrite(path)
+        atomic.write(path, text.encode())
+    return reporter.outcome(Written(chosen, path, text, form.settings(str(real_path))))
+
+
+def _format(chosen: Chosen, name: str | None) -> Format:
+    suitable = {
+        each: form
+        for each, form in chosen.runtime.formats.items()
+        if form.accepts_dtypes or not chosen.selection.dtypes
+    }
+    if name and name not in suitable:
+        raise OpdepsError(f"{name!r} does not suit this selection; use {' or '.join(suitable)}")
+    return suitable[name or chosen.runtime.default_format]

@@ -1,0 +1,55 @@
+"""`opdeps size`: where the bytes of a binary go."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from opdeps.commands import common
+from opdeps.errors import OpdepsError, UsageError
+from opdeps.graph.workspace import GraphChoice
+from opdeps.model.diagnostics import SILENT, Listener, Outcome
+from opdeps.reports import sizes
+from opdeps.reports.report import Report
+from opdeps.size import measure, tables
+
+_TABLES = (tables.SECTION, tables.SYMBOL, tables.OPERATOR)
+
+
+@dataclass(frozen=True)
+class SizeRequest:
+    """The arguments of `size`. `tables` are the values of --by."""
+
+    binary: Path
+    base: Path | None = None
+    tables: tuple[str, ...] = ()
+    top: int = 15
+    abi: str | None = None
+    selection: Path | None = None
+    graphs: GraphChoice = common.DEFAULT_GRAPHS
+    summary: Path | None = None
+
+
+def size(request: SizeRequest, listener: Listener = SILENT) -> Outcome[Report]:
+    kinds, abi = tuple(dict.fromkeys(request.tables or _TABLES)), request.abi
+    if unknown := [kind for kind in kinds if kind not in _TABLES]:
+        raise UsageError(f"there is no table {unknown[0]!r}; use {', '.join(_TABLES)}", "--by")
+    workspace = common.open_workspace(listener, request.graphs)
+    network = workspace.load_network()
+    listing = common.find_listing(workspace, network, request.selection)
+
+    def measured(file: Path) -> list[measure.Measured]:
+        by_operator = tables.OPERATOR in kinds
+        if results := measure.measure(file, network, listing, abi=abi, by_operator=by_operator):
+            return results
+        raise OpdepsError(f"{file} has no code for {abi}; leave --abi out to see its ABIs")
+
+    new, old = measured(request.binary), measured(request.base) if request.base else None
+    entries, is_diff = sizes.entries(new, old, kinds, request.top), bool(request.base)
+    report = Report(
+        "size",
+        sizes.blocks(entries, is_diff=is_diff),
+        lambda: sizes.data(entries, is_diff=is_diff),
+        network,
+        [remark for each in new for remark in sizes.diagnostics(each, network, listing)],
+    )
+    common.append_summary(request.summary, report)
+    return workspace.reporter.outcome(report, report.remarks)

@@ -1,0 +1,65 @@
+"""The result of `size`, `check` or `diff`, in each of the forms that --output-format offers."""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from opdeps.graph.network import Network
+from opdeps.model.diagnostics import Diagnostic, Severity
+from opdeps.reports import document
+from opdeps.reports.document import Annotation, Block, Paragraph
+
+JSON_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a command found. `fields` makes the same content as `blocks`, for the JSON form.
+
+    `remarks` are the notes and warnings about it. Every form but plain text is read apart from the
+    command's log, and so repeats the warnings.
+    """
+
+    command: str
+    blocks: Sequence[Block]
+    fields: Callable[[], dict[str, Any]]
+    network: Network | None
+    remarks: Sequence[Diagnostic] = ()
+
+    @property
+    def _warnings(self) -> list[str]:
+        return [each.text for each in self.remarks if each.severity == Severity.WARNING]
+
+    def data(self) -> dict[str, Any]:
+        """The JSON document. docs/reference.md describes its fields."""
+        heading = {"format": f"opdeps-{self.command}", "version": JSON_VERSION}
+        return {**heading, **self.fields(), "warnings": self._warnings}
+
+    def lines(self, form: str = "text") -> list[str]:
+        """`form` is text, json, markdown or github."""
+        if form == "json":
+            return json.dumps(self.data(), indent=2).split("\n")
+        if form == "markdown":
+            warnings = (Paragraph([["Warning: ", document.Code(w)]]) for w in self._warnings)
+            return document.markdown([*self.blocks, *warnings])
+        if form == "github":
+            blocks = [self._placed(b) if isinstance(b, Annotation) else b for b in self.blocks]
+            blocks += [Annotation("warning", "opdeps", each) for each in self._warnings]
+            return document.github(blocks)
+        return document.text(self.blocks)
+
+    def _placed(self, annotation: Annotation) -> Annotation:
+        """A graph's paths start at the project's root, and GitHub's at the repository's."""
+        if not annotation.file or annotation.file.startswith("<"):
+            return annotation._replace(file="")
+        here = Path.cwd()
+        repositories = (folder for folder in (here, *here.parents) if (folder / ".git").exists())
+        top = Path(os.environ.get("GITHUB_WORKSPACE") or next(repositories, here)).resolve()
+        sources = self.network.source_files() if self.network else []
+        same = [file for file in sources if Path(file).as_posix().endswith(f"/{annotation.file}")]
+        file = Path(min(same, key=len, default=here / annotation.file))
+        inside = file.relative_to(top).as_posix() if file.is_relative_to(top) else ""
+        return annotation._replace(file=inside)

@@ -1,0 +1,58 @@
+"""The runtimes that opdeps knows, and how a command finds out which one it is about."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from opdeps.errors import OpdepsError
+from opdeps.graph.bundled import BundledGraphs
+from opdeps.inputs.reader import InputReader
+from opdeps.inputs.records import Input
+from opdeps.runtimes.executorch.executor import ExecuTorch
+from opdeps.runtimes.lite.interpreter import LiteInterpreter
+from opdeps.runtimes.runtime import Runtime
+
+RUNTIMES: tuple[Runtime, ...] = (LiteInterpreter("2.6.0"), ExecuTorch("1.4.1"))
+DEFAULT = RUNTIMES[0]  # For a list of names, or C++ sources, which do not say.
+GRAPHS = BundledGraphs(
+    {runtime.name: file for runtime in RUNTIMES if (file := runtime.graph_file)}, DEFAULT.name
+)
+
+
+def input_reader(libraries: Sequence[Path] = ()) -> InputReader:
+    """A reader of lists, selections and every runtime's models."""
+    return InputReader([runtime.read_model for runtime in RUNTIMES], libraries)
+
+
+def for_model(source: Input) -> Runtime | None:
+    """None for a list or a selection."""
+    return next((runtime for runtime in RUNTIMES if source.kind in runtime.model_kinds), None)
+
+
+def for_inputs(inputs: Sequence[Input]) -> Runtime | None:
+    """None if there is no model among them. Raise if they are for several runtimes."""
+    firsts = {runtime: each for each in reversed(inputs) if (runtime := for_model(each))}
+    if len(firsts) > 1:
+        other, *_, runtime = sorted(firsts, key=RUNTIMES.index)
+        raise OpdepsError(
+            f"{firsts[runtime].path} is for {runtime.title} and {firsts[other].path} is not; "
+            "run the command once for each runtime"
+        )
+    return next(iter(firsts), None)
+
+
+def for_format(format_name: str | None) -> Runtime | None:
+    return next((runtime for runtime in RUNTIMES if format_name in runtime.formats), None)
+
+
+def for_checkout(folder: Path) -> Runtime | None:
+    """The runtime whose own sources are in the folder."""
+    return next((runtime for runtime in RUNTIMES if runtime.is_checkout(folder)), None)
+
+
+def for_log(log: bytes) -> Runtime | None:
+    """The runtime whose error messages are in the log."""
+    return next((runtime for runtime in RUNTIMES if runtime.recognises(log)), None)
+
+
+def format_names() -> list[str]:
+    return list(dict.fromkeys(name for runtime in RUNTIMES for name in runtime.formats))

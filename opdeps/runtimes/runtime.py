@@ -1,0 +1,160 @@
+"""What opdeps asks of a runtime. Commands ask these questions, and never which runtime it is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO, ClassVar, NamedTuple
+
+from opdeps.graph.network import Network
+from opdeps.graph.workspace import Workspace
+from opdeps.inputs.reader import parse_selection
+from opdeps.inputs.records import Input, Kind
+from opdeps.model.diagnostics import Diagnostic
+from opdeps.model.premises import Premises
+from opdeps.reports.verdict import Verdict
+from opdeps.select.formats import Format
+from opdeps.select.listing import Listing
+from opdeps.select.selection import Selection
+
+if TYPE_CHECKING:
+    from opdeps.project.plan import Plan
+    from opdeps.project.request import PlanRequest
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """A selection for a runtime, ready to be written in any of that runtime's formats.
+
+    `comments` head the file, and `summary` describes it in a few words. `advise` works out what
+    would make it smaller.
+    """
+
+    runtime: "Runtime"
+    selection: Selection
+    summary: str
+    comments: Sequence[str] = ()
+    advise: Callable[[], list[str]] = field(default=list, compare=False)
+
+    def render(self, format_name: str | None = None) -> str:
+        form = self.runtime.formats[format_name or self.runtime.default_format]
+        return form.render(self.selection, list(self.comments))
+
+    def as_input(self, path: Path) -> Input:
+        """What reading it back would give, if it were written to `path`."""
+        return parse_selection(path, self.render())
+
+
+class Gap(NamedTuple):
+    """Something that a model needs and a build lacks. `absent` and `needed` say why it is each.
+
+    If `at_load`, the model cannot even be loaded. Otherwise it fails on some inputs.
+    """
+
+    name: str
+    absent: str
+    needed: str
+    at_load: bool
+
+
+class TrialRun(NamedTuple):
+    """How to run models for `verify --run`: the values of --input, and of --library."""
+
+    arguments: Sequence[str]
+    libraries: Sequence[Path]
+
+
+@dataclass(frozen=True)
+class Runtime(ABC):
+    """One version of one runtime.
+
+    A subclass imports what only one of its methods needs inside that method, because every command
+    loads the catalogue.
+    """
+
+    version: str
+
+    family: ClassVar[str]  # As in the runtime's name.
+    title: ClassVar[str]  # As in a sentence.
+    model_kinds: ClassVar[frozenset[Kind]]
+    runnable_kinds: ClassVar[frozenset[Kind]] = frozenset()  # The models that a TrialRun can run.
+    formats: ClassVar[Mapping[str, Format]]  # The files that its build takes, the default first.
+
+    @property
+    def name(self) -> str:
+        return f"{self.family}-{self.version}"
+
+    @property
+    def default_format(self) -> str:
+        return next(iter(self.formats))
+
+    @property
+    def graph_file(self) -> Path | None:
+        """The bundled graph of its own kernels, if it has one."""
+        return None
+
+    @abstractmethod
+    def read_model(self, path: Path, file: BinaryIO, libraries: Sequence[Path]) -> Input | None:
+        """Read one of its models, or return None if the file is something else."""
+
+    def caveats(self, model: Input) -> list[Diagnostic]:
+        """Warnings that a model's operators may not be the ones that a phone runs."""
+        return []
+
+    def is_checkout(self, folder: Path) -> bool:
+        """Whether the folder holds its own sources, in a form that `plan` can read."""
+        return False
+
+    @abstractmethod
+    def plan(self, request: "PlanRequest", *, is_checkout: bool) -> "Plan":
+        """The compile commands for its own checkout, or for a user's sources that use it."""
+
+    @abstractmethod
+    def select(
+        self,
+        workspace: Workspace,
+        inputs: list[Input],
+        premises: Premises,
+        *,
+        allow_incomplete: bool,
+    ) -> Chosen | None:
+        """Select what the inputs need or, with none, what the analysed sources register.
+
+        After reporting an error, it returns None.
+        """
+
+    @abstractmethod
+    def listing_of(self, network: Network, model: Input, premises: Premises) -> Listing:
+        """The operators that a model needs, to compare with another's."""
+
+    @abstractmethod
+    def gaps(
+        self, network: Network, built_from: Input, inputs: list[Input], premises: Premises
+    ) -> list[Gap]:
+        """What a build from an earlier selection lacks for these inputs, the worst first."""
+
+    @abstractmethod
+    def verify(
+        self,
+        workspace: Workspace,
+        built_from: Input,
+        models: list[Input],
+        options: list[str],
+        trial: TrialRun | None,
+    ) -> Iterator[Verdict]:
+        """Say whether each model runs on a build. Suggested commands repeat the `options`."""
+
+    def recognises(self, log: bytes) -> bool:
+        """Whether a log has a message with which a selective build of this runtime fails."""
+        return False
+
+    def explain(
+        self,
+        workspace: Workspace,
+        log: bytes,
+        built_from: Input | None,
+        models: list[Input],
+        options: list[str],
+    ) -> list[str]:
+        """The cause and the fix of each message in a log that it `recognises`."""
+        return []
