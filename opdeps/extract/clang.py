@@ -7,12 +7,13 @@ several times slower, and raise on cursor kinds newer than themselves. Only thei
 import ctypes
 import importlib.util
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from ctypes import POINTER, byref, c_char_p, c_int, c_longlong, c_size_t, c_uint, c_void_p
 from pathlib import Path
 from typing import Any
 
-from opdeps.errors import OpdepsError
+from opdeps.errors import OpdepsError, ParserFailed
 
 
 class Cursor(ctypes.Structure):
@@ -107,6 +108,9 @@ EXPORTED_VISIBILITIES = (2, 3)  # Protected and default.
 EQUAL, UNEQUAL, AND, OR, ASSIGN, OR_ASSIGN, COMMA = 15, 16, 20, 21, 22, 32, 33
 INCREMENTS = range(1, 5)
 ADDRESS_OF, DEREFERENCE, NOT = 5, 6, 10
+KEEP_GOING, FOR_PRECOMPILING = 0x200, 0x02 | 0x10  # Options for `parsed`.
+_CRASHED = 2
+_QUIET = ("-w", "-Wno-everything", "-ferror-limit=0", "-fno-spell-checking")
 
 Visitor = ctypes.CFUNCTYPE(c_int, Cursor, Cursor, c_void_p)
 _FieldVisitor = ctypes.CFUNCTYPE(c_int, Cursor, c_void_p)
@@ -247,6 +251,31 @@ _evaluate = _function("Cursor_Evaluate", c_void_p, Cursor)
 _result_kind = _int_function("EvalResult_getKind", c_void_p)
 _result_int = _function("EvalResult_getAsLongLong", c_longlong, c_void_p)
 _dispose_result = _function("EvalResult_dispose", None, c_void_p)
+
+
+@contextmanager
+def parsed(source: str, arguments: list[str], options: int) -> Iterator[c_void_p]:
+    """Parse a file, and yield its translation unit. Cursors into it are valid only until exit."""
+    # Excluding the precompiled header's declarations is also what lists template instances.
+    index, unit = create_index(1, 0), c_void_p()
+    words = [os.fsencode(word) for word in (*arguments, *_QUIET)]
+    array = (c_char_p * len(words))(*words)
+    try:
+        status = parse(index, os.fsencode(source), array, len(words), None, 0, options, byref(unit))
+        if status == _CRASHED:
+            raise ParserFailed("libclang crashed on this file")
+        if status:
+            doubtful = [w for w in arguments if w.startswith(("-std=", "-m", "-x"))]
+            raise ParserFailed(
+                "libclang could not start on this file; check that it can be read, and that "
+                f"clang 18 knows {' '.join(doubtful) or 'its flags'}; a flag after `--` overrides"
+            )
+        yield unit
+    finally:
+        if unit:
+            dispose_unit(unit)
+        dispose_index(index)
+
 
 _found: list[Cursor] = []
 

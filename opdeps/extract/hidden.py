@@ -2,8 +2,8 @@
 
 Without them, calls would be lost in silence: `Holder h{x}` would lose the conversion of x, and
 `[n = count(x)] {}` the call of count. Everything here only reads. The offsets, in 64-bit words, are
-those of clang 18's classes; `opdeps.extract.parse.self_check` confirms each of them on a small file
-before any result is trusted.
+those of clang 18's classes; `opdeps.extract.self_check` confirms each of them on a small file
+before any result is trusted. A new constant needs a check there.
 """
 
 import ctypes
@@ -12,15 +12,31 @@ from opdeps.extract import clang
 from opdeps.extract.clang import Cursor, K
 
 _WORD = 8
+
+# InitListExpr: the number in its first byte, and its vector of elements (begin, end, capacity).
 _INIT_LIST_CLASS, _INIT_LIST_BEGIN = 0x35, 2
+# CXXForRangeStmt: init, range, begin, end, condition, increment, variable and body, in that order.
 _RANGE_FOR_INIT, _RANGE_FOR_CONDITION = 2, 6
+# SwitchStmt: the init-statement and the variable if it has them, then the condition and the body.
 _SWITCH_FIRST_PART = 3
+# IfStmt: a bit of its first word.
+_IF_HAS_ELSE = 1 << 11
+# LambdaExpr: the initialiser of each capture, then the body.
 _LAMBDA_FIRST_CAPTURE = 4
+# BindingDecl: its expression, which follows the declaration of the whole structured binding.
 _BINDING_VALUE = 8
-_NEXT_DECL, _FIRST_MEMBER, _DEFINITION_DATA = 1, 10, 16
-_BASE_COUNTS, _BASE_SPECIFIER_WORDS = 2, 3
+# Decl: the next declaration in the same class.
+_NEXT_DECL = 1
+# CXXRecordDecl: a word of flags and one of its bits, the first member (the last comes next), and
+# the DefinitionData, three words after the pointer to the class's first declaration.
 _CONTEXT_BITS, _IS_STILL_PRECOMPILED = 9, 1 << 7
-_IF_HAS_ELSE, _IS_POLYMORPHIC = 1 << 11, 1 << 10
+_FIRST_MEMBER, _DEFINITION_DATA = 10, 16
+# DefinitionData: a bit of its first word, and the 32-bit counts of the direct and of the virtual
+# bases. Pointers to the two arrays of CXXBaseSpecifier follow the counts.
+_IS_POLYMORPHIC = 1 << 10
+_BASE_COUNTS, _BASE_SPECIFIER_WORDS = 2, 3
+# Set in such a pointer while it is only an offset into the precompiled header.
+_IS_UNLOADED_POINTER = 1
 
 
 def _words(address: int, first: int, count: int) -> list[int]:
@@ -32,7 +48,9 @@ def _statements(near: Cursor, pointers: list[int]) -> list[Cursor]:
     items = (ctypes.c_size_t * len(pointers))(*pointers)
     begin = ctypes.addressof(items)
     end = begin + len(pointers) * _WORD
-    made_up = (ctypes.c_size_t * 8)(_INIT_LIST_CLASS, 0, begin, end, end)
+    # A whole InitListExpr, with zeros for its type and for all that follows the vector.
+    made_up = (ctypes.c_size_t * 8)(_INIT_LIST_CLASS)
+    made_up[_INIT_LIST_BEGIN : _INIT_LIST_BEGIN + 3] = [begin, end, end]
     return clang.children(Cursor(K.INIT_LIST, 0, near.decl, ctypes.addressof(made_up), near.unit))
 
 
@@ -58,7 +76,10 @@ def switch_header(switch: Cursor, body: Cursor) -> list[Cursor]:
 
 
 def has_else(statement: Cursor) -> bool:
-    """Without this, `if (a(); b()) c();` looks just like `if (a()) b(); else c();`."""
+    """Whether an `if` has an `else`.
+
+    In libclang, `if (a(); b()) c();` looks just like `if (a()) b(); else c();`.
+    """
     return bool(_words(statement.stmt, 0, 1)[0] & _IF_HAS_ELSE)
 
 
@@ -81,31 +102,54 @@ def bases(definition: Cursor) -> tuple[list[Cursor], list[Cursor]] | None:
     (data,) = _words(definition.decl, _DEFINITION_DATA, 1)
     if not data:
         return None
-    if any(word & 1 for word in _words(data, _BASE_COUNTS + 1, 2)):
+    if any(map(_is_unloaded, _base_arrays(data))):
         clang.size_of(clang.type_of(definition))  # This loads them from the precompiled header.
-    counts, direct, virtual = _words(data, _BASE_COUNTS, 3)
-    if (direct | virtual) & 1:
+    direct, virtual = _base_arrays(data)
+    if _is_unloaded(direct) or _is_unloaded(virtual):
         return None
+    direct_count, virtual_count = _base_counts(data)
 
     def specifiers(first: int, count: int) -> list[Cursor]:
         size = _BASE_SPECIFIER_WORDS * _WORD
         return [Cursor(K.BASE, 0, first + i * size, 0, definition.unit) for i in range(count)]
 
-    return specifiers(direct, counts & 0xFFFFFFFF), specifiers(virtual, counts >> 32)
+    return specifiers(direct, direct_count), specifiers(virtual, virtual_count)
+
+
+def _base_counts(data: int) -> list[int]:
+    return list((ctypes.c_uint32 * 2).from_address(data + _BASE_COUNTS * _WORD))
+
+
+def _base_arrays(data: int) -> list[int]:
+    return _words(data, _BASE_COUNTS + 1, 2)
+
+
+def _is_unloaded(pointer: int) -> bool:
+    return bool(pointer & _IS_UNLOADED_POINTER)
 
 
 def has_vtable(definition: Cursor) -> bool:
+    """Whether a class has virtual methods, its own or inherited. True if that cannot be read."""
     (data,) = _words(definition.decl, _DEFINITION_DATA, 1)
     return not data or bool(_words(data, 0, 1)[0] & _IS_POLYMORPHIC)
 
 
 def members(definition: Cursor) -> list[Cursor]:
     """The declarations in a class, even if it is a template instance."""
-    if _words(definition.decl, _CONTEXT_BITS, 1)[0] & _IS_STILL_PRECOMPILED:
+    if _has_unloaded_members(definition):
         clang.pretty_printed(definition, None)  # Nothing else makes libclang load the members.
-    found = []
+    cursors = []
     (pointer,) = _words(definition.decl, _FIRST_MEMBER, 1)
     while pointer:
-        found.append(clang.canonical(Cursor(K.UNEXPOSED_DECL, 0, pointer, 1, definition.unit)))
-        pointer = _words(pointer, _NEXT_DECL, 1)[0] & ~7
-    return found
+        cursors.append(clang.canonical(Cursor(K.UNEXPOSED_DECL, 0, pointer, 1, definition.unit)))
+        pointer = _next_declaration(pointer)
+    return cursors
+
+
+def _has_unloaded_members(definition: Cursor) -> bool:
+    return bool(_words(definition.decl, _CONTEXT_BITS, 1)[0] & _IS_STILL_PRECOMPILED)
+
+
+def _next_declaration(declaration: int) -> int:
+    # Declarations are aligned to a word, and clang keeps flags in the bits that this leaves free.
+    return _words(declaration, _NEXT_DECL, 1)[0] & ~(_WORD - 1)

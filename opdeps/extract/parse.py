@@ -3,51 +3,20 @@
 import ctypes
 import os
 import re
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
 
-from opdeps.errors import OpdepsError, ParserFailed
 from opdeps.extract import clang, symbols
 from opdeps.extract.memo import Memo
+from opdeps.extract.self_check import check_clang_layout
 from opdeps.model.facts import Failure, UnitFacts
 from opdeps.project.command import is_c_source
 from opdeps.project.layout import Layout
 from opdeps.support import recursion
 
-_KEEP_GOING = 0x200
-_FOR_PRECOMPILING = 0x02 | 0x10
 _ERROR = 3
-_CRASHED = 2
-_QUIET = ("-w", "-Wno-everything", "-ferror-limit=0", "-fno-spell-checking")
 _MISSING = re.compile(r"'(.+)' file not found")
 _SHOWN_ERRORS = 5
 
-
-@contextmanager
-def _parsed(source: str, arguments: list[str], options: int) -> Iterator[ctypes.c_void_p]:
-    # Excluding the precompiled header's declarations is also what lists template instances.
-    index, unit = clang.create_index(1, 0), ctypes.c_void_p()
-    words = [os.fsencode(word) for word in (*arguments, *_QUIET)]
-    array = (ctypes.c_char_p * len(words))(*words)
-    try:
-        status = clang.parse(
-            index, os.fsencode(source), array, len(words), None, 0, options, ctypes.byref(unit)
-        )
-        if status == _CRASHED:
-            raise ParserFailed("libclang crashed on this file")
-        if status:
-            doubtful = [w for w in arguments if w.startswith(("-std=", "-m", "-x"))]
-            raise ParserFailed(
-                "libclang could not start on this file; check that it can be read, and that "
-                f"clang 18 knows {' '.join(doubtful) or 'its flags'}; a flag after `--` overrides"
-            )
-        yield unit
-    finally:
-        if unit:
-            clang.dispose_unit(unit)
-        clang.dispose_index(index)
+self_check = check_clang_layout
 
 
 def _included_files(unit: ctypes.c_void_p) -> list[str]:
@@ -92,7 +61,7 @@ def read_unit(
     memo: Memo | None = None,
 ) -> tuple[UnitFacts, list[str]]:
     """Return the unit's facts, as far as it parses, and the files that it read."""
-    with _parsed(source, arguments, _KEEP_GOING) as unit:
+    with clang.parsed(source, arguments, clang.KEEP_GOING) as unit:
         result, failures = UnitFacts(), _failures(unit, source, layout)
         is_cxx = not is_c_source(source, arguments)
         if walk:
@@ -105,49 +74,7 @@ def read_unit(
 def precompile(header: str, arguments: list[str], output: str, layout: Layout) -> list[str] | None:
     """Precompile a header. Return the files that it read, or None if it has errors."""
     arguments = [*arguments, "-xc++-header", "-fpch-instantiate-templates"]
-    with _parsed(header, arguments, _FOR_PRECOMPILING) as unit:
+    with clang.parsed(header, arguments, clang.FOR_PRECOMPILING) as unit:
         if _failures(unit, header, layout) or clang.save_unit(unit, os.fsencode(output), 0):
             return None
         return _included_files(unit)
-
-
-_PROBE = """
-struct From { operator int() const; };
-struct To { To(From); };
-struct Step { void operator++(); bool operator!=(Step); int operator*(); };
-struct Range { Step begin(); Step end(); };
-struct Base { Base(); };
-int first(), captured(), registered();
-template <class T> struct Derived : T { static inline int member = registered(); };
-template struct Derived<Base>;
-struct Pair {};
-template <int> int get(Pair);
-namespace std {
-template <class> struct tuple_size { static const int value = 1; };
-template <decltype(sizeof 0), class> struct tuple_element { using type = int; };
-}
-void f(Range range) {
-  To hidden[] = {From()};
-  for (int i : range) { switch (first(); i) {} }
-  [n = captured()] {};
-  Derived<Base> derived;
-  auto [only] = Pair();
-}
-"""
-_PROBE_CALLS = "To::To Step::operator++ Range::end first captured Base::Base registered get"
-
-
-@cache
-def self_check() -> None:
-    """Confirm that the hidden calls are found. See `opdeps.extract.hidden`."""
-    with tempfile.TemporaryDirectory() as folder:
-        source = os.path.join(folder, "probe.cpp")
-        with open(source, "w", encoding="utf-8") as file:
-            file.write(_PROBE)
-        found, _ = read_unit(source, ["-std=c++17"], "probe", Layout(folder))
-    names = {symbol.name for symbol in found.symbols}
-    if not names.issuperset(_PROBE_CALLS.split()):
-        raise OpdepsError(
-            "this build of libclang would hide calls from the analysis; "
-            "run `pip install --force-reinstall libclang==18.1.1` under a 64-bit Python"
-        )
