@@ -20,7 +20,10 @@ from opdeps.model import ir
 
 @dataclass(eq=False)
 class Block:
-    """With a `loop` number and containers to run `over`, the block is a loop."""
+    """A list of IR statements and nested blocks, which may be filled in later.
+
+    It is a loop if it has a `loop` number and containers to run `over`.
+    """
 
     parts: "list[ir.Statement | Block]" = field(default_factory=list)
     loop: int = 0
@@ -35,6 +38,8 @@ class Block:
 
 @dataclass
 class _Local:
+    """A local variable. Its `Let` goes into `block` the first time that its value is asked for."""
+
     value: Callable[[], ir.Term]
     block: Block
     scope: Node | None
@@ -43,6 +48,8 @@ class _Local:
 
 
 class Builder(ABC):
+    """The IR of one function while it is being written. Subclasses lower the syntax into it."""
+
     def __init__(self, context: Context, parameters: list[Cursor]) -> None:
         self.context = context
         self.block = self.outermost = Block()
@@ -51,8 +58,8 @@ class Builder(ABC):
         # The braces around the statement being lowered, and that statement.
         self.scope: Node | None = None
         self.statement: Node | None = None
-        self.loops = 0  # How many are around it.
-        self.mentions: Counter[int] = Counter()  # Of each variable, so far.
+        self.loops = 0  # The number of loops around that statement.
+        self.mentions: Counter[int] = Counter()  # How often each variable was named so far.
         self.loop_of_counter: dict[int, Block] = {}
         self._parameters = {parameter.decl for parameter in parameters}
         self._locals: dict[int, _Local] = {}
@@ -74,6 +81,7 @@ class Builder(ABC):
         return self.context.carriers.of_cursor(node.cursor)
 
     def place(self, cursor: Cursor) -> int:
+        """The cursor's packed location, which is also recorded in `placed`."""
         place = self.context.declarations.locate(cursor)[0]
         self.placed.setdefault(place, []).append(cursor)
         return place
@@ -82,6 +90,7 @@ class Builder(ABC):
         self.block.parts.append(statement)
 
     def reserve(self, loop: int = 0) -> Block:
+        """Append an empty block to the current one, to be filled in later."""
         block = Block(loop=loop)
         self.block.parts.append(block)
         return block
@@ -99,6 +108,7 @@ class Builder(ABC):
         return variable.decl in self._locals or variable.decl in self._parameters
 
     def variable(self, variable: Cursor) -> ir.Term:
+        """The term for a local or a parameter. One from an enclosing function becomes a capture."""
         if variable.decl in self._rewriting:
             return self._rewriting[variable.decl]
         number = self.context.number(variable)
@@ -112,26 +122,31 @@ class Builder(ABC):
         return ir.Var(number)
 
     def item(self, container: Node, index: Node) -> ir.Term:
+        """The term for `container[index]`."""
         base = self.term(container)
         counter = syntax.strip(index)
         if counter.kind == K.DECL_REF and (loop := self.loop_of_counter.get(counter.target.decl)):
-            loop.over += [] if base in loop.over else [base]
+            if base not in loop.over:
+                loop.over.append(base)
             return ir.Item(base, loop=loop.loop)
-        # A pointer may have been advanced, and a vector reordered, so only these count from zero.
-        whole = clang.type_of(syntax.strip(container).cursor)
-        exact = whole.kind in T.ARRAYS or (whole.kind == T.RECORD and clang.is_const(whole))
-        return ir.Item(base, clang.constant_int(index.cursor) if exact else None)
+        # A pointer may have been advanced, and a vector reordered. So an index is exact only in an
+        # array or a const container.
+        container_type = clang.type_of(syntax.strip(container).cursor)
+        is_index_exact = container_type.kind in T.ARRAYS or (
+            container_type.kind == T.RECORD and clang.is_const(container_type)
+        )
+        return ir.Item(base, clang.constant_int(index.cursor) if is_index_exact else None)
 
     def store(self, target: Node, value: ir.Term) -> None:
         named = syntax.strip(target)
-        direct = (
+        is_direct = (
             named.kind in (K.DECL_REF, K.MEMBER_REF)
             and named.target.kind != K.UNEXPOSED_DECL
             and clang.type_of(named.target).kind not in T.REFERENCES
         )
         term = self.term(target)
         if not isinstance(term, ir.Unknown | ir.Text):
-            self.emit(ir.Store(term, value, through=not direct))
+            self.emit(ir.Store(term, value, through=not is_direct))
 
     def clobber(self, target: Node) -> None:
         """Something that we do not follow may write to `target`, or to what it points to."""
@@ -147,12 +162,14 @@ class Builder(ABC):
         named = syntax.strip(target)
         variable = named.target.decl
         local = self._locals.get(variable) if named.kind == K.DECL_REF else None
-        own = sum(n.kind == K.DECL_REF and n.target.decl == variable for n in syntax.walk([call]))
+        mentions_in_call = sum(
+            n.kind == K.DECL_REF and n.target.decl == variable for n in syntax.walk([call])
+        )
         if (
             not local
             or local.lowered
             or local.loops != self.loops
-            or self.mentions[variable] != own
+            or self.mentions[variable] != mentions_in_call
             or clang.type_of(named.target).kind in T.REFERENCES
         ):
             return False

@@ -13,7 +13,11 @@ from opdeps.model.facts import Flag
 
 
 class Kind(enum.IntEnum):
-    """Keys and closures are everywhere, so they ride along but never make a call worth noting."""
+    """What a value of some type can carry.
+
+    Keys and closures occur everywhere. They are followed when a call is recorded for another
+    reason, but never cause one to be recorded.
+    """
 
     NONE = 0
     KEY = 1
@@ -32,6 +36,12 @@ _POLICIES = frozenset({"std::allocator", "std::hash", "std::less", "std::equal_t
 
 
 class Signature(NamedTuple):
+    """What a function's receiver, parameters and result can carry.
+
+    `mutable` has the positions of the followed parameters that it may write to. `carries` is true
+    if there are any, or if its receiver or a parameter can hold a name or a callable.
+    """
+
     receiver: Kind
     parameters: list[Kind]
     mutable: list[int]
@@ -40,6 +50,8 @@ class Signature(NamedTuple):
 
 
 class Carriers:
+    """Classifies the types and function signatures of one unit, and remembers the answers."""
+
     def __init__(self, declarations: Declarations, records: Records) -> None:
         self._declarations = declarations
         self._records = records
@@ -138,7 +150,11 @@ def mentions_torch(type_: clang.Type) -> bool:
 
 
 def takes_function_pointer(function: clang.Cursor) -> bool:
-    """Not a reference: `std::forward` takes those, and clang gives it no body."""
+    """Whether a parameter is a pointer to a function.
+
+    A reference to a function does not count: `std::forward` takes those, and clang gives it no
+    body.
+    """
     types = clang.parameter_types(function)
     return any(type_.kind == T.POINTER and clang.leads_to_function(type_) for type_ in types)
 

@@ -17,7 +17,10 @@ from opdeps.errors import OpdepsError, ParserFailed
 
 
 class Cursor(ctypes.Structure):
-    """`decl` identifies a declaration, and `stmt` a statement or expression."""
+    """libclang's CXCursor: a node of the syntax tree.
+
+    `decl` identifies a declaration, and `stmt` a statement or expression.
+    """
 
     _fields_ = (
         ("kind", c_int),
@@ -29,14 +32,20 @@ class Cursor(ctypes.Structure):
 
 
 class Type(ctypes.Structure):
+    """libclang's CXType. Two canonical types are the same if their `identity` is."""
+
     _fields_ = (("kind", c_int), ("identity", c_size_t), ("unit", c_size_t))
 
 
 class Location(ctypes.Structure):
+    """libclang's CXSourceLocation."""
+
     _fields_ = (("manager", c_size_t), ("options", c_size_t), ("offset", c_uint))
 
 
 class Range(ctypes.Structure):
+    """libclang's CXSourceRange."""
+
     _fields_ = (("manager", c_size_t), ("options", c_size_t), ("begin", c_uint), ("end", c_uint))
 
 
@@ -45,7 +54,7 @@ class _String(ctypes.Structure):
 
 
 class K:
-    """Cursor kinds."""
+    """Cursor kinds: the values of libclang's CXCursorKind, and sets of them."""
 
     UNEXPOSED_DECL, STRUCT, UNION, CLASS, ENUM, FIELD, ENUMERATOR = range(1, 8)
     FUNCTION, VAR, PARAMETER = 8, 9, 10
@@ -85,7 +94,7 @@ class K:
 
 
 class T:
-    """Type kinds."""
+    """Type kinds: the values of libclang's CXTypeKind, and sets of them."""
 
     INVALID, POINTER, LVALUE_REFERENCE, RVALUE_REFERENCE, RECORD, ENUM = 0, 101, 103, 104, 105, 106
     BOOL, BLOCK_POINTER, FUNCTION, VARIABLE_ARRAY, MEMBER_POINTER = 3, 102, 111, 115, 117
@@ -96,7 +105,7 @@ class T:
 
 
 class Visit:
-    """What a visitor returns."""
+    """What a visitor returns to libclang, to go on to the next sibling or into the children."""
 
     NEXT = 1
     DESCEND = 2
@@ -277,32 +286,32 @@ def parsed(source: str, arguments: list[str], options: int) -> Iterator[c_void_p
         dispose_index(index)
 
 
-_found: list[Cursor] = []
+_collected: list[Cursor] = []
 
 
 def _collect(cursor: Cursor, *_: object) -> int:
-    _found.append(cursor)
+    _collected.append(cursor)
     return Visit.NEXT
 
 
 _collect_child, _collect_field = Visitor(_collect), _FieldVisitor(_collect)
 
 
-def _take_found() -> list[Cursor]:
-    result = _found[:]
-    _found.clear()
+def _take_collected() -> list[Cursor]:
+    result = _collected[:]
+    _collected.clear()
     return result
 
 
 def children(cursor: Cursor) -> list[Cursor]:
     visit_children(cursor, _collect_child, None)
-    return _take_found()
+    return _take_collected()
 
 
 def fields(record: Type) -> list[Cursor]:
     """Unlike `children`, this also works on implicit instantiations of class templates."""
     _visit_fields(record, _collect_field, None)
-    return _take_found()
+    return _take_collected()
 
 
 def is_valid(cursor: Cursor) -> bool:
@@ -317,7 +326,7 @@ def as_variable(cursor: Cursor) -> Cursor:
 
 
 def type_of(cursor: Cursor) -> Type:
-    """The canonical type."""
+    """The cursor's canonical type."""
     return canonical_type(_type_of(cursor))
 
 
@@ -327,12 +336,12 @@ def result_type(function: Cursor) -> Type:
 
 
 def parameter_types(function: Cursor) -> list[Type]:
-    """The canonical types."""
+    """The canonical types of a function's parameters."""
     return [type_of(argument(function, i)) for i in range(argument_count(function))]
 
 
 def leads_to_function(type_: Type) -> bool:
-    """Whether it is a pointer or reference to one."""
+    """Whether the type is a pointer or a reference to a function."""
     return bool(canonical_type(pointee(type_)).kind == T.FUNCTION)
 
 
@@ -354,6 +363,7 @@ def overridden(method: Cursor) -> list[Cursor]:
 
 
 def constant_int(expression: Cursor) -> int | None:
+    """The value of an integer expression, or None if clang cannot evaluate it."""
     result = _evaluate(expression)
     if not result:
         return None

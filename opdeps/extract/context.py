@@ -9,6 +9,8 @@ from opdeps.project.layout import Layout
 
 
 class Context:
+    """The tables of one unit's declarations, classes and types, and its numbering of variables."""
+
     def __init__(
         self, unit_name: str, layout: Layout, top_level: list[Cursor], is_cxx: bool
     ) -> None:

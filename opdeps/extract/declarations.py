@@ -27,7 +27,10 @@ _SCOPES |= K.OBJC_CLASSES | K.OBJC_METHODS
 
 
 class Decl:
-    """`origin` is Flag.TORCH, Flag.SYSTEM or, for the project's own code, 0."""
+    """A declaration in one unit, or a synthetic one for code that the compiler writes.
+
+    `origin` is Flag.TORCH, Flag.SYSTEM or, for the project's own code, 0.
+    """
 
     __slots__ = (
         "api",
@@ -108,6 +111,7 @@ class Declarations:
         return facts.file_id(name), origin
 
     def of(self, cursor: Cursor) -> Decl:
+        """The one Decl for an entity, whichever of its declarations the cursor is."""
         decl = self._by_pointer.get(cursor.decl)
         if decl is None:
             # Nothing leads from the declaration of a category's method back to its body.
@@ -124,6 +128,7 @@ class Declarations:
         return self.of(clang.type_declaration(type_)) if type_.kind == clang.T.RECORD else None
 
     def synthetic(self, subject: Decl, kind: int) -> Decl:
+        """The declaration of compiler-written code for `subject`, such as a class's LIFETIME."""
         decl = self._synthetic.get((subject, kind))
         if decl is None:
             decl = self._synthetic[subject, kind] = Decl(subject.cursor, kind, subject)
@@ -145,7 +150,7 @@ class Declarations:
         return decl
 
     def selector(self, method: Cursor) -> Decl:
-        """What an Objective-C method has in common with all others of its name."""
+        """The declaration that stands for all Objective-C methods with this method's name."""
         spelling = clang.spelling(method)
         decl = self._selectors.get(spelling)
         if decl is None:
@@ -211,6 +216,7 @@ class Declarations:
     # ones. A mangled name is, but only with external linkage: two lambdas in one function share
     # theirs, and so do templates instantiated on them. All else is numbered within its unit.
     def key(self, decl: Decl) -> int:
+        """The number that identifies a declaration in the facts. See Note [Identity]."""
         if not decl.key:
             if decl.kind == K.FIELD:
                 decl.key = facts.field_key(self.field_name(decl))

@@ -30,7 +30,13 @@ from opdeps.model.facts import Use
 
 @dataclass
 class Definition:
-    """In `initializers` and `constructs`, a field of None stands for a base class."""
+    """The code that runs for one declaration, both written and implicit.
+
+    `initializers` are a constructor's member initialisers and default member values, and
+    `constructs` the constructors that it calls implicitly. In both, a field of None stands for a
+    base class. `inherited` has the base's constructors for a `using Base::Base`, and `implied` any
+    other references that no syntax shows.
+    """
 
     cursor: Cursor
     body: list[Node] = field(default_factory=list)
@@ -83,11 +89,13 @@ def find(context: Context, decl: Decl) -> Definition | None:
 
 
 def _subject(decl: Decl) -> Decl:
+    """The class or variable that a member or a synthetic declaration belongs to."""
     assert decl.scope is not None
     return decl.scope
 
 
 def copies(constructor: Cursor) -> bool:
+    """Whether this is a copy or a move constructor."""
     return bool(clang.is_copy_constructor(constructor) or clang.is_move_constructor(constructor))
 
 
@@ -118,7 +126,11 @@ def _is_inherited(constructor: Decl, definition: Definition) -> bool:
 
 
 def _inherit(context: Context, constructor: Decl, definition: Definition) -> list[Decl]:
-    """Find the base's constructor. Return the classes on the way, whose other parts it makes."""
+    """Put the base's constructor in `definition.inherited`.
+
+    Return the classes between the two. The constructor also constructs their other bases and
+    fields.
+    """
     records, wanted = context.records, _parameter_types(constructor.cursor)
     bases = records.ancestry(_subject(constructor))[1:]
     definition.inherited = [
@@ -133,7 +145,7 @@ def _inherit(context: Context, constructor: Decl, definition: Definition) -> lis
 
 
 def _parameter_types(function: Cursor) -> list[int]:
-    """Without `const`, in which two declarations of one function may differ."""
+    """The types' identities without `const`, in which declarations of one function may differ."""
     return [clang.unqualified(type_).identity for type_ in clang.parameter_types(function)]
 
 
@@ -158,6 +170,7 @@ def _implicit_construction(context: Context, record: Decl, kind: int) -> Definit
 def _construct_parts(
     context: Context, record: Decl, kind: int, written: set[Decl | None], definition: Definition
 ) -> None:
+    """Add the construction of each base and field that has no `written` initialiser."""
     declarations = context.declarations
     definition.implied.append((declarations.synthetic(record, LIFETIME), Use.CALL))
     for base in context.records.bases(record) + context.records.virtual_bases(record):
@@ -173,6 +186,7 @@ def _construct_parts(
 
 
 def _lifetime(context: Context, record: Decl) -> Definition:
+    """What creating an object of this class is charged with. See Note [The creator pays]."""
     declarations, records = context.declarations, context.records
     definition = Definition(record.cursor)
     if records.is_plain_holder(record):
@@ -239,11 +253,11 @@ def _held_classes(context: Context, type_: clang.Type) -> list[Decl]:
 
 def overridden(context: Context, method: Decl) -> list[Decl]:
     """Every method that this one overrides, however indirectly."""
-    found = [method]
-    for known in found:
+    methods = [method]
+    for known in methods:
         above = map(context.declarations.of, clang.overridden(known.cursor))
-        found += [decl for decl in above if decl not in found]
-    return found[1:]
+        methods += [decl for decl in above if decl not in methods]
+    return methods[1:]
 
 
 def is_charged_to_creator(method: Decl) -> bool:

@@ -16,6 +16,8 @@ _NULLS = frozenset({K.NULLPTR, K.GNU_NULL, K.THROW})
 
 
 class Expressions(Builder):
+    """A Builder that lowers expressions. `values` has the terms of calls already emitted."""
+
     def __init__(self, context: Context, parameters: list[Cursor], references: References) -> None:
         super().__init__(context, parameters)
         self.references = references
@@ -48,8 +50,8 @@ class Expressions(Builder):
         return value
 
     def _callables(self, node: Node) -> list[int]:
-        found = self.context.records.callables(clang.type_of(node.cursor))
-        return [self.context.declarations.key(function) for function in found]
+        functions = self.context.records.callables(clang.type_of(node.cursor))
+        return [self.context.declarations.key(function) for function in functions]
 
     def _name(self, node: Node) -> ir.Term:
         target, declarations = node.target, self.context.declarations
@@ -223,7 +225,8 @@ class Expressions(Builder):
             record = self.context.declarations.record(clang.type_of(argument.cursor))
             call.selective |= record is not None and record.name == torch_api.SELECTIVE_TYPE
             if kind == Kind.TEXT or (record and record.name in torch_api.NAME_TYPES):
-                call.texts += [self.term(argument)] if len(call.texts) < api.texts else []
+                if len(call.texts) < api.texts:
+                    call.texts.append(self.term(argument))
             elif kind == Kind.KEY:
                 call.keys.append(self.term(argument))
             elif kind in (Kind.CODE, Kind.CLOSURE) or self._callables(argument):

@@ -1,7 +1,7 @@
-"""What it takes for control to reach each part of a function.
+"""Works out the conditions without which each part of a function cannot run.
 
-Only what is necessary is recorded, never what is sufficient, so anything that is not understood
-can be passed over: its parts are then as reachable as the whole.
+Only what is necessary is recorded, never what is sufficient, so anything that is not understood can
+be passed over: its parts are then as reachable as the whole.
 """
 
 from collections.abc import Iterable
@@ -23,20 +23,28 @@ _DISABLED = conditions.any_of("disabled")
 def find(
     declarations: Declarations, function: Decl, definition: Definition, references: References
 ) -> "Guards | None":
-    """None if there can be nothing to find. The callees should have been visited."""
+    """The guards in a function, or None if it tests no condition.
+
+    It also sets `function.outcomes`, if the result depends on a condition. The callees should have
+    been visited.
+    """
     if function.standard or function.kind < 0:
         return None
     has_result = clang.result_type(definition.cursor).kind in (T.BOOL, T.ENUM)
-    asks = function.name in _WITH_FLAGS or any(target.outcomes for target, _ in references.found)
-    if not (asks or has_result) or any(node.kind == K.LABEL for node in references.nodes):
+    tests_conditions = function.name in _WITH_FLAGS or any(
+        target.outcomes for target, _ in references.found
+    )
+    if not (tests_conditions or has_result) or any(
+        node.kind == K.LABEL for node in references.nodes
+    ):
         return None
     guards = Guards(declarations, function, references.nodes)
     guards.run(definition.trees)
     if has_result and not function.outcomes and not clang.is_virtual(function.cursor):
-        found = guards.result(is_boolean=_is_boolean(definition.cursor))
-        is_weak = found and any(map(_is_weak, (function.cursor, definition.cursor)))
-        function.outcomes = None if is_weak else found
-    return guards if asks else None
+        returned = guards.result(is_boolean=_is_boolean(definition.cursor))
+        is_weak = returned and any(map(_is_weak, (function.cursor, definition.cursor)))
+        function.outcomes = None if is_weak else returned
+    return guards if tests_conditions else None
 
 
 def _is_boolean(function: Cursor) -> bool:
@@ -44,12 +52,18 @@ def _is_boolean(function: Cursor) -> bool:
 
 
 def _is_weak(function: Cursor) -> bool:
-    """Then another unit's definition may be the one that runs."""
+    """Whether it is a weak symbol, so that another unit's definition may be the one that runs."""
     heading = clang.pretty_printed(function, None) if clang.has_attributes(function) else ""
     return "weak" in heading.partition("{")[0]
 
 
 class Guards:
+    """The conditions under which control reaches each node of one function.
+
+    Each visiting method takes `now`, the formula for reaching its node, and returns the formula for
+    getting past it.
+    """
+
     def __init__(self, declarations: Declarations, function: Decl, nodes: list[Node]) -> None:
         self._declarations, self._function, self._nodes = declarations, function, nodes
         self._reached: dict[int, Formula] = {}  # By the identity of a node's cursor.
@@ -58,7 +72,11 @@ class Guards:
         self._jumps = 0
 
     def run(self, trees: list[Node]) -> None:
-        """A flag may be set further down, so a second pass uses what the first found of that."""
+        """Visit the function's code.
+
+        A local flag may be tested above the place that sets it. So if there are assignments, a
+        second pass uses the conditions that the first pass found for them.
+        """
         for _ in range(2):
             earlier, self._reached, self._returns = self._reached, {}, []
             self._values = self._values_after(earlier)
@@ -78,21 +96,21 @@ class Guards:
 
     def result(self, *, is_boolean: bool) -> Outcomes | None:
         """What the function returns, if any of it depends on a condition."""
-        found = self._result
+        returned = self._result
         if is_boolean:
-            true, false = outcomes.branches(found)
+            true, false = outcomes.branches(returned)
             # A build may lack an optional backend, and then needs the code that does without it.
-            found = {1: true or _DISABLED, 0: false or ALWAYS}
-        return found if any(formula != ALWAYS for formula in found.values()) else None
+            returned = {1: true or _DISABLED, 0: false or ALWAYS}
+        return returned if any(formula != ALWAYS for formula in returned.values()) else None
 
     def ways(self, cursors: Iterable[Cursor]) -> dict[int, Cursor]:
-        """Each least mask under which one of these is reached, and the first that it leads to."""
-        found: dict[int, Cursor] = {}
+        """The minimal condition masks that reach any of the cursors, each with its first cursor."""
+        first_cursors: dict[int, Cursor] = {}
         for cursor in cursors:
             for mask in sorted(self._reached.get(id(cursor), ALWAYS) or _DISABLED):
-                found.setdefault(mask, cursor)
-        least = reduce(either, (frozenset({mask}) for mask in found), NEVER)
-        return {mask: found[mask] for mask in sorted(least)}
+                first_cursors.setdefault(mask, cursor)
+        minimal = reduce(either, (frozenset({mask}) for mask in first_cursors), NEVER)
+        return {mask: first_cursors[mask] for mask in sorted(minimal)}
 
     def _visit(self, node: Node, now: Formula) -> Formula:
         """Return what it takes to get past the node."""
@@ -172,7 +190,8 @@ class Guards:
 
     def _leave(self, node: Node, now: Formula) -> Formula:
         self._parts(node, now)
-        self._jumps += node.kind in (K.BREAK, K.CONTINUE)
+        if node.kind in (K.BREAK, K.CONTINUE):
+            self._jumps += 1
         if node.kind == K.RETURN and node.children:
             self._returns.append((now, node.children[0]))
         return NEVER
@@ -186,7 +205,7 @@ class Guards:
 
 
 def _label(case: Node) -> int | None:
-    """None for a range."""
+    """The value of a `case` label, or None for a range such as `case 1 ... 3`."""
     return clang.constant_int(case.children[0].cursor) if len(case.children) == 2 else None
 
 

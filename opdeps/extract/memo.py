@@ -10,7 +10,10 @@ from opdeps.project.layout import Layout
 
 @dataclass
 class Memo:
-    """Of functions that lead nowhere, `inert` has the flags and `traits` the rest, by key.
+    """The library functions that earlier units found to lead nowhere, and so need no walk.
+
+    By each function's key, `inert` has its flags, and `traits` its outcomes and whether it calls a
+    pointer.
 
     Only code in `files` is remembered. They are those of one precompiled header, so no macro can
     make them differ between the units that share it.
@@ -25,6 +28,7 @@ _MEMOS: dict[tuple[str | None, Layout], Memo] = {}
 
 
 def for_header(path: str, inputs: Iterable[str], layout: Layout) -> Memo:
+    """The memo that this worker shares among the units that use one precompiled header."""
     if (path, layout) not in _MEMOS:
         names = ["<built-in>", *map(layout.display, inputs)]
         _MEMOS[path, layout] = Memo(frozenset(map(file_id, names)))

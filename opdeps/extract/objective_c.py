@@ -27,7 +27,11 @@ def member_flags(member: Decl) -> int:
 
 
 def selector_flags(selector: Decl) -> int:
-    """With none of PyTorch's types, it may well be implemented in plain Objective-C or Swift."""
+    """The flags of a selector's symbol.
+
+    A method that has none of PyTorch's types is FOREIGN: it may well be implemented in plain
+    Objective-C or Swift.
+    """
     method = selector.cursor
     needs_torch = any(
         map(mentions_torch, [*clang.parameter_types(method), clang.result_type(method)])

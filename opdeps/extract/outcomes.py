@@ -19,25 +19,28 @@ _SMALL = range(128)  # No conversion between integers changes these.
 
 
 def when(outcomes: Outcomes, value: int) -> Formula:
+    """The conditions under which an expression can equal `value`."""
     return either(outcomes.get(value, NEVER), outcomes.get(None, NEVER))
 
 
 def unless(outcomes: Outcomes, values: Iterable[int | None]) -> Formula:
+    """The conditions under which an expression can be something other than `values`."""
     excluded = set(values) - {None}
     return reduce(either, (f for value, f in outcomes.items() if value not in excluded), NEVER)
 
 
 def branches(outcomes: Outcomes) -> tuple[Formula, Formula]:
-    """What it takes for the value to be true, and to be false."""
+    """The conditions under which an expression can be true, and under which it can be false."""
     return unless(outcomes, [0]), when(outcomes, 0)
 
 
 def union(parts: Iterable[tuple[Formula, Outcomes]]) -> Outcomes:
-    found: Outcomes = {}
+    """Merge the outcomes of several expressions, each with the formula for reaching it."""
+    merged: Outcomes = {}
     for reached, outcomes in parts:
         for value, formula in outcomes.items():
-            found[value] = either(found.get(value, NEVER), both(reached, formula))
-    return found
+            merged[value] = either(merged.get(value, NEVER), both(reached, formula))
+    return merged
 
 
 def _boolean(true: Formula, false: Formula) -> Outcomes:
@@ -49,7 +52,7 @@ def _of_test(test: predicates.Test) -> Outcomes:
 
 
 def listed(function: Decl) -> Outcomes | None:
-    """What the tables say that a function returns."""
+    """What the tables in `predicates` say that a function returns."""
     if test := predicates.FUNCTIONS.get(function.name):
         return _of_test(test)
     patterns = predicates.ACCESSORS.get(function.name)
@@ -57,17 +60,21 @@ def listed(function: Decl) -> Outcomes | None:
 
 
 def of_enum(type_: clang.Type, patterns: dict[str, str]) -> Outcomes | None:
-    found: Outcomes = {}
+    """The conditions that each value of an enum needs, by the first pattern that its name fits."""
+    outcomes: Outcomes = {}
     for member in clang.children(clang.definition(clang.type_declaration(type_))):
         if member.kind == K.ENUMERATOR and (name := clang.spelling(member)) != predicates.NO_VALUE:
             value = clang.enumerator_value(member)
             needs = next((patterns[p] for p in patterns if fnmatchcase(name, p)), "")
-            found[value] = either(found.get(value, NEVER), conditions.any_of(needs) or ALWAYS)
-    return found or None
+            outcomes[value] = either(outcomes.get(value, NEVER), conditions.any_of(needs) or ALWAYS)
+    return outcomes or None
 
 
 class Values:
-    """The expressions of one function. `reached` says what it takes to get to an assignment."""
+    """Works out the outcomes of the expressions in one function.
+
+    `reached` gives the conditions under which an assignment runs.
+    """
 
     def __init__(
         self,
@@ -84,8 +91,8 @@ class Values:
 
     def of(self, node: Node) -> Outcomes:
         if node not in self._known:
-            found = _HANDLERS[node.kind](self, node) if node.kind in _HANDLERS else ANYTHING
-            self._known[node] = self._by_type(node) if found is ANYTHING else found
+            outcomes = _HANDLERS[node.kind](self, node) if node.kind in _HANDLERS else ANYTHING
+            self._known[node] = self._by_type(node) if outcomes is ANYTHING else outcomes
         return self._known[node]
 
     def _by_type(self, node: Node) -> Outcomes:
@@ -119,12 +126,13 @@ class Values:
             return self.of(passed[0])
         owner = callee.scope.name if callee.scope else ""
         if owner in predicates.DESCRIPTIONS and not (
-            self._function.origin or self._is_tensors(node)
+            self._function.origin or self._describes_tensor(node)
         ):
             return ANYTHING
         return callee.outcomes or ANYTHING
 
-    def _is_tensors(self, call: Node) -> bool:
+    def _describes_tensor(self, call: Node) -> bool:
+        """Whether a method is called on a tensor's own device or options: `t.device().is_cpu()`."""
         receiver = syntax.strip(syntax.split_call(call)[0] or call)
         is_call = receiver.kind == K.CALL and receiver.target.kind == K.METHOD
         return is_call and self._declarations.of(receiver.target).name in predicates.DESCRIBE_TENSOR
@@ -176,7 +184,7 @@ class Values:
         return self._variables[target.decl]
 
     @cached_property
-    def _places(self) -> tuple[dict[Node, Node], dict[int, list[Node]]]:
+    def _parents_and_mentions(self) -> tuple[dict[Node, Node], dict[int, list[Node]]]:
         """Each node's parent, and where each variable is declared or named."""
         parents = {child: node for node in self._nodes for child in node.children}
         mentions = defaultdict(list)
@@ -186,12 +194,12 @@ class Values:
         return parents, mentions
 
     def _local(self, variable: int, is_const: bool) -> Outcomes:
-        """Whatever is ever stored in it, provided that nothing else can write to it."""
-        parents, mentions = self._places
+        """The outcomes of all that is stored in a local, if nothing else can write to it."""
+        parents, mentions = self._parents_and_mentions
         declared = [node for node in mentions[variable] if node.kind == K.VAR]
         if len(declared) != 1 or not (parent := parents.get(declared[0])):
             return ANYTHING
-        if parent.kind not in (K.DECL_STMT, K.IF):  # A loop's or a handler's is set out of sight.
+        if parent.kind not in (K.DECL_STMT, K.IF):  # A loop or a `catch` sets it out of sight.
             return ANYTHING
         stored = [(ALWAYS, self.of(value)) for value in declared[0].children]
         for node in () if is_const else mentions[variable]:
@@ -215,7 +223,10 @@ class Values:
 
 
 def _only_reads(user: Node) -> bool:
-    """An implicit conversion that adds const or volatile is on the way to a reference."""
+    """Whether this parent of a variable's name only reads the variable's value.
+
+    An implicit conversion that adds const or volatile does not: it is on the way to a reference.
+    """
     if user.kind != K.UNEXPOSED or len(user.children) != 1:
         return False
     before, after = (clang.type_of(node.cursor) for node in (user.children[0], user))

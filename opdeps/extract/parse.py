@@ -27,7 +27,7 @@ def _included_files(unit: ctypes.c_void_p) -> list[str]:
 
 
 def _failures(unit: ctypes.c_void_p, source: str, layout: Layout) -> list[Failure]:
-    found = []
+    failures = []
     for index in range(clang.diagnostic_count(unit)):
         diagnostic = clang.diagnostic(unit, index)
         if clang.diagnostic_severity(diagnostic) < _ERROR:
@@ -40,14 +40,14 @@ def _failures(unit: ctypes.c_void_p, source: str, layout: Layout) -> list[Failur
         message = os.fsencode(message).decode(errors="backslashreplace")
         missing = _MISSING.match(message)
         kind, header = ("missing-header", missing[1]) if missing else ("parse-error", "")
-        found.append(Failure(kind, name, line if file else 0, message, header))
-    # What follows a missing header is only its echo.
-    found = list(dict.fromkeys([failure for failure in found if failure.header] or found))
-    if len(found) > _SHOWN_ERRORS:
-        last = found[_SHOWN_ERRORS]
-        message = f"and {len(found) - _SHOWN_ERRORS} more errors, from here on"
-        found[_SHOWN_ERRORS:] = [Failure("parse-error", last.file, last.line, message)]
-    return found
+        failures.append(Failure(kind, name, line if file else 0, message, header))
+    # If a header is missing, the other errors only follow from that.
+    failures = list(dict.fromkeys([failure for failure in failures if failure.header] or failures))
+    if len(failures) > _SHOWN_ERRORS:
+        last = failures[_SHOWN_ERRORS]
+        message = f"and {len(failures) - _SHOWN_ERRORS} more errors, from here on"
+        failures[_SHOWN_ERRORS:] = [Failure("parse-error", last.file, last.line, message)]
+    return failures
 
 
 @recursion.up_to(100_000)  # The walk goes as deep as the longest chain of calls.

@@ -13,6 +13,8 @@ from opdeps.model import torch_api
 
 
 class Records:
+    """Looks up the members and bases of one unit's classes, and remembers the answers."""
+
     def __init__(self, declarations: Declarations, top_level: list[Cursor], is_cxx: bool) -> None:
         self._declarations = declarations
         self._instantiated: dict[int, list[Cursor]] = defaultdict(list)
@@ -37,20 +39,23 @@ class Records:
 
     def methods(self, record: Decl, kind: int = K.METHOD) -> list[Cursor]:
         """Declared methods of one kind. Of a template instance, those that the unit uses."""
-        found = self._written(record) + self._used(record)
-        return [cursor for cursor in found if cursor.kind == kind]
+        members = self._written(record) + self._used(record)
+        return [cursor for cursor in members if cursor.kind == kind]
 
     def _used(self, record: Decl) -> list[Cursor]:
-        """The same methods in the same order, with or without a precompiled header."""
+        """The methods of a template instance that the unit uses.
+
+        They are the same, and in the same order, with or without a precompiled header.
+        """
         if record not in self._used_methods:
-            found = self._instantiated.get(record.cursor.decl, [])
+            methods = self._instantiated.get(record.cursor.decl, [])
             definition = clang.definition(record.cursor)
             if record.origin and clang.is_valid(clang.template_of(definition)):
                 members = (m for m in hidden.members(definition) if m.kind in K.METHODS)
                 bodies = [m for m in map(clang.definition, members) if m.kind in K.METHODS]
                 bodies = [m for m in bodies if not clang.is_defaulted(m)]
-                found = list({cursor.decl: cursor for cursor in bodies + found}.values())
-            self._used_methods[record] = found
+                methods = list({cursor.decl: cursor for cursor in bodies + methods}.values())
+            self._used_methods[record] = methods
         return self._used_methods[record]
 
     def is_plain_holder(self, record: Decl) -> bool:
@@ -73,32 +78,33 @@ class Records:
     def named(self, record: Decl, spelling: str) -> list[Decl]:
         """The methods of that name in the class or, failing that, in its bases."""
         for owner in self.ancestry(record):
-            if found := [m for m in self.methods(owner) if clang.spelling(m) == spelling]:
-                return list(dict.fromkeys(map(self._declarations.of, found)))
+            if matches := [m for m in self.methods(owner) if clang.spelling(m) == spelling]:
+                return list(dict.fromkeys(map(self._declarations.of, matches)))
         return []
 
     def fields(self, record: Decl) -> list[Cursor]:
         return clang.fields(clang.type_of(record.cursor))
 
     def ancestry(self, record: Decl) -> list[Decl]:
-        found = [record]
-        for known in found:
-            found += [base for base in self.bases(known) if base not in found]
-        return found
+        """The class itself, and then all its direct and indirect bases."""
+        classes = [record]
+        for known in classes:
+            classes += [base for base in self.bases(known) if base not in classes]
+        return classes
 
     def bases(self, record: Decl) -> list[Decl]:
         return self._all_bases(record)[0]
 
     def virtual_bases(self, record: Decl) -> list[Decl]:
-        """Those of its bases too, since it is the most derived class that constructs them."""
+        """All virtual bases, even indirect ones, since the most derived class constructs them."""
         return self._all_bases(record)[1]
 
     def _all_bases(self, record: Decl) -> tuple[list[Decl], list[Decl]]:
         if record not in self._bases:
             definition = clang.definition(record.cursor)
             has_bases = clang.is_valid(definition) and self._is_cxx
-            found = hidden.bases(definition) if has_bases else None
-            direct, virtual = found or (self._written_bases(record), [])
+            specifiers = hidden.bases(definition) if has_bases else None
+            direct, virtual = specifiers or (self._written_bases(record), [])
             self._bases[record] = (self._classes(direct), self._classes(virtual))
         return self._bases[record]
 
@@ -110,7 +116,7 @@ class Records:
         return [cursor for cursor in written if cursor.kind == K.BASE]
 
     def _classes(self, bases: list[Cursor]) -> list[Decl]:
-        return [found for b in bases if (found := self._declarations.record(clang.type_of(b)))]
+        return [record for b in bases if (record := self._declarations.record(clang.type_of(b)))]
 
     def static_members(self, record: Decl) -> list[Decl]:
         """The static data members of a template instance, which no cursor leads to."""
@@ -122,7 +128,7 @@ class Records:
     def type_arguments(self, record: Decl) -> list[Decl]:
         """The template arguments that are classes."""
         arguments = template_arguments(clang.type_of(record.cursor))
-        return [found for found in map(self._class_behind, arguments) if found]
+        return [argument for argument in map(self._class_behind, arguments) if argument]
 
     def _class_behind(self, type_: clang.Type) -> Decl | None:
         while type_.kind in T.INDIRECT:

@@ -33,10 +33,13 @@ _MAKERS = frozenset(
 
 
 class References:
-    """`found` maps each target and use to the first cursor where it occurs.
+    """All that one definition refers to, collected in one pass over its syntax.
 
-    `mentions` has every cursor for each target, and `tags` those that name an AT_DISPATCH's tag.
-    `library_calls` has the calls of standard and system functions.
+    `found` maps each target and use to the first cursor where it occurs. `mentions` has every
+    cursor for each target, and `tags` the nodes that name an AT_DISPATCH's tag. `library_calls` has
+    the calls of standard and system functions. `constructed` maps a call such as
+    `make_unique<T>(...)` to T's constructor, and `escapes` has the closures that are handed to
+    other code.
     """
 
     def __init__(self, context: Context, owner: Decl, definition: Definition) -> None:
@@ -106,7 +109,10 @@ class References:
         self._add(callee, use, node.cursor)
 
     def may_call_pointer(self, owner: Decl) -> bool:
-        """Whether it calls one, or has a library do so. The callees should have been visited."""
+        """Whether the definition calls through a function pointer, or has a library do so.
+
+        The callees should have been visited.
+        """
         if self.calls_pointer:
             return True
         return any(
@@ -116,7 +122,10 @@ class References:
         )
 
     def _passes_callable(self, call: Node, *, is_library: bool) -> bool:
-        """Streams and variants also call pointers, but only the library's own."""
+        """Whether a call hands a callable to the library.
+
+        Streams and variants also call through pointers, but only the library's own.
+        """
         receiver, passed = syntax.split_call(call)
         for argument in (receiver, *passed) if receiver else passed:
             name, type_ = syntax.strip(argument), clang.type_of(argument.cursor)
@@ -198,7 +207,8 @@ class References:
             function = self._declarations.of(cursor)
             if self._named_by_calls[function]:
                 self._named_by_calls[function] -= 1
-                self.mentions[function].append(node.cursor)  # The count may mistake which it is.
+                # The count cannot tell which mention is the call's own, so each is recorded.
+                self.mentions[function].append(node.cursor)
                 return
             self._add(function, Use.ADDRESS, node.cursor)
             if clang.is_virtual(cursor):

@@ -9,25 +9,30 @@ from opdeps.project.layout import is_within
 
 
 def of(command: Command, inputs: Iterable[str]) -> set[str]:
-    """For the headers that a unit read, however deep inside a library they were included."""
+    """The paths at which a new file would hide one of the headers that a unit read.
+
+    This covers every header in `inputs`, however deep inside a library it was included.
+    """
     folders = tuple(folder for _, folder in command.search_path())
     return set().union(*(_of_header(folders, command.toolchain, path) for path in inputs))
 
 
 @cache
-def _of_header(folders: tuple[str, ...], fixed: tuple[str, ...], path: str) -> frozenset[str]:
-    found = set()
+def _of_header(folders: tuple[str, ...], toolchain: tuple[str, ...], path: str) -> frozenset[str]:
+    paths = set()
     for index, home in enumerate(folders):
         if is_within(path, home):
             parts = path[len(home) :].lstrip(os.sep).split(os.sep)
-            found |= {
-                _first_gap(folder, parts) for folder in folders[:index] if folder not in fixed
+            paths |= {
+                _first_missing(folder, parts)
+                for folder in folders[:index]
+                if folder not in toolchain
             }
-    return frozenset(found)
+    return frozenset(paths)
 
 
-def _first_gap(path: str, parts: list[str]) -> str:
-    """One missing folder stands for all the headers that could be in it."""
+def _first_missing(path: str, parts: list[str]) -> str:
+    """The first missing part of a header's path. A missing folder stands for all headers in it."""
     for part in parts:
         if not _is_folder(path):
             break

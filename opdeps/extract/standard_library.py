@@ -54,11 +54,12 @@ def _is_map(owner: str) -> bool:
 
 
 def _pair(builder: Builder, parts: list[ir.Term]) -> ir.Term:
+    """A pair or a tuple, as a record whose fields are named by position."""
     fields = [(str(position), part) for position, part in enumerate(parts)]
     return ir.Record(builder.context.fresh_number(), fields)
 
 
-def _written(builder: Builder, arguments: list[Node]) -> list[Node]:
+def _written_arguments(builder: Builder, arguments: list[Node]) -> list[Node]:
     """The arguments that are neither defaults nor tags."""
     return [
         argument
@@ -76,14 +77,14 @@ def _contents(builder: Builder, arguments: list[Node]) -> ir.Term:
 
 
 def _text(builder: Builder, arguments: list[Node], empty: ir.Term) -> ir.Term:
-    written = _written(builder, arguments)
+    written = _written_arguments(builder, arguments)
     if len(written) > 1:
         return ir.Unknown()
     return builder.term(written[0]) if written else empty
 
 
 def lower_effects(builder: Builder, call: Node, callee: Decl) -> ir.Term | None:
-    """Emit what the call changes. Return its value if that came about on the way."""
+    """Emit what a library call changes. If that takes a call of a callable, return its value."""
     name = _name(callee)
     signature = builder.context.carriers.signature(callee)
     if callee.kind == K.CONSTRUCTOR or (name in _SAME | _MAKE_TUPLE and not signature.receiver):
@@ -141,7 +142,9 @@ def _mutate(builder: Builder, call: Node, callee: Decl, target: Node, passed: li
                 builder.clobber(part)
         builder.store(target, _contents(builder, passed))
     elif name in _ASSIGNS and (kind != Kind.OBJECT or name not in _APPENDS):
-        builder.store(target, ir.either([builder.code(a) for a in _written(builder, passed)[:1]]))
+        builder.store(
+            target, ir.either([builder.code(a) for a in _written_arguments(builder, passed)[:1]])
+        )
     elif name == "operator[]" and _is_map(owner):
         entry = _pair(builder, [builder.term(passed[0])])
         builder.emit(ir.Append(builder.context.fresh_number(), builder.term(target), entry))
@@ -183,6 +186,7 @@ def _mutate_text(
 
 
 def is_map_entry(builder: Builder, node: Node) -> bool:
+    """Whether the node is `map[key]`."""
     entry = syntax.strip(node)
     if entry.kind != K.CALL or entry.target.kind != K.METHOD:
         return False
@@ -198,6 +202,7 @@ def lower_assignment_to_entry(builder: Builder, target: Node, value: Node) -> No
 
 
 def lower_value(builder: Builder, call: Node, callee: Decl) -> ir.Term:
+    """The term for the result of a library call."""
     name, owner = _name(callee), _owner(callee)
     receiver, arguments = syntax.split_call(call)
     kind = builder.kind(call)
@@ -205,7 +210,7 @@ def lower_value(builder: Builder, call: Node, callee: Decl) -> ir.Term:
         if kind in (Kind.TEXT, Kind.KEY):
             return _text(builder, arguments, ir.Text("") if owner in _STRINGS else ir.nothing())
         if kind == Kind.CODE:
-            return ir.either([builder.code(a) for a in _written(builder, arguments)])
+            return ir.either([builder.code(a) for a in _written_arguments(builder, arguments)])
         if owner in _TUPLES and len(arguments) > 1:
             return _pair(builder, [builder.code(argument) for argument in arguments])
         if owner == "std::tuple" and arguments and builder.kind(arguments[0]) != Kind.OBJECT:

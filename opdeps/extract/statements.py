@@ -60,6 +60,8 @@ def _may_have_effects(callee: Decl) -> bool:
 
 
 class _Statements(Expressions):
+    """A Builder that lowers a whole definition, statement by statement."""
+
     returns = False
     has_effects = False
 

@@ -32,7 +32,7 @@ _CONTAINERS = K.RECORDS | {K.NAMESPACE, K.LINKAGE_SPEC, K.UNEXPOSED_DECL, K.FRIE
 def extract(
     unit: Cursor, name: str, source: str, layout: Layout, is_cxx: bool, memo: Memo
 ) -> UnitFacts:
-    """`name` must be unique among units."""
+    """The facts of a parsed unit. `name` must be unique among units."""
     top_level = clang.children(unit)
     is_pytorch = layout.torch_folder(source) is not None
     main_file = file_id(layout.display(source))
@@ -51,6 +51,8 @@ def _places(symbol: Symbol) -> list[int]:
 
 
 class _Walk:
+    """Visits declarations from a unit's roots, and collects a symbol for each."""
+
     def __init__(self, context: Context, main_file: int, is_pytorch: bool, memo: Memo) -> None:
         self._memo = memo
         self._is_pytorch = is_pytorch
@@ -73,7 +75,7 @@ class _Walk:
             if origin and not in_main_file:
                 if kind == K.NAMESPACE and self._is_pytorch and origin == Flag.TORCH:
                     self.roots(clang.children(cursor))
-                elif self._is_stray(cursor, origin):
+                elif self._is_defined_in_torch_header(cursor, origin):
                     self.visit(self._declarations.of(cursor))
             elif kind in _CONTAINERS:
                 self.roots(clang.children(cursor))
@@ -92,8 +94,8 @@ class _Walk:
             for member in filter(objective_c.is_entry_point, members):
                 self.visit(self._declarations.of(member))
 
-    def _is_stray(self, cursor: Cursor, origin: int) -> bool:
-        """Whether PyTorch, which we are reading, has put a one-off definition in a header."""
+    def _is_defined_in_torch_header(self, cursor: Cursor, origin: int) -> bool:
+        """Whether this is a non-inline definition in a header of the PyTorch that is analysed."""
         if not (self._is_pytorch and origin == Flag.TORCH and clang.is_definition(cursor)):
             return False
         if cursor.kind == K.VAR:
@@ -171,7 +173,8 @@ class _Walk:
             if self._is_source(symbol.place) and _is_exported(definition):
                 symbol.flags |= Flag.EXPORTED
         holds_code = self.context.carriers.of_type(type_) not in (Kind.NONE, Kind.KEY, Kind.TEXT)
-        symbol.flags |= Flag.HOLDS_CODE if holds_code else 0
+        if holds_code:
+            symbol.flags |= Flag.HOLDS_CODE
         if decl.scope and decl.scope.kind in K.FUNCTIONS | K.OBJC_METHODS:
             return  # The function that holds a static local initialises it.
         if not clang.is_valid(clang.initializer(cursor)):
@@ -222,7 +225,9 @@ class _Walk:
             return
         symbol.place, origin = self._declarations.locate(definition.cursor)
         symbol.flags = symbol.flags & ~decl.origin | origin | Flag.DEFINED
-        in_source = self._is_source(symbol.place) or self._is_stray(definition.cursor, origin)
+        in_source = self._is_source(symbol.place) or self._is_defined_in_torch_header(
+            definition.cursor, origin
+        )
         symbol.flags |= _function_flags(decl, definition.cursor, origin, in_source)
         if symbol.flags & Flag.EXPORTED and not origin:
             self._export_interface(decl)
@@ -230,7 +235,8 @@ class _Walk:
         needed = []
         for target, use in references.found:
             self.visit(target)
-            needed += [] if _is_dead_end(target) or target.inert else [(target, use)]
+            if not (_is_dead_end(target) or target.inert):
+                needed.append((target, use))
         for method in definition.overriders:
             self.visit(method)
         if references.may_call_pointer(decl):
@@ -239,7 +245,7 @@ class _Walk:
         symbol.body = statements.lower(context, decl, definition, references)
         guarded = guards.find(self._declarations, decl, definition, references)
         for target, use in needed:
-            place = self._place(symbol, target.key, guarded, references.mentions[target])
+            place = self._record_guards(symbol, target.key, guarded, references.mentions[target])
             place = place or self._declarations.locate(references.found[target, use])[0]
             symbol.refs.append((target.key, int(use), place))
         marks = {Flag.TAG: tags.named(self._declarations, references.tags)}
@@ -247,10 +253,10 @@ class _Walk:
         for flag, text, cursors in ((f, *pair) for f in marks for pair in marks[f].items()):
             key, place = facts.digest(f"{flag} {text}"), self._declarations.locate(cursors[0])[0]
             self.symbols.append(Symbol(key, text, place, flag | Flag.DEFINED))
-            place = self._place(symbol, key, guarded, cursors) or place
+            place = self._record_guards(symbol, key, guarded, cursors) or place
             symbol.refs.append((key, int(Use.CALL), place))
         for place, cursors in references.placed.items() if symbol.body else ():
-            self._place(symbol, place, guarded, cursors)
+            self._record_guards(symbol, place, guarded, cursors)
             self.places_in_bodies.add(place)
         if self._is_inert(symbol) and not definition.overriders:
             decl.inert = all(target.inert for target, _ in references.found)
@@ -258,10 +264,14 @@ class _Walk:
                 self._memo.inert[symbol.key] = symbol.flags
                 self._memo.traits[symbol.key] = decl.outcomes, decl.calls_pointer
 
-    def _place(
+    def _record_guards(
         self, symbol: Symbol, subject: int, guarded: guards.Guards | None, cursors: list[Cursor]
     ) -> int:
-        """Record what guards these cursors. If the first is not the easiest way, return that."""
+        """Record the guards on these cursors, under the key or place `subject`.
+
+        Return 0 if the first cursor is unguarded. Otherwise return the place of the least guarded
+        one.
+        """
         ways = guarded.ways(cursors) if guarded else {0: cursors[0]}
         if ways.get(0) is cursors[0]:
             return 0
@@ -271,6 +281,7 @@ class _Walk:
         return placed[0][1]
 
     def _is_inert(self, symbol: Symbol) -> bool:
+        """Whether the symbol is in the memo's headers, refers to nothing, and does not matter."""
         in_header = split_place(symbol.place)[0] in self._memo.files
         return in_header and not (symbol.refs or _matters_itself(symbol))
 
@@ -361,7 +372,7 @@ def _has_c_linkage(function: Decl) -> bool:
 
 
 def _is_dead_end(decl: Decl) -> bool:
-    """What `_without_dead_ends` will find, where that is already plain."""
+    """Whether it is already plain that `_without_dead_ends` will drop the declaration."""
     symbol = decl.symbol
     return decl.done and symbol is not None and not (symbol.refs or _matters_itself(symbol))
 
@@ -385,6 +396,7 @@ def _without_dead_ends(symbols: list[Symbol]) -> list[Symbol]:
 
 
 def _matters_itself(symbol: Symbol) -> bool:
+    """Whether a symbol must be kept even if it refers to nothing that is kept."""
     flags = symbol.flags
     if symbol.body or flags & (Flag.VIRTUAL | Flag.EXPORTED) or symbol.name in predicates.MAKERS:
         return True

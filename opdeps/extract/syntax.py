@@ -12,7 +12,10 @@ from opdeps.extract.clang import Cursor, K, T, Visit
 
 
 class Node:
-    """`target` is what a call or a name refers to."""
+    """A statement, expression or local declaration, with the children that run as part of it.
+
+    `target` is what a call or a name refers to.
+    """
 
     __slots__ = ("children", "cursor", "kind", "target")
 
@@ -100,7 +103,10 @@ def _repair_call(node: Node) -> None:
 
 
 def _calls_result(call: Node) -> bool:
-    """libclang takes `choose()(x)` for a second call of `choose`, not of what that returns."""
+    """Whether this calls the function that another call returns, as in `choose()(x)`.
+
+    libclang takes that for a second call of `choose`.
+    """
     inner = strip(call.children[0])
     return (
         inner.kind == K.CALL
@@ -190,7 +196,8 @@ def _repair_block(node: Node) -> None:
 
 def split_if(node: Node) -> tuple[list[Node], Node, list[Node]] | None:
     """The init-statement and variable, the condition, and the one or two branches."""
-    parts, test = node.children, -2 - hidden.has_else(node.cursor)
+    parts = node.children
+    test = -3 if hidden.has_else(node.cursor) else -2  # The condition's index, from the end.
     if len(parts) < -test or parts[test].kind not in K.EXPRESSIONS:
         return None
     return parts[:test], parts[test], parts[test + 1 :]
@@ -207,7 +214,7 @@ def _repair_if(node: Node) -> None:
 
 
 def has_label(node: Node) -> bool:
-    """Whether a jump from outside may land in it."""
+    """Whether a jump from outside may land in the statement."""
     if node.kind in (K.LABEL, K.CASE, K.DEFAULT):
         return True
     if node.kind == K.SWITCH:
@@ -297,6 +304,7 @@ def member_expression(call: Node) -> Node | None:
 
 
 def string_value(literal: Cursor) -> str:
+    """The text of a string literal, with its escapes decoded."""
     quoted = clang.spelling(literal)
     escaped = quoted[quoted.find('"') + 1 : -1].replace('""', "")
     return codecs.escape_decode(escaped.encode())[0].decode(errors="replace")

@@ -9,7 +9,7 @@ from opdeps.model import facts, predicates
 
 def named(declarations: Declarations, names: list[Node]) -> dict[str, list[Cursor]]:
     """The cursors that name each tag. Every case of a macro names the same constant."""
-    found: dict[str, list[Cursor]] = {}
+    cursors_by_tag: dict[str, list[Cursor]] = {}
     constants: dict[int, str | None] = {}
     for node in names:
         text = syntax.string_value(node.cursor) if node.kind == K.STRING else None
@@ -20,5 +20,5 @@ def named(declarations: Declarations, names: list[Node]) -> dict[str, list[Curso
         if text is None:
             file, line = facts.split_place(declarations.locate(node.cursor)[0])
             text = f"{predicates.UNKNOWN_TAG}{declarations.files[file]}:{line}"
-        found.setdefault(text, []).append(node.cursor)
-    return found
+        cursors_by_tag.setdefault(text, []).append(node.cursor)
+    return cursors_by_tag
