@@ -32,12 +32,16 @@ from opdeps.model.opname import OpName
 from opdeps.model.torch_api import Role
 
 _NO_KEY = ("CatchAll", "Undefined")
-_SOMETHING = String("", whole=False)
+_UNKNOWN_STRING = String("", whole=False)
 _Kernel = tuple[str | None, Function | Marker]
 
 
 class ApiCall:
-    """One evaluation of one call. `enter` runs a library block with its library."""
+    """One evaluation of one call to PyTorch's registration or look-up API.
+
+    What it finds is added to `found`. `enter` runs the function of a TORCH_LIBRARY block with its
+    library.
+    """
 
     def __init__(
         self,
@@ -47,7 +51,7 @@ class ApiCall:
         found: Findings,
         enter: Callable[[Function, Library], None],
     ) -> None:
-        self._terms, self._memory, self._found, self._enter = terms, terms.memory, found, enter
+        self._terms, self._memory, self._findings, self._enter = terms, terms.memory, found, enter
         self._call, self._frame = call, frame
         self._path = (*frame.path, (frame.symbol, call.place))
         self._result = frame.cell(call.result)
@@ -74,14 +78,14 @@ class ApiCall:
         return leaves if leaves or deferred or not self._terms.is_final() else [UNKNOWN]
 
     def _strings(self, value: Value) -> list[String]:
-        found: list[String] = []
+        strings: list[String] = []
         for leaf in self._read(value):
             if isinstance(leaf, OperatorName):
                 name, overload = ([leaf.cell.field(f)] for f in torch_api.OPERATOR_NAME_FIELDS)
-                found += self._with_overloads(list(name), list(overload))
+                strings += self._with_overloads(list(name), list(overload))
             elif not isinstance(leaf, KeyedKernel):
-                found.append(leaf if isinstance(leaf, String) else _SOMETHING)
-        return found
+                strings.append(leaf if isinstance(leaf, String) else _UNKNOWN_STRING)
+        return strings
 
     def _with_overloads(self, names: Value, overloads: Value) -> list[String]:
         return [
@@ -95,10 +99,10 @@ class ApiCall:
     def _names(self) -> list[String]:
         if len(self._texts) == 2:
             return self._with_overloads(*self._texts)
-        return self._strings(self._texts[0]) if self._texts else [_SOMETHING]
+        return self._strings(self._texts[0]) if self._texts else [_UNKNOWN_STRING]
 
     def _keys(self, texts: list[Value] | None = None) -> list[str | None]:
-        """None is "any backend", which is also the safe reading of a key that is unknown."""
+        """The call's dispatch keys. None is "any backend", the safe reading of an unknown key."""
         given = [term for term in self._call.keys if term != ir.nothing()]
         values = [self._terms.value(term, self._frame) for term in given] + (texts or [])
         values = [value for value in values if value != [Marker.NULL]]
@@ -115,13 +119,13 @@ class ApiCall:
         )
 
     def _kernels(self, value: Value, key: str | None = None) -> list[_Kernel]:
-        found: list[_Kernel] = []
+        kernels: list[_Kernel] = []
         for leaf in self._read(value):
             if isinstance(leaf, KeyedKernel):
-                found += self._kernels([leaf.code], leaf.key or key)
+                kernels += self._kernels([leaf.code], leaf.key or key)
             else:
-                found.append((key, leaf if isinstance(leaf, Function | Marker) else UNKNOWN))
-        return found
+                kernels.append((key, leaf if isinstance(leaf, Function | Marker) else UNKNOWN))
+        return kernels
 
     def _given_kernels(self) -> list[_Kernel]:
         return [
@@ -132,13 +136,13 @@ class ApiCall:
         names = self._names()
         operators = [name for name in map(_operator, names) if name]
         for operator in operators:
-            self._found.lookups.append((operator, self._path))
+            self._findings.lookups.append((operator, self._path))
             self._memory.add(self._result, [Handle(operator, self._call.place)])
         # A variable may pass through values that are no names, such as the empty string.
         unknown = [name for name in names if not name.whole]
         for name in unknown if unknown or operators or self._awaits_caller else names:
-            message = f"the name of the operator looked up here {_mystery(name)}"
-            self._found.unresolved.append(Unresolved("dynamic-name", message, self._path))
+            message = f"the name of the operator looked up here {_why_unresolved(name)}"
+            self._findings.unresolved.append(Unresolved("dynamic-name", message, self._path))
 
     def _look_up_overloads(self) -> None:
         for name in self._names():
@@ -146,7 +150,7 @@ class ApiCall:
                 f"every overload of {name.text}" if name.whole else "operators by a run-time name"
             )
             message = f"this looks up {which}"
-            self._found.unresolved.append(Unresolved("dynamic-name", message, self._path))
+            self._findings.unresolved.append(Unresolved("dynamic-name", message, self._path))
 
     def _operator_name(self) -> None:
         if len(self._texts) == 1:
@@ -233,7 +237,7 @@ class ApiCall:
                     shown = bare.removeprefix("any::")
                     problem = f"{shown!r} is registered here in a library of unknown namespace"
                 elif not operator:
-                    problem = f"the name of the operator registered here {_mystery(name)}"
+                    problem = f"the name of the operator registered here {_why_unresolved(name)}"
                 certain = len(operators) == len(libraries) == 1
                 self._add(findings.OPERATOR, operator, library, kernels, problem, name, certain)
 
@@ -244,7 +248,7 @@ class ApiCall:
         library: Library,
         kernels: list[_Kernel],
         problem: str | None = None,
-        schema: String = _SOMETHING,
+        schema: String = _UNKNOWN_STRING,
         certain: bool = False,
     ) -> None:
         for key, kernel in kernels or [(None, Marker.NO_KERNEL)]:
@@ -257,7 +261,7 @@ class ApiCall:
             function = kernel if isinstance(kernel, Function) else None
             carried, leaves = self._memory.callables([kernel])
             self._terms.known(leaves)
-            self._found.registrations.append(
+            self._findings.registrations.append(
                 Registration(
                     kind,
                     name,
@@ -296,7 +300,10 @@ class ApiCall:
                     self._memory.add(self._result, [UNKNOWN])
 
     def _class_method(self) -> None:
-        """The methods of a class whose name is unknown are always kept, which is safe."""
+        """Register a custom class's method.
+
+        The methods of a class whose name is unknown are always kept, which is safe.
+        """
         for owner in self._read(self._receiver):
             name = owner.name if isinstance(owner, CustomClass) else None
             self._add(findings.CLASS, name, Library(None, None), self._given_kernels())
@@ -304,6 +311,7 @@ class ApiCall:
 
 
 def _operator(name: String, namespace: str | None = None) -> str | None:
+    """The operator that a name or a schema gives, or None if it is incomplete or malformed."""
     try:
         complete = name.whole or "(" in name.text
         return str(OpName.from_schema(name.text, namespace)) if complete else None
@@ -311,7 +319,7 @@ def _operator(name: String, namespace: str | None = None) -> str | None:
         return None
 
 
-def _mystery(name: String) -> str:
+def _why_unresolved(name: String) -> str:
     if name.whole:
         return f"is {name.text!r}, which is no operator's name"
     return "is only known at run time" + (f" (it starts with {name.text!r})" if name.text else "")

@@ -21,9 +21,10 @@ _VIRTUAL, _ADDRESS, _VIRTUAL_ADDRESS = map(int, (Use.VIRTUAL, Use.ADDRESS, Use.V
 
 
 class Link(NamedTuple):
-    """For the address of a function, `handover` says who took it. See Function.handover.
+    """An edge of the call graph, to `target` by way of the places in `path`.
 
-    `needs` is a mask of the conditions without which it does not run.
+    If it takes a function's address, `handover` says who took it. See Function.handover. `needs` is
+    a mask of the conditions without which it does not run.
     """
 
     target: Vertex
@@ -34,25 +35,30 @@ class Link(NamedTuple):
 
 
 class Tag(NamedTuple):
-    """An AT_DISPATCH macro."""
+    """A leaf that stands for an AT_DISPATCH macro, by its tag."""
 
     name: str
 
 
 class Making(NamedTuple):
-    """Code that turns a condition on."""
+    """A leaf that stands for code that turns a condition on."""
 
     condition: str
 
 
 class Slot(NamedTuple):
-    """A virtual call. If `blind`, the caller's arguments were not followed into the overrides."""
+    """A vertex that stands for a virtual call, and links to every override.
+
+    If `blind`, the caller's arguments were not followed into the overrides.
+    """
 
     method: int
     blind: bool
 
 
 class CallGraph:
+    """The call graph of the whole program. A vertex's links are found when first asked for."""
+
     def __init__(self, evaluation: Evaluation, policy: LinkPolicy) -> None:
         self.program = evaluation.program
         self.evaluation = evaluation
@@ -114,7 +120,7 @@ class CallGraph:
             for held in self.evaluation.contents.get(vertex, ()):
                 yield from self._held(symbol, held)
             if not symbol.flags & (Flag.DEFINED | Flag.SYSTEM):
-                yield from self._out_of_sight(symbol)
+                yield from self._undefined_symbol_links(symbol)
 
     def reference_links(self, key: int, reference: tuple[int, int, int]) -> Iterator[Link]:
         target, use, place = reference
@@ -160,13 +166,13 @@ class CallGraph:
             yield from (link._replace(needs=mask) if mask else link for mask in sorted(needs))
 
     def _unguarded_findings(self, task: Task) -> Iterator[Link]:
-        found = task.found
-        yield from (Link(operator, path) for operator, path in found.lookups)
-        for site in found.unresolved:
+        findings = task.found
+        yield from (Link(operator, path) for operator, path in findings.lookups)
+        for site in findings.unresolved:
             yield from self.unresolved(site)
-        for function, path in found.runs:
+        for function, path in findings.runs:
             yield from (Link(entry, path) for entry in self.entries(function))
-        for closure, path in found.escapes:
+        for closure, path in findings.escapes:
             for instance in self.evaluation.instances_of(closure):
                 yield Link(instance, path, Use.ADDRESS, closure.handover)
 
@@ -177,7 +183,8 @@ class CallGraph:
             for entry in self.entries(held):
                 yield Link(entry, ((holder.key, holder.place),), Use.ADDRESS, held.handover)
 
-    def _out_of_sight(self, symbol: Symbol) -> list[Link]:
+    def _undefined_symbol_links(self, symbol: Symbol) -> list[Link]:
+        """The links of a symbol that no analysed unit defines."""
         if symbol.flags & Flag.DATA and not symbol.flags & Flag.HOLDS_CODE:
             return []
         is_shim = symbol.name.startswith(torch_api.SHIM_PREFIX)

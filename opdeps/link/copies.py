@@ -16,14 +16,21 @@ _NUMBERS = frozenset({"number", "variable", "parameters", "result", "site", "loo
 
 
 class Copies:
-    """`symbols` may still grow. It must have every symbol of the units that are compared."""
+    """Compares definitions of one symbol that come from different units.
+
+    `symbols` may still grow. It must have every symbol of the units that are compared.
+    """
 
     def __init__(self, symbols: Mapping[int, Symbol]) -> None:
         self._symbols = symbols
         self._initializers: dict[int, Symbol] = {}
 
     def note_initializer(self, symbol: Symbol) -> None:
-        """A constant does not refer to its initialiser, but is only the same if that is."""
+        """Remember which global this initialises.
+
+        A constant does not refer to its initialiser, but two are the same only if their
+        initialisers are.
+        """
         match symbol.body:
             case ir.Body(statements=[*_, ir.Store(target=ir.Global(symbol=variable))]):
                 self._initializers[variable] = symbol
@@ -37,13 +44,13 @@ class Copies:
             for keys in zip(left_keys, right_keys, strict=True):
                 if keys[0] != keys[1] and keys not in seen:
                     seen.add(keys)
-                    if (behind := self._behind(*keys)) is None:
+                    if (more_pairs := self._pairs_to_compare(*keys)) is None:
                         return False
-                    pairs += behind
+                    pairs += more_pairs
         return True
 
-    def _behind(self, first: int, second: int) -> list[tuple[Symbol, Symbol]] | None:
-        """What must be the same for two keys to mean the same. None if they cannot."""
+    def _pairs_to_compare(self, first: int, second: int) -> list[tuple[Symbol, Symbol]] | None:
+        """The pairs of symbols that must match for two keys to mean the same. None if none can."""
         pairs = []
         for table in (self._symbols, self._initializers):
             left, right = table.get(first), table.get(second)
@@ -55,12 +62,12 @@ class Copies:
 
 
 def _is_closed(symbol: Symbol) -> bool:
-    """Whether no store, override or definition elsewhere has a say in what it leads to."""
+    """Whether its definition alone decides what it leads to: it is not mutable or virtual."""
     return symbol.flags & (Flag.DEFINED | Flag.MUTABLE | Flag.VIRTUAL) == Flag.DEFINED
 
 
 def _describe(symbol: Symbol) -> tuple[list[object], list[int]]:
-    """All about a definition but the keys in it, and those keys."""
+    """Split a definition into its shape, which is alike in every unit, and the keys in it."""
     shape: list[object] = [symbol.name, symbol.place, [ref[1:] for ref in symbol.refs]]
     shape.append(list((symbol.guards or {}).values()))
     keys = [ref[0] for ref in symbol.refs]

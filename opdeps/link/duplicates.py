@@ -12,15 +12,15 @@ _Places = tuple[int, ...]  # From the registration outwards, through its helpers
 
 def find(registrations: list[Registration], program: Program) -> Iterator[Problem]:
     sites: dict[tuple[str, str | None], set[_Places]] = defaultdict(set)
-    for each in registrations:
-        if each.name and each.certain:
-            places = tuple(place for _, place in reversed(each.path))
-            if each.defines:
-                sites[each.name, None].add(places)
-            if each.kernel:
-                sites[each.name, each.key or "every backend"].add(places)
-    for (name, key), found in sites.items():
-        first, *others = sorted(_distinct(found), key=lambda p: list(map(program.locate, p)))
+    for registration in registrations:
+        if registration.name and registration.certain:
+            places = tuple(place for _, place in reversed(registration.path))
+            if registration.defines:
+                sites[registration.name, None].add(places)
+            if registration.kernel:
+                sites[registration.name, registration.key or "every backend"].add(places)
+    for (name, key), all_places in sites.items():
+        first, *others = sorted(_distinct(all_places), key=lambda p: list(map(program.locate, p)))
         for other in others:
             earlier, later = next(
                 pair for pair in zip(first, other, strict=False) if len({*pair}) > 1
@@ -37,6 +37,6 @@ def find(registrations: list[Registration], program: Program) -> Iterator[Proble
             yield Problem(*program.locate(later), kind, message, blocking=False)
 
 
-def _distinct(found: set[_Places]) -> list[_Places]:
-    """A helper's own registrations are seen again from each of its callers."""
-    return [a for a in found if not any(b != a and a[: len(b)] == b for b in found)]
+def _distinct(sites: set[_Places]) -> list[_Places]:
+    """Drop the repeats of a helper's own registrations, which each of its callers sees again."""
+    return [a for a in sites if not any(b != a and a[: len(b)] == b for b in sites)]

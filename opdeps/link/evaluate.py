@@ -44,7 +44,11 @@ _MAX_RUNS = 500
 
 @dataclass(eq=False)
 class Task:
-    """A function evaluated alone or, with `is_instance`, with unknown arguments."""
+    """One function to evaluate, and what its latest run found.
+
+    It is evaluated alone, with a Parameter for each argument, or with unknown arguments if
+    `is_instance`.
+    """
 
     function: Function
     is_instance: bool
@@ -54,6 +58,11 @@ class Task:
 
 
 class Evaluation:
+    """Evaluates all functions until no value changes, and holds the results.
+
+    `alone` and `instances` have the tasks, whose findings are the registrations and look-ups.
+    """
+
     def __init__(self, program: Program) -> None:
         self.program = program
         self.alone: dict[int, Task] = {}
@@ -67,7 +76,7 @@ class Evaluation:
         self._closures: dict[int, list[Task]] = defaultdict(list)
         self._own_fields: dict[str, Cell] = defaultdict(Cell)
         self._called_by_pointer: set[int] = set()
-        self._found = Findings()
+        self._findings = Findings()
         self._calls = 0
         for key, bodies in program.bodies.items():
             if any(body.effects for body in bodies):
@@ -114,10 +123,11 @@ class Evaluation:
         if task.runs > _MAX_RUNS:
             path = ((function.symbol, self.program.symbols[function.symbol].place),)
             site = Unresolved("dynamic-name", "the values in this function never settle", path)
-            task.found.unresolved += [] if site in task.found.unresolved else [site]
+            if site not in task.found.unresolved:
+                task.found.unresolved.append(site)
             return
         self._memory.reader, self._calls = task, 0
-        self._found = task.found = Findings()
+        self._findings = task.found = Findings()
         given: Value = [UNKNOWN if task.is_instance else Parameter(function.symbol)]
         this: Value = [function.receiver] if function.receiver else given
         if task.is_instance and self.program.flags(function.symbol) & Flag.CONSTRUCTOR:
@@ -126,7 +136,7 @@ class Evaluation:
             self._memory.add(task.frame.cell(CAPTURES), given)
             function = Function(function.symbol, frame=task.frame)
         self._execute(function, task.frame, None, this, [], given)
-        for registration in self._found.registrations:
+        for registration in self._findings.registrations:
             for code in (registration.kernel, *registration.carried):
                 if isinstance(code, Function):
                     self._instantiate(code)
@@ -161,17 +171,19 @@ class Evaluation:
         holders: dict[int, Value] = {key: [cell] for key, cell in self._terms.globals.items()}
         for name, cell in self._terms.stray_fields.items():
             holders[facts.field_key(name)] = [cell]
-        self.contents = {key: self._callables(value, ask=True) for key, value in holders.items()}
+        self.contents = {
+            key: self._callables(value, ask_callers=True) for key, value in holders.items()
+        }
         for name, cell in self._own_fields.items():
             held = self.contents.setdefault(facts.field_key(name), [])
-            held += self._callables([cell], ask=False)
+            held += self._callables([cell], ask_callers=False)
 
-    def _callables(self, value: Value, *, ask: bool) -> list[Function | Handle]:
-        """With `ask`, parameters found on the way are asked of the callers."""
-        found, leaves = self._memory.callables(value)
-        if ask:
+    def _callables(self, value: Value, *, ask_callers: bool) -> list[Function | Handle]:
+        """The callables in a value. With `ask_callers`, a Parameter in it opens its function."""
+        callables, leaves = self._memory.callables(value)
+        if ask_callers:
             self._terms.known(leaves)
-        return found
+        return callables
 
     def _execute(
         self,
@@ -209,7 +221,7 @@ class Evaluation:
                     self._call(statement, frame)
                 case ir.ApiCall():
                     enter = partial(self._enter_library_block, statement, frame)
-                    ApiCall(terms, statement, frame, self._found, enter).run()
+                    ApiCall(terms, statement, frame, self._findings, enter).run()
                 case ir.Store(target, value, through):
                     stored = terms.value(value, frame)
                     for cell in terms.targets(target, frame, through=through):
@@ -224,12 +236,18 @@ class Evaluation:
                     for leaf in terms.leaves(terms.value(closure, frame)):
                         if isinstance(leaf, Function):
                             self._instantiate(leaf)
-                            self._found.escapes.append((leaf, (*frame.path, (frame.symbol, place))))
+                            self._findings.escapes.append(
+                                (leaf, (*frame.path, (frame.symbol, place)))
+                            )
                 case ir.Loop():
                     self._loop(statement, frame)
 
     def _note_own_field(self, target: ir.Term, stored: Value, frame: Frame) -> None:
-        """What a method stores in its object unasked may be in any object of the class."""
+        """Note a store to `this->field` in a method that is evaluated alone.
+
+        The value does not depend on any caller, so it may be in that field of any object of the
+        class.
+        """
         task = self._memory.reader
         if isinstance(task, Task) and not task.is_instance and not frame.path:
             if isinstance(target, ir.Field) and target.base == ir.Var(ir.THIS):
@@ -280,7 +298,7 @@ class Evaluation:
                 if too_far or any(function.symbol == caller for caller, _ in path):
                     opaque = True
                     self._instantiate(function)
-                    self._found.runs.append((function, path))
+                    self._findings.runs.append((function, path))
                     continue
                 this: Value = [function.receiver] if function.receiver else receiver or [UNKNOWN]
                 arguments = [terms.value(argument, frame) for argument in call.args]
@@ -293,10 +311,10 @@ class Evaluation:
                 for cell in terms.targets(call.args[position], frame, through=True):
                     self._memory.add(cell, [UNKNOWN])
             passed = [atom for argument in call.args for atom in terms.value(argument, frame)]
-            for leaf in self._callables(passed, ask=False):
+            for leaf in self._callables(passed, ask_callers=False):
                 if isinstance(leaf, Function):
                     self._instantiate(leaf)
-                    self._found.runs.append((leaf, path))
+                    self._findings.runs.append((leaf, path))
 
     def _callees(self, call: ir.Call, receiver: Value, frame: Frame) -> tuple[list[Function], bool]:
         """The functions that a call may run, and whether there may be others."""

@@ -9,7 +9,7 @@ OPERATOR, CLASS, FALLBACK = "operator", "class", "fallback"
 
 @dataclass(frozen=True)
 class Unresolved:
-    """`path` ends at the site."""
+    """A site where a name or a callee could not be worked out. `path` ends at the site."""
 
     kind: str
     message: str
@@ -18,7 +18,10 @@ class Unresolved:
 
 @dataclass(frozen=True)
 class Registration:
-    """`name` is None when it is not known, and `unresolved` then says why."""
+    """One registration of an operator, a custom class or a fallback, as `kind` says.
+
+    `name` is None when it is not known, and `unresolved` then says why. `key` is the dispatch key.
+    """
 
     kind: str
     name: str | None
@@ -35,7 +38,10 @@ class Registration:
 
 @dataclass
 class Findings:
-    """`runs` lists functions that are called, and `escapes` closures that may be."""
+    """All that one evaluation of a function found, each with the path to its site.
+
+    `runs` lists functions that are called, and `escapes` closures that may be.
+    """
 
     lookups: list[tuple[str, Path]] = field(default_factory=list)
     unresolved: list[Unresolved] = field(default_factory=list)

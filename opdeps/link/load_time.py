@@ -23,6 +23,8 @@ class AtLoad(NamedTuple):
 
 
 class LoadTime:
+    """The view of the call graph from the static initialisers, with AtLoad as its vertices."""
+
     def __init__(self, calls: CallGraph, registrations: list[Registration]) -> None:
         self._calls = calls
         self._program = program = calls.program
@@ -56,15 +58,18 @@ class LoadTime:
             yield link._replace(target=AtLoad(link.target, at_load.indirect or bool(link.handover)))
 
     def _callers_of_pointers(self) -> set[int]:
+        """The functions that call through a pointer, and all their direct and indirect callers."""
         blocks, calls = self._calls.evaluation.library_blocks, (Use.CALL, Use.VIRTUAL)
         queue = [k for k, s in self._program.symbols.items() if s.flags & Flag.CALLS_POINTER]
-        found = set(queue)
+        callers = set(queue)
         for key in queue:
             users = self._program.referrers(key)
-            new = {user for user, to, use in users if use in calls or (user, to) in blocks} - found
-            found |= new
+            new = {
+                user for user, to, use in users if use in calls or (user, to) in blocks
+            } - callers
+            callers |= new
             queue += new
-        return found
+        return callers
 
     def _guess_stores(self, initializer: int) -> None:
         """Charge the globals that an initialiser touches with the addresses that we lost in it.
@@ -80,11 +85,13 @@ class LoadTime:
                     continue
                 handover = (0 if flags & Flag.LAMBDA else key, target)
                 if use == Use.CALL or handover in blocks:
-                    queue += [] if target in queue else [target]
+                    if target not in queue:
+                        queue.append(target)
                 elif use == Use.READ and flags & Flag.MUTABLE and _is_own_global(flags):
                     touched.append(target)
                 elif use == Use.ADDRESS and handover not in self._registered:
-                    lost += [] if handover in self._stored else [(handover, place)]
+                    if handover not in self._stored:
+                        lost.append((handover, place))
         for holder in touched:
             self._calls.links(holder).extend(
                 Link(entry, ((holder, place),), Use.ADDRESS, handover)

@@ -15,7 +15,10 @@ _VIRTUAL_USES = frozenset({Use.VIRTUAL, Use.VIRTUAL_ADDRESS})
 
 
 class Program:
-    """`is_root` names functions to keep even though nothing refers to them."""
+    """The linked program: one symbol for each key, with its bodies, users and overrides.
+
+    `is_root` names functions to keep even though nothing refers to them.
+    """
 
     def __init__(self, units: Iterable[UnitFacts], is_root: Callable[[Symbol], bool]) -> None:
         self.symbols: dict[int, Symbol] = {}
@@ -43,7 +46,7 @@ class Program:
         self._cycles = self._idle_cycles()
 
     def _add(self, symbols: list[Symbol]) -> None:
-        again = []
+        redefined = []
         for symbol in symbols:
             if symbol.flags & Flag.LOAD_TIME:
                 self._copies.note_initializer(symbol)
@@ -53,8 +56,8 @@ class Program:
                 if symbol.body:
                     self.bodies[symbol.key].append(symbol.body)
             elif symbol.flags & Flag.DEFINED:
-                again.append((known, symbol))
-        for known, symbol in again:
+                redefined.append((known, symbol))
+        for known, symbol in redefined:
             self._merge(known, symbol)
 
     def _merge(self, known: Symbol, other: Symbol) -> None:
@@ -75,7 +78,10 @@ class Program:
             self.bodies[known.key].append(other.body)
 
     def _merge_library_code(self, known: Symbol, other: Symbol) -> None:
-        """There is too much of this to compare in depth, and no project's macros are in it."""
+        """Join two definitions of a library's inline function, comparing only their references.
+
+        There is too much of this code to compare in depth, and no project's macros are in it.
+        """
         _merge_guards(known, other)
         if known.refs == other.refs and known.place == other.place:
             return
@@ -88,6 +94,7 @@ class Program:
             self.bodies[known.key].append(other.body)
 
     def _outline(self, ref: tuple[int, int, int]) -> tuple[object, ...]:
+        """Identify a reference in a way that is the same for each unit's copy of its target."""
         target = self.symbols.get(ref[0])
         is_copy = target and target.flags & Flag.SHARED and not target.flags & Flag.DATA
         if target and (is_copy or target.flags & (Flag.INTERNAL | Flag.DATA)):
@@ -95,7 +102,7 @@ class Program:
         return ref
 
     def _drop_unused(self, is_root: Callable[[Symbol], bool]) -> None:
-        found = [
+        queue = [
             symbol
             for symbol in self.symbols.values()
             if not symbol.flags & (Flag.SHARED | Flag.INTERNAL)
@@ -103,12 +110,12 @@ class Program:
             or symbol.overrides
             or is_root(symbol)
         ]
-        used = {symbol.key for symbol in found}
-        for symbol in found:
+        used = {symbol.key for symbol in queue}
+        for symbol in queue:
             for target, _, _ in symbol.refs:
                 if target not in used and target in self.symbols:
                     used.add(target)
-                    found.append(self.symbols[target])
+                    queue.append(self.symbols[target])
         self.symbols = {key: symbol for key, symbol in self.symbols.items() if key in used}
 
     def _idle_cycles(self) -> dict[int, int]:
@@ -128,11 +135,14 @@ class Program:
         return {key: number for number, group in enumerate(groups) for key in group}
 
     def is_idle_recursion(self, caller: int, callee: int) -> bool:
-        """Following every path through such a group, a pickler say, would take for ever."""
+        """Whether both are in one group of recursive functions that never register or look up.
+
+        Following every path through such a group, a pickler say, would take for ever.
+        """
         return callee in self._cycles and self._cycles[callee] == self._cycles.get(caller)
 
     def flags(self, key: int) -> int:
-        """A symbol that extraction dropped is defined, and leads nowhere."""
+        """A symbol's flags. One that extraction dropped counts as defined, and leads nowhere."""
         symbol = self.symbols.get(key)
         return symbol.flags if symbol else Flag.DEFINED
 
@@ -157,12 +167,13 @@ class Program:
 
 
 def _merge_guards(known: Symbol, other: Symbol) -> None:
+    """Drop a symbol's guards unless its other definition has the same ones."""
     if known.guards and _guard_places(known) != _guard_places(other):
         known.guards = None
 
 
 def _guard_places(symbol: Symbol) -> list[tuple[int, int]]:
-    """Without the targets, whose keys may be a unit's own."""
+    """The masks and places of a symbol's guards, without the targets, whose keys may differ."""
     return sorted(way for ways in (symbol.guards or {}).values() for way in ways)
 
 

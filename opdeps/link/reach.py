@@ -14,9 +14,10 @@ _LEAVES = frozenset({str, Problem, Tag, Making})
 
 
 class _Layer(NamedTuple):
-    """What is first reached under one mask of conditions.
+    """The vertices that are first reached under one mask of conditions.
 
-    A vertex has the one before it or, if that was by a guarded link or an entry, has an arrival.
+    `previous` maps each to the vertex before it. That is -1 for an entry or the target of a guarded
+    link, and `arrivals` then says where it was reached from.
     """
 
     previous: dict[int, int]
@@ -27,7 +28,10 @@ _Arrival = tuple[_Layer | None, int, Path]  # From where, and by which path.
 
 
 class Reach:
-    """Numbers the vertices and drops those that lead to no leaf, since many searches follow."""
+    """Searches the call graph from entry points to leaves.
+
+    Many searches follow, so it first numbers the vertices and drops those that lead to no leaf.
+    """
 
     def __init__(self, entries: Iterable[Link], links: Callable[[Vertex], Iterable[Link]]) -> None:
         self._numbers: dict[Hashable, int] = {}
@@ -73,38 +77,40 @@ class Reach:
         return {leaf: p[min(p)] for leaf, p in ways.items() if isinstance(leaf, str | Problem)}
 
     def ways(self, entries: list[Link]) -> dict[Leaf, dict[int, Path]]:
-        """For each leaf, the least masks of conditions that lead to it, each with a short path."""
+        """For each leaf, the minimal condition masks that lead to it, each with a short path."""
         waiting: dict[int, dict[int, _Arrival]] = defaultdict(dict)
         for entry in entries:
             waiting[entry.needs].setdefault(self._number(entry.target), (None, -1, entry.path))
         layers: dict[int, _Layer] = {}
-        found: dict[Leaf, dict[int, Path]] = defaultdict(dict)
+        paths_by_leaf: dict[Leaf, dict[int, Path]] = defaultdict(dict)
         while waiting:
-            mask = min(waiting)  # So each comes after all of its subsets.
-            known = set[int]().union(*(v.previous for m, v in layers.items() if m & mask == m))
+            mask = min(waiting)  # So that each mask is searched after all its subsets.
+            reached = set[int]().union(*(v.previous for m, v in layers.items() if m & mask == m))
             layer = layers[mask] = _Layer({}, {})
             arrivals = waiting[mask]
-            while starts := {n: way for n, way in arrivals.items() if n not in known}:
+            while starts := {n: way for n, way in arrivals.items() if n not in reached}:
                 arrivals.clear()
-                for source in self._spread(starts, layer, known):
+                for source in self._spread(starts, layer, reached):
                     for target, needs, path in self._guarded.get(source, ()):
-                        if target not in known:
+                        if target not in reached:
                             waiting[mask | needs].setdefault(target, (layer, source, path))
                     if leaf := self._leaves.get(source):
-                        found[leaf][mask] = () if type(leaf) is Tag else self._path(source, layer)
+                        paths_by_leaf[leaf][mask] = (
+                            () if type(leaf) is Tag else self._path(source, layer)
+                        )
             del waiting[mask]
-        return found
+        return paths_by_leaf
 
-    def _spread(self, starts: dict[int, _Arrival], layer: _Layer, known: set[int]) -> list[int]:
+    def _spread(self, starts: dict[int, _Arrival], layer: _Layer, reached: set[int]) -> list[int]:
         """Add all that the starts lead to, by links that have no guard."""
         previous, queue, following = layer.previous, list(starts), self._next
         layer.arrivals.update(starts)
         previous.update(dict.fromkeys(starts, -1))
-        known.update(starts)
+        reached.update(starts)
         for source in queue:
             for target in following[source]:
-                if target not in known:
-                    known.add(target)
+                if target not in reached:
+                    reached.add(target)
                     previous[target] = source
                     queue.append(target)
         return queue

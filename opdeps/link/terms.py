@@ -28,6 +28,8 @@ CAPTURES = "captures"
 
 
 class Terms:
+    """Gives IR terms their values. It owns the memory, with the cells of globals and fields."""
+
     def __init__(self, program: Program) -> None:
         self.program = program
         self.memory = Memory()
@@ -42,7 +44,10 @@ class Terms:
     # A cell can be empty because its initialiser has not been evaluated yet. What we assume about
     # a cell that stays empty must not be stored before then, since cells never shrink.
     def is_final(self) -> bool:
-        """Whether all that can be known without such assumptions is. If not, ask again later."""
+        """Whether evaluation has settled once, so that an empty cell may be taken to stay empty.
+
+        If not, the running task is run again when it has.
+        """
         return bool(self.memory.watch(self._final).atoms)
 
     def make_final(self) -> None:
@@ -53,7 +58,10 @@ class Terms:
         return bool(self.memory.watch(self._openness[function]).atoms)
 
     def known(self, leaves: list[Leaf]) -> tuple[list[Leaf], bool]:
-        """Split off parameters, whose callers will supply them. Also say if there were any."""
+        """The leaves that are not Parameters, and whether any were.
+
+        The function of each Parameter becomes open, so that its callers supply the value.
+        """
         rest: list[Leaf] = []
         for leaf in leaves:
             if isinstance(leaf, Parameter):
@@ -124,29 +132,29 @@ class Terms:
         leaves = self.leaves(value)
         if any(isinstance(leaf, Function) for leaf in leaves):
             return value
-        found: Value = [leaf for leaf in leaves if isinstance(leaf, Parameter)]
+        callables: Value = [leaf for leaf in leaves if isinstance(leaf, Parameter)]
         for symbol in term.symbols:
             if self.program.flags(symbol) & Flag.LAMBDA:
-                found += [Function(symbol)] if leaves or self.is_final() else []
+                callables += [Function(symbol)] if leaves or self.is_final() else []
             else:
                 receiver = self.memory.add(frame.cell(("receiver", id(term))), value)
-                found.append(Function(symbol, frame.symbol, receiver=receiver))
-        return found
+                callables.append(Function(symbol, frame.symbol, receiver=receiver))
+        return callables
 
     def _field(self, term: ir.Field, frame: Frame) -> Value:
         cells, leaves = self.memory.spread(self.value(term.base, frame))
-        found: Value = [cell.field(term.name) for cell in cells]
-        found += [x if isinstance(x, Parameter) or x is Marker.NULL else UNKNOWN for x in leaves]
+        value: Value = [cell.field(term.name) for cell in cells]
+        value += [x if isinstance(x, Parameter) or x is Marker.NULL else UNKNOWN for x in leaves]
         stray = self.memory.watch(self.stray_fields[term.name])
-        return [*found, stray] if stray.atoms or stray.items else found
+        return [*value, stray] if stray.atoms or stray.items else value
 
     def _item(self, term: ir.Item, frame: Frame, base: Value) -> Value:
         cells, leaves = self.memory.spread(base, items=False)
         containers = [cell for cell in cells if cell.items]
         if not containers:
             return base if self.is_final() else list(leaves)
-        found: Value = list(leaves)
-        found += [
+        value: Value = list(leaves)
+        value += [
             cell
             for cell in cells
             if not cell.items and not any(isinstance(atom, Cell) for atom in cell.atoms)
@@ -156,12 +164,12 @@ class Terms:
         for cell in containers:
             if turn and turn[0] in containers:  # An appended item is in every alias.
                 if cell is turn[0] or (key in cell.items and not isinstance(key, int)):
-                    found.append(cell.items[key])
+                    value.append(cell.items[key])
             elif isinstance(key, int):  # An item that was appended may be at any index.
-                found += [c for k, c in cell.items.items() if k == key or not isinstance(k, int)]
+                value += [c for k, c in cell.items.items() if k == key or not isinstance(k, int)]
             else:
-                found += cell.items.values()
-        return found
+                value += cell.items.values()
+        return value
 
     def _concat(self, parts: list[Value]) -> Value:
         strings = [String("")]
@@ -212,6 +220,7 @@ class Terms:
 
 
 def _turn(frame: Frame | None, loop: int | None) -> tuple[Cell, Hashable] | None:
+    """The container and the item's key for the current iteration of a loop, if inside it."""
     while frame and loop is not None:
         if frame.turn and frame.turn[0] == loop:
             return frame.turn[1:]

@@ -15,6 +15,8 @@ _MAX_NESTING = 6
 
 
 class Marker(enum.Enum):
+    """A value that has no content: unknown, a null pointer, or the absence of a kernel."""
+
     UNKNOWN = enum.auto()
     NULL = enum.auto()
     NO_KERNEL = enum.auto()  # A fallthrough.
@@ -25,7 +27,11 @@ UNKNOWN = Marker.UNKNOWN
 
 @dataclass(frozen=True, slots=True)
 class String:
-    """`whole` is false if more follows at run time. `joins` bounds growth in a loop."""
+    """A string, or the known start of one.
+
+    `whole` is false if more follows at run time. `joins` counts the concatenations that made it, to
+    bound its growth in a loop.
+    """
 
     text: str
     whole: bool = True
@@ -34,12 +40,18 @@ class String:
 
 @dataclass(frozen=True, slots=True)
 class DispatchKey:
+    """A dispatch key or a device type, by the name of its enumerator."""
+
     name: str
 
 
 @dataclass(frozen=True, slots=True)
 class Function:
-    """`origin` took its address. A closure has a `frame`; `receiver` is its or a functor's own."""
+    """A callable: a function pointer, a closure or a functor.
+
+    `origin` is the key of the symbol that took its address. A closure has the `frame` that it was
+    made in. `receiver` holds a closure's captures, or a functor's object.
+    """
 
     symbol: int
     origin: int = 0
@@ -54,43 +66,55 @@ class Function:
 
 @dataclass(frozen=True, slots=True)
 class Handle:
+    """A c10::OperatorHandle, with the place where its operator was looked up."""
+
     operator: str
     place: int
 
 
 @dataclass(frozen=True, slots=True)
 class Library:
+    """A torch::Library. `namespace` is None if unknown, and `key` if it is for any backend."""
+
     namespace: str | None
     key: str | None
 
 
 @dataclass(frozen=True, slots=True)
 class CustomClass:
+    """A torch::class_, by its qualified name."""
+
     name: str
 
 
 @dataclass(frozen=True, slots=True)
 class OperatorName:
-    """The name and overload are fields of `cell`, as they are of c10::OperatorName."""
+    """A c10::OperatorName. The name and the overload are fields of `cell`, as they are in C++."""
 
     cell: Cell
 
 
 @dataclass(frozen=True, slots=True)
 class KeyedKernel:
+    """A kernel together with its dispatch key, as `torch::dispatch(key, f)` returns."""
+
     code: Cell
     key: str | None
 
 
 @dataclass(frozen=True, slots=True)
 class Parameter:
-    """Whatever the callers of `function` pass. Needing it makes that function open."""
+    """A placeholder for what the callers of `function` pass. Needing it opens the function."""
 
     function: int
 
 
 class Cell:
-    """`owner` is the cell that this is a field or item of, and `label` the field's name."""
+    """A place in memory, with all the values that were ever stored in it.
+
+    `owner` is the cell that this is a field or item of, and `label` the field's name. `readers`
+    must run again when it changes.
+    """
 
     __slots__ = ("atoms", "fields", "items", "label", "owner", "readers")
 
@@ -135,7 +159,10 @@ Path = tuple[tuple[int, int], ...]  # For each function on the way, its key and 
 
 @dataclass(eq=False, slots=True)
 class Frame:
-    """One call of a function, or one turn of a loop. `outer` has the variables around it."""
+    """The variables of one call of a function, or of one turn (iteration) of a loop.
+
+    `outer` has the variables of the enclosing scope.
+    """
 
     symbol: int
     path: Path = ()
@@ -158,13 +185,17 @@ class Frame:
 
 
 class Memory:
-    """`reader` is whoever is running, and `stale` collects those who must run again."""
+    """Reads and writes cells, and tracks which tasks depend on which.
+
+    `reader` is the task that is running, and `stale` collects those that must run again.
+    """
 
     def __init__(self) -> None:
         self.reader: Hashable = None
         self.stale: dict[Hashable, None] = {}
 
     def watch(self, cell: Cell) -> Cell:
+        """Have the running task run again when the cell changes."""
         cell.readers[self.reader] = None
         return cell
 
@@ -189,13 +220,13 @@ class Memory:
 
     def callables(self, value: Value) -> tuple[list[Function | Handle], list[Leaf]]:
         """All that can be called anywhere inside a value, and the other leaves met on the way."""
-        found: dict[Leaf, None] = {}
+        seen: dict[Leaf, None] = {}
         while value:
-            new = [leaf for leaf in self.spread(value, fields=True)[1] if leaf not in found]
-            found.update(dict.fromkeys(new))
+            new = [leaf for leaf in self.spread(value, fields=True)[1] if leaf not in seen]
+            seen.update(dict.fromkeys(new))
             value = [leaf.code for leaf in new if isinstance(leaf, KeyedKernel)]
             value += [leaf.receiver for leaf in new if isinstance(leaf, Function) and leaf.receiver]
-        return [leaf for leaf in found if isinstance(leaf, Function | Handle)], list(found)
+        return [leaf for leaf in seen if isinstance(leaf, Function | Handle)], list(seen)
 
     def spread(
         self, value: Value, *, items: bool = True, fields: bool = False
