@@ -21,7 +21,7 @@ _CHUNK = 1 << 20  # It stays in the processor's cache between passes.
 _LOOK_BACK = 1 << 12
 _THREADS = 2
 _ADDRESS_BITS = 60  # So that adding a distance to one cannot overflow.
-_Found = Iterator[tuple[Ints, Ints, str]]
+_Candidates = Iterator[tuple[Ints, Ints, str]]
 _JUMP, _ADDRESS, _LOAD = "jump", "address", "load"
 
 
@@ -33,7 +33,11 @@ def require_support(arch: str, *, is_64_bit: bool = True) -> None:
 def scan(
     data: Data, arch: str, regions: Regions, functions: Ints, open_starts: Ints, open_ends: Ints
 ) -> References:
-    """Code may be entered at the start of a function, or anywhere in one of the open ranges."""
+    """The calls and addresses in all sections of code.
+
+    A jump counts if it lands at the start of one of `functions`, or anywhere in one of the ranges
+    from `open_starts` to `open_ends`.
+    """
     if not len(regions.starts):
         raise image.Untraceable("it has no sections")
     if regions.starts[0] < 0 or regions.ends.max() >> _ADDRESS_BITS:
@@ -68,8 +72,8 @@ def scan(
             code, address + first
         ):
             is_ours = (sources >= address + start) & (sources < address + start + _CHUNK)
-            found = References.of(sources, targets, is_call=kind == _JUMP)
-            parts.append(found.where(is_ours & is_valid(targets, kind)))
+            candidates = References.of(sources, targets, is_call=kind == _JUMP)
+            parts.append(candidates.where(is_ours & is_valid(targets, kind)))
         return References.union(parts)
 
     chunks = [
@@ -90,32 +94,36 @@ _ON_REGISTER = _one_of(0x8D, 0x8B, 0x89, 0x3B, 0x39)  # lea, mov and cmp.
 _THROUGH_MEMORY = _one_of(0x15, 0x25, 0x35)  # call, jmp and push, after FF.
 
 
-def _x86_64(code: NDArray[np.uint8], address: int) -> _Found:
-    """Each match is the position of the byte before a 32-bit distance."""
+def _x86_64(code: NDArray[np.uint8], address: int) -> _Candidates:
+    """Candidate references, by kind.
+
+    Each match is the position of the byte before a 32-bit distance.
+    """
     if len(code) < 5:
         return
     distances: NDArray[Any] = np.ndarray((len(code) - 4,), "<i4", code.data, 1, (1,))
     body = code[:-4]
 
-    def found(at: Ints, kind: str) -> tuple[Ints, Ints, str]:
+    def candidates(at: Ints, kind: str) -> tuple[Ints, Ints, str]:
         return at + address, distances[at] + (at + (address + 5)), kind
 
     is_jump = body & 0xFE == 0xE8
     is_jump[1:] |= (body[:-1] == 0x0F) & (body[1:] & 0xF0 == 0x80)
-    yield found(np.flatnonzero(is_jump), _JUMP)
+    yield candidates(np.flatnonzero(is_jump), _JUMP)
     at = np.flatnonzero(body & 0xC7 == 0x05)  # An operand that is relative to the instruction.
     opcode, before = code[at - 1], code[at - 2]
     is_plain = _WIDE_PREFIX[before] & _ON_REGISTER[opcode]
-    yield found(at[is_plain], _ADDRESS)
+    yield candidates(at[is_plain], _ADDRESS)
     is_vector = (before == 0x0F) | (code[at - 3] == 0xC5) | (code[at - 4] == 0xC4)
-    yield found(at[~is_plain & (is_vector | (opcode == 0xFF) & _THROUGH_MEMORY[code[at]])], _LOAD)
+    is_indirect = (opcode == 0xFF) & _THROUGH_MEMORY[code[at]]
+    yield candidates(at[~is_plain & (is_vector | is_indirect)], _LOAD)
 
 
 def _signed(values: Ints, bits: int) -> Ints:
     return values << (64 - bits) >> (64 - bits)
 
 
-def _arm64(code: NDArray[np.uint8], address: int) -> _Found:
+def _arm64(code: NDArray[np.uint8], address: int) -> _Candidates:
     words = ints(code[: len(code) // 4 * 4].view("<u4"))
     places = np.arange(len(words)) * 4 + address
 

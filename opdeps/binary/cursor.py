@@ -7,7 +7,10 @@ _LONGEST_NUMBER = 10
 
 
 class Cursor:
-    """True while there is more to read. `what` names the stream in messages, in the plural."""
+    """A position in a stream of bytes. It is true while there is more to read.
+
+    `what` names the stream in messages, in the plural.
+    """
 
     def __init__(self, data: bytes, what: str) -> None:
         self._data, self._at, self.what = data, 0, what
@@ -22,7 +25,7 @@ class Cursor:
         return self._data[self._at - 1]
 
     def number(self, *, is_signed: bool = False) -> int:
-        """LEB128."""
+        """Read a LEB128 number."""
         value = 0
         for shift in range(0, 7 * _LONGEST_NUMBER, 7):
             byte = self.byte()
@@ -40,7 +43,10 @@ class Cursor:
 
 
 def require_room(count: int, file_bytes: int) -> None:
-    """A few bytes can state any number of relocations, but each is for a pointer in the file."""
+    """Refuse more relocations than the file has room for pointers.
+
+    A few bytes can state any number of relocations, but each is for a pointer in the file.
+    """
     if count > file_bytes // 8:
         raise Unreadable(
             f"it has more relocations than the {file_bytes // 8:,} pointers that it has room for"

@@ -35,9 +35,10 @@ _RELOCATION = "offset:i8 type:u4 symbol:u4 addend:i8"
 
 
 class Elf:
-    """The file that takes `size` bytes from `base`, or all the rest.
+    """The header and section table of an ELF file.
 
-    Offsets in its tables are made relative to `data`.
+    The file takes `size` bytes of `data` from `base`, or all the rest. Offsets in its tables are
+    made relative to `data`.
     """
 
     def __init__(self, data: Data, base: int = 0, size: int | None = None) -> None:
@@ -46,20 +47,21 @@ class Elf:
             raise Unreadable("it ends within its header")
         if data[base + 4] not in (1, 2):
             raise Unreadable("it is neither 32-bit nor 64-bit")
-        self.width, self._order = 4 * data[base + 4], "<>"[data[base + 5] == 2]
-        fields = "HHI" + "IQ"[self.width == 8] * 3 + "I6H"
+        self.width = 4 * data[base + 4]
+        self._order = ">" if data[base + 5] == 2 else "<"
+        fields = "HHIQQQI6H" if self.width == 8 else "HHIIIII6H"
         header = struct.unpack_from(self._order + fields, data, base + 16)
         self.kind, machine, _, self.entry, _, start, _, _, _, _, _, count, names = header
         self.arch = _ARCHITECTURES.get(machine, f"machine {machine}")
         self._record = self._dtype(_SECTION)
-        first = image.table(data, self._record, base + start, self._record.itemsize * bool(start))
         if start:  # Numbers that are too large for the file's header are in the first section's.
+            first = image.table(data, self._record, base + start, self._record.itemsize)
             count = count or int(first["size"][0])
             names = int(first["link"][0]) if names == _ESCAPE_INDEX else names
         if start + count * self._record.itemsize > size:
             raise Unreadable("one of its tables lies beyond its end")
         self.sections = image.table(data, self._record, base + start, count * self._record.itemsize)
-        is_real = np.arange(count) > 0  # The first stands for none, whatever it says.
+        is_real = np.arange(count) > 0  # Section 0 is a placeholder, whatever it holds.
         self.types, self.sizes = (ints(self.sections[n]) * is_real for n in ("type", "size"))
         self.addresses, offsets = ints(self.sections["address"]), ints(self.sections["offset"])
         stored = self.types != NOBITS
@@ -98,7 +100,7 @@ class Elf:
         return image.table(self.data, dtype, int(self.offsets[section]), int(self.sizes[section]))
 
     def relocations(self, section: int) -> NDArray[Any]:
-        """Only for a 64-bit, little-endian file."""
+        """The records of a RELA section. Only for a 64-bit, little-endian file."""
         return self.records(section, self._dtype(_RELOCATION))
 
     def symbols(self, kind: int) -> tuple[NDArray[Any], Ints]:
@@ -119,15 +121,15 @@ class Elf:
         return homes
 
     def values(self, symbols: NDArray[Any]) -> Ints:
-        """ARM marks a Thumb function in the lowest bit of its address."""
+        """The symbols' addresses, without the lowest bit by which ARM marks a Thumb function."""
         is_thumb = (symbols["info"] & 15 == _FUNCTION) & (self.arch == "armv7")
         return ints(symbols["value"]) & ~ints(is_thumb)
 
     def is_thing(self, symbols: NDArray[Any]) -> Mask:
-        """Whether each is a function or variable that is defined here."""
+        """Whether each symbol is a function or a variable that this file defines."""
         kinds = (_DATA_SYMBOL, _FUNCTION, _INDIRECT_FUNCTION)
-        found: Mask = np.isin(symbols["info"] & 15, kinds) & (self.homes(symbols) > 0)
-        return found
+        is_defined: Mask = np.isin(symbols["info"] & 15, kinds) & (self.homes(symbols) > 0)
+        return is_defined
 
     def stripped(self) -> tuple[dict[str, int], list[tuple[int, int]]]:
         """The sections of a linked file, and their places, as GNU strip would leave them."""

@@ -45,7 +45,7 @@ def _trace(file: Elf, regions: Regions, symbols: Symbols) -> Links:
         raise image.Untraceable("it is not position-independent; link it with -pie")
     if not len(regions.starts):
         raise image.Untraceable("it has no section headers")
-    functions, function_ends, frame_bytes, handlers = _frames(file, regions)
+    functions, function_ends, frame_bytes, handlers = _unwind_frames(file, regions)
     stubs = [n for n, name in enumerate(file.names) if name.startswith((".plt", ".iplt"))]
     unnamed = image.covering(symbols.starts, symbols.ends, functions) < 0
     unnamed &= ~np.isin(functions, file.addresses[stubs])  # One frame describes all the stubs.
@@ -57,7 +57,7 @@ def _trace(file: Elf, regions: Regions, symbols: Symbols) -> Links:
     cold = symbols.containing(b".cold")
     open_starts = joined([symbols.starts[cold], file.addresses[stubs]])
     open_ends = joined([symbols.ends[cold], (file.addresses + file.sizes)[stubs]])
-    found = code.scan(file.data, file.arch, regions, units[0], open_starts, open_ends)
+    in_code = code.scan(file.data, file.arch, regions, units[0], open_starts, open_ends)
 
     exported, names = file.symbols(elf.DYNSYM)
     relocations = np.concatenate(list(_relocations(file, regions)))
@@ -70,7 +70,7 @@ def _trace(file: Elf, regions: Regions, symbols: Symbols) -> Links:
     imported = np.flatnonzero((symbol > 0) & (is_defined[symbol] == 0))
     first_uses = imported[np.unique(symbol[imported], return_index=True)[1]]
     exports = np.flatnonzero(is_defined)
-    symbol_bytes = _SYMBOL_BYTES + _lengths(file, names)
+    symbol_bytes = _SYMBOL_BYTES + _name_lengths(file, names)
     relocation_bytes = file.sizes[file.of_type(elf.RELA, *_PACKED)]
     relocation_bytes = relocation_bytes[file.is_loaded[file.of_type(elf.RELA, *_PACKED)]]
 
@@ -80,7 +80,7 @@ def _trace(file: Elf, regions: Regions, symbols: Symbols) -> Links:
     tables = [n for n in tables if file.offsets[n] >= 0]
     slots = (np.arange(0, file.sizes[n], 8) + file.addresses[n] for n in tables)
     return Links(
-        References.union([found, pointers, handlers]),
+        References.union([in_code, pointers, handlers]),
         units,
         joined([file.addresses[run], [image.signed(file.entry)]]),
         values[exports],
@@ -95,14 +95,17 @@ def _trace(file: Elf, regions: Regions, symbols: Symbols) -> Links:
     )
 
 
-def _lengths(file: Elf, names: Ints) -> Ints:
-    """Each name's distance from the next, since the end of one may serve as another."""
+def _name_lengths(file: Elf, names: Ints) -> Ints:
+    """The bytes that each name takes in its string table.
+
+    That is its distance from the next name, since the end of one may serve as another.
+    """
     starts = image.distinct(names)
     last = [len(image.string(file.data, int(start))) + 1 for start in starts[-1:]]
     return joined([np.diff(starts), last])[np.searchsorted(starts, names)]
 
 
-def _frames(file: Elf, regions: Regions) -> tuple[Ints, Ints, Ints, References]:
+def _unwind_frames(file: Elf, regions: Regions) -> tuple[Ints, Ints, Ints, References]:
     """Each function's start, end and bytes of unwinding data, and where its handlers are listed.
 
     These are all there is to tell one function from the next in a stripped file.
@@ -127,7 +130,11 @@ def _frames(file: Elf, regions: Regions) -> tuple[Ints, Ints, Ints, References]:
 
 
 def _handler_ends(file: Elf, regions: Regions, tables: Ints) -> Ints:
-    """lld keeps the handlers' tables of most dead functions, so one does not reach to the next."""
+    """Where each table of exception handlers ends.
+
+    lld keeps the tables of most dead functions, so one cannot be taken to reach to the next live
+    one.
+    """
     starts = regions.file_offsets(tables)
     has_types = image.words(file.data, "u1", starts + 1) != _OMITTED
     # The number here is the distance to the end: of the types, or else of the call sites.
@@ -144,15 +151,15 @@ def _relocations(file: Elf, regions: Regions) -> Iterator[NDArray[Any]]:
     yield np.zeros(0, dtype)
     for section in (n for n in file.of_type(elf.RELA, *_PACKED) if file.is_loaded[n]):
         if file.types[section] == elf.RELA:
-            found = file.relocations(section)
+            records = file.relocations(section)
         elif file.types[section] == elf_packed.ANDROID:
             packed = file.records(section, np.uint8).tobytes()
-            found = np.frombuffer(elf_packed.android(packed, size), dtype)
+            records = np.frombuffer(elf_packed.android(packed, size), dtype)
         else:
             places = elf_packed.relr(file.records(section, "<u8"), size)
-            found = np.zeros(len(places), dtype)
-            found["offset"], found["type"] = places, _RELATIVE[file.arch][0]
+            records = np.zeros(len(places), dtype)
+            records["offset"], records["type"] = places, _RELATIVE[file.arch][0]
             # RELR leaves the address in the place that it relocates.
-            found["addend"] = image.words(file.data, "<i8", regions.file_offsets(places))
-        require_room(total := total + len(found), size)
-        yield found
+            records["addend"] = image.words(file.data, "<i8", regions.file_offsets(places))
+        require_room(total := total + len(records), size)
+        yield records

@@ -15,7 +15,10 @@ _BITMAP_SLOTS = 63
 
 
 def android(data: bytes, file_bytes: int) -> bytes:
-    """As plain records. They come in groups, which state once what their members have in common."""
+    """Unpack Android's APS2 relocations into plain RELA records.
+
+    They come in groups, which state once what their members have in common.
+    """
     if data[:4] != b"APS2":
         raise Unreadable("its packed relocations are in no known form")
     number = partial(Cursor(data[4:], "packed relocations").number, is_signed=True)
@@ -41,7 +44,10 @@ def android(data: bytes, file_bytes: int) -> bytes:
 
 
 def relr(words: NDArray[np.uint64], file_bytes: int) -> Ints:
-    """The places. An even word is one, and an odd word is a bitmap of the slots that come next."""
+    """The addresses that a RELR section relocates.
+
+    An even word is an address, and an odd word is a bitmap of the slots that come next.
+    """
     require_room(int(np.bitwise_count(words[words & 1 != 0] >> 1).sum()), file_bytes)
     indices, is_bitmap = np.arange(len(words)), words & 1 != 0
     last = np.maximum.accumulate(np.where(is_bitmap, 0, indices))

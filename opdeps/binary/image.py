@@ -37,7 +37,7 @@ def ints(values: Any) -> Ints:
 
 
 def signed(address: int) -> int:
-    """As an array holds it."""
+    """An unsigned 64-bit address as an int64 array holds it."""
     return (address + (1 << 63)) % (1 << 64) - (1 << 63)
 
 
@@ -46,7 +46,7 @@ def joined(parts: Iterable[Any]) -> Ints:
 
 
 def distinct(values: Ints, *, is_sorted: bool = False) -> Ints:
-    """Sorted. `np.unique` hashes first, which takes several times as long."""
+    """The distinct values, sorted. `np.unique` hashes first, which takes several times as long."""
     values = values if is_sorted else np.sort(values)
     return ints(values[np.append(True, values[1:] != values[:-1])[: len(values)]])
 
@@ -108,7 +108,10 @@ def names_in(data: Data, offset: int, size: int, indices: Any) -> Ints:
 
 
 def require_apart(offsets: Ints, sizes: Ints, file_bytes: int, what: str) -> None:
-    """Parts of a file lie in it, and reading them all is no more work than reading it once."""
+    """Refuse parts that lie outside the file, or that add up to more than it.
+
+    Reading them all is then no more work than reading the file once.
+    """
     is_outside = (offsets < 0) | (sizes < 0) | (sizes > file_bytes - offsets)
     if (is_outside & (sizes != 0)).any():
         raise Unreadable(f"a {what} lies beyond its end")
@@ -172,7 +175,10 @@ class Regions:
 
 @dataclass
 class Symbols:
-    """Sorted, and cut so that none overlaps the next. `names` are offsets into `data`."""
+    """A binary's functions and variables, as address ranges with names.
+
+    They are sorted, and cut so that none overlaps the next. `names` are offsets into `data`.
+    """
 
     data: Data
     starts: Ints
@@ -181,7 +187,10 @@ class Symbols:
 
     @classmethod
     def of(cls, data: Data, regions: Regions, starts: Ints, sizes: Ints, names: Ints) -> "Symbols":
-        """Aliases count once. A size of -1 reaches as far as it can."""
+        """Sort and cut raw symbols.
+
+        Aliases count once. A size of -1 reaches as far as it can.
+        """
         region = regions.index(starts)
         order = np.lexsort((-sizes, starts))
         order = order[(region[order] >= 0) & (sizes[order] != 0)]
@@ -219,7 +228,7 @@ def named(data: Data, names: Ints, text: bytes) -> Ints:
 
 
 class References(NamedTuple):
-    """Each is from one address to another. A jump to another function counts as a call."""
+    """References from one address to another. A jump to another function counts as a call."""
 
     sources: Ints
     targets: Ints
@@ -258,7 +267,11 @@ class Links:
 
 @dataclass
 class Image:
-    """`sections` add up to what is shipped. `kept` are the offsets and sizes of those bytes."""
+    """A library, executable or set of objects, for one architecture.
+
+    `sections` add up to what is shipped, and `kept` has the offsets and sizes of those bytes.
+    `trace` finds the references in it, when they are wanted.
+    """
 
     data: Data
     format: str
@@ -277,13 +290,13 @@ class Image:
 
     def strings(self, addresses: Ints) -> list[bytes]:
         """The C string at each address; empty where the file has none."""
-        found, room = [], MAX_TEXT_REUSE * len(self.data)
+        strings, room = [], MAX_TEXT_REUSE * len(self.data)
         for offset in self.regions.file_offsets(addresses).tolist():
             end = self.data.find(b"\0", offset, offset + _LONGEST_STRING) if offset >= 0 else -1
-            found.append(self.data[offset:end] if end >= 0 else b"")
-            if (room := room - len(found[-1])) < 0:
+            strings.append(self.data[offset:end] if end >= 0 else b"")
+            if (room := room - len(strings[-1])) < 0:
                 raise Untraceable(f"its strings overlap to make {MAX_TEXT_REUSE} times its size")
-        return found
+        return strings
 
 
 def words(data: Data, dtype: str, offsets: Ints) -> Ints:

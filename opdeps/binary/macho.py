@@ -58,7 +58,10 @@ class _Section(NamedTuple):
 
 
 class MachO:
-    """The file that takes `size` bytes from `base`. Offsets are made relative to `data`."""
+    """The load commands, sections and symbols of a Mach-O file.
+
+    The file takes `size` bytes of `data` from `base`. Offsets are made relative to `data`.
+    """
 
     def __init__(self, data: Data, base: int, size: int) -> None:
         self.data, self._base, self._size = data, base, size
@@ -69,7 +72,8 @@ class MachO:
         self._commands: dict[int, bytes] = {}
         self._segments: list[Segment] = []
         self._sections: list[_Section] = []
-        for kind, command in _commands(self._bytes(28 + 4 * self._is_64_bit, length), count):
+        header_size = 32 if self._is_64_bit else 28
+        for kind, command in _commands(self._bytes(header_size, length), count):
             if kind in _SEGMENTS:
                 self._add_segment(command, *_SEGMENTS[kind])
             else:
@@ -103,7 +107,7 @@ class MachO:
         return self.data[self._base + offset : self._base + offset + size]
 
     def _fields(self, command: int, layout: str) -> tuple[int, ...]:
-        """Zeros if the file has no such command."""
+        """The fields of a load command, or zeros if the file has no such command."""
         record = struct.Struct(f"<8x{layout}")
         return record.unpack_from(self._commands.get(command, bytes(record.size)))
 
@@ -115,13 +119,13 @@ class MachO:
         first, step = struct.calcsize(header), struct.calcsize(section)
         for at in range(first, first + count * step, step):
             name, segment, *numbers = struct.unpack_from(section, command, at)
-            if not (found := _Section(_text(name), _text(segment), *numbers)).flags & _NOT_LOADED:
-                self._sections.append(found)
+            if not (record := _Section(_text(name), _text(segment), *numbers)).flags & _NOT_LOADED:
+                self._sections.append(record)
 
     def _segment(self, name: str) -> Segment:
         return next((s for s in self._segments if s.name == name), Segment(name, 0, 0, 0))
 
-    def _rows(self) -> Counter[str]:
+    def _section_sizes(self) -> Counter[str]:
         rows: Counter[str] = Counter()
         for section in (each for each in self._sections if each.type not in _EMPTY):
             rows[f"{section.segment},{section.name}"] += section.size
@@ -130,17 +134,21 @@ class MachO:
     def _of_type(self, *types: int) -> list[_Section]:
         return [section for section in self._sections if section.type in types]
 
-    def _sizes(self) -> Ints:
-        """A symbol reaches to the next one. The assembler's labels are no symbols."""
+    def _symbol_sizes(self) -> Ints:
+        """The size of each symbol: -1, to reach to the next one, or 0 if it is not defined here.
+
+        The assembler's labels also get 0, since they are no symbols.
+        """
         is_label = image.words(self.data, "<u4", self._names) == int.from_bytes(b"ltmp", "little")
         return -ints(self._is_defined & ~is_label)
 
     def linked(self) -> Image:
+        """The image of a library or an executable."""
         symbols = image.Symbols.of(
-            self.data, self._regions, self._addresses, self._sizes(), self._names
+            self.data, self._regions, self._addresses, self._symbol_sizes(), self._names
         )
         rest = self._segment("__LINKEDIT").file_size
-        rows, saved = self._rows(), min(self._saved_by_strip(), rest)
+        rows, saved = self._section_sizes(), min(self._saved_by_strip(), rest)
         rows[image.PADDING] = self._size - rest - rows.total()
         rows[LINK_DATA] = rest - saved
         if rows[image.PADDING] < 0:
@@ -156,7 +164,10 @@ class MachO:
         )
 
     def _saved_by_strip(self) -> int:
-        """Xcode strips a library's local symbols, and an executable's global ones too."""
+        """The bytes that stripping removes.
+
+        Xcode strips a library's local symbols, and an executable's global ones too.
+        """
         kept = self._is_global & ~(self._is_defined & (self._kind == _EXECUTABLE))
         if kept.all():
             return 0
@@ -172,7 +183,7 @@ class MachO:
         stubs = self._of_type(_STUBS)
         stub_starts = ints([section.address for section in stubs])
         stub_ends = stub_starts + ints([section.size for section in stubs])
-        found = code.scan(self.data, self.arch, regions, starts, stub_starts, stub_ends)
+        in_code = code.scan(self.data, self.arch, regions, starts, stub_starts, stub_ends)
 
         fixups = self._fixups(start)
         (places, targets), (slots, bound_to) = fixups.rebased(), fixups.bound()
@@ -183,7 +194,7 @@ class MachO:
         offsets = [self._words(section) + start for section in self._of_type(_INITIALIZER_OFFSETS)]
         weak = References.of(slots, self._addresses[bound_to]).where(self._is_defined[bound_to])
         return Links(
-            References.union([found, pointers, weak, self._handlers(start)]),
+            References.union([in_code, pointers, weak, self._handlers(start)]),
             (units.starts, units.ends),
             joined([run, *offsets]),
             self._addresses[self._is_defined & self._is_global & (self._kind != _EXECUTABLE)],
@@ -192,7 +203,7 @@ class MachO:
         )
 
     def _function_starts(self) -> Ints:
-        """As distances from the file's header."""
+        """Where each function starts, as a distance from the file's header."""
         cursor = Cursor(self._bytes(*self._fields(_FUNCTION_STARTS, "II")), "function starts")
         steps = []
         while cursor and (step := cursor.number()):
@@ -225,7 +236,7 @@ class MachO:
         return ints(image.table(self.data, "<u4", self._base + section.offset, section.size))
 
     def _handlers(self, start: int) -> References:
-        """__unwind_info has a list of functions with the tables of their exception handlers."""
+        """References from functions to their tables of exception handlers, from __unwind_info."""
         pairs = image.NO_INTS
         for words in (self._words(s) for s in self._sections if s.name == "__unwind_info"):
             if len(words) > 6 and words[6]:
@@ -234,6 +245,7 @@ class MachO:
         return References.of(pairs[::2], pairs[1::2])
 
     def unit(self) -> objects.Unit:
+        """An object file, in the form that `objects.combine` takes."""
         data, arch = self.data, self.arch
         tables = [
             (s.address, self._base + s.relocations, 8 * s.relocation_count)
@@ -254,10 +266,10 @@ class MachO:
 
         return objects.Unit(
             arch,
-            self._rows(),
+            self._section_sizes(),
             self._regions,
             self._addresses,
-            self._sizes(),
+            self._symbol_sizes(),
             self._names,
             self._is_global,
             self._is_global & (self._symbols["type"] & _PRIVATE == 0),

@@ -22,7 +22,7 @@ _PLAIN, _PLAIN_OFFSET, _SIGNED, _SIGNED_OFFSET, _SIGNED_WIDE = 2, 6, 1, 9, 12
 
 
 class Segment(NamedTuple):
-    """`offset` is relative to the data that the file is in."""
+    """A segment of a Mach-O file. `offset` is relative to the data that the file is in."""
 
     name: str
     address: int
@@ -31,7 +31,10 @@ class Segment(NamedTuple):
 
 
 class Fixups:
-    """`symbols` has the index of each name that may be bound. Other names are left out."""
+    """Collects the pointers that dyld rebases, or binds to a symbol.
+
+    `symbols` has the index of each name that may be bound. Other names are left out.
+    """
 
     def __init__(
         self,
@@ -41,16 +44,16 @@ class Fixups:
         file_bytes: int,
         image_base: int,
     ) -> None:
-        self._data, self._image_base, self._links = data, image_base, 0
+        self._data, self._image_base, self._chained_pointers = data, image_base, 0
         self._segments, self._symbols, self._file_bytes = segments, symbols, file_bytes
         self._rebased, self._bound = array("Q"), array("Q")
 
     def rebased(self) -> tuple[Ints, Ints]:
-        """Places and their targets. A target is 0 if the place itself holds it."""
+        """The addresses of the rebased pointers, and their targets: 0 if the pointer holds it."""
         return _columns(self._rebased)
 
     def bound(self) -> tuple[Ints, Ints]:
-        """Places and their symbols."""
+        """The addresses of the bound pointers, and the indices of their symbols."""
         return _columns(self._bound)
 
     def _segment(self, index: int) -> Segment:
@@ -78,7 +81,11 @@ class Fixups:
                 place += _POINTER + skip
 
     def run_binds(self, program: bytes, *, is_lazy: bool) -> None:
-        """Lazy binding has a program for each pointer, so the end of one is not the end."""
+        """Run the opcodes that bind pointers to symbols.
+
+        Lazy binding has a program for each pointer, so there the DONE opcode does not end the
+        stream.
+        """
         cursor, place, total, symbol = Cursor(program, "bindings"), 0, 0, None
         segment: Segment | None = None
         imports: list[int | None] | None = None  # arm64e had chains first, and started them here.
@@ -138,10 +145,10 @@ class Fixups:
         while True:
             if offset + _POINTER > segment.file_size:
                 raise Unreadable("a chain of pointers leaves its segment")
-            self._links += 1
-            require_room(self._links, self._file_bytes)
+            self._chained_pointers += 1
+            require_room(self._chained_pointers, self._file_bytes)
             (pointer,) = struct.unpack_from("<Q", self._data, segment.offset + offset)
-            step, is_bound, value = _link(pointer, form, self._image_base)
+            step, is_bound, value = _decode_pointer(pointer, form, self._image_base)
             place = segment.address + offset & WORD
             if not is_bound:
                 self._rebased.extend((place, value & WORD))
@@ -154,19 +161,21 @@ class Fixups:
             offset += step
 
 
-def _link(pointer: int, form: int, image_base: int) -> tuple[int, bool, int]:
+def _decode_pointer(pointer: int, form: int, image_base: int) -> tuple[int, bool, int]:
     """The distance to the next pointer, whether this is an import, and its number or address."""
     if form in (_PLAIN, _PLAIN_OFFSET):
         step = 4 * (pointer >> 51 & 0xFFF)
         if pointer >> 63:
             return step, True, pointer & 0xFFFFFF
-        return step, False, (pointer & (1 << 36) - 1) + image_base * (form == _PLAIN_OFFSET)
+        base = image_base if form == _PLAIN_OFFSET else 0
+        return step, False, (pointer & (1 << 36) - 1) + base
     step = 8 * (pointer >> 51 & 0x7FF)
     if pointer >> 62 & 1:
         return step, True, pointer & (0xFFFFFF if form == _SIGNED_WIDE else 0xFFFF)
     if pointer >> 63:
         return step, False, (pointer & 0xFFFFFFFF) + image_base
-    return step, False, (pointer & (1 << 43) - 1) + image_base * (form != _SIGNED)
+    base = 0 if form == _SIGNED else image_base
+    return step, False, (pointer & (1 << 43) - 1) + base
 
 
 def _columns(pairs: "array[int]") -> tuple[Ints, Ints]:

@@ -20,7 +20,7 @@ _ADDRESS_BITS = 60
 
 
 class Relocations(NamedTuple):
-    """Each target is a symbol's index, and a distance from it."""
+    """An object file's relocations. Each target is a symbol's index, and a distance from it."""
 
     places: Ints
     symbols: Ints
@@ -69,7 +69,7 @@ def from_elf(file: Elf) -> Unit:
             if file.arch == image.ARM64:
                 rows = rows[~np.isin(rows["type"], _PAGE_HALF)]
             # x86-64 counts from the end of the instruction.
-            bias = 4 * int(file.is_code[home] and file.arch == image.X86_64)
+            bias = 4 if file.is_code[home] and file.arch == image.X86_64 else 0
             symbols = ints(rows["symbol"])
             addends = (rows["addend"] + bias) * (records["info"][symbols] == elf.SECTION_SYMBOL)
             if file.names[home] == ".eh_frame":  # A function is followed by its handlers' table.

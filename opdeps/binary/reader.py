@@ -35,9 +35,10 @@ _LINK_IT = "measure the library or app that is linked from it"
 
 
 class Found(NamedTuple):
-    """`member` is its name in a package, and `stored` the room that it takes there.
+    """One image that was found in a file, with how it is stored there.
 
-    What is in a package ships as it is, with any `unstripped` bytes.
+    `member` is its name in a package, and `stored` the room that it takes there. What is in a
+    package ships as it is, with any `unstripped` bytes.
     """
 
     image: Image
@@ -50,7 +51,10 @@ class Found(NamedTuple):
 
 @contextmanager
 def reading(name: object) -> Iterator[None]:
-    """A damaged table shows as an index or a length that makes no sense."""
+    """Report a damaged binary as an OpdepsError that names it.
+
+    A damaged table shows as an index or a length that makes no sense.
+    """
     try:
         yield
     except (Unreadable, ValueError, IndexError, OverflowError, struct.error) as error:
@@ -70,8 +74,8 @@ def read(path: Path) -> Iterator[Found]:
                 yield from _package(path, file, len(data))
         else:
             with reading(path):
-                found = _images(path, data, 0, len(data))
-            yield from (Found(each, each.arch, len(data)) for each in found)
+                images = _images(path, data, 0, len(data))
+            yield from (Found(each, each.arch, len(data)) for each in images)
     except FileNotFoundError as error:
         raise OpdepsError(f"there is no {error.filename}; build it first") from error
     except OSError as error:
@@ -194,17 +198,17 @@ def _package(path: Path, file: IO[bytes], size: int) -> Iterator[Found]:
             data = package.read(member)
             with reading(f"{match[0]} in {path}"):
                 is_elf = data[:4] == elf.MAGIC
-                found = elf_linked.read(elf.Elf(data)) if is_elf else _opaque(data)
-            if unstripped := max(len(data) - found.shipped, 0):
-                found.sections[_UNSTRIPPED] = found.sections.get(_UNSTRIPPED, 0) + unstripped
-                found.kept = [(0, len(data))]
-            yield Found(found, match[1], len(data), match[0], member.compress_size, unstripped)
+                library = elf_linked.read(elf.Elf(data)) if is_elf else _opaque(data)
+            if unstripped := max(len(data) - library.shipped, 0):
+                library.sections[_UNSTRIPPED] = library.sections.get(_UNSTRIPPED, 0) + unstripped
+                library.kept = [(0, len(data))]
+            yield Found(library, match[1], len(data), match[0], member.compress_size, unstripped)
     except zips.Damaged as error:
         raise OpdepsError(f"{path} is not an intact zip file ({error}); copy it again") from error
 
 
 def _check_libraries(path: Path, size: int, libraries: dict[str, int]) -> None:
-    """Before any is inflated, since they are all in memory at once."""
+    """Refuse too many or too large libraries before any is inflated: all are in memory at once."""
     unpack = "unpack it, and measure them one by one"
     if not libraries:
         raise OpdepsError(
@@ -226,7 +230,7 @@ def _check_libraries(path: Path, size: int, libraries: dict[str, int]) -> None:
 
 
 def _opaque(data: bytes) -> Image:
-    """Apps also ship data and packed code under the name of a library."""
+    """The image of a .so that is not ELF. Apps also ship data and packed code under such names."""
 
     def trace() -> image.Links:
         raise image.Untraceable("it is not an ELF file")

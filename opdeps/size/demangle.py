@@ -24,17 +24,17 @@ _BACK_REFERENCE = re.compile(r"S[0-9A-Z]*_|T[0-9L_]")
 
 
 def all_demangled(names: Iterable[str]) -> list[str]:
-    """A name stays as it is if it is not mangled, or is over a limit."""
+    """Demangle each name. One stays as it is if it is not mangled, or is over a limit."""
     names = list(names)
     mangled = [name for name in dict.fromkeys(names) if _MANGLED.match(name) and "\n" not in name]
-    found = {name: _demangled(name) for name in mangled if _is_plain(name)}
-    left = [name for name in mangled if name not in found]
+    demangled = {name: _demangled(name) for name in mangled if _is_plain(name)}
+    remaining = [name for name in mangled if name not in demangled]
     for _ in range(MAX_FAILURES):
-        if left:
-            answers = _ask_child(left)
-            found.update(zip(left, answers, strict=False))
-            left = left[len(answers) + 1 :]  # Without the one that ended it.
-    return [found.get(name, name) for name in names]
+        if remaining:
+            answers = _ask_child(remaining)
+            demangled.update(zip(remaining, answers, strict=False))
+            remaining = remaining[len(answers) + 1 :]  # Without the one that ended it.
+    return [demangled.get(name, name) for name in names]
 
 
 def _is_plain(name: str) -> bool:
@@ -43,16 +43,16 @@ def _is_plain(name: str) -> bool:
 
 
 def _demangled(name: str) -> str:
-    """Mach-O puts one more underscore before every name."""
+    """Demangle in this process, allowing for the extra underscore that Mach-O puts first."""
     try:
-        found = pycxxfilt.demangle(name[1:] if name.startswith("__Z") else name) or name
+        demangled = pycxxfilt.demangle(name[1:] if name.startswith("__Z") else name) or name
     except ValueError:
         return name
-    return found if len(found) <= MAX_GROWTH * len(name) and "\n" not in found else name
+    return demangled if len(demangled) <= MAX_GROWTH * len(name) and "\n" not in demangled else name
 
 
 def _ask_child(names: list[str]) -> list[str]:
-    """The answers that it gave before it ended."""
+    """Demangle in a child process. Return the answers that it gave before it ended."""
     request = "\n".join(names).encode(errors="backslashreplace")
     command = [sys.executable, "-P", __file__]
     try:

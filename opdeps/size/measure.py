@@ -23,7 +23,10 @@ _BLOCK, _WINDOW, _SAMPLES = 64 << 10, 32 << 10, 256
 
 @dataclass
 class Measured:
-    """`held` are the operators that it defines. If `ownership` is None, `untraced` may say why."""
+    """The measurements of one image.
+
+    `held` has the operators that it defines. If `ownership` is None, `untraced` may say why.
+    """
 
     path: Path
     found: reader.Found
@@ -124,7 +127,7 @@ def _compressed(binary: Image, is_estimate: bool) -> int:
         parts = (packer.compress(view[offset : offset + size]) for offset, size in binary.kept)
         return sum(map(len, parts)) + len(packer.flush())
     packed = sampled = 0
-    for offset in _spread(binary.kept):
+    for offset in _sample_offsets(binary.kept):
         packer = zlib.compressobj(wbits=-15, zdict=view[max(offset - _WINDOW, 0) : offset])
         block = view[offset : offset + _BLOCK]
         packed += len(packer.compress(block)) + len(packer.flush())
@@ -132,7 +135,8 @@ def _compressed(binary: Image, is_estimate: bool) -> int:
     return binary.shipped * packed // max(sampled, 1)
 
 
-def _spread(places: list[tuple[int, int]]) -> Iterator[int]:
+def _sample_offsets(places: list[tuple[int, int]]) -> Iterator[int]:
+    """The file offsets of evenly spaced samples of the ranges in `places`."""
     offsets, sizes = image.ints(places).T
     ends = np.cumsum(sizes)
     wanted = (np.arange(_SAMPLES) * 2 + 1) * ends[-1] // (2 * _SAMPLES)

@@ -20,7 +20,9 @@ _FEW_EXPORTS = 100
 
 
 class Ownership:
-    """`own` and `others` add up to what is shipped.
+    """The bytes of a binary that each operator is responsible for.
+
+    `own` and `others` add up to what is shipped.
 
     `retained` adds to an operator's own bytes those of the operators that only it needs, and what
     only they share. `exported` is what a library's exports would keep, if they were left aside.
@@ -60,7 +62,7 @@ class Ownership:
             always, self.exported = with_exports, 0
         self._edges = edges.into(~always)
 
-        tree = _Tree(list(self._nodes), dominators)
+        tree = _DominatorTree(list(self._nodes), dominators)
         labels, count = ints([tree.numbers[name] for name in self._nodes]), len(tree.numbers)
         least = self._edges.least(operators, labels, count)
         greatest = -self._edges.least(operators, -labels, 1)
@@ -92,7 +94,9 @@ class Ownership:
         return int(self._weights[reached[self._is_shared[reached]]].sum())
 
 
-class _Tree:
+class _DominatorTree:
+    """The operators' dominator tree, numbered in preorder."""
+
     def __init__(self, operators: list[str], dominators: Mapping[str, str]) -> None:
         paths = {}
         for name in {*operators, *dominators, *dominators.values()}:

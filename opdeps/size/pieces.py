@@ -10,7 +10,9 @@ MAX_DEPTH = 10_000  # Each level of a search has a fixed cost. PyTorch's library
 
 
 class Pieces:
-    """A piece is a function, an object, or nameless data from one used address to the next.
+    """A binary cut into pieces, with the size of each and the references between them.
+
+    A piece is a function, an object, or nameless data from one used address to the next.
 
     `references` are sorted by source; `sources` and `targets` are the pieces at their ends.
     """
@@ -41,6 +43,7 @@ class Pieces:
         return len(self.starts)
 
     def at(self, addresses: Ints) -> Ints:
+        """The piece that has each address."""
         return np.maximum(np.searchsorted(self.starts, addresses, "right") - 1, 0)
 
     def _runs(self, addresses: Ints) -> tuple[Ints, Ints]:
@@ -49,9 +52,9 @@ class Pieces:
         return bounds, np.repeat(np.arange(len(self)), np.diff(bounds))
 
     def mask(self, indices: Ints) -> Mask:
-        found = np.zeros(len(self), bool)
-        found[indices] = True
-        return found
+        mask = np.zeros(len(self), bool)
+        mask[indices] = True
+        return mask
 
 
 class Edges:
@@ -82,7 +85,8 @@ class Edges:
         seen = np.zeros(self._count, bool) if known is None else known.copy()
         depth = 0
         while len(roots := image.distinct(roots[~seen[roots]])):
-            _require_shallow(depth := depth + is_bounded)
+            if is_bounded:
+                _require_shallow(depth := depth + 1)
             seen[roots] = True
             roots = self._targets[self._leaving(roots)]
         return seen

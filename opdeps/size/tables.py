@@ -15,7 +15,10 @@ NO_SYMBOL = "[no symbol]"
 
 
 class Row(NamedTuple):
-    """`is_group` marks what is no one section, symbol or operator."""
+    """One row of a size table. `base` is its size in the earlier build.
+
+    `is_group` marks a row that is not a single section, symbol or operator.
+    """
 
     name: str
     bytes: int
@@ -26,7 +29,10 @@ class Row(NamedTuple):
 
 
 def rows(kind: str, new: Measured | None, old: Measured | None, top: int) -> list[Row] | None:
-    """The `top` largest, or with `old` the most changed; all for 0. None if it is not known."""
+    """The rows of one kind of table, or None if its sizes are not known.
+
+    It shows the `top` largest or, with `old`, the most changed. A `top` of 0 shows all.
+    """
     if kind == SYMBOL and new and not old:
         return _largest_symbols(new, top)
     sides = [_sizes(kind, each) if each else ({}, {}) for each in (new, old)]
@@ -40,21 +46,21 @@ def rows(kind: str, new: Measured | None, old: Measured | None, top: int) -> lis
     def row(name: str, size: int, base: int, *, is_group: bool) -> Row:
         return Row(name, size, base if old else None, is_group)
 
-    found = [row(n, now.get(n, 0), before.get(n, 0), is_group=n[:1] == "[") for n in shown]
+    table = [row(n, now.get(n, 0), before.get(n, 0), is_group=n[:1] == "[") for n in shown]
     if others := len({*now, *before}) - len(shown):
         sums = (sum(side.values()) - sum(side.get(n, 0) for n in shown) for side in (now, before))
-        found.append(row(_others(others, kind), *sums, is_group=True))
-    found += [
+        table.append(row(_others(others, kind), *sums, is_group=True))
+    table += [
         row(n, rest.get(n, 0), old_rest.get(n, 0), is_group=True) for n in {**rest, **old_rest}
     ]
     labels = all_demangled(shown) if kind == SYMBOL else shown
-    for index, each in enumerate(found[: len(shown)]):
+    for index, each in enumerate(table[: len(shown)]):
         if kind == SYMBOL:
-            found[index] = each._replace(name=labels[index])
+            table[index] = each._replace(name=labels[index])
         elif kind == OPERATOR and new and (owners := new.ownership):
             retained, shared = owners.retained[each.name], owners.shared(each.name)
-            found[index] = each._replace(retained=retained, shared=shared)
-    return found
+            table[index] = each._replace(retained=retained, shared=shared)
+    return table
 
 
 def _others(number: int, kind: str) -> str:
@@ -67,18 +73,18 @@ def _sizes(kind: str, binary: Measured) -> tuple[Mapping[str, int], Mapping[str,
         return binary.image.sections, {}
     if kind == OPERATOR:
         return (binary.ownership.own, binary.ownership.others) if binary.ownership else None
-    sizes, found = binary.symbol_sizes(), Counter[str]()
+    sizes, by_name = binary.symbol_sizes(), Counter[str]()
     for index in np.flatnonzero(sizes).tolist():
-        found[binary.image.symbols.name(index)] += int(sizes[index])
-    return found, {NO_SYMBOL: binary.image.shipped - found.total()}
+        by_name[binary.image.symbols.name(index)] += int(sizes[index])
+    return by_name, {NO_SYMBOL: binary.image.shipped - by_name.total()}
 
 
 def _largest_symbols(binary: Measured, top: int) -> list[Row]:
-    """Only the names that are shown are read."""
+    """The rows of the `top` largest symbols. Only the names that are shown are read."""
     sizes, symbols = binary.symbol_sizes(), binary.image.symbols
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     shown = order[: top or None]
-    found = list(map(Row, all_demangled(map(symbols.name, shown.tolist())), sizes[shown].tolist()))
-    if others := len(order) - len(found):
-        found.append(Row(_others(others, SYMBOL), int(sizes[order[top:]].sum()), is_group=True))
-    return [*found, Row(NO_SYMBOL, binary.image.shipped - int(sizes.sum()), is_group=True)]
+    table = list(map(Row, all_demangled(map(symbols.name, shown.tolist())), sizes[shown].tolist()))
+    if others := len(order) - len(table):
+        table.append(Row(_others(others, SYMBOL), int(sizes[order[top:]].sum()), is_group=True))
+    return [*table, Row(NO_SYMBOL, binary.image.shipped - int(sizes.sum()), is_group=True)]
