@@ -24,7 +24,10 @@ _SIGNS = {
 
 
 class Archive:
-    """Names leave out the one top folder, which is called whatever the file once was."""
+    """A zip file that PyTorch wrote, read within size limits.
+
+    Members' names leave out the one top folder, which is named after what the file was once called.
+    """
 
     def __init__(self, file: BinaryIO) -> None:
         try:
@@ -46,7 +49,7 @@ class Archive:
         return sorted(self._members)
 
     def require_small(self, names: Iterable[str]) -> None:
-        """By their stated sizes, so that none has to be inflated to refuse them all."""
+        """Refuse members that are too large, by their stated sizes, before any is inflated."""
         sizes = {name: self._members[name].file_size for name in names if name in self}
         for name, size in sizes.items():
             if size > MAX_MEMBER_BYTES:
@@ -76,7 +79,7 @@ def add_stored_classes(model: Input, pickle: bytes) -> None:
 
 
 def _globals(pattern: re.Pattern[bytes], pickle: bytes) -> Iterator[re.Match[bytes]]:
-    """A pickle spells out each class that it uses once, in a GLOBAL opcode."""
+    """The matches of a pattern for GLOBAL opcodes, in which a pickle names each class once."""
     for count, match in enumerate(pattern.finditer(pickle), 1):
         require_few(count, "stored classes")
         yield match

@@ -35,7 +35,7 @@ def load(path: Path, text: str) -> Any:
 
 
 def _check_sections(path: Path, root: yaml.Node | None) -> None:
-    """Of two sections with one name, as `cat` makes of two selections, YAML keeps only the last."""
+    """Refuse a repeated section, as `cat` makes of two selections. YAML keeps only the last."""
     seen = set()
     for key, _ in root.value if isinstance(root, yaml.MappingNode) else ():
         if isinstance(key, yaml.ScalarNode):

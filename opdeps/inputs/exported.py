@@ -58,7 +58,7 @@ def _add_graph(model: Input, operators: Operators, graph: Any) -> None:
 
 
 def _add_target(operators: Operators, target: str) -> None:
-    """Control flow and Python's arithmetic on sizes are no operators."""
+    """Add a node's operator. Control flow and Python's arithmetic on sizes are not operators."""
     match = _TARGET.fullmatch(target)
     if not match and target.startswith("torch.ops."):
         raise Malformed(f"its operator {target!r:.200} is not of the form torch.ops.namespace.name")

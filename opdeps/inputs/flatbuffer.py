@@ -20,6 +20,8 @@ _TEXT_BYTES_PER_READ = 16
 
 
 class Buffer:
+    """The bytes of a flatbuffer. Every read is checked against its bounds and a budget of reads."""
+
     def __init__(self, data: mmap.mmap | bytes) -> None:
         self.data = data
         # Offsets may all lead to one table, so that a small file could take for ever to read.
@@ -42,12 +44,13 @@ class Buffer:
             )
 
     def number(self, code: str, at: int) -> int:
-        """`code` is one of the struct module's."""
+        """The number at a position. `code` is a format character of the struct module."""
         self.require(at, struct.calcsize(code))
         value: int = struct.unpack_from(f"<{code}", self.data, at)[0]
         return value
 
     def follow(self, at: int) -> int:
+        """The position that the offset stored at `at` leads to."""
         distance = self.number("I", at)
         if not distance or (at + distance) % 4:
             raise _damaged("offset", at)
@@ -73,7 +76,7 @@ class Buffer:
 
 
 class Table:
-    """A field that is absent reads as zero or as empty."""
+    """A table in a flatbuffer. A field that is absent reads as zero or as empty."""
 
     def __init__(self, buffer: Buffer, start: int) -> None:
         self._buffer, self._start = buffer, start
@@ -92,7 +95,7 @@ class Table:
         return offset and self._start + offset
 
     def require(self, *fields: int) -> Table:
-        """For fields that the writer never leaves out, even when they are empty."""
+        """Refuse the table if it lacks a field that the writer always writes, even when empty."""
         if not all(map(self._find, fields)):
             raise _damaged("table", self._start)
         return self
@@ -116,7 +119,7 @@ class Table:
         return self._buffer.text(at) if (at := self._target(field)) else ""
 
     def name(self, field: int) -> str:
-        """A text that is never empty."""
+        """A text field that must not be empty."""
         if not (text := self.text(field)):
             raise _damaged("table", self._start)
         return text

@@ -58,14 +58,14 @@ def read(path: Path, text: str) -> Input:
 
     document = bounded_yaml.load(path, text)
     names = _names(path, document)
-    found = _selection(path, document) if names is None else Input(path, Kind.LIST, names)
+    result = _selection(path, document) if names is None else Input(path, Kind.LIST, names)
     remarks = " ".join(" ".join(re.findall(r"^#(.*)", text, re.MULTILINE)).split())
-    found.is_ours, found.is_incomplete = WRITTEN_BY in remarks, f": {INCOMPLETE}:" in remarks
-    if found.is_ours:
-        _read_record(found, remarks)
-    reasons = dict(_REASON.findall(text)) if found.is_ours else {}
-    found.operators = [r._replace(reason=reasons.get(str(r.name), "")) for r in found.operators]
-    return found
+    result.is_ours, result.is_incomplete = WRITTEN_BY in remarks, f": {INCOMPLETE}:" in remarks
+    if result.is_ours:
+        _read_record(result, remarks)
+    reasons = dict(_REASON.findall(text)) if result.is_ours else {}
+    result.operators = [r._replace(reason=reasons.get(str(r.name), "")) for r in result.operators]
+    return result
 
 
 def _without_python(text: str) -> str:
@@ -79,7 +79,7 @@ def _without_python(text: str) -> str:
 
 
 def _names(path: Path, document: Any) -> list[Root] | None:
-    """Those of a list, a set, or a mapping from names to counts. None for anything else."""
+    """The names in a list, a set, or a mapping from names to counts. None for anything else."""
     if isinstance(document, dict) and len(document) == 1 and "operators" in document:
         document = document["operators"] if isinstance(document["operators"], list) else None
     if isinstance(document, dict) and document:
@@ -91,16 +91,19 @@ def _names(path: Path, document: Any) -> list[Root] | None:
     return [parse_root(name, str(path)) for name in document if name not in (None, "")]
 
 
-def _read_record(found: Input, remarks: str) -> None:
+def _read_record(selection: Input, remarks: str) -> None:
+    """Read the conditions and premises that opdeps recorded in the comments of a selection."""
     if match := re.search(rf"\. {CONDITIONS} ([\w, ]+)\.", remarks):
-        found.conditions = tuple(n for n in match[1].split(", ") if n in conditions.BY_NAME)
+        selection.conditions = tuple(n for n in match[1].split(", ") if n in conditions.BY_NAME)
     if match := re.search(rf"\. {PREMISES}((?: --\w+ [\w,-]+)+)\.", remarks):
         given = dict(re.findall(r" --(\w+) (\S+)", match[1]))
         kinds = (premises.ASSUME, premises.WITH, premises.DTYPES)
         try:
-            found.premises = Premises(*(premises.parse(k, [given.get(k, "")]) for k in kinds))
+            selection.premises = Premises(*(premises.parse(k, [given.get(k, "")]) for k in kinds))
         except ValueError as error:
-            raise OpdepsError(f"{found.path}: {error}; select again, or upgrade opdeps") from error
+            raise OpdepsError(
+                f"{selection.path}: {error}; select again, or upgrade opdeps"
+            ) from error
 
 
 def _is_plain_name(line: str) -> bool:
@@ -109,19 +112,19 @@ def _is_plain_name(line: str) -> bool:
 
 
 def _selection(path: Path, document: Any) -> Input:
-    """Missing flags have torchgen's defaults."""
+    """Read a selected_ops.yaml. Missing flags have torchgen's defaults."""
     if not isinstance(document, dict):
         raise OpdepsError(f"{path}: {_EXPECTED}")
-    found = Input(path, Kind.SELECTION)
-    found.keeps_all_operators = bool(document.get("include_all_operators"))
-    found.keeps_all_else = bool(document.get("include_all_non_op_selectives"))
-    operators = document.get("operators", {} if found.keeps_all_operators else None)
+    selection = Input(path, Kind.SELECTION)
+    selection.keeps_all_operators = bool(document.get("include_all_operators"))
+    selection.keeps_all_else = bool(document.get("include_all_non_op_selectives"))
+    operators = document.get("operators", {} if selection.keeps_all_operators else None)
     if not isinstance(operators, dict):
         raise OpdepsError(f"{path}: {_EXPECTED}")
     for name, flags in operators.items():
         if not isinstance(flags, dict):
             raise OpdepsError(f"{path}: the entry for {name} should be a mapping of flags")
-        found.operators.append(
+        selection.operators.append(
             parse_root(name, str(path), is_exact=True)._replace(
                 all_overloads=bool(flags.get("include_all_overloads", True)),
                 flagged=bool(flags.get("is_root_operator", True)),
@@ -130,8 +133,8 @@ def _selection(path: Path, document: Any) -> Input:
     classes = document.get("custom_classes") or []
     if not isinstance(classes, list) or not all(isinstance(name, str) for name in classes):
         raise OpdepsError(f"{path}: custom_classes should be a list of names")
-    found.classes = set(classes)
+    selection.classes = set(classes)
     tags = document.get("kernel_metadata")
     for tag, names in tags.items() if isinstance(tags, dict) else ():
-        found.tags[str(tag)] = set(map(str, names)) if isinstance(names, list) else set()
-    return found
+        selection.tags[str(tag)] = set(map(str, names)) if isinstance(names, list) else set()
+    return selection

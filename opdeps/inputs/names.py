@@ -14,6 +14,8 @@ MAX_NAME_LENGTH, MAX_TYPE_LENGTH = 1024, 1 << 16
 
 
 class Operators:
+    """Adds operators to a model, each once, within limits on their number and length."""
+
     def __init__(self, model: Input) -> None:
         self._model = model
         self._seen: set[tuple[str, str]] = set()
@@ -48,7 +50,7 @@ def require_few(count: int, what: str) -> None:
 
 
 def require_listed(used: Iterable[int], count: int, what: str) -> None:
-    """`used` are the indices that a method's instructions have, into its list of `count`."""
+    """Refuse a method whose instructions use an index beyond its list of `count` entries."""
     for index in used:
         if not 0 <= index < count:
             raise Malformed(f"a method calls {what} number {index:,}, and lists only {count:,}")

@@ -11,7 +11,11 @@ from typing import NamedTuple
 
 
 class Condition(NamedTuple):
-    """With `is_usual` it is on unless `word` is assumed. Otherwise `--with word` turns it on."""
+    """A kind of tensor, or a mode, that may or may not occur in an app.
+
+    `word` is its name on the command line. If `is_usual`, it is on unless `--assume word` is given.
+    Otherwise it is off unless `--with word` turns it on.
+    """
 
     name: str
     meaning: str
@@ -57,12 +61,14 @@ def names(bits: int) -> tuple[str, ...]:
 
 
 def any_of(words: str) -> Formula:
+    """The formula that holds if any of the conditions, separated by spaces, is on."""
     return frozenset(map(mask, words.split()))
 
 
 def _simplest(masks: Iterable[int]) -> Formula:
-    found = set(masks)
-    return frozenset(m for m in found if not any(o != m and o & m == o for o in found))
+    """Drop each mask that includes another, since it adds no alternative."""
+    distinct = set(masks)
+    return frozenset(m for m in distinct if not any(o != m and o & m == o for o in distinct))
 
 
 @cache
@@ -72,6 +78,9 @@ def either(first: Formula, second: Formula) -> Formula:
 
 @cache
 def both(first: Formula, second: Formula) -> Formula:
-    """If that gets long, the first alone stands for it, which can only keep more."""
-    found = _simplest(a | b for a in first for b in second)
-    return found if len(found) <= _MOST_ALTERNATIVES else first
+    """The conjunction of two formulas.
+
+    If that has too many alternatives, `first` alone stands for it, which can only keep more.
+    """
+    product = _simplest(a | b for a in first for b in second)
+    return product if len(product) <= _MOST_ALTERNATIVES else first

@@ -48,6 +48,7 @@ def parse(word: str) -> str:
 
 
 def written(name: str) -> str:
+    """Python's name for a ScalarType, such as `float32` for `Float`."""
     return _NAMES[name].split()[0]
 
 

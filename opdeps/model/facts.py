@@ -77,8 +77,8 @@ class Flag:
 class Symbol(msgspec.Struct, array_like=True, gc=False):
     """A function, variable or field. Equal keys mean the same entity, across units too.
 
-    `guards` has the targets, and the places in the body, that are only reached under conditions.
-    Each way to one is a mask of those, and a place.
+    `guards` is keyed by the targets, and the places in the body, that are only reached under
+    conditions. It lists each way to reach one, as a mask of those conditions and a place.
     """
 
     key: int
@@ -102,6 +102,8 @@ class Failure(msgspec.Struct, frozen=True):
 
 
 class UnitFacts(msgspec.Struct):
+    """All that was extracted from one translation unit. For `files`, see Note [Places]."""
+
     symbols: list[Symbol] = []
     files: dict[int, str] = {}
     failures: list[Failure] = []

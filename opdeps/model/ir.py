@@ -33,6 +33,8 @@ class Null(_Node):
 
 
 class Text(_Node):
+    """A constant string."""
+
     value: str
 
 
@@ -69,10 +71,14 @@ class Var(_Node):
 
 
 class Global(_Node):
+    """A global or static variable, by its symbol's key."""
+
     symbol: int
 
 
 class Field(_Node):
+    """A field of an object. The fields of a pair or a tuple are named by position."""
+
     base: Term
     name: str
 
@@ -86,16 +92,22 @@ class Item(_Node):
 
 
 class Record(_Node):
+    """A new object with values for its fields. `site` numbers the expression that makes it."""
+
     site: int
     fields: list[tuple[str, Term]]
 
 
 class Items(_Node):
+    """A new array with its elements. `site` numbers the expression that makes it."""
+
     site: int
     items: list[Term]
 
 
 class Concat(_Node):
+    """Strings joined end to end."""
+
     parts: list[Term]
 
 
@@ -125,6 +137,8 @@ Term = (
 
 
 class Let(_Node):
+    """The declaration of a local variable, with its initial value."""
+
     variable: int
     value: Term
 
@@ -138,6 +152,8 @@ class Store(_Node):
 
 
 class Append(_Node):
+    """The addition of an element to a container. `site` numbers the call that adds it."""
+
     site: int
     container: Term
     value: Term
@@ -182,7 +198,7 @@ class Escape(_Node):
 
 
 class Loop(_Node):
-    """Run `body` once per element of the containers, so that a table's rows stay together."""
+    """A loop that runs `body` once per element of the containers, so each table row stays whole."""
 
     site: int
     over: list[Term]
@@ -193,7 +209,7 @@ Statement = Let | Store | Append | Call | ApiCall | Escape | Loop
 
 
 class Body(msgspec.Struct, array_like=True, gc=False):
-    """`effects` is false for a function that only computes its result."""
+    """The IR of one function. `effects` is false if it only computes its result."""
 
     parameters: list[int]
     statements: list[Statement]

@@ -35,7 +35,7 @@ def base_of(name: str) -> str:
 
 @dataclass(frozen=True, order=True)
 class OpName:
-    """`namespace::name.overload`, where the overload may be empty."""
+    """An operator's name: `namespace::name.overload`, where the overload may be empty."""
 
     namespace: str
     name: str

@@ -18,8 +18,9 @@ OPERATORS = {
     ),
     "named": ("aten::rename", "aten::rename_", "aten::refine_names", "aten::align_to"),
 }
-# A model or a user's kernel has no use for these without such a tensor. In a list of names they are
-# all that tells; and the backends of some are not in the graph's build, but may be in the user's.
+# Operators that a model or a user's kernel has no use for unless the condition is on. In a plain
+# list of names they are the only sign of it. Also, the backends of some are not in the build that
+# the graph comes from, but may be in the user's.
 TELLTALES = {
     "quantized": ("aten::dequantize", "quantized::*"),
     "complex": ("aten::view_as_real*",),
@@ -45,8 +46,8 @@ CLASSES = {
     **dict.fromkeys(("at::FunctionalTensorWrapper", "at::BatchedTensorImpl"), "subclass"),
 }
 
-# The loader's calls, by caller and callee, whose guard is what the model's file holds. The empty
-# name stands for any callee.
+# Calls in the model loader that run only if the model's file holds such a tensor, by caller and
+# callee. The empty name stands for any callee.
 ONLY_FOR = {
     "torch::jit::Unpickler::rebuildSparseTensor::(lambda)": {"": "sparse"},
     "torch::jit::Unpickler::readInstruction": {"at::_empty_affine_quantized": "quantized"},
@@ -84,10 +85,12 @@ _OPERATORS, _TELLTALES = _patterns(OPERATORS), _patterns(TELLTALES)
 
 
 def made_by(operator: str) -> str | None:
+    """The condition that selecting this operator turns on, if any."""
     match = _OPERATORS.match(base_of(operator))
     return match and match.lastgroup
 
 
 def told_by(operator: str) -> str | None:
+    """The condition that a use of this operator is a sign of, if any. See TELLTALES."""
     match = _TELLTALES.match(base_of(operator)) or _TELLTALES.match(operator)
     return match and match.lastgroup

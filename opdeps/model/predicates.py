@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 
 class Test(NamedTuple):
-    """It gives `answer` only under one of `conditions`."""
+    """A predicate of PyTorch's that gives `answer` only if one of `conditions` is on.
+
+    The conditions are separated by spaces. `reason` says why that holds.
+    """
 
     conditions: str
     reason: str
@@ -61,8 +64,8 @@ FUNCTIONS: dict[str, Test] = {
     ),
 }
 
-# What each enumerator takes, by the first pattern that matches it. PyTorch's own code has no use
-# for a layout or a device but to handle such a tensor, so there any value of these types counts.
+# The condition that each enumerator needs, by the first pattern that matches it. PyTorch's own code
+# uses a layout or a device only to handle such a tensor, so there any value of these types counts.
 ENUMS: dict[str, dict[str, str]] = {
     "c10::Layout": {"Sparse*": "sparse", "Mkldnn": "mkldnn", "Jagged": "nested"},
     "c10::DeviceType": {"CPU": "", "*": "device"},
@@ -74,12 +77,13 @@ ACCESSORS = {
     "c10::Device::type": ENUMS["c10::DeviceType"],
     "at::TensorBase::scalar_type": {"Complex*": "complex"},
 }
-# A user's code may make a value of these classes for any purpose, so there it has to be a tensor's.
+# A user's code may make a value of these classes for any purpose. There, a test of one counts only
+# if the value comes from a tensor, through one of DESCRIBE_TENSOR.
 DESCRIPTIONS = frozenset({"c10::Device", "c10::TensorOptions"})
 DESCRIBE_TENSOR = frozenset({"at::TensorBase::device", "at::TensorBase::options"})
-NO_VALUE = "NumOptions"  # It only counts the others.
+NO_VALUE = "NumOptions"  # This enumerator only counts the others.
 
-# Flags, by the function that reads them and their name.
+# Boolean parameters that act as tests, by their function's name and their own.
 VARIABLES: dict[tuple[str, str], Test] = {
     ("torch::jit::Unpickler::rebuildTensor::(lambda)", "quantized"): FUNCTIONS[
         "torch::jit::mobile::serialization::TensorMetadata::quantized_schema"
@@ -120,6 +124,6 @@ NEVER_RETURNS = "c10::detail::torchCheckFail"
 FAILED_ASSERTION = "c10::detail::torchInternalAssertFail"
 SAME_AS_ARGUMENT = frozenset({"__builtin_expect"})
 
-# An AT_DISPATCH macro asks this, for each of its cases, whether the build wants it.
+# An AT_DISPATCH macro calls this for each dtype, to ask whether the build wants that case.
 DTYPE_SWITCH = "at::should_include_kernel_dtype"
 UNKNOWN_TAG = "?"  # Followed by the file and line of a tag that is no plain constant.

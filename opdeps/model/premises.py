@@ -10,31 +10,37 @@ ASSUME, WITH, DTYPES = "assume", "with", "dtypes"
 
 
 class Premises(NamedTuple):
-    """`assumed` and `added` are the words of --assume and --with. `dtypes` are ScalarType's."""
+    """What the user has stated with --assume, --with and --dtypes.
+
+    `assumed` and `added` are the words of --assume and --with. `dtypes` are ScalarType's names.
+    """
 
     assumed: tuple[str, ...] = ()
     added: tuple[str, ...] = ()
     dtypes: tuple[str, ...] = ()
 
     def words(self) -> list[str]:
-        """As a command line has them."""
+        """The premises as command-line arguments."""
         values = (self.assumed, self.added, tuple(map(dtypes.written, self.dtypes)))
         pairs = zip((ASSUME, WITH, DTYPES), values, strict=True)
         return [word for flag, each in pairs if each for word in (f"--{flag}", ",".join(each))]
 
     def conditions(self) -> dict[str, str]:
-        """Those that are on from the start, and why."""
-        typed = dict.fromkeys(
+        """The conditions that are on from the start, each with the reason."""
+        from_dtypes = dict.fromkeys(
             filter(None, map(dtypes.condition_of, self.dtypes)), "--dtypes has it"
         )
-        found = {}
-        for each in conditions.TABLE:
-            is_ruled_out = each.word in self.assumed or (self.dtypes and each.name == "complex")
-            if each.is_usual and not is_ruled_out:
-                found[each.name] = "any app may bring it about"
-            elif given := {each.word, conditions.EVERY_BRANCH}.intersection(self.added):
-                found |= {} if each.is_usual else {each.name: f"--with {min(given)} says so"}
-        return typed | found
+        reasons = {}
+        for condition in conditions.TABLE:
+            is_ruled_out = condition.word in self.assumed or (
+                self.dtypes and condition.name == "complex"
+            )
+            if condition.is_usual and not is_ruled_out:
+                reasons[condition.name] = "any app may bring it about"
+            elif given := {condition.word, conditions.EVERY_BRANCH}.intersection(self.added):
+                if not condition.is_usual:
+                    reasons[condition.name] = f"--with {min(given)} says so"
+        return from_dtypes | reasons
 
 
 NONE = Premises()
@@ -54,7 +60,7 @@ def parse(kind: str, given: Iterable[str]) -> tuple[str, ...]:
 
 
 class Unknown(ValueError):
-    """A word that the option `kind` does not take."""
+    """The error for a word that the option `kind` does not take."""
 
     def __init__(self, kind: str, message: str) -> None:
         super().__init__(message)
@@ -62,7 +68,10 @@ class Unknown(ValueError):
 
 
 def stated(settings: Mapping[str, tuple[str, ...]], *flags: tuple[str, ...]) -> Premises:
-    """From --assume, --with and --dtypes. Those that keep more add to their settings."""
+    """Combine the values of --assume, --with and --dtypes, in that order, with their settings.
+
+    --with and --dtypes keep more, so they add to their settings. --assume replaces its setting.
+    """
     values = []
     for (kind, setting), given in zip(settings.items(), flags, strict=True):
         try:

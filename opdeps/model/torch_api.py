@@ -35,7 +35,9 @@ class Role(enum.IntEnum):
 
 
 class Api(NamedTuple):
-    """`texts` is how many leading string arguments matter; the rest are file names and the like.
+    """How to read a call of one of PyTorch's functions.
+
+    `texts` is how many leading string arguments matter; the rest are file names and the like.
 
     With `embeds`, the kernel is a template argument, so the instantiation itself stands for it.
     """
