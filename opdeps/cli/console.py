@@ -76,16 +76,23 @@ def listener_with_progress() -> Iterator[Listener]:
         yield Listener(on_diagnostic, progress)
 
 
+@contextlib.contextmanager
+def usage_errors(ctx: click.Context | None = None) -> Iterator[None]:
+    """Have a mistake in the arguments shown with the command's usage, as click shows its own."""
+    try:
+        yield
+    except UsageError as error:
+        if error.option:
+            raise click.BadParameter(str(error), ctx, param_hint=error.option) from error
+        raise click.UsageError(str(error), ctx) from error
+
+
 class Command(click.Command):
-    """Shows a mistake in the arguments with this command's usage, as click does for its own."""
+    """One of opdeps's commands."""
 
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with usage_errors(ctx):
             return super().invoke(ctx)
-        except UsageError as error:
-            if error.option:
-                raise click.BadParameter(str(error), ctx, param_hint=error.option) from error
-            raise click.UsageError(str(error), ctx) from error
 
 
 class Group(click.Group):

@@ -94,9 +94,9 @@ def _part(name: str, describe: Callable[[], list[str]]) -> Part:
 
 
 def _libclang() -> list[str]:
-    from opdeps.extract import clang, parse
+    from opdeps.extract import clang, self_check
 
-    parse.self_check()
+    self_check.check_clang_layout()
     return [clang.version(), clang.LIBRARY_FILE]
 
 

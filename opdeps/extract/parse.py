@@ -6,7 +6,6 @@ import re
 
 from opdeps.extract import clang, symbols
 from opdeps.extract.memo import Memo
-from opdeps.extract.self_check import check_clang_layout
 from opdeps.model.facts import Failure, UnitFacts
 from opdeps.project.command import is_c_source
 from opdeps.project.layout import Layout
@@ -15,8 +14,6 @@ from opdeps.support import recursion
 _ERROR = 3
 _MISSING = re.compile(r"'(.+)' file not found")
 _SHOWN_ERRORS = 5
-
-self_check = check_clang_layout
 
 
 def _included_files(unit: ctypes.c_void_p) -> list[str]:

@@ -80,13 +80,13 @@ def diagnose(job: Job) -> list[Failure]:
 
 def extract(job: Job) -> bytes:
     """Return the unit's encoded facts, and cache them."""
-    from opdeps.extract import parse
+    from opdeps.extract import parse, self_check
 
     # The walk makes millions of objects and frees few, so collecting during it only costs time.
     gc.disable()
     gc.collect()
     gc.freeze()  # What is left is here to stay, and need not be scanned before every unit.
-    parse.self_check()
+    self_check.check_clang_layout()
     command, layout, started = job.command, job.layout, time.time_ns()
     key = cache.unit_key(command, layout)
     facts: UnitFacts | None = None

@@ -71,11 +71,6 @@ class Reach:
             self._vertices.append(vertex)
         return self._numbers[identity]
 
-    def leaves(self, entries: list[Link]) -> dict[Leaf, Path]:
-        """Each name and problem that is reached under any conditions, with one path."""
-        ways = self.ways(entries)
-        return {leaf: p[min(p)] for leaf, p in ways.items() if isinstance(leaf, str | Problem)}
-
     def ways(self, entries: list[Link]) -> dict[Leaf, dict[int, Path]]:
         """For each leaf, the minimal condition masks that lead to it, each with a short path."""
         waiting: dict[int, dict[int, _Arrival]] = defaultdict(dict)

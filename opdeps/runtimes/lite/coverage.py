@@ -10,7 +10,7 @@ from opdeps.select import roots, selection
 from opdeps.select.selection import Selection
 
 
-class SelectiveBuild:
+class BuiltRuntime:
     """A lite runtime. `built_from` is the selection, or flat list, that its build was given."""
 
     def __init__(self, network: Network, built_from: Input) -> None:
@@ -51,7 +51,7 @@ class SelectiveBuild:
 
 
 def gaps(
-    build: SelectiveBuild, source: Input, wanted: dict[str, str], chosen: Selection
+    runtime: BuiltRuntime, source: Input, wanted: dict[str, str], chosen: Selection
 ) -> list[Gap]:
     """What the build lacks for `source`, whose roots are `wanted` and close to `chosen`."""
     at_load = wanted.keys() - (source.implied.keys() - {*rules.QUANTIZED_LOADERS})
@@ -60,10 +60,10 @@ def gaps(
     found = [
         Gap(name, absent, reason, name in at_load)
         for name, reason in (needed | dict(chosen.operators)).items()
-        if (absent := build.why_absent(name))
+        if (absent := runtime.why_absent(name))
     ]
-    kept = build.built_from.tags
-    for tag in chosen.tags if not build.built_from.keeps_all_else else ():
+    kept = runtime.built_from.tags
+    for tag in chosen.tags if not runtime.built_from.keeps_all_else else ():
         if lacking := [name for name in chosen.dtypes if name not in kept.get(tag, ())]:
             absent = f"has no code for {', '.join(lacking)}"
             found.append(Gap(f"the kernel tag {tag}", absent, "in kernel_metadata", at_load=False))
@@ -79,5 +79,5 @@ def gaps_for_inputs(
     premises = own._replace(added=own.added + settings.added, dtypes=dtypes)
     wanted = roots.resolve(network, inputs, allow_unknown=True)
     chosen = selection.close(network, wanted, premises, inputs)
-    missing = gaps(SelectiveBuild(network, built_from), built_from, wanted, chosen)
+    missing = gaps(BuiltRuntime(network, built_from), built_from, wanted, chosen)
     return [gap for gap in missing if gap.name not in chosen.lacking]

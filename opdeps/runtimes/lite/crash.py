@@ -8,7 +8,7 @@ from opdeps.inputs.records import Input
 from opdeps.model import dtypes
 from opdeps.model.premises import NONE
 from opdeps.reports import verdict, why
-from opdeps.runtimes.lite.coverage import SelectiveBuild
+from opdeps.runtimes.lite.coverage import BuiltRuntime
 from opdeps.runtimes.lite.symptoms import Cause, Symptom
 from opdeps.select import roots, selection
 
@@ -19,11 +19,11 @@ def explain(
     network: Network,
     symptoms: list[Symptom],
     models: list[Input],
-    build: SelectiveBuild | None,
+    runtime: BuiltRuntime | None,
     options: list[str],
 ) -> list[str]:
     """A paragraph for each symptom. `options` are repeated in the commands that it suggests."""
-    case = _Case(network, models, build, options)
+    case = _Case(network, models, runtime, options)
     # One message names all the roots that are missing, and most of them have the same fix.
     missing: dict[str, list[str]] = {}
     for symptom in (each for each in symptoms if each.cause == Cause.ROOT_MISSING):
@@ -43,13 +43,13 @@ class _Case:
         self,
         network: Network,
         models: list[Input],
-        build: SelectiveBuild | None,
+        runtime: BuiltRuntime | None,
         options: list[str],
     ) -> None:
-        self._network, self._models, self._build = network, models, build
+        self._network, self._models, self._runtime = network, models, runtime
         self._roots = roots.resolve(network, models, allow_unknown=True)
-        given = [build.built_from] if build else []
-        self._premises = build.built_from.premises if build else NONE
+        given = [runtime.built_from] if runtime else []
+        self._premises = runtime.built_from.premises if runtime else NONE
         self._on = selection.close(network, self._roots, self._premises, [*given, *models]).on
         self._select = verdict.select_command([*given, *models], options)
         self._select += "" if models else " MODEL..."
@@ -95,14 +95,14 @@ class _Case:
         return [f"Cause: {what}.", *chain, f"Fix: {fix}"]
 
     def _chain(self, name: str) -> list[str]:
-        network, build = self._network, self._build
+        network, runtime = self._network, self._runtime
         if name in self._roots:
             return [f"Chain: it is {self._roots[name]}."]
         if name not in network:
             return []
         own = list(network.graph.nodes) if network.pytorch else []
-        if build:
-            own = [each for each in filter(model.is_operator, network.nodes) if build.lists(each)]
+        if runtime:
+            own = [each for each in filter(model.is_operator, network.nodes) if runtime.lists(each)]
         for sources in (self._roots, [] if self._roots else own, [model.BASE, model.ROOT]):
             view, hops = why.best_chain(network, self._on, [list(sources)], name)
             if hops:
@@ -115,7 +115,7 @@ class _Case:
         return [f"Chain: {named}Pass --model to see which call it was."]
 
     def fix(self, name: str) -> str:
-        network, build = self._network, self._build
+        network, runtime = self._network, self._runtime
         if name not in network.nodes:
             return (
                 f"neither the lite runtime of PyTorch {network.runtime_version} nor the analysed "
@@ -123,14 +123,14 @@ class _Case:
                 "(--whole-archive, or -force_load), and run `opdeps analyze SRC --model MODEL`. "
                 "If not, export the model with the runtime's version of PyTorch."
             )
-        if build and not build.why_absent(name):
+        if runtime and not runtime.why_absent(name):
             return (
-                f"by {build.built_from.path} the runtime should have that, so the build did not "
+                f"by {runtime.built_from.path} the runtime should have that, so the build did not "
                 "follow the file. Build again in an empty folder, with TRACING_BASED=ON for a "
-                "SelectiveBuilder file, and link the libraries whole (--whole-archive, or "
+                "BuiltRuntimeer file, and link the libraries whole (--whole-archive, or "
                 "-force_load)."
             )
-        listed = filter(build.lists, network.nodes) if build else ()
+        listed = filter(runtime.lists, network.nodes) if runtime else ()
         starts = [
             *(self._roots or (each for each in listed if each != name)),
             model.BASE,
@@ -145,7 +145,7 @@ class _Case:
         fix = f"run `{command}`, and build from its output in an empty folder."
         assumed = (c for c in why.closed_conditions(view, hops, self._on) if c.is_usual)
         fix += "".join(f" First {why.switch(each)}, in the settings too." for each in assumed)
-        if build and build.lists(name):
+        if runtime and runtime.lists(name):
             fix += " It was listed, but not as a root, so the build left it out."
         return fix
 

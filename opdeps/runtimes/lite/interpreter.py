@@ -108,5 +108,5 @@ class LiteInterpreter(Runtime):
         from opdeps.runtimes.lite import crash, symptoms
 
         network = workspace.load_network()
-        build = coverage.SelectiveBuild(network, built_from) if built_from else None
+        build = coverage.BuiltRuntime(network, built_from) if built_from else None
         return crash.explain(network, symptoms.find(log), models, build, options)

@@ -11,7 +11,7 @@ from opdeps.model.conditions import EVERY_BRANCH
 from opdeps.reports import verdict
 from opdeps.reports.verdict import Verdict
 from opdeps.runtimes.lite import coverage, formats, remarks
-from opdeps.runtimes.lite.coverage import SelectiveBuild
+from opdeps.runtimes.lite.coverage import BuiltRuntime
 from opdeps.runtimes.runtime import TrialRun
 from opdeps.select import roots, selection
 
@@ -34,35 +34,35 @@ def verdicts(
     """One for each model and then, with a `trial`, one for each run."""
     workspace.require_graph_of_sources()
     network = workspace.load_network()
-    build = SelectiveBuild(network, built_from)
-    yield from (static(network, build, model, options) for model in models)
+    runtime = BuiltRuntime(network, built_from)
+    yield from (static(network, runtime, model, options) for model in models)
     if trial:
         for model in models:
             loader = _LOADERS[model.kind]
             profile = client.profile(model.path, loader, [*trial.libraries], [*trial.arguments])
-            yield observed(network, build, model, profile)
+            yield observed(network, runtime, model, profile)
 
 
-def static(network: Network, build: SelectiveBuild, source: Input, options: list[str]) -> Verdict:
+def static(network: Network, runtime: BuiltRuntime, source: Input, options: list[str]) -> Verdict:
     """Judge by the graph. `options` are repeated in any command that the verdict suggests."""
     wanted = roots.resolve(network, [source], allow_unknown=True)
     # With every-branch the runtime has more than is needed, and a model need not be held to that.
-    premises = build.built_from.premises
+    premises = runtime.built_from.premises
     premises = premises._replace(added=tuple(w for w in premises.added if w != EVERY_BRANCH))
     chosen = selection.close(network, wanted, premises, [source])
-    gaps = coverage.gaps(build, source, wanted, chosen)
+    gaps = coverage.gaps(runtime, source, wanted, chosen)
     doubts = remarks.graph_warnings(network, chosen, [source]) + remarks.assumption_warnings(chosen)
     warnings = [each.text for each in doubts]
-    if not (build.built_from.keeps_all_else or premises.dtypes):
-        warnings.append(f"{build.built_from.path} also prunes dtypes, which is not checked")
-    if build.built_from.kind == Kind.LIST:
+    if not (runtime.built_from.keeps_all_else or premises.dtypes):
+        warnings.append(f"{runtime.built_from.path} also prunes dtypes, which is not checked")
+    if runtime.built_from.kind == Kind.LIST:
         warnings += [each.text for each in formats.static_dispatch_warnings([source])]
     unknown = [name for name in chosen.lacking if name in chosen.operators]
     if gaps:
         outcome = "will not load" if gaps[0].at_load else "will load, but may fail on some inputs"
         lines = [f"{gap.name} {gap.absent} ({gap.needed})" for gap in gaps]
         fixable = not any(gap.name in chosen.lacking for gap in gaps)
-        remedy = [verdict.remedy(build.built_from, source, options)] if fixable else []
+        remedy = [verdict.remedy(runtime.built_from, source, options)] if fixable else []
         return Verdict(
             False, [f"{source.path} {outcome}:", *verdict.indented(lines), *remedy], warnings
         )
@@ -83,12 +83,12 @@ def static(network: Network, build: SelectiveBuild, source: Input, options: list
     return Verdict(True, [line], warnings)
 
 
-def observed(network: Network, build: SelectiveBuild, source: Input, profile: Profile) -> Verdict:
+def observed(network: Network, runtime: BuiltRuntime, source: Input, profile: Profile) -> Verdict:
     """Judge by the operators that one run of the model called."""
     absent = [
         f"{name} {why}" + (f" (called by {caller})" if caller else "")
         for name, caller in sorted(profile.callers.items())
-        if (why := build.why_absent(name))
+        if (why := runtime.why_absent(name))
     ]
     heading = f"{source.path} ran {len(profile.callers)} operators on torch {profile.torch_version}"
     if not absent:

@@ -1,0 +1,91 @@
+"""`opdeps.choosing`, and reading inputs, from before the runtimes were values."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from opdeps._compat import graphs
+from opdeps._compat.lines import Tell as Tell
+from opdeps._compat.lines import reporter_for
+from opdeps.commands import common
+from opdeps.config import Config
+from opdeps.graph.model import Kernel
+from opdeps.graph.network import Network
+from opdeps.inputs.records import Input, Kind
+from opdeps.model.premises import NONE, Premises
+from opdeps.runtimes import catalogue
+from opdeps.runtimes.executorch import executor, programs
+from opdeps.runtimes.executorch import formats as executorch_formats
+from opdeps.runtimes.lite import formats as lite_formats
+from opdeps.runtimes.lite import models, selecting
+from opdeps.select.selection import Selection
+
+FORMATS = {**lite_formats.FORMATS, **executorch_formats.FORMATS}
+
+
+def read(path: Path, libraries: list[Path], *, is_named: bool = True) -> Input:
+    return catalogue.input_reader(libraries).read(path, is_named=is_named)
+
+
+def read_all(
+    paths: Iterable[Path], libraries: Iterable[Path], say: Callable[[str], None]
+) -> list[Input]:
+    return catalogue.input_reader(list(libraries)).read_all(paths, say)
+
+
+def caveats(inputs: list[Input]) -> list[str]:
+    return [caveat.text for each in inputs for caveat in models.caveats(each)]
+
+
+def read_inputs(
+    tell: Tell, paths: tuple[Path, ...], libraries: tuple[Path, ...], names: tuple[str, ...] = ()
+) -> list[Input]:
+    return common.read_inputs(reporter_for(tell), paths, libraries, names)
+
+
+def read_wanted(
+    tell: Tell,
+    found: Config,
+    paths: tuple[Path, ...],
+    libraries: tuple[Path, ...],
+    names: tuple[str, ...],
+) -> list[Input]:
+    return common.read_wanted(reporter_for(tell), found, paths, libraries, names)
+
+
+def read_selection(path: Path) -> Input:
+    return catalogue.input_reader().read_selection(path)
+
+
+def is_for_executorch(inputs: list[Input]) -> bool:
+    runtime = catalogue.for_inputs(inputs)
+    return runtime is not None and Kind.EXECUTORCH in runtime.model_kinds
+
+
+def for_executorch(tell: Tell, inputs: list[Input], torch_graph: Path | None) -> Selection:
+    workspace = replace(graphs.workspace(Config(), None, torch_graph), reporter=reporter_for(tell))
+    runtime = executor.ExecuTorch("1.4.1")
+    return runtime.select(workspace, inputs, NONE, allow_incomplete=False).selection
+
+
+def executorch_operators(source: Input) -> list[str]:
+    return programs.selectable_operators(source)
+
+
+def choose(
+    tell: Tell,
+    network: Network,
+    inputs: list[Input],
+    *,
+    allow_incomplete: bool,
+    premises: Premises = NONE,
+) -> tuple[Selection, list[str]] | None:
+    reporter = reporter_for(tell)
+    chosen = selecting.choose(
+        catalogue.DEFAULT, network, inputs, premises, reporter, allow_incomplete=allow_incomplete
+    )
+    return (chosen.selection, list(chosen.comments)) if chosen else None
+
+
+def is_generated(kernel: Kernel) -> bool:
+    return kernel.is_generated
