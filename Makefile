@@ -12,15 +12,15 @@ demo: $(VENV)/installed
 	$(BIN)/opdeps why aten::hann_window --from audio::log_mel
 
 test: $(VENV)/installed
-	$(BIN)/pytest -n auto -m 'not slow'
-
-test-all: $(VENV)/installed
 	$(BIN)/pytest -n auto
+
+test-all: test
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict opdeps
+	$(BIN)/lint-imports --no-cache
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

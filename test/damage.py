@@ -16,13 +16,12 @@ import native
 
 from opdeps.binary.macho import MachO
 from opdeps.errors import OpdepsError
-from opdeps.graph import bundled
 from opdeps.graph.model import Graph
 from opdeps.graph.network import Network
-from opdeps.inputs import reader
 from opdeps.inputs.archive import Archive
 from opdeps.inputs.records import Malformed
 from opdeps.reports import document, sizes
+from opdeps.runtimes import catalogue
 from opdeps.size import measure, tables
 
 # Attribution goes by the dispatcher's mangled names alone. Without PyTorch's headers, a library has
@@ -249,7 +248,7 @@ def read_model(path):
         archive = Archive(file)
         if "constants.pkl" in archive and "bytecode.pkl" not in archive:
             raise OpdepsError(f"{path} is TorchScript; only an intact one may be loaded")
-    return reader.read(path, [])
+    return catalogue.input_reader().read(path)
 
 
 def needs(path):
@@ -261,7 +260,7 @@ def needs(path):
 @functools.cache
 def network():
     """A corner of PyTorch's graph, since the whole takes longer to index than a file to measure."""
-    nodes = bundled.pytorch_graph(None, symbols=()).nodes
+    nodes = catalogue.GRAPHS.runtime_graph(None, symbols=()).nodes
     return Network(Graph({name: nodes[name] for name in ("aten::neg", "aten::add.Tensor")}))
 
 
@@ -272,7 +271,9 @@ def report_size(path, base=None):
         new = measure.measure(path, network(), None)
         entries = sizes.entries(new, base, _KINDS, top=8)
         blocks = sizes.blocks(entries, is_diff=bool(base))
-        remarks = [remark for each in new for remark in sizes.remarks(each, network(), None)]
+        remarks = [
+            str(remark) for each in new for remark in sizes.diagnostics(each, network(), None)
+        ]
         assert "".join([*document.text(blocks), *document.markdown(blocks)]).encode()
         report = json.loads(json.dumps(sizes.data(entries, is_diff=bool(base))))
     for binary in report["binaries"]:

@@ -3,15 +3,14 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import click
 import pytest
+from harness import REPOSITORY
 
 from opdeps import config
 from opdeps.cli import main
 
-REPOSITORY = Path(__file__).parent.parent
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 REFERENCE = (REPOSITORY / "docs/reference.md").read_text()
 pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -17,11 +17,13 @@ from typing import NamedTuple
 import click
 import psutil
 
-from opdeps.cli.analyze import WithClangFlags
-from opdeps.cli.planning import Project
+from opdeps.cli.options import WithClangFlags
+from opdeps.commands.planning import ParseOptions, Project
 from opdeps.extract import cache, runner
+from opdeps.model.diagnostics import Reporter
 from opdeps.project import toolchain
 from opdeps.project.command import Command
+from opdeps.runtimes import catalogue
 from opdeps.support import machine
 
 PEERS = {"-O0 -emit-llvm": ["-O0", "-emit-llvm", "-c"], "-fsyntax-only": ["-fsyntax-only"]}
@@ -118,7 +120,9 @@ def tree(
     warm = typical(partial(run, *analyze))
     row("opdeps, nothing changed", warm, f"{cold.wall / warm.wall:.0f} times faster")
 
-    planned = Project.at((path,)).plan(folder / "cache", flags)
+    project = Project.at((path,))
+    runtime = project.checkout_of or catalogue.DEFAULT
+    planned = project.plan(runtime, folder / "cache", ParseOptions(flags), Reporter())
     # These have the include folders that the analysis added.
     limits = runner.Limits(jobs, 600, folder / "cache")
     units = runner.run(planned.commands, planned.layout, limits, lambda *_: None)
@@ -128,7 +132,7 @@ def tree(
 
     def redo() -> Cost:
         """This is what an edit costs, and leaves the sources alone."""
-        cache.FactCache(folder / "cache", planned.layout).path(edited).unlink()
+        cache.UnitCache(folder / "cache", planned.layout).path(edited).unlink()
         for linked in folder.glob("cache/graphs/*"):
             linked.unlink()
         return run(*analyze)

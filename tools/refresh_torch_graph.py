@@ -9,7 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from opdeps.graph import bundled, store
+from opdeps.graph import store
+from opdeps.runtimes.lite.interpreter import LiteInterpreter
 from opdeps.support import atomic
 
 MAX_BYTES = 3_000_000
@@ -29,7 +30,7 @@ def main(arguments: list[str]) -> str | int:
     data = lzma.compress(store.encode(graph), preset=7 | lzma.PRESET_EXTREME)
     if len(data) > MAX_BYTES:
         return f"the graph takes {len(data):,} bytes, and the package allows {MAX_BYTES:,}"
-    file = bundled.FOLDER / f"torch-{graph.torch_version}{bundled.SUFFIX}"
+    file = LiteInterpreter(graph.torch_version).graph_file
     atomic.write(file, data)
     print(f"Wrote {len(data):,} bytes to {file}.")
     return 0

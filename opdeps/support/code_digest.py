@@ -28,7 +28,8 @@ def _imported_names(source: str) -> Iterator[str]:
     """Each name that may be a module: `from a import b` gives both `a` and `a.b`."""
     for whole, package, members in _IMPORT.findall(source):
         yield whole or package
-        yield from (f"{package}.{member}" for member in re.findall(r"\w+", members))
+        names = re.findall(r"(\w+)(?: as \w+)?", members)
+        yield from (f"{package}.{name}" for name in names)
 
 
 def sources(module: str) -> dict[str, str]:

@@ -58,7 +58,7 @@ def test_analyze_stops_on_a_wrong_layout_even_if_incomplete_graphs_are_allowed(p
         "hook/sitecustomize.py", "from opdeps.extract import hidden\nhidden._RANGE_FOR_INIT -= 1\n"
     )
     path = os.pathsep.join([str(hook.parent), *filter(None, [os.environ.get("PYTHONPATH")])])
-    run = project.analyze("--allow-incomplete", PYTHONPATH=path)
+    run = project.in_own_process.analyze("--allow-incomplete", PYTHONPATH=path)
     assert run.code == 2
     assert "would hide calls" in run.stderr
     assert not (run.out / "selected_ops.yaml").exists()

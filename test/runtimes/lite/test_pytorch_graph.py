@@ -1,0 +1,122 @@
+"""The bundled graph of PyTorch 2.6.0, against what that version was seen to do."""
+
+from pathlib import Path
+
+import pytest
+import yaml
+from harness import TESTS, Project
+
+from opdeps.graph.model import open_way
+from opdeps.graph.network import Network
+from opdeps.model import premises
+from opdeps.runtimes import catalogue
+from opdeps.select import solve
+
+OBSERVED = TESTS / "observed"
+
+
+@pytest.fixture(scope="module")
+def edges(tmp_path_factory, cache_dir):
+    run = Project(tmp_path_factory.mktemp("export"), cache_dir).run("export", "torch-2.6.0")
+    entries = yaml.load(run.stdout, yaml.CSafeLoader)
+    assert not any(entry.get("unresolved") for entry in entries)
+    return {e["name"]: {d["name"] for d in e.get("depends", [])} for e in entries}
+
+
+def test_it_has_every_observed_edge(edges):
+    lines = (OBSERVED / "edges-2.6.0.tsv").read_text().splitlines()[1:]
+    pairs = [line.split("\t")[:2] for line in lines]
+    assert len(pairs) > 2000
+    assert [(a, b) for a, b in pairs if b not in edges.get(a, ())] == []
+
+
+@pytest.mark.parametrize("file", sorted(OBSERVED.glob("models/*.yaml")), ids=lambda f: f.stem)
+def test_selection_has_all_that_a_model_was_seen_to_run(project, file):
+    model = yaml.safe_load(file.read_text())
+    project.write("roots.yaml", yaml.safe_dump(model["roots"]))
+    run = project.run("select", "roots.yaml")
+    assert run.code == 0
+    assert {*model["roots"], *model["observed"]} - run.selected == set()
+    assert len(run.selected) < 2.6 * len({*model["roots"], *model["observed"]})
+
+
+def test_no_observed_edge_is_behind_a_condition_that_was_off():
+    network = Network(catalogue.GRAPHS.runtime_graph(None, symbols=()))
+    rows = [line.split("\t") for line in (OBSERVED / "edges-2.6.0.tsv").read_text().splitlines()]
+    dense = premises.NONE.conditions()
+    closed = [
+        (caller, callee)
+        for caller, callee, _, inputs, _ in rows[1:]
+        for given in [dense if inputs == "dense" else dense | {"quantized": ""}]
+        if not open_way(network.nodes[caller].ways(callee), given)
+        and callee not in solve.solve(network, [caller], given).callers
+    ]
+    assert closed == []
+
+
+@pytest.mark.parametrize(
+    ("caller", "callee"),
+    [
+        ("aten::Int.Tensor", "aten::item"),  # The JIT's registry.
+        ("aten::Bool.Tensor", "aten::item"),  # A promoted operator.
+        ("aten::add.Tensor", "aten::as_strided_"),  # A structured kernel's TensorIterator.
+        ("aten::lstm.input", "aten::sigmoid_"),  # A virtual method of a class template.
+        ("quantized::conv2d.new", "aten::_empty_affine_quantized"),  # Packed parameters.
+        ("prepacked::conv2d_clamp_run", "aten::contiguous"),  # XNNPACK.
+        ("__torch__.torch.classes.quantized.LinearPackedParamsBase", "aten::q_scale"),
+        ("__torch__.torch.classes.xnnpack.Conv2dOpContext", "aten::contiguous"),
+        ("__BASE__", "aten::set_.source_Storage"),  # The loaders.
+        ("__BASE__", "aten::_empty_per_channel_affine_quantized"),
+        ("__BASE__", "aten::clone"),  # The conjugate and negative fallbacks.
+    ],
+)
+def test_it_covers_each_kind_of_kernel(edges, caller, callee):
+    assert callee in edges[caller]
+
+
+def test_classes_that_a_model_does_not_use_are_not_in_base():
+    base = catalogue.GRAPHS.runtime_graph(None).nodes["__BASE__"]
+    files = {step.file for chain in base.edges.values() for step in chain}
+    assert [file for file in files if "xnnpack" in file or "fbgemm_utils" in file] == []
+
+
+def test_it_is_small_complete_and_for_both_targets():
+    graph = catalogue.GRAPHS.runtime_graph(None)
+    assert catalogue.GRAPHS.locate(Path("torch-2.6.0")).stat().st_size < 3_000_000
+    assert (graph.complete, graph.targets) == (True, ["arm64", "x86-64"])
+    schemas = [
+        name
+        for name, node in graph.nodes.items()
+        if any(kernel.file.endswith("RegisterSchema.cpp") for kernel in node.kernels)
+    ]
+    assert len(schemas) == 3145
+
+
+def test_why_goes_down_to_cpp_frames(project):
+    run = project.run("why", "aten::_convolution", "--from", "aten::conv2d")
+    assert [line for line in run.stdout.splitlines() if not line.startswith(" ")] == [
+        "aten::conv2d",
+        "-> aten::convolution",
+        "-> aten::_convolution",
+    ]
+    assert "<torch>/aten/src/ATen/native/Convolution.cpp:" in run.stdout
+    assert "aten::conv2d is registered at" in project.run("why", "aten::conv2d").stdout
+
+
+def test_headers_of_another_version_get_one_warning_that_lists_what_is_lacking(project):
+    project.source(
+        """
+        #include <ATen/ops/hash_tensor.h>
+        namespace at { TORCH_API Tensor added_later(const Tensor&); }
+        TORCH_LIBRARY(ns, m) {
+          m.def("op", [](Tensor x) { return at::hash_tensor(at::added_later(x.contiguous())); });
+        }
+        """
+    )
+    run = project.analyze()
+    assert run.code == 0
+    assert run.stderr.count("--torch-graph") == 1
+    assert "2.13.0" in run.stderr
+    assert ": aten::hash_tensor, at::added_later" in run.stderr
+    assert {"aten::hash_tensor", "aten::contiguous", "aten::copy_"} <= run.selected
+    assert "Closed for PyTorch 2.6.0" in (run.out / "selected_ops.yaml").read_text()
