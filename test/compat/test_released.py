@@ -60,7 +60,8 @@ def test_every_name_takes_the_arguments_and_flags_that_it_took(release):
             if isinstance(released, list):
                 is_kept = set(released) <= set(surface.flags(value))
             else:
-                is_private = " _" in released  # Only opdeps can pass a private argument.
+                # Only opdeps can make an object whose class takes private fields.
+                is_private = isinstance(value, type) and " _" in released
                 is_kept = (
                     not released
                     or is_private
