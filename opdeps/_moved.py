@@ -89,7 +89,7 @@ MOVED = {
     "reports.closure: select_command": "reports.verdict",
     "reports.problems: describe": "_compat.reports",
     "reports.sizes: remarks": "_compat.reports",
-    "reports.verdict: executorch=verdict_for": "runtimes.executorch.executor",
+    "reports.verdict: executorch=executorch_verdict": "_compat.choosing",
     "reports.verdict: observed static": "runtimes.lite.verification",
     "roots.reader: caveats read read_all": "_compat.choosing",
     "runtime_facts: EXECUTORCH_PRIMITIVES=PRIMITIVES": "runtimes.executorch.programs",

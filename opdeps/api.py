@@ -172,6 +172,7 @@ def analyze(
     targets: _Words = (),
     exclude: _Words = (),
     flags: _Words = (),
+    runtime: _Path | None = None,
 ) -> Graph:
     """Analyse sources, and write the usual files. An incomplete graph is returned, not refused."""
     from opdeps.commands import analyze as command
@@ -180,13 +181,17 @@ def analyze(
     parsing = ParseOptions(
         _words(flags), _path(build_dir), _path(torch), _words(targets), _words(exclude)
     )
-    request = command.AnalyzeRequest(_paths(sources), _path(output), parsing)
+    request = command.AnalyzeRequest(
+        _paths(sources), _path(output), parsing, runtime=_path(runtime)
+    )
     return Graph(_run(lambda: command.analyze(request)).network)
 
 
-def load_graph(path: _Path | None = None, *, torch_graph: _Path | None = None) -> Graph:
+def load_graph(
+    path: _Path | None = None, *, torch_graph: _Path | None = None, runtime: _Path | None = None
+) -> Graph:
     """A graph or its folder. By default it is the last analysis's or, failing that, PyTorch's."""
-    return Graph(_run(lambda: inspect.load_graph(_graphs(path, torch_graph))))
+    return Graph(_run(lambda: inspect.load_graph(_graphs(path, runtime, torch_graph))))
 
 
 def ops(*models: _Paths) -> list[str]:
@@ -202,13 +207,14 @@ def select(
     with_: _Words = (),
     dtypes: str | Iterable[object] = (),
     allow_incomplete: bool = False,
+    runtime: _Path | None = None,
 ) -> Selection:
     """What models, lists and `roots` need. Nothing is written until `Selection.write`."""
     request = select_command.SelectRequest(
         _paths(inputs),
         _words(roots),
         Premises(_words(assume), _words(with_), _words(dtypes)),
-        _graphs(graph),
+        _graphs(graph, runtime),
         allow_incomplete=allow_incomplete,
     )
 
@@ -226,10 +232,16 @@ def select(
 
 
 def verify(
-    model: _Path, selection: Selection | _Path, *, graph: Graph | _Path | None = None
+    model: _Path,
+    selection: Selection | _Path,
+    *,
+    graph: Graph | _Path | None = None,
+    runtime: _Path | None = None,
 ) -> Verdict:
     """Whether a model, or all in a folder, will run on the runtime built from a selection."""
-    request = verify_command.VerifyRequest((Path(model),), _selection(selection), _graphs(graph))
+    request = verify_command.VerifyRequest(
+        (Path(model),), _selection(selection), _graphs(graph, runtime)
+    )
     return _run(lambda: verify_command.verify(request))
 
 
@@ -239,6 +251,7 @@ def explain(
     models: _Paths = (),
     selection: Selection | _Path | None = None,
     graph: Graph | _Path | None = None,
+    runtime: _Path | None = None,
 ) -> Explanation:
     """The cause and the fix of a crash. `log` is a file, or the text of the error itself."""
     if isinstance(log, str) and log.split()[1:] and not os.path.isfile(log):
@@ -246,7 +259,9 @@ def explain(
     with system_errors_explained():
         content = log if isinstance(log, bytes) else Path(log).read_bytes()
     built_from = _selection(selection) if selection else None
-    request = verify_command.ExplainRequest(content, _paths([models]), built_from, _graphs(graph))
+    request = verify_command.ExplainRequest(
+        content, _paths([models]), built_from, _graphs(graph, runtime)
+    )
     return _run(lambda: verify_command.explain(request))
 
 
@@ -259,12 +274,13 @@ def size(
     abi: str | None = None,
     selection: _Path | None = None,
     graph: Graph | _Path | None = None,
+    runtime: _Path | None = None,
 ) -> Report:
     """Where the bytes of a binary go: by section, symbol and operator."""
     from opdeps.commands import size as command
 
     request = command.SizeRequest(
-        Path(binary), _path(base), _words(by), top, abi, _path(selection), _graphs(graph)
+        Path(binary), _path(base), _words(by), top, abi, _path(selection), _graphs(graph, runtime)
     )
     return Report(_run(lambda: command.size(request)))
 
@@ -281,10 +297,11 @@ def check(
     update: bool = False,
     reason: str | None = None,
     graph: Graph | _Path | None = None,
+    runtime: _Path | None = None,
 ) -> CheckResult:
     """Compare a build with the baseline or, with `update`, record it. A failure raises nothing."""
     build = gathering.BuildChoice(
-        _paths(binaries), no_binaries, _path(selection), _path(baseline), _graphs(graph)
+        _paths(binaries), no_binaries, _path(selection), _path(baseline), _graphs(graph, runtime)
     )
     request = check_command.CheckRequest(
         build, max_growth, max_size, max_new_operators, _words(forbid), update, reason
@@ -293,9 +310,11 @@ def check(
     return CheckResult(checked.report, checked.passed, checked.is_recorded)
 
 
-def diff(old: _Path, new: _Path, *, graph: Graph | _Path | None = None) -> Diff:
+def diff(
+    old: _Path, new: _Path, *, graph: Graph | _Path | None = None, runtime: _Path | None = None
+) -> Diff:
     """Compare two graphs, or any two of selections, lists, baselines and models."""
-    request = diff_command.DiffRequest(Path(old), Path(new), _graphs(graph))
+    request = diff_command.DiffRequest(Path(old), Path(new), _graphs(graph, runtime))
     changes, described = _run(lambda: diff_command.diff(request))
     return Diff(described, changes.added.operators, changes.removed.operators, bool(changes))
 
@@ -311,9 +330,11 @@ def _run(command: Callable[[], Outcome[_Result]]) -> _Result:
     return result
 
 
-def _graphs(graph: Graph | _Path | None, torch_graph: _Path | None = None) -> GraphChoice:
+def _graphs(
+    graph: Graph | _Path | None, runtime: _Path | None, torch_graph: _Path | None = None
+) -> GraphChoice:
     own = graph._network if isinstance(graph, Graph) else _path(graph)
-    return GraphChoice(own, _path(torch_graph))
+    return GraphChoice(own, _path(torch_graph), _path(runtime))
 
 
 def _selection(given: Selection | _Path) -> Chosen | Path:

@@ -82,6 +82,7 @@ class Settings(msgspec.Struct, frozen=True, rename="kebab"):
     assume: tuple[str, ...] = ()
     added: tuple[str, ...] = msgspec.field(default=(), name="with")
     dtypes: tuple[str, ...] = ()
+    runtime: _Word | None = None
 
     def stated(self) -> dict[str, tuple[str, ...]]:
         return {
@@ -107,8 +108,13 @@ class Config(msgspec.Struct, frozen=True):
         return tuple(p.relative_to(here) if p.is_relative_to(here) else p for p in found)
 
     def torch_graph(self) -> Path | None:
+        return self._path_or_name(self.settings.torch_graph)
+
+    def runtime(self) -> Path | None:
+        return self._path_or_name(self.settings.runtime)
+
+    def _path_or_name(self, name: str | None) -> Path | None:
         """The setting is a path or, if there is no such file, the name of a bundled graph."""
-        name = self.settings.torch_graph
         path = self.path(name)
         return path if not name or (path and path.exists()) else Path(name)
 

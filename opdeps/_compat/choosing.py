@@ -7,20 +7,24 @@ from pathlib import Path
 from opdeps._compat import graphs
 from opdeps._compat.lines import Tell as Tell
 from opdeps._compat.lines import reporter_for
-from opdeps.commands import common
+from opdeps.commands import common, runtime_choice
 from opdeps.config import Config
+from opdeps.graph import store
 from opdeps.graph.model import Kernel
 from opdeps.graph.network import Network
 from opdeps.inputs.records import Input, Kind
 from opdeps.model.premises import NONE, Premises
+from opdeps.reports.verdict import Verdict
 from opdeps.runtimes import catalogue
-from opdeps.runtimes.executorch import executor, programs
 from opdeps.runtimes.executorch import formats as executorch_formats
+from opdeps.runtimes.executorch import programs, verification
+from opdeps.runtimes.executorch.kernels import Kernels
 from opdeps.runtimes.lite import formats as lite_formats
 from opdeps.runtimes.lite import models, selecting
 from opdeps.select.selection import Selection
 
 FORMATS = {**lite_formats.FORMATS, **executorch_formats.FORMATS}
+_EXECUTORCH = next(each for each in catalogue.RUNTIMES if Kind.EXECUTORCH in each.model_kinds)
 
 
 def read(path: Path, libraries: list[Path], *, is_named: bool = True) -> Input:
@@ -64,8 +68,15 @@ def is_for_executorch(inputs: list[Input]) -> bool:
 
 def for_executorch(tell: Tell, inputs: list[Input], torch_graph: Path | None) -> Selection:
     workspace = replace(graphs.workspace(Config(), None, torch_graph), reporter=reporter_for(tell))
-    runtime = executor.ExecuTorch("1.4.1")
-    return runtime.select(workspace, inputs, NONE, allow_incomplete=False).selection
+    runtime, workspace = runtime_choice.bind(workspace, _EXECUTORCH)
+    chosen = runtime.select(workspace, inputs, NONE, allow_incomplete=True)
+    assert chosen is not None
+    return chosen.selection
+
+
+def executorch_verdict(built_from: Input, source: Input) -> Verdict:
+    kernels = Kernels(Network(store.read(_EXECUTORCH.graph_file)))
+    return verification.verdict_for(kernels, built_from, source, [])
 
 
 def executorch_operators(source: Input) -> list[str]:

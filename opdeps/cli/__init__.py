@@ -33,6 +33,7 @@ def main() -> None:
 main.add_command(analyze.analyze)
 main.add_command(select.ops)
 main.add_command(select.select)
+main.add_command(select.runtimes)
 main.add_command(select.cmake_dir)
 main.add_command(verify.verify)
 main.add_command(verify.explain)

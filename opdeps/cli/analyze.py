@@ -9,7 +9,7 @@ import click
 
 from opdeps.cli import console, options
 from opdeps.cli.options import WithClangFlags
-from opdeps.model.file_names import DEFAULT_OUTPUT, OP_DEPS_FILE, SELECTION_FILE
+from opdeps.model.file_names import DEFAULT_OUTPUT, OP_DEPS_FILE
 from opdeps.support.text import count
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ def _shard(_ctx: click.Context, _option: object, text: str | None) -> tuple[int,
 @options.build_dir
 @options.torch
 @options.exclude
+@options.runtime
 @options.torch_graph
 @options.models
 @options.roots
@@ -85,12 +86,14 @@ def analyze(
     unit_timeout: int | None,
     config_file: Path | None,
     allow_incomplete: bool,
+    runtime: Path | None = None,
 ) -> None:
     """Build the operator graph of C++ sources, and select what they need.
 
-    PATH is a source file, a folder of them, or a PyTorch checkout. Writes graph.json, op_deps.yaml
-    and selected_ops.yaml, which keeps what the models need or, without any, all of the sources'
-    operators. If anything could not be resolved, it writes no selection and exits 1.
+    PATH is a source file, a folder of them, or a checkout of PyTorch or ExecuTorch. Writes
+    graph.json, op_deps.yaml and a selection, which keeps what the models need or, without any, all
+    of the sources' operators. If anything could not be resolved, it writes no selection and exits
+    1.
     """
     from opdeps.commands import analyze as command
     from opdeps.commands.cache import CacheChoice
@@ -111,6 +114,7 @@ def analyze(
         jobs=jobs,
         unit_timeout=unit_timeout,
         cache=CacheChoice(cache_dir, cache_max_size),
+        runtime=runtime,
     )
     if shard:
         with console.listener_with_progress() as listener:
@@ -137,7 +141,8 @@ def _summary(analysed: "Analysed") -> list[str]:
     edges = sum(len(network.direct_operators(name)) for name in export.listed(network))
     lines = [
         f"Analysed {count(graph.units, 'unit')} ({analysed.cached_units:,} cached) for "
-        f"{' and '.join(graph.targets)}, against PyTorch {graph.torch_version or 'headers'}.",
+        f"{' and '.join(graph.targets)}, against {analysed.runtime_title} "
+        f"{graph.torch_version or 'headers'}.",
         f"Found {count(len(graph.names(model.OPERATOR)), 'operator')}, {count(edges, 'edge')}"
         f" and {len(network.blocking_problems()):,} unresolved.",
     ]
@@ -146,11 +151,11 @@ def _summary(analysed: "Analysed") -> list[str]:
         lines.append(f"Wrote {store.FILE_NAME} and {OP_DEPS_FILE} to {output}{marked}.")
         lines.append("There is no selection: it could crash an app. See --allow-incomplete.")
         return lines + problems.remedies(graph)
-    lines.append(f"Wrote {store.FILE_NAME}, {OP_DEPS_FILE} and {SELECTION_FILE} to {output}.")
+    names = [store.FILE_NAME, OP_DEPS_FILE, *(file.name for file in analysed.selection_files)]
+    lines.append(f"Wrote {', '.join(names[:-1])} and {names[-1]} to {output}.")
     lines += [f"The selection has {chosen.summary}.", *problems.remedies(graph)]
     if analysed.has_models:
-        form = chosen.runtime.formats[chosen.runtime.default_format]
-        lines += form.settings(str((output / SELECTION_FILE).resolve()))
+        lines += analysed.settings
     elif graph.complete:
         lines += _next_steps(network, output)
     return lines
@@ -161,7 +166,7 @@ def _next_steps(network: "Network", output: Path) -> list[str]:
 
     folder = shlex.quote(str(output))
     if network.graph.is_pytorch:
-        return [f"Next: pass `--torch-graph {folder}` to the other commands."]
+        return [f"Next: pass `--runtime {folder}` to the other commands."]
     callees = [c for n in network.graph.names(model.OPERATOR) for c in network.direct_operators(n)]
     where = "" if output == Path(DEFAULT_OUTPUT) else f" --graph {folder}"
     lines = [f"Next: `opdeps select MODEL{where}` selects for a model."]

@@ -25,6 +25,7 @@ from opdeps.cli import completion, console, options
 @click.option("--update", is_flag=True, help="Record this build as the baseline.")
 @click.option("--reason", metavar="TEXT", help="With --update, why the change is accepted.")
 @options.graph
+@options.runtime
 @options.torch_graph
 @options.output_format
 @options.summary
@@ -45,6 +46,7 @@ def check(
     torch_graph: Path | None,
     output_format: str,
     summary: Path | None,
+    runtime: Path | None = None,
 ) -> None:
     """Compare binaries and the selection with a committed baseline. Exits 1 beyond a limit.
 
@@ -54,7 +56,7 @@ def check(
     from opdeps.commands import check as command
     from opdeps.commands.gathering import BuildChoice
 
-    graphs = options.graphs(graph, torch_graph)
+    graphs = options.graphs(graph, torch_graph, runtime)
     request = command.CheckRequest(
         build=BuildChoice(binaries, no_binaries, selection, baseline, graphs),
         max_growth=max_growth,

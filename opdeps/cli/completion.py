@@ -37,7 +37,7 @@ def operators(ctx: click.Context, _parameter: object, start: str) -> list[str]:
     from opdeps.graph.workspace import GraphChoice
 
     try:
-        graphs = GraphChoice(ctx.params.get("graph"), ctx.params.get("torch_graph"))
+        graphs = GraphChoice(*map(ctx.params.get, ("graph", "torch_graph", "runtime")))
         return [name for name in inspect.operator_names(graphs) if name.startswith(start)]
     except OpdepsError:
         return []  # The command itself will say why.

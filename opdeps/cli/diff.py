@@ -12,6 +12,7 @@ from opdeps.cli import console, options
 @click.argument("new", type=options.PATH)
 @click.option("--exit-code", is_flag=True, help="Exit 1 if they differ.")
 @options.graph
+@options.runtime
 @options.torch_graph
 @options.output_format
 @options.summary
@@ -25,6 +26,7 @@ def diff(
     torch_graph: Path | None,
     output_format: str,
     summary: Path | None,
+    runtime: Path | None = None,
 ) -> None:
     """Show the operators and edges that were added and removed, each under its cause.
 
@@ -33,7 +35,7 @@ def diff(
     """
     from opdeps.commands import diff as command
 
-    request = command.DiffRequest(old, new, options.graphs(graph, torch_graph), summary)
+    request = command.DiffRequest(old, new, options.graphs(graph, torch_graph, runtime), summary)
     compared = command.diff(request, console.LISTENER).result
     console.show_report(compared.report, output_format)
     if compared.changes and exit_code:

@@ -16,8 +16,10 @@ from opdeps.cli import completion, console, options
     shell_complete=completion.operators,
     help="Start at this operator, not at any.",
 )
+@click.option("--dtype", metavar="DTYPE", help="For ExecuTorch, only this dtype of OP.")
 @options.selection
 @options.graph
+@options.runtime
 @options.torch_graph
 @click.pass_context
 def why(
@@ -27,6 +29,8 @@ def why(
     selection: Path | None,
     graph: Path | None,
     torch_graph: Path | None,
+    runtime: Path | None = None,
+    dtype: str | None = None,
 ) -> None:
     """Show the shortest chain of calls that needs OP, with file:line for each hop.
 
@@ -34,11 +38,13 @@ def why(
     and exports or, if you have no graph, at any of PyTorch's. If the selection leaves OP out, it
     says which condition is off. A name without an overload stands for all of them, unless it is an
     operator by itself. Exits 1 if --from does not need OP.
+
+    For ExecuTorch, OP may also be a dtype or a tag, and the answer has each switch that keeps one.
     """
     from opdeps.commands import inspect
 
-    graphs = options.graphs(graph, torch_graph)
-    reason = inspect.why(operator, source, selection, graphs, console.LISTENER).result
+    graphs = options.graphs(graph, torch_graph, runtime)
+    reason = inspect.why(operator, source, selection, graphs, console.LISTENER, dtype).result
     console.result(reason.lines)
     if not reason.is_found:
         ctx.exit(console.FINDING)
@@ -53,13 +59,19 @@ def why(
     default="op-deps",
     show_default=True,
 )
+@options.runtime
 @options.torch_graph
-def export(graph: Path | None, format_name: str, torch_graph: Path | None) -> None:
+def export(
+    graph: Path | None,
+    format_name: str,
+    torch_graph: Path | None,
+    runtime: Path | None = None,
+) -> None:
     """Write GRAPH to stdout, as PyTorch's op-deps YAML or for Graphviz.
 
     GRAPH is a graph.json, its folder, or `torch-2.6.0` for the bundled graph of PyTorch.
     """
     from opdeps.commands import inspect
 
-    graphs = options.graphs(graph, torch_graph)
+    graphs = options.graphs(graph, torch_graph, runtime)
     click.echo(inspect.export(format_name, graphs, console.LISTENER).result, nl=False)

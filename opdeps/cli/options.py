@@ -41,6 +41,12 @@ graph = click.option(
 torch_graph = click.option(
     "--torch-graph", type=PATH, help="PyTorch's own graph, or its folder.  [default: torch-2.6.0]"
 )
+runtime = click.option(
+    "--runtime",
+    type=PATH,
+    metavar="NAME|CHECKOUT",
+    help="The runtime that the app has: a name from `opdeps runtimes`, or its sources.",
+)
 build_dir = click.option(
     "-p", "--build-dir", type=EXISTING, help="The folder with compile_commands.json."
 )
@@ -186,8 +192,8 @@ class WithClangFlags(console.Command):
         return [*super().collect_usage_pieces(ctx), "[-- CLANG_FLAGS]"]
 
 
-def graphs(own: Path | None, pytorch: Path | None) -> "GraphChoice":
-    """The values of --graph and --torch-graph, as the commands take them."""
+def graphs(own: Path | None, pytorch: Path | None, runtime: Path | None = None) -> "GraphChoice":
+    """The values of --graph, --torch-graph and --runtime, as the commands take them."""
     from opdeps.graph.workspace import GraphChoice
 
-    return GraphChoice(own, pytorch)
+    return GraphChoice(own, pytorch, runtime)

@@ -20,6 +20,7 @@ from opdeps.model.file_names import DEFAULT_OUTPUT, REPORT_FILE
 @options.selection
 @options.baseline
 @options.graph
+@options.runtime
 @options.torch_graph
 def report(
     output: Path | None,
@@ -29,6 +30,7 @@ def report(
     baseline: Path | None,
     graph: Path | None,
     torch_graph: Path | None,
+    runtime: Path | None = None,
 ) -> None:
     """Write one HTML page: a map of the size, the operators, their chains, and what has changed.
 
@@ -37,7 +39,7 @@ def report(
     from opdeps.commands import report as command
     from opdeps.commands.gathering import BuildChoice
 
-    graphs = options.graphs(graph, torch_graph)
+    graphs = options.graphs(graph, torch_graph, runtime)
     choice = BuildChoice(binaries, no_binaries, selection, baseline, graphs)
     page = command.report(output, choice, console.LISTENER).result
     hint = "" if page.has_binaries else " With --binary, it shows bytes too."

@@ -1,4 +1,4 @@
-"""`opdeps ops`, `opdeps select` and `opdeps cmake-dir`."""
+"""`opdeps ops`, `opdeps select`, `opdeps runtimes` and `opdeps cmake-dir`."""
 
 from functools import cached_property
 from pathlib import Path
@@ -57,8 +57,8 @@ def ops(models: tuple[Path, ...], everything: bool, libraries: tuple[Path, ...])
     "--format",
     "format_name",
     type=_FormatChoice(),
-    help="For PyTorch's build, its flat list, a header for your own operators, or ExecuTorch's "
-    "build.  [default: selective-builder; executorch for a .pte]",
+    help="For PyTorch's build, its flat list, a header for your own operators, ExecuTorch's "
+    "build, or its dtype header alone.  [default: selective-builder; executorch for a .pte]",
 )
 @options.roots
 @options.assume
@@ -68,6 +68,7 @@ def ops(models: tuple[Path, ...], everything: bool, libraries: tuple[Path, ...])
     "--advice", is_flag=True, help="Also list the dearest roots, and what each assumption saves."
 )
 @options.graph
+@options.runtime
 @options.torch_graph
 @options.libraries
 @options.allow_incomplete
@@ -87,6 +88,7 @@ def select(
     torch_graph: Path | None,
     libraries: tuple[Path, ...],
     allow_incomplete: bool,
+    runtime: Path | None = None,
 ) -> None:
     """Write the selection that some models need.
 
@@ -99,13 +101,15 @@ def select(
         inputs=paths,
         roots=roots,
         premises=Premises(assumed, added, dtypes),
-        graphs=options.graphs(graph, torch_graph),
+        graphs=options.graphs(graph, torch_graph, runtime),
         libraries=libraries,
         allow_incomplete=allow_incomplete,
         format_name=format_name,
         output=output,
     )
-    if not (written := command.select(request, console.LISTENER).result):
+    with console.listener_with_progress() as listener:
+        written = command.select(request, listener).result
+    if not written:
         console.aside(["Nothing was written. Fix the errors, or see --allow-incomplete."])
         ctx.exit(console.FINDING)
     advice_lines = written.chosen.advise() if advice else []
@@ -113,8 +117,20 @@ def select(
         click.echo(written.text, nl=False)
         console.aside(advice_lines)
     else:
-        console.summary([f"Wrote {written.path}: {written.chosen.summary}.", *written.settings])
+        beside = " and ".join(file.name for file in written.companions)
+        files = f"{written.path}, with {beside} beside it" if beside else written.path
+        console.summary([f"Wrote {files}: {written.chosen.summary}.", *written.settings])
         console.result(advice_lines)
+
+
+@click.command(cls=console.Command)
+def runtimes() -> None:
+    """List the names that --runtime takes."""
+    from opdeps.commands import runtimes as command
+
+    bundled = command.runtimes()
+    width = max(len(each.name) for each in bundled)
+    console.result(f"{each.name:{width}}  from {each.source}" for each in bundled)
 
 
 @click.command("cmake-dir", cls=console.Command)

@@ -30,6 +30,7 @@ _KINDS = ("section", "symbol", "operator")
 @click.option("--abi", help="Only this ABI of a package or a universal binary.")
 @options.selection
 @options.graph
+@options.runtime
 @options.torch_graph
 @options.output_format
 @options.summary
@@ -44,6 +45,7 @@ def size(
     torch_graph: Path | None,
     output_format: str,
     summary: Path | None,
+    runtime: Path | None = None,
 ) -> None:
     """Show where the bytes of a binary go: by section, symbol and operator.
 
@@ -52,6 +54,6 @@ def size(
     """
     from opdeps.commands import size as command
 
-    graphs = options.graphs(graph, torch_graph)
+    graphs = options.graphs(graph, torch_graph, runtime)
     request = command.SizeRequest(binary, base, kinds, top, abi, selection, graphs, summary)
     console.show_report(command.size(request, console.LISTENER).result, output_format)

@@ -25,6 +25,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     "[default: the model's bundled inputs]",
 )
 @options.graph
+@options.runtime
 @options.torch_graph
 @options.libraries
 @click.pass_context
@@ -37,6 +38,7 @@ def verify(
     graph: Path | None,
     torch_graph: Path | None,
     libraries: tuple[Path, ...],
+    runtime: Path | None = None,
 ) -> None:
     """Say whether models will run on the runtime that was built from a selection.
 
@@ -44,7 +46,7 @@ def verify(
     """
     from opdeps.commands import verify as command
 
-    graphs = options.graphs(graph, torch_graph)
+    graphs = options.graphs(graph, torch_graph, runtime)
     request = command.VerifyRequest(paths, selection, graphs, libraries, run, arguments)
     outcome = command.verify(request, console.LISTENER, lambda each: console.result(each.lines))
     if not outcome.result.passed:
@@ -56,6 +58,7 @@ def verify(
 @options.models
 @click.option("--selection", type=_FILE, help="The file that the runtime was built from.")
 @options.graph
+@options.runtime
 @options.torch_graph
 @options.libraries
 @click.pass_context
@@ -67,6 +70,7 @@ def explain(
     graph: Path | None,
     torch_graph: Path | None,
     libraries: tuple[Path, ...],
+    runtime: Path | None = None,
 ) -> None:
     """Name the cause of a crash in a selective build, the calls behind it, and the fix.
 
@@ -77,7 +81,7 @@ def explain(
 
     if log.isatty():
         console.aside(["Paste the log, then press Ctrl-D."])
-    graphs = options.graphs(graph, torch_graph)
+    graphs = options.graphs(graph, torch_graph, runtime)
     request = command.ExplainRequest(log.read(), models, selection, graphs, libraries)
     explanation = command.explain(request, console.LISTENER).result
     console.result(explanation.lines)

@@ -1,10 +1,10 @@
 """`opdeps analyze`: the operator graph of C++ sources, and the selection that they need."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.commands import common
+from opdeps.commands import common, runtime_choice, select
 from opdeps.commands.cache import DEFAULT_CACHE, CacheChoice
 from opdeps.commands.planning import DEFAULT_PARSING, ParseOptions, Project
 from opdeps.config import Settings
@@ -17,7 +17,7 @@ from opdeps.graph.workspace import GraphChoice, Workspace
 from opdeps.inputs.records import Input
 from opdeps.link import analysis
 from opdeps.model.diagnostics import SILENT, Diagnostic, Listener, Outcome, Reporter, Severity
-from opdeps.model.file_names import OP_DEPS_FILE, SELECTION_FILE, WITHDRAWN_SUFFIX
+from opdeps.model.file_names import OP_DEPS_FILE, WITHDRAWN_SUFFIX
 from opdeps.model.premises import NONE, Premises
 from opdeps.project.plan import Plan
 from opdeps.reports import problems
@@ -43,6 +43,7 @@ class AnalyzeRequest:
     jobs: int | None = None
     unit_timeout: int | None = None
     cache: CacheChoice = DEFAULT_CACHE
+    runtime: Path | None = None
 
 
 class Analysed(NamedTuple):
@@ -53,6 +54,9 @@ class Analysed(NamedTuple):
     output: Path
     cached_units: int
     has_models: bool
+    runtime_title: str
+    selection_files: tuple[Path, ...] = ()
+    settings: tuple[str, ...] = ()  # How to give the selection to the build.
 
 
 class Shard(NamedTuple):
@@ -97,9 +101,20 @@ def analyze(request: AnalyzeRequest, listener: Listener = SILENT) -> Outcome[Ana
     except OpdepsError:
         _write(project, sources, None, output)  # The roots are at fault, and the graph is good.
         raise
-    _write(project, sources, chosen, output)
+    files, settings = _write(project, sources, chosen, output)
     cached_units, has_models = sources.analysis.cached_units, bool(sources.inputs)
-    return reporter.outcome(Analysed(sources.network, chosen, output, cached_units, has_models))
+    return reporter.outcome(
+        Analysed(
+            sources.network,
+            chosen,
+            output,
+            cached_units,
+            has_models,
+            sources.runtime.title,
+            (*files,),
+            (*settings,),
+        )
+    )
 
 
 def analyze_shard(
@@ -109,8 +124,9 @@ def analyze_shard(
     reporter = Reporter(listener)
     project = Project.at(request.paths, request.config_file)
     with request.cache.usable(project.config, reporter) as cache:
-        runtime = project.checkout_of or catalogue.DEFAULT
-        plan = project.plan(runtime, cache, request.parsing, reporter)
+        _, plan = project.plan_for_its_runtime(
+            _workspace(project, request, reporter), cache, request.parsing
+        )
         limits = _limits(request, project.config.settings, cache)
         units = analysis.fill_cache(plan, shard, limits, listener.on_progress)
     cached_units = sum(unit.cached for unit in units)
@@ -122,15 +138,17 @@ def build_graph(project: Project, request: AnalyzeRequest, reporter: Reporter) -
     config = project.config
     premises = config.premises_with(request.premises)
     inputs = common.read_wanted(reporter, config, request.models, request.libraries, request.roots)
-    runtime = catalogue.for_inputs(inputs) or project.checkout_of or catalogue.DEFAULT
-    cache_limit = request.cache.limit(config)
-    runtime_graph = None if project.checkout_of else request.torch_graph or config.torch_graph()
-    if runtime_graph:  # If it is no good, that is better said before a long analysis.
-        catalogue.GRAPHS.require_runtime_graph(runtime_graph)
+    cache_limit, workspace = request.cache.limit(config), _workspace(project, request, reporter)
     with request.cache.usable(config, reporter) as cache:
-        plan = project.plan(runtime, cache, request.parsing, reporter)
+        family = catalogue.for_inputs(inputs)
+        runtime, plan = project.plan_for_its_runtime(workspace, cache, request.parsing, family)
+        if not project.checkout_of:
+            runtime, workspace = runtime_choice.bind(workspace, runtime, version=plan.torch_version)
+            if named := workspace.named_runtime_graph:  # A bad one is better reported at once.
+                catalogue.GRAPHS.require_runtime_graph(named)
         limits = _limits(request, config.settings, cache)
-        result = analysis.run(plan, config.settings, limits, reporter.listener.on_progress)
+        linker = runtime.own_linker(plan, workspace)
+        result = analysis.run(plan, config.settings, limits, reporter.listener.on_progress, linker)
         if result.has_grown_cache:
             cache_eviction.trim(cache, cache_limit)
     for note in result.notes:
@@ -139,14 +157,20 @@ def build_graph(project: Project, request: AnalyzeRequest, reporter: Reporter) -
         reporter.warn(f"{config.file}: {stale}")
     beneath = None
     if not project.checkout_of:
-        beneath = catalogue.GRAPHS.runtime_graph(runtime_graph, result.graph.callees())
+        beneath = workspace.runtime_graph(result.graph.callees())
     reporter.report(*problems.diagnostics(result.graph))
     if beneath and not beneath.complete:
         message = f"the graph given for {runtime.title} is itself incomplete"
         reporter.report(Diagnostic(Severity.ERROR, message, remedy="analyse it again"))
-    network = Network(result.graph, beneath, source_files=result.files)
-    workspace = Workspace(config, catalogue.GRAPHS, reporter, GraphChoice(network))
+    graph_file = (request.output or config.output_folder()) / store.FILE_NAME
+    network = Network(result.graph, beneath, source_files=result.files, saved_as=graph_file)
+    workspace = replace(workspace, graphs=GraphChoice(network))
     return SourceGraph(runtime, workspace, plan, result, network, inputs, premises)
+
+
+def _workspace(project: Project, request: AnalyzeRequest, reporter: Reporter) -> Workspace:
+    graphs = GraphChoice(None, request.torch_graph, request.runtime)
+    return Workspace(project.config, catalogue.GRAPHS, reporter, graphs, is_being_analysed=True)
 
 
 def _limits(request: AnalyzeRequest, settings: Settings, cache: Path) -> Limits:
@@ -154,8 +178,14 @@ def _limits(request: AnalyzeRequest, settings: Settings, cache: Path) -> Limits:
     return Limits(jobs, request.unit_timeout or settings.unit_timeout, cache)
 
 
-def _write(project: Project, sources: SourceGraph, chosen: Chosen | None, output: Path) -> None:
-    """Write all the files or none, so that a selection always belongs to the graph beside it."""
+def _write(
+    project: Project, sources: SourceGraph, chosen: Chosen | None, output: Path
+) -> tuple[list[Path], list[str]]:
+    """Write all the files or none, so that a selection always belongs to the graph beside it.
+
+    Return the selection's files, and how to give them to the build.
+    """
+    selection = output / sources.runtime.selection_name
     result, graph_file = sources.analysis, output / store.FILE_NAME
     files = {
         graph_file: result.encoded,
@@ -164,12 +194,13 @@ def _write(project: Project, sources: SourceGraph, chosen: Chosen | None, output
     if not project.checkout_of:
         setup = freshness.Setup(sources.plan.flag_files, project.root, project.config)
         files |= freshness.recorded(graph_file, result.encoded, result.files, project.paths, setup)
-    if chosen:
-        files[output / SELECTION_FILE] = chosen.render().encode()
+    selection_files, settings = select.files_of(chosen, selection) if chosen else ({}, [])
     with signals.held():
-        atomic.write_all(files)
-        if not chosen:
-            _withdraw(output / SELECTION_FILE, sources.workspace.reporter)
+        atomic.write_all(files | selection_files)
+        form = sources.runtime.formats[sources.runtime.default_format]
+        for outdated in () if chosen else (selection, *form.companion_paths(selection)):
+            _withdraw(outdated, sources.workspace.reporter)
+    return list(selection_files), settings
 
 
 def _withdraw(selection: Path, reporter: Reporter) -> None:

@@ -135,11 +135,8 @@ def _updated(old: Baseline, build: Build, reason: str | None, *, drop_others: bo
     """What this run did not look at stays. So does the reason, unless something has changed."""
     replaced = gate.counterparts(old.binaries, build.weights).values()
     kept = {n: w for n, w in old.binaries.items() if n not in replaced and not drop_others}
-    new = msgspec.structs.replace(
-        old,
-        binaries=dict(sorted((kept | build.weights).items())),
-        operators=build.listing.reasons if build.listing else old.operators,
-    )
+    new = msgspec.structs.replace(old, binaries=dict(sorted((kept | build.weights).items())))
+    new = new.with_listing(build.listing) if build.listing else new
     if reason is None and new == old:
         return new
     return msgspec.structs.replace(new, reason=printable(reason or ""))

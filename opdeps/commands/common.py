@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from opdeps.commands import runtime_choice
 from opdeps.commands.overwriting import refuse_to_overwrite
+from opdeps.commands.runtime_choice import Bound
 from opdeps.config import Config, find
 from opdeps.errors import OpdepsError
 from opdeps.graph.network import Network
@@ -55,15 +57,22 @@ def read_listing(path: Path, network: Network) -> Listing:
     return Listing.read(catalogue.input_reader().read_selection(path), network)
 
 
-def find_listing(workspace: Workspace, network: Network, named: Path | None) -> Listing | None:
-    """The selection that the user names, or else the one beside the graph, if there is one."""
-    path = named or workspace.default_selection
-    return read_listing(path, network) if named or path.exists() else None
+def bind_with_selection(
+    workspace: Workspace, named: Path | None, binaries: Sequence[Path] = ()
+) -> tuple[Bound, Input | None]:
+    """The runtime, and the selection that the user names or else the one beside the graph."""
+    selection = catalogue.input_reader().read_selection(named) if named else None
+    family = runtime_choice.family_of(workspace, catalogue.for_input(selection), binaries)
+    default = workspace.default_selection.with_name(family.selection_name)
+    if not named and default.exists():
+        selection = catalogue.input_reader().read_selection(default)
+    return runtime_choice.bind(workspace, family, selection), selection
 
 
 def options_to_repeat(graphs: GraphChoice, libraries: Sequence[Path]) -> list[str]:
     """The options that a command which we suggest has to share with this one."""
     given = [("--graph", graphs.own), ("--torch-graph", graphs.torch_graph)]
+    given.append(("--runtime", graphs.runtime))
     given += [("--library", library) for library in libraries]
     return [word for flag, path in given if isinstance(path, Path) for word in (flag, str(path))]
 

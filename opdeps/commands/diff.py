@@ -4,17 +4,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.commands import common
+from opdeps.commands import common, runtime_choice
 from opdeps.errors import OpdepsError
 from opdeps.gate import baseline, changes
 from opdeps.graph import store
 from opdeps.graph.network import Network
 from opdeps.graph.workspace import GraphChoice, Workspace
+from opdeps.inputs.records import Input
 from opdeps.model.diagnostics import SILENT, Listener, Outcome, warning
 from opdeps.model.premises import Premises
 from opdeps.reports import changes as changes_report
 from opdeps.reports.report import Report
 from opdeps.runtimes import catalogue
+from opdeps.runtimes.runtime import Runtime
 from opdeps.select.listing import Listing
 
 _BINARY_SUFFIXES = (".so", ".a", ".dylib", ".apk", ".aar", ".aab")
@@ -41,12 +43,17 @@ def diff(request: DiffRequest, listener: Listener = SILENT) -> Outcome[Compared]
     only_one = f"only one of {request.old} and {request.new}"
     others = [p for p in paths if store.format_of(catalogue.GRAPHS.locate(p)) != store.FORMAT]
     if others:
+        sources = list(map(_read, others))
+        family = catalogue.for_inputs([each for each in sources if isinstance(each, Input)])
+        runtime, workspace = runtime_choice.bind(workspace, family)
         network, premises = workspace.load_network(), workspace.config.premises_with()
-        sides = [changes.Side(_listing(path, network, premises), network) for path in others]
+        sides = [changes.Side(_listing(s, runtime, network, premises), network) for s in sources]
         if len(sides) == 1:
             raise OpdepsError(f"{only_one} is a graph; give two graphs or none")
     else:
         networks = [_open_graph(workspace, path) for path in paths]
+        if networks[0].graph.family != networks[1].graph.family:
+            raise OpdepsError(f"{request.old} and {request.new} are for different runtimes")
         if networks[0].graph.is_pytorch != networks[1].graph.is_pytorch:
             raise OpdepsError(f"{only_one} is PyTorch's graph; give two of a kind")
         sides = list(map(changes.Side.of_graph, paths, networks))
@@ -65,20 +72,28 @@ def diff(request: DiffRequest, listener: Listener = SILENT) -> Outcome[Compared]
 
 
 def _open_graph(workspace: Workspace, path: Path) -> Network:
-    return replace(workspace, graphs=workspace.graphs._replace(own=path)).open_network()
+    workspace = replace(workspace, graphs=workspace.graphs._replace(own=path))
+    return runtime_choice.bind(workspace).workspace.open_network()
 
 
-def _listing(path: Path, network: Network, premises: Premises) -> Listing:
-    """The operators in a file. A model stands for its selection."""
+def _read(path: Path) -> Input | Listing:
     if store.format_of(path) == baseline.FORMAT:
-        if (operators := baseline.read(path).operators) is None:
+        if not (listing := baseline.read(path).listing(path)):
             raise OpdepsError(f"{path} records no selection; run `opdeps check --update` with one")
-        return Listing(path, operators)
+        return listing
     if path.is_dir():
         raise OpdepsError(f"there is no graph in {path}; run `opdeps analyze`, or name a file")
     if path.suffix.lower() in _BINARY_SUFFIXES:
         raise OpdepsError(f"{path} is a binary; compare those with `opdeps size NEW --base OLD`")
-    source = catalogue.input_reader().read(path)
-    if runtime := catalogue.for_model(source):
+    return catalogue.input_reader().read(path)
+
+
+def _listing(
+    source: Input | Listing, runtime: Runtime, network: Network, premises: Premises
+) -> Listing:
+    """The operators in a file. A model stands for its selection."""
+    if isinstance(source, Listing):
+        return source
+    if source.is_model:
         return runtime.listing_of(network, source, premises)
     return Listing.read(source, network)

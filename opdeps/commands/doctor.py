@@ -13,6 +13,7 @@ from opdeps.commands.planning import DEFAULT_PARSING, ParseOptions, Project
 from opdeps.config import Config, find, load
 from opdeps.errors import OpdepsError
 from opdeps.extract import runner
+from opdeps.graph.workspace import GraphChoice, Workspace
 from opdeps.model.diagnostics import SILENT, Listener, Outcome, Reporter
 from opdeps.model.facts import Failure
 from opdeps.project import toolchain, torch_install
@@ -124,8 +125,8 @@ def _parses(
     project: Project, file: Path, cache: Path, options: ParseOptions, reporter: Reporter
 ) -> Iterator[Part | Parse]:
     """Folders for missing headers are added while parsing, so the command is known only then."""
-    runtime = project.checkout_of or catalogue.DEFAULT
-    plan = project.plan(runtime, cache, options, reporter)
+    workspace = Workspace(project.config, catalogue.GRAPHS, reporter, GraphChoice())
+    runtime, plan = project.plan_for_its_runtime(workspace, cache, options)
     yield Part(f"{runtime.title}'s headers", [plan.torch_version or "?", *plan.layout.torch])
     commands = [c for c in plan.commands if not project.checkout_of or c.source == str(file)]
     if not commands:

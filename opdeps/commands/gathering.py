@@ -1,11 +1,12 @@
 """Gathers what `check` and `report` look at: the graph, the selection and the binaries."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.commands import common, select
+from opdeps.commands import common, runtime_choice, select
 from opdeps.errors import UsageError
 from opdeps.gate import check
 from opdeps.gate.baseline import Baseline
@@ -17,7 +18,7 @@ from opdeps.model.diagnostics import Diagnostic, Listener, Reporter, Severity
 from opdeps.model.file_names import WITHDRAWN_SUFFIX
 from opdeps.reports import problems
 from opdeps.runtimes import catalogue
-from opdeps.runtimes.runtime import Chosen
+from opdeps.runtimes.runtime import Chosen, Runtime
 from opdeps.select.listing import Listing
 
 _FRESH_SELECTION = Path("the selection")  # What messages call one that is in no file.
@@ -39,6 +40,7 @@ DEFAULT_BUILD = BuildChoice()
 class _Fresh(NamedTuple):
     """The result of selecting by the settings alone. `command` would show why `chosen` is None."""
 
+    runtime: Runtime
     network: Network
     chosen: Chosen | None
     inputs: list[Input]
@@ -52,12 +54,13 @@ def gather(
     if choice.binaries and choice.no_binaries:
         raise UsageError("--no-binaries contradicts --binary")
     config, folder, remarks = workspace.config, baseline_file.parent, list[Diagnostic]()
-    build = _without_binaries(workspace, choice.selection, remarks)
-    remarks += check.trust_warnings(build.network, build.listing)
     binaries = choice.binaries or config.paths(config.settings.check.binaries)
     if not binaries and not choice.selection:
         binaries = tuple(Path(os.path.normpath(folder / name)) for name in baseline.binaries)
-    for binary in () if choice.no_binaries else binaries:
+    binaries = () if choice.no_binaries else binaries
+    build = _without_binaries(workspace, choice.selection, binaries, remarks)
+    remarks += check.trust_warnings(build.network, build.listing)
+    for binary in binaries:
         name = Path(os.path.relpath(binary, folder)).as_posix()
         if name not in build.weights:
             build.add_binary(binary, name)
@@ -68,33 +71,33 @@ def gather(
     return build, remarks
 
 
-def _without_binaries(workspace: Workspace, named: Path | None, remarks: list[Diagnostic]) -> Build:
-    config, settings, default = (
-        workspace.config,
-        workspace.config.settings,
-        workspace.default_selection,
-    )
+def _without_binaries(
+    workspace: Workspace, named: Path | None, binaries: Sequence[Path], remarks: list[Diagnostic]
+) -> Build:
+    """The binaries only help to tell which runtime this is about."""
+    config, settings = workspace.config, workspace.config.settings
     named = named or next(iter(config.paths((settings.check.selection or "",))), None)
     fresh = current = failed_command = None
     if (settings.sources or settings.models or settings.roots) and not workspace.graphs.own:
         fresh = _select_afresh(workspace, remarks)
         network = fresh.network
+        default = workspace.default_selection.with_name(fresh.runtime.selection_name)
         if fresh.chosen:
             current = Listing.read(fresh.chosen.as_input(_FRESH_SELECTION), network)
         else:
             failed_command = fresh.command
+        listing = common.read_listing(named, network) if named else current
     else:
-        network = workspace.load_network()
-        if not named and default.exists():
-            current = common.read_listing(default, network)
-        elif not named and default.with_name(default.name + WITHDRAWN_SUFFIX).exists():
+        (_, workspace), selection = common.bind_with_selection(workspace, named, binaries)
+        network, default = workspace.load_network(), workspace.default_selection
+        listing = Listing.read(selection, network) if selection else None
+        current = None if named else listing
+        if not selection and default.with_name(default.name + WITHDRAWN_SUFFIX).exists():
             failed_command = "opdeps analyze"
-    listing = common.read_listing(named, network) if named else current
     failures = list(check.doubts(network, listing, current))
     if fresh and named and listing and listing.is_closed and not failures:
-        runtime = catalogue.for_inputs(fresh.inputs) or catalogue.DEFAULT
         built_from = catalogue.input_reader().read_selection(named)
-        gaps = runtime.gaps(network, built_from, fresh.inputs, config.premises_with())
+        gaps = fresh.runtime.gaps(network, built_from, fresh.inputs, config.premises_with())
         failures += [check.unsuited(named, gap.name, gap.absent) for gap in gaps[:1]]
     if failed_command and not failures:
         message = "There is no selection, because of the errors that {} shows"
@@ -116,16 +119,21 @@ def _select_afresh(workspace: Workspace, remarks: list[Diagnostic]) -> _Fresh:
 
     reporter = Reporter(Listener(pass_on))
     if not workspace.config.settings.sources:
-        network = workspace.load_network()
-        inner = replace(workspace, reporter=reporter, graphs=workspace.graphs._replace(own=network))
         inputs = common.read_wanted(reporter, workspace.config)
-        chosen = select.choose_for(inner, inputs, select.SelectRequest())
-        return _Fresh(network, chosen, inputs, "opdeps select")
+        runtime, bound = runtime_choice.bind(workspace, catalogue.for_inputs(inputs))
+        network = bound.load_network()
+        inner = replace(bound, reporter=reporter, graphs=GraphChoice(network))
+        chosen = select.choose_with(runtime, inner, inputs, select.SelectRequest())
+        return _Fresh(runtime, network, chosen, inputs, "opdeps select")
     from opdeps.commands import analyze, planning
 
-    request = analyze.AnalyzeRequest(torch_graph=workspace.graphs.torch_graph)
+    request = analyze.AnalyzeRequest(
+        torch_graph=workspace.graphs.torch_graph, runtime=workspace.graphs.runtime
+    )
     sources = analyze.build_graph(planning.Project.at(()), request, reporter)
     if remedies := problems.remedies(sources.network.graph):
         message = "the analysis is incomplete, so there is no selection"
         reporter.report(Diagnostic(Severity.ERROR, message, details=tuple(remedies)))
-    return _Fresh(sources.network, sources.select(), sources.inputs, "opdeps analyze")
+    return _Fresh(
+        sources.runtime, sources.network, sources.select(), sources.inputs, "opdeps analyze"
+    )

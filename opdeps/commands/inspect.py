@@ -2,28 +2,20 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
-from opdeps.commands import common
+from opdeps.commands import common, runtime_choice
 from opdeps.graph import export as export_formats
 from opdeps.graph import model
 from opdeps.graph.network import Network
 from opdeps.graph.workspace import GraphChoice, Workspace
 from opdeps.model.diagnostics import SILENT, Listener, Outcome
-from opdeps.reports import why as why_report
-
-
-class Reason(NamedTuple):
-    """The answer of `why`. `is_found` is false if the source does not need the operator."""
-
-    lines: list[str]
-    is_found: bool
+from opdeps.runtimes.runtime import Question, Reason
 
 
 def load_graph(
     graphs: GraphChoice = common.DEFAULT_GRAPHS, listener: Listener = SILENT
 ) -> Outcome[Network]:
-    workspace = common.open_workspace(listener, graphs)
+    workspace = runtime_choice.bind(common.open_workspace(listener, graphs)).workspace
     return workspace.reporter.outcome(workspace.load_network())
 
 
@@ -33,16 +25,13 @@ def why(
     selection: Path | None = None,
     graphs: GraphChoice = common.DEFAULT_GRAPHS,
     listener: Listener = SILENT,
+    dtype: str | None = None,
 ) -> Outcome[Reason]:
-    """The shortest chain of calls to `operator`, from `source` or from the selection's roots."""
+    """Why `operator` is kept: for `source`, or for the selection's roots."""
     workspace = common.open_workspace(listener, graphs)
-    network = _load_and_warn(workspace)
-    listing = common.find_listing(workspace, network, selection)
-    premises = workspace.config.premises_with()
-    lines = why_report.explain(network, operator, source, listing, premises)
-    doubt = ", unless through an unresolved site" if network.blocking_problems() else ""
-    answer = lines or [f"{source} does not need {operator}{doubt}"]
-    return workspace.reporter.outcome(Reason(answer, bool(lines)))
+    (runtime, workspace), built_from = common.bind_with_selection(workspace, selection)
+    network, question = _load_and_warn(workspace), Question(operator, source, dtype)
+    return workspace.reporter.outcome(runtime.why(workspace, network, built_from, question))
 
 
 def export(
@@ -53,14 +42,15 @@ def export(
     """The user's graph as text. `format_name` is op-deps or dot."""
     workspace = common.open_workspace(listener, graphs)
     own = graphs.own or workspace.config.output_folder()
-    network = _load_and_warn(replace(workspace, graphs=graphs._replace(own=own)))
+    workspace = runtime_choice.bind(replace(workspace, graphs=graphs._replace(own=own))).workspace
+    network = _load_and_warn(workspace)
     write = export_formats.dot if format_name == "dot" else export_formats.op_deps
     return workspace.reporter.outcome(write(network))
 
 
 def operator_names(graphs: GraphChoice = common.DEFAULT_GRAPHS) -> list[str]:
     """Every operator in the user's graph and the runtime's."""
-    network = common.open_workspace(SILENT, graphs).open_network()
+    network = runtime_choice.bind(common.open_workspace(SILENT, graphs)).workspace.open_network()
     return list(filter(model.is_operator, network.names()))
 
 

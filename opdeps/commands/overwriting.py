@@ -4,6 +4,7 @@ from pathlib import Path
 
 from opdeps.errors import OpdepsError
 from opdeps.graph import store
+from opdeps.inputs.lists import WRITTEN_BY
 from opdeps.project.sources import SOURCE_SUFFIXES
 from opdeps.support.text import from_bytes
 
@@ -28,3 +29,14 @@ def refuse_to_overwrite(path: Path) -> None:
     else:
         return
     raise OpdepsError(f"{path} is {what}, and is left as it is; name another file to write")
+
+
+def refuse_to_overwrite_others_work(companion: Path, named: Path) -> None:
+    """Raise unless a file that the user did not name is new, or is one that opdeps wrote."""
+    if companion == named:
+        raise OpdepsError(f"{named} is the name of a file that goes beside it; choose another")
+    if companion.is_file() and WRITTEN_BY not in from_bytes(companion.read_bytes()):
+        raise OpdepsError(
+            f"{companion} would be written beside {named}, but opdeps did not write the one that "
+            "is there; move it, or choose another folder"
+        )

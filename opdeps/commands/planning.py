@@ -2,15 +2,19 @@
 
 import glob
 import os
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from opdeps.commands import runtime_choice
 from opdeps.config import Config, find, load
 from opdeps.errors import OpdepsError, UsageError
+from opdeps.graph.workspace import Workspace
 from opdeps.model.diagnostics import Reporter
 from opdeps.project import sources
 from opdeps.project.plan import Plan
-from opdeps.project.request import PlanRequest
+from opdeps.project.request import PlanRequest, is_wanted
 from opdeps.runtimes import catalogue
 from opdeps.runtimes.runtime import Runtime
 
@@ -56,8 +60,43 @@ class Project(NamedTuple):
             root = config.file.parent
         return cls(paths, root, config, checkout_of)
 
+    def plan_for_its_runtime(
+        self,
+        workspace: Workspace,
+        cache: Path,
+        options: ParseOptions,
+        family: Runtime | None = None,
+    ) -> tuple[Runtime, Plan]:
+        """`family` is the runtime that the models are for, if there are any."""
+        if self.checkout_of and family not in (None, self.checkout_of):
+            raise OpdepsError(f"the models are not for {self.checkout_of.title}; leave them out")
+        runtime = (
+            self.checkout_of
+            or family
+            or runtime_choice.named_family(workspace)
+            or catalogue.for_sources(self._files(options))
+            or catalogue.DEFAULT
+        )
+        checkout = runtime_choice.named_checkout(workspace, runtime)
+        return runtime, self.plan(runtime, cache, options, workspace.reporter, checkout)
+
+    def _files(self, options: ParseOptions) -> list[Path]:
+        patterns = [*self.config.settings.exclude]
+        patterns += (pattern for given in options.exclude for pattern in self._readings(given))
+        request = PlanRequest(self.paths, self.root, Path(), Reporter(), exclude=tuple(patterns))
+        folders = filter(Path.is_dir, self.paths)
+        inside = (
+            sources.files_under(f, partial(is_wanted, request), is_strict=False) for f in folders
+        )
+        return [*filter(Path.is_file, self.paths), *chain.from_iterable(inside)]
+
     def plan(
-        self, runtime: Runtime, cache: Path, options: ParseOptions, reporter: Reporter
+        self,
+        runtime: Runtime,
+        cache: Path,
+        options: ParseOptions,
+        reporter: Reporter,
+        runtime_checkout: Path | None = None,
     ) -> Plan:
         config, settings = self.config, self.config.settings
         readings = {given: self._readings(given) for given in options.exclude}
@@ -73,6 +112,7 @@ class Project(NamedTuple):
             ((settings.flags, config.path(".") or self.root), (options.clang_flags, Path.cwd())),
             (*settings.exclude, *(pattern for each in readings.values() for pattern in each)),
             used_patterns.add,
+            runtime_checkout,
         )
         plan = runtime.plan(request, is_checkout=bool(self.checkout_of))
         for given in (given for given in readings if used_patterns.isdisjoint(readings[given])):

@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.commands import common
-from opdeps.commands.overwriting import refuse_to_overwrite
+from opdeps.commands import common, runtime_choice
+from opdeps.commands.overwriting import refuse_to_overwrite, refuse_to_overwrite_others_work
 from opdeps.errors import OpdepsError, UsageError
 from opdeps.graph.workspace import GraphChoice, Workspace
 from opdeps.inputs.records import Input, Kind
 from opdeps.model.diagnostics import SILENT, Listener, Outcome, Reporter
 from opdeps.model.premises import NONE, Premises
 from opdeps.runtimes import catalogue
-from opdeps.runtimes.runtime import Chosen
+from opdeps.runtimes.runtime import Chosen, Runtime
 from opdeps.select.formats import Format
 from opdeps.support import atomic
 
@@ -52,7 +52,7 @@ class Selected:
 
 
 class Written(NamedTuple):
-    """A selection's file. `settings` say how to give it to the build.
+    """A selection's file. `settings` say how to give it, or its `companions`, to the build.
 
     If `path` is STDOUT, nothing was written, and `text` is for the caller to print.
     """
@@ -61,6 +61,7 @@ class Written(NamedTuple):
     path: Path
     text: str
     settings: list[str]
+    companions: tuple[Path, ...] = ()
 
 
 def select(request: SelectRequest, listener: Listener = SILENT) -> Outcome[Written | None]:
@@ -84,16 +85,20 @@ def choose(request: SelectRequest, listener: Listener = SILENT) -> Outcome[Selec
     inputs = common.read_wanted(reporter, config, request.inputs, request.libraries, request.roots)
     if not inputs:
         raise UsageError("name at least one input or --root, or set `models` in opdeps.toml")
-    if not (chosen := choose_for(workspace, inputs, request)):
+    runtime, workspace = runtime_choice.bind(
+        workspace, _family(workspace, inputs, request.format_name)
+    )
+    if not (chosen := choose_with(runtime, workspace, inputs, request)):
         return reporter.outcome(None)
     real_paths = [each.path.resolve() for each in inputs]
     return reporter.outcome(Selected(chosen, inputs, real_paths, config.output_folder()))
 
 
-def choose_for(workspace: Workspace, inputs: list[Input], request: SelectRequest) -> Chosen | None:
-    """As `choose`, for inputs that have been read already."""
+def choose_with(
+    runtime: Runtime, workspace: Workspace, inputs: list[Input], request: SelectRequest
+) -> Chosen | None:
+    """As `choose`, once the inputs have been read and the runtime is known."""
     premises, format_name = workspace.config.premises_with(request.premises), request.format_name
-    runtime = catalogue.for_inputs(inputs) or catalogue.for_format(format_name) or catalogue.DEFAULT
     format_name = format_name or runtime.default_format
     if format_name not in runtime.formats:
         raise OpdepsError(
@@ -103,6 +108,18 @@ def choose_for(workspace: Workspace, inputs: list[Input], request: SelectRequest
     if not runtime.formats[format_name].accepts_dtypes:
         premises = premises._replace(dtypes=())
     return runtime.select(workspace, inputs, premises, allow_incomplete=request.allow_incomplete)
+
+
+def _family(workspace: Workspace, inputs: list[Input], format_name: str | None) -> Runtime:
+    """A plain list does not say. It then goes by the user's graph, and not by an old selection."""
+    origin = workspace.origin_of_own_graph()
+    return (
+        catalogue.for_inputs(inputs)
+        or catalogue.for_format(format_name)
+        or runtime_choice.named_family(workspace)
+        or (origin and catalogue.for_name(origin.family))
+        or catalogue.DEFAULT
+    )
 
 
 def write(
@@ -118,10 +135,26 @@ def write(
         if real_source == real_path and not is_renewed:
             raise OpdepsError(f"{path} is one of the inputs; choose another file to write")
     text = chosen.render(format_name)
-    if path != STDOUT:
-        refuse_to_overwrite(path)
-        atomic.write(path, text.encode())
-    return reporter.outcome(Written(chosen, path, text, form.settings(str(real_path))))
+    if path == STDOUT:
+        return reporter.outcome(Written(chosen, path, text, []))
+    refuse_to_overwrite(path)
+    files, settings = files_of(chosen, path, format_name)
+    atomic.write_all(files)
+    return reporter.outcome(Written(chosen, path, text, settings, (*files,)[1:]))
+
+
+def files_of(
+    chosen: Chosen, path: Path, format_name: str | None = None
+) -> tuple[dict[Path, bytes], list[str]]:
+    """A selection's file and those that go beside it, and how to give them to the build."""
+    form, files = _format(chosen, format_name), {path: chosen.render(format_name)}
+    settings = form.settings(os.path.realpath(path))
+    if path.is_file() or not path.exists():  # Nothing goes beside /dev/null.
+        companions = form.companions(chosen.selection, path)
+        for other in companions.files:
+            refuse_to_overwrite_others_work(other, path)
+        files, settings = files | companions.files, settings + companions.advice
+    return {file: text.encode(errors="surrogateescape") for file, text in files.items()}, settings
 
 
 def _format(chosen: Chosen, name: str | None) -> Format:

@@ -9,6 +9,7 @@ from opdeps.graph.workspace import GraphChoice
 from opdeps.model.diagnostics import SILENT, Listener, Outcome
 from opdeps.reports import sizes
 from opdeps.reports.report import Report
+from opdeps.select.listing import Listing
 from opdeps.size import measure, tables
 
 _TABLES = (tables.SECTION, tables.SYMBOL, tables.OPERATOR)
@@ -33,8 +34,11 @@ def size(request: SizeRequest, listener: Listener = SILENT) -> Outcome[Report]:
     if unknown := [kind for kind in kinds if kind not in _TABLES]:
         raise UsageError(f"there is no table {unknown[0]!r}; use {', '.join(_TABLES)}", "--by")
     workspace = common.open_workspace(listener, request.graphs)
+    (_, workspace), selection = common.bind_with_selection(
+        workspace, request.selection, [request.binary]
+    )
     network = workspace.load_network()
-    listing = common.find_listing(workspace, network, request.selection)
+    listing = Listing.read(selection, network) if selection else None
 
     def measured(file: Path) -> list[measure.Measured]:
         by_operator = tables.OPERATOR in kinds

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.commands import common
+from opdeps.commands import common, runtime_choice
 from opdeps.errors import OpdepsError, UsageError
 from opdeps.graph.workspace import GraphChoice
 from opdeps.inputs.records import Input
@@ -59,7 +59,8 @@ def verify(
     workspace = common.open_workspace(listener, request.graphs)
     built_from = _read_selection(request.selection)
     models = common.read_inputs(workspace.reporter, request.models, request.libraries)
-    runtime = catalogue.for_inputs(models) or catalogue.DEFAULT
+    family = catalogue.for_inputs([*models, built_from])
+    runtime, workspace = runtime_choice.bind(workspace, family, built_from)
     for model in models if request.run else ():
         if model.kind not in runtime.runnable_kinds:
             raise OpdepsError(f"torch cannot run the {model.kind.value} {model.path}; drop --run")
@@ -78,13 +79,14 @@ def verify(
 
 def explain(request: ExplainRequest, listener: Listener = SILENT) -> Outcome[Explanation]:
     """The cause of a crash in a selective build, the calls behind it, and the fix."""
-    if not (runtime := catalogue.for_log(request.log)):
+    if not (family := catalogue.for_log(request.log)):
         line = "The log has no message that a selective build is known to cause."
         return Outcome(Explanation(False, [line]), ())
     workspace = common.open_workspace(listener, request.graphs)
     built_from = _read_selection(request.selection) if request.selection else None
     models = common.read_inputs(workspace.reporter, request.models, request.libraries)
     options = common.options_to_repeat(request.graphs, request.libraries)
+    runtime, workspace = runtime_choice.bind(workspace, family, built_from)
     lines = runtime.explain(workspace, request.log, built_from, models, options)
     return workspace.reporter.outcome(Explanation(True, lines))
 

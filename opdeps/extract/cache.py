@@ -20,7 +20,9 @@ from opdeps.project.command import Command
 from opdeps.project.layout import Layout
 from opdeps.support import atomic, code_digest, recursion
 
-EXTRACTOR = "opdeps.extract.worker"  # It and its imports are all the code that makes facts.
+EXTRACTOR = (
+    "opdeps.extract.worker"  # With a command's own extractor, it imports all that makes facts.
+)
 _ABSENT, _FOLDER = b"-", b"/"
 _DEPTH = 20_000  # Facts nest as deep as expressions do.
 
@@ -75,7 +77,7 @@ def key(*parts: object) -> str:
 def unit_key(command: Command, layout: Layout) -> str:
     words = list(map(_portable(layout), (command.source, *command.arguments())))
     shape = len(layout.torch), len(layout.system)
-    code = code_digest.digest_of(EXTRACTOR)
+    code = code_digest.digest_of(EXTRACTOR), code_digest.digest_of(command.extractor)
     return key(code, _parser_version(), command.target, words, shape)
 
 

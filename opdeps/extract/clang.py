@@ -251,6 +251,9 @@ is_const = _int_function("isConstQualifiedType", Type)
 _expansion = _function(
     "getExpansionLocation", None, Location, POINTER(c_size_t), POINTER(c_uint), c_void_p, c_void_p
 )
+_file_location = _function(
+    "getFileLocation", None, Location, POINTER(c_size_t), POINTER(c_uint), c_void_p, c_void_p
+)
 _visit_fields = _function("Type_visitFields", c_uint, Type, _FieldVisitor, c_void_p)
 _overridden = _function(
     "getOverriddenCursors", None, Cursor, POINTER(POINTER(Cursor)), POINTER(c_uint)
@@ -349,6 +352,13 @@ def file_and_line(where: Location) -> tuple[int, int]:
     """The file's handle (0 if none) and the line, outside any macro."""
     file, line = c_size_t(), c_uint()
     _expansion(where, byref(file), byref(line), None, None)
+    return file.value, line.value
+
+
+def written_at(where: Location) -> tuple[int, int]:
+    """As `file_and_line`, but what is in a macro's argument has its own line, not the macro's."""
+    file, line = c_size_t(), c_uint()
+    _file_location(where, byref(file), byref(line), None, None)
     return file.value, line.value
 
 

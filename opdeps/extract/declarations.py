@@ -72,6 +72,12 @@ class Decl:
     def is_lambda(self) -> bool:
         return self.spelling == "operator()" and self.scope is not None and self.scope.is_closure
 
+    @property
+    def is_dependent(self) -> bool:
+        """Whether this is a member of a class template, rather than of one of its instances."""
+        scope = self.scope
+        return scope is not None and (scope.kind in K.TEMPLATES or scope.is_dependent)
+
 
 class Declarations:
     """The declarations of one unit, made on demand."""

@@ -1,13 +1,14 @@
 """Runs libclang on one file. This runs in a worker process, because libclang can crash or hang."""
 
 import ctypes
+import importlib
 import os
 import re
 
-from opdeps.extract import clang, symbols
+from opdeps.extract import clang
 from opdeps.extract.memo import Memo
 from opdeps.model.facts import Failure, UnitFacts
-from opdeps.project.command import is_c_source
+from opdeps.project.command import CALL_EXTRACTOR, is_c_source
 from opdeps.project.layout import Layout
 from opdeps.support import recursion
 
@@ -56,6 +57,7 @@ def read_unit(
     *,
     walk: bool = True,
     memo: Memo | None = None,
+    extractor: str = CALL_EXTRACTOR,
 ) -> tuple[UnitFacts, list[str]]:
     """Return the unit's facts, as far as it parses, and the files that it read."""
     with clang.parsed(source, arguments, clang.KEEP_GOING) as unit:
@@ -63,7 +65,8 @@ def read_unit(
         is_cxx = not is_c_source(source, arguments)
         if walk:
             memo = memo if memo and not failures else Memo()  # Errors make code vanish.
-            result = symbols.extract(clang.unit_cursor(unit), name, source, layout, is_cxx, memo)
+            extract = importlib.import_module(extractor).extract
+            result = extract(clang.unit_cursor(unit), name, source, layout, is_cxx, memo)
         result.failures = failures
         return result, _included_files(unit)
 

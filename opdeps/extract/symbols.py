@@ -83,7 +83,7 @@ class _Walk:
                     self._class(self._declarations.of(cursor))
             elif clang.is_definition(cursor):
                 if in_main_file or kind == K.VAR or _is_shared_definition(cursor):
-                    if not _is_dependent(decl := self._declarations.of(cursor)):
+                    if not (decl := self._declarations.of(cursor)).is_dependent:
                         self.visit(decl)
 
     def _objective_c_class(self, cursor: Cursor) -> None:
@@ -100,7 +100,7 @@ class _Walk:
             return False
         if cursor.kind == K.VAR:
             is_mutable = not clang.is_const(clang.type_of(cursor))
-            return is_mutable and not _is_dependent(self._declarations.of(cursor))
+            return is_mutable and not self._declarations.of(cursor).is_dependent
         return (
             cursor.kind == K.FUNCTION
             and not (clang.is_inlined(cursor) or _is_instance(cursor))
@@ -108,7 +108,7 @@ class _Walk:
         )
 
     def _class(self, record: Decl) -> None:
-        if _is_dependent(record):
+        if record.is_dependent:
             return
         # `struct Op : Registered<Op>` may be all that brings a static initialiser into being.
         for owner in self.context.records.ancestry(record):
@@ -305,14 +305,6 @@ class _Walk:
         made = decl.scope if decl.kind == K.CONSTRUCTOR else None
         if made := made or self._declarations.record(clang.result_type(cursor)):
             self._refer(symbol, self._declarations.synthetic(made, LIFETIME), Use.CALL, decl.place)
-
-
-def _is_dependent(decl: Decl) -> bool:
-    """Whether this is a member of a class template, rather than of one of its instances."""
-    scope = decl.scope
-    while scope and scope.kind not in K.TEMPLATES:
-        scope = scope.scope
-    return scope is not None
 
 
 def _is_shared_definition(function: Cursor) -> bool:

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 import uuid
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,14 +58,14 @@ def precompile(source: str, arguments: list[str], layout: Layout) -> tuple[str |
     from opdeps.extract import parse
 
     output = source.removesuffix(".h") + ".pch"
-    partial = f"{output}.{uuid.uuid4().hex}"
+    unfinished = f"{output}.{uuid.uuid4().hex}"
     try:
-        inputs = parse.precompile(source, arguments, partial, layout)
+        inputs = parse.precompile(source, arguments, unfinished, layout)
     except ParserFailed:
         inputs = None
     if inputs is None:
         return None, []
-    os.replace(partial, output)
+    os.replace(unfinished, output)
     return output, inputs
 
 
@@ -90,17 +91,18 @@ def extract(job: Job) -> bytes:
     command, layout, started = job.command, job.layout, time.time_ns()
     key = cache.unit_key(command, layout)
     facts: UnitFacts | None = None
+    read_unit = partial(parse.read_unit, command.source, extractor=command.extractor)
     if job.header and job.header.path:
         arguments = [*command.arguments(), "-include-pch", job.header.path]
         known = memo.for_header(job.header.path, job.header.inputs, layout)
         try:
-            facts, inputs = parse.read_unit(command.source, arguments, key, layout, memo=known)
+            facts, inputs = read_unit(arguments, key, layout, memo=known)
             inputs += [path for path in job.header.inputs if not _is_ours(path, job)]
         except ParserFailed:
             facts = None
     # Errors are reported from a plain parse, so that none can be the precompiled header's doing.
     if facts is None or any(not failure.header for failure in facts.failures):
-        facts, inputs = parse.read_unit(command.source, command.arguments(), key, layout)
+        facts, inputs = read_unit(command.arguments(), key, layout)
     folders = [os.path.dirname(command.source), *(folder for _, folder in command.search_path())]
     missing = [os.path.join(f, x.header) for x in facts.failures if x.header for f in folders]
     encoded = cache.encode(facts)

@@ -7,11 +7,13 @@ import msgspec
 
 from opdeps.errors import OpdepsError
 from opdeps.model.opname import OpName
+from opdeps.select.listing import Listing
 from opdeps.support import atomic, format_versions
 from opdeps.support.text import from_bytes
 
 FORMAT = "opdeps-baseline"
-VERSION = 1
+VERSION = 2
+_WITHOUT_DTYPES = 1  # It is still written where it will do, so that earlier releases can read it.
 _Bytes = Annotated[int, msgspec.Meta(ge=0)]
 
 
@@ -33,16 +35,34 @@ class Baseline(_Heading, omit_defaults=True, forbid_unknown_fields=True):
     """The sizes and operators of an accepted build.
 
     `binaries` go by path, from the baseline's folder, and then by ABI. `operators` maps each to
-    the reason for it, and is None if no selection was recorded.
+    the reason for it, and is None if no selection was recorded. `dtypes` has those that each tag
+    keeps, if the selection goes by tags.
     """
 
     reason: str = ""
     binaries: dict[str, dict[str, Weight]] = {}
     operators: dict[str, str] | None = None
+    dtypes: dict[str, list[str]] | None = None
 
     @classmethod
     def empty(cls) -> "Baseline":
-        return cls(FORMAT, VERSION)
+        return cls(FORMAT, _WITHOUT_DTYPES)
+
+    def listing(self, path: Path) -> Listing | None:
+        """The selection that it records. `path` is the baseline's own."""
+        if self.operators is None:
+            return None
+        kept = {tag: dict.fromkeys(names, "") for tag, names in (self.dtypes or {}).items()}
+        return Listing(path, self.operators, dtypes=None if self.dtypes is None else kept)
+
+    def with_listing(self, listing: Listing) -> "Baseline":
+        kept = {tag: list(names) for tag, names in (listing.dtypes or {}).items()}
+        return msgspec.structs.replace(
+            self,
+            version=_WITHOUT_DTYPES if listing.dtypes is None else VERSION,
+            operators=listing.reasons,
+            dtypes=None if listing.dtypes is None else kept,
+        )
 
 
 def write(path: Path, baseline: Baseline) -> None:

@@ -56,8 +56,8 @@ class Build:
         for owners in (each.ownership for each in reversed(self.measured) if each.ownership):
             verdict.sizes |= {name: (owners.own[name], n) for name, n in owners.retained.items()}
         verdict.operators = len(self.listing.reasons) if self.listing else None
-        if self.listing and old.operators is not None:
-            sides = (Listing(path, old.operators), self.listing)
+        if self.listing and (recorded := old.listing(path)):
+            sides = (recorded, self.listing)
             verdict.changes = changes.compare(*(changes.Side(s, self.network) for s in sides))
         elif self.listing or old.operators is not None:
             verdict.unchecked.append(str(self.selection))

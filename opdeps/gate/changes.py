@@ -54,6 +54,14 @@ class Cause:
     calls: list[Hop] = field(default_factory=list)
 
 
+class KeptDtype(NamedTuple):
+    """A case that the switches with this tag keep. `reason` may be empty."""
+
+    tag: str
+    dtype: str
+    reason: str
+
+
 @dataclass
 class Surplus:
     """What one side has and the other lacks."""
@@ -61,6 +69,7 @@ class Surplus:
     operators: list[str]
     edges: list[Hop]
     causes: list[Cause]
+    dtypes: list[KeptDtype] = field(default_factory=list)
 
 
 class Changes(NamedTuple):
@@ -68,11 +77,26 @@ class Changes(NamedTuple):
     removed: Surplus
 
     def __bool__(self) -> bool:
-        return bool(self.added.causes or self.removed.causes)
+        return any(surplus.causes or surplus.dtypes for surplus in self)
 
 
 def compare(old: Side, new: Side) -> Changes:
-    return Changes(_surplus(new, old), _surplus(old, new))
+    changes = Changes(_surplus(new, old), _surplus(old, new))
+    changes.added.dtypes = _extra_dtypes(new.listing, old.listing)
+    changes.removed.dtypes = _extra_dtypes(old.listing, new.listing)
+    return changes
+
+
+def _extra_dtypes(ours: Listing, theirs: Listing) -> list[KeptDtype]:
+    """Nothing, unless both record their dtypes."""
+    if ours.dtypes is None or theirs.dtypes is None:
+        return []
+    return [
+        KeptDtype(tag, dtype, reason)
+        for tag, kept in ours.dtypes.items()
+        for dtype, reason in kept.items()
+        if dtype not in theirs.dtypes.get(tag, ())
+    ]
 
 
 def call_site(chain: Chain, familiar: Container[Step] = ()) -> Step | None:

@@ -70,7 +70,7 @@ def _flags_digest(file: Path, folder: Path) -> str | None:
 
 
 def _settings_digests(settings: config.Settings) -> dict[str, str]:
-    names = (*_SETTINGS, *(("sources",) if settings.sources else ()))
+    names = (*_SETTINGS, *(name for name in ("sources", "runtime") if getattr(settings, name)))
     return {name: _short(msgspec.json.encode(getattr(settings, name))) for name in names}
 
 

@@ -19,6 +19,8 @@ _CLASS = re.compile(re.escape(CLASS_PREFIX) + r"\w+\.\w+", re.ASCII)
 SYMBOL_PREFIX = "symbol:"
 VIRTUAL_PREFIX = "symbol:virtual "  # Every override of a method.
 
+USUAL_FAMILY = "torch"  # The runtime of a graph that names none.
+
 DUPLICATE_SCHEMA, DUPLICATE_KERNEL = "duplicate-schema", "duplicate-kernel"
 
 OPERATOR, CLASS, SYMBOL, SPECIAL = "operator", "class", "symbol", "special"
@@ -144,9 +146,10 @@ def _joined(ours: dict[str, Ways], theirs: dict[str, Ways]) -> dict[str, Ways]:
 
 
 class Graph(msgspec.Struct):
-    """The operator graph of some sources: a user's or, with `is_pytorch`, PyTorch's own.
+    """The operator graph of some sources: a user's or, with `is_pytorch`, a runtime's own.
 
-    An edge of a user's graph may lead to a name that only PyTorch's graph has as a node.
+    An edge of a user's graph may lead to a name that only the runtime's graph has as a node.
+    `family` and `torch_version` name the runtime, and `details` is JSON that only it reads.
     """
 
     nodes: dict[str, Node] = {}
@@ -156,10 +159,17 @@ class Graph(msgspec.Struct):
     units: int = 0
     is_pytorch: bool = False
     has_tags: bool = True  # A graph of format version 1 has none.
+    family: str = USUAL_FAMILY
+    details: bytes = b""
 
     @property
     def complete(self) -> bool:
         return not any(problem.blocking for problem in self.problems)
+
+    @property
+    def has_dispatcher(self) -> bool:
+        """Whether operators are registered by schema. Otherwise a table has their bare names."""
+        return self.family == USUAL_FAMILY
 
     def names(self, kind: str) -> list[str]:
         return sorted(name for name, node in self.nodes.items() if node.kind == kind)

@@ -37,7 +37,7 @@ class Network:
     """A graph that is ready for queries. If `graph` is a user's, it is laid over `pytorch`.
 
     `file` is where a user's graph was read from. For one that has only just been made, there is no
-    file, and `source_files` says what it was made from.
+    file, and `source_files` says what it was made from, and `saved_as` where it is being written.
     """
 
     def __init__(
@@ -46,8 +46,10 @@ class Network:
         pytorch: Graph | None = None,
         file: Path | None = None,
         source_files: Iterable[str] = (),
+        saved_as: Path | None = None,
     ) -> None:
         self.graph, self.pytorch, self.file = graph, pytorch, file
+        self.saved_as = file or saved_as
         self._source_files = sorted(source_files)
         whole = Graph(dict(pytorch.nodes if pytorch else {}))
         whole.add(graph)

@@ -6,22 +6,36 @@ import re
 from collections.abc import Container
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
 from opdeps.errors import OpdepsError
-from opdeps.graph.model import SYMBOL_PREFIX, Chain, Graph, Kernel, Node, Problem, Step, Way, Ways
+from opdeps.graph.model import (
+    SYMBOL_PREFIX,
+    USUAL_FAMILY,
+    Chain,
+    Graph,
+    Kernel,
+    Node,
+    Problem,
+    Step,
+    Way,
+    Ways,
+)
 from opdeps.support import format_versions, gc_pause
 from opdeps.support.text import from_bytes
 
 FILE_NAME = "graph.json"
 FORMAT = "opdeps-graph"
-VERSION = 2
+VERSION = 3
+_WITHOUT_FAMILY = 2  # It is still written where it will do, so that earlier releases can read it.
 _XZ_MAGIC = b"\xfd7zXZ\x00"
 _HEAD_BYTES = 1024
 _MAX_UNPACKED_BYTES = 512 << 20
-_OPENING = b'{"format":"%s","version":%d,' % (FORMAT.encode(), VERSION)
+_OPENINGS = tuple(
+    b'{"format":"%s","version":%d,' % (FORMAT.encode(), each) for each in (_WITHOUT_FAMILY, VERSION)
+)
 _REMEDY = "run `opdeps analyze` to make one"
 _Index = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -61,6 +75,8 @@ class _File(_Heading):
     nodes: dict[str, msgspec.Raw]
     steps: list[Step]
     has_tags: bool = True
+    family: str = USUAL_FAMILY
+    details: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
 
 
 def encode(graph: Graph) -> bytes:
@@ -91,7 +107,7 @@ def encode(graph: Graph) -> bytes:
     json = msgspec.json.encode
     heading = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": _WITHOUT_FAMILY,
         "torch_version": graph.torch_version,
         "targets": graph.targets,
         "units": graph.units,
@@ -99,12 +115,16 @@ def encode(graph: Graph) -> bytes:
         "is_pytorch": graph.is_pytorch,
         "has_tags": graph.has_tags,
     }
+    if graph.family != USUAL_FAMILY:
+        heading |= {"version": VERSION, "family": graph.family}
+    details = b',\n"details":%s' % graph.details if graph.details else b""
     nodes = [json(name) + b":" + json(stored(graph.nodes[name])) for name in sorted(graph.nodes)]
-    return b'%s,\n"problems":[\n%s\n],\n"nodes":{\n%s\n},\n"steps":[\n%s\n]}\n' % (
+    return b'%s,\n"problems":[\n%s\n],\n"nodes":{\n%s\n},\n"steps":[\n%s\n]%s}\n' % (
         json(heading)[:-1],
         b",\n".join(map(json, graph.problems)),
         b",\n".join(nodes),
         b",\n".join(map(json, steps)),
+        details,
     )
 
 
@@ -130,6 +150,26 @@ def format_of(path: Path) -> str | None:
     return match[1].decode() if match else None
 
 
+class Origin(NamedTuple):
+    """The runtime that a graph is for, and whether it is that runtime's own graph."""
+
+    family: str
+    version: str | None
+    is_runtimes_own: bool
+
+
+def origin_of(path: Path) -> Origin | None:
+    """From a graph's first bytes. None if the file is no graph."""
+    if format_of(path) != FORMAT:
+        return None
+    start = head(path).replace(b"\0", b"").decode(errors="replace")
+    fields = dict(
+        re.findall(r'"(family|torch_version|is_pytorch)"\s*:\s*"?([\w.+-]+)', start)[::-1]
+    )
+    version = None if fields.get("torch_version") == "null" else fields.get("torch_version")
+    return Origin(fields.get("family", USUAL_FAMILY), version, fields.get("is_pytorch") == "true")
+
+
 def read(path: Path, symbols: Container[str] | None = None) -> Graph:
     """Read a graph file, plain or compressed with xz.
 
@@ -148,7 +188,7 @@ def read(path: Path, symbols: Container[str] | None = None) -> Graph:
 def decode(data: bytes, path: Path, symbols: Container[str] | None = None) -> Graph:
     try:
         data = _unpacked(data, path) if data.startswith(_XZ_MAGIC) else data
-        is_plain = data.startswith(_OPENING)  # Otherwise it takes a pass of its own to tell.
+        is_plain = data.startswith(_OPENINGS)  # Otherwise it takes a pass of its own to tell.
         data = data if is_plain else from_bytes(data).encode()
         heading = (
             _Heading(FORMAT, VERSION) if is_plain else msgspec.json.decode(data, type=_Heading)
@@ -215,4 +255,5 @@ def _graph(file: _File, symbols: Container[str] | None) -> Graph:
     nodes = {name: loaded(node) for name, node in wanted}
     graph = Graph(nodes, file.problems, file.torch_version, file.targets, file.units)
     graph.is_pytorch, graph.has_tags = file.is_pytorch, file.has_tags and file.version > 1
+    graph.family, graph.details = file.family, bytes(file.details)
     return graph

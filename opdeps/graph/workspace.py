@@ -9,27 +9,36 @@ from opdeps.config import Config
 from opdeps.errors import OpdepsError
 from opdeps.graph import store
 from opdeps.graph.bundled import BundledGraphs
-from opdeps.graph.model import Graph
+from opdeps.graph.model import USUAL_FAMILY, Graph
 from opdeps.graph.network import Network
 from opdeps.model.diagnostics import Diagnostic, Reporter, warning
 from opdeps.model.file_names import DEFAULT_OUTPUT, SELECTION_FILE
 
 
 class GraphChoice(NamedTuple):
-    """The graphs that a user names: --graph, or one that is already open, and --torch-graph."""
+    """The graphs that a user names: --graph, or one that is open; --torch-graph; and --runtime."""
 
     own: Path | Network | None = None
     torch_graph: Path | None = None
+    runtime: Path | None = None
 
 
 @dataclass(frozen=True)
 class Workspace:
-    """The settings and graphs of one command, and where its diagnostics go."""
+    """The settings and graphs of one command, and where its diagnostics go.
+
+    The last fields describe the runtime: its `family`, the name of its selection's file, and its
+    own graph if that has just been made from a checkout.
+    """
 
     config: Config
     bundled: BundledGraphs
     reporter: Reporter
     graphs: GraphChoice
+    family: str = USUAL_FAMILY
+    selection_name: str = SELECTION_FILE
+    checkout_graph: Graph | None = None
+    is_being_analysed: bool = False  # So the graph that an earlier run left says nothing.
 
     @property
     def default_selection(self) -> Path:
@@ -37,8 +46,8 @@ class Workspace:
         own = self.graphs.own
         own = own.file if isinstance(own, Network) else own
         if own and own.exists():
-            return (own if own.is_dir() else own.parent) / SELECTION_FILE
-        return self.config.output_folder() / SELECTION_FILE
+            return (own if own.is_dir() else own.parent) / self.selection_name
+        return self.config.output_folder() / self.selection_name
 
     @property
     def named_runtime_graph(self) -> Path | None:
@@ -46,7 +55,16 @@ class Workspace:
 
     def runtime_graph(self, symbols: Container[str] = ()) -> Graph:
         """The runtime's own graph, with only these of its C++ symbols."""
-        return self.bundled.runtime_graph(self.named_runtime_graph, symbols)
+        return self.checkout_graph or self.bundled.runtime_graph(self.named_runtime_graph, symbols)
+
+    def origin_of_own_graph(self) -> store.Origin | None:
+        """The runtime that the user's graph is for, whichever that is."""
+        own = self.graphs.own
+        if self.is_being_analysed:
+            return None
+        if isinstance(own, Network):
+            return store.Origin(own.graph.family, own.runtime_version, own.graph.is_pytorch)
+        return store.origin_of(self.bundled.locate(own or self.config.output_folder()))
 
     def open_network(self) -> Network:
         """The user's graph over the runtime's or, if the user has none, the runtime's alone."""
@@ -60,7 +78,8 @@ class Workspace:
         graph = store.read(file, symbols=())
         if not graph.is_pytorch:
             return Network(graph, self.runtime_graph(graph.callees()), file)
-        return Network(self.runtime_graph() if self.named_runtime_graph and not own else graph)
+        is_named = self.named_runtime_graph or self.checkout_graph
+        return Network(self.runtime_graph() if is_named and not own else graph)
 
     def load_network(self) -> Network:
         """As `open_network`, with a warning if the user's graph is outdated or missing."""
@@ -70,7 +89,10 @@ class Workspace:
         return network
 
     def _has_been_analysed(self) -> bool:
-        return (self.config.output_folder() / store.FILE_NAME).exists()
+        """A graph for another runtime does not count. A damaged one does, to be reported."""
+        file = self.config.output_folder() / store.FILE_NAME
+        origin = store.origin_of(file)
+        return origin.family == self.family if origin else file.exists()
 
     def lacks_graph_of_sources(self) -> bool:
         """Whether the settings name sources that have not been analysed yet."""

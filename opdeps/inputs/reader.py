@@ -13,7 +13,7 @@ from opdeps.inputs import lists
 from opdeps.inputs.records import Input, Kind, Malformed, Unrelated
 from opdeps.support import format_versions
 
-_MODEL_SUFFIXES = (".ptl", ".pt", ".pth", ".pt2", ".pte", ".ff", ".torchscript")
+_MODEL_SUFFIXES = (".ptl", ".pt", ".pth", ".pt2", ".pte", ".bpte", ".ff", ".torchscript")
 _LIST_SUFFIXES = (".yaml", ".yml", ".json", ".txt", ".csv")
 _SKIPPED = re.compile(r"\.|opdeps-out$")
 _OWN_JSON = re.compile(r'\{\s*"format": *"(opdeps-\w+)"')
@@ -42,7 +42,7 @@ class InputReader:
             inputs += self._read_folder(path, warn) if path.is_dir() else [self.read(path)]
         return inputs
 
-    def read(self, path: Path, *, is_named: bool = True) -> Input:
+    def read(self, path: Path, *, is_named: bool = True, is_selection: bool = False) -> Input:
         """Read one file. `is_named` is false for one that merely lies in a named folder."""
         try:
             with path.open("rb") as file:
@@ -52,7 +52,10 @@ class InputReader:
                     if model := read_model(path, file, self.libraries):
                         return model
                     file.seek(0)
-                return _read_text(path, file.read(_MAX_LIST_BYTES + 1), is_named)
+                data = file.read(_MAX_LIST_BYTES + 1)
+                if is_selection and len(data) == 1:
+                    return parse_selection(path, lists.decode(data) or "")
+                return _read_text(path, data, is_named)
         except OSError as error:
             raise OpdepsError(f"cannot read {path}: {error.strerror}") from error
         except Malformed as error:
@@ -64,9 +67,7 @@ class InputReader:
         """Read the file that a build was given."""
         if not path.exists():
             raise OpdepsError(f"there is no {path}; run `opdeps analyze` or `opdeps select` first")
-        if path.is_file() and path.stat().st_size == 1:
-            return parse_selection(path, lists.decode(path.read_bytes()) or "")
-        selection = self.read(path)
+        selection = self.read(path, is_selection=True)
         if selection.is_model:
             raise OpdepsError(
                 f"{path} is a model; --selection takes the file that the build was given"

@@ -67,6 +67,10 @@ class Input:
     premises: Premises = field(default_factory=Premises)
     conditions: tuple[str, ...] | None = None
     tags: dict[str, set[str]] = field(default_factory=dict)  # A selection's kernel_metadata.
+    runtime: str = ""  # The runtime that a selection is for, or only its family, if the file says.
+    # For a selection that keeps dtypes by tag: each tag's dtypes, with the reason for each.
+    kept_dtypes: dict[str, dict[str, str]] | None = None
+    details: object = None  # What only that runtime reads.
 
     @property
     def is_model(self) -> bool:

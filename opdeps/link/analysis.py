@@ -1,8 +1,10 @@
 """The whole analysis: from a plan to the operator graph."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -36,8 +38,22 @@ class _Linked(msgspec.Struct):
     stale_settings: list[str]
 
 
+class OwnLinker(NamedTuple):
+    """How a runtime links the facts of its own extractor.
+
+    `link` is given the units and their errors. `inputs` is all else that its graph depends on.
+    """
+
+    link: Callable[[list[runner.Unit], list[Problem]], Graph]
+    inputs: object
+
+
 def run(
-    plan: Plan, settings: Settings, limits: runner.Limits, progress: runner.Progress
+    plan: Plan,
+    settings: Settings,
+    limits: runner.Limits,
+    progress: runner.Progress,
+    own_linker: OwnLinker | None = None,
 ) -> Analysis:
     """Parse and link. With several targets, each is linked alone and the graph is their union."""
     units = runner.run(plan.commands, plan.layout, limits, progress, plan.finder)
@@ -47,14 +63,19 @@ def run(
         (settings.keys, settings.exports, settings.resolve, plan.link_rules, plan.torch_version),
         [(unit.command.target, cache.digest(unit.encoded)) for unit in units],
         failures,
+        own_linker and own_linker.inputs,
     )
     path = limits.cache_folder / "graphs" / name
     linked = earlier = _load(path)
     if linked:
         graph = store.decode(linked.graph, path)
     else:
-        graph, stale_settings = _link(units, plan, settings)
-        graph.problems = sorted({*graph.problems, *failures})
+        stale_settings: list[str] = []
+        if own_linker:
+            graph = own_linker.link(units, failures)
+        else:
+            graph, stale_settings = _link(units, plan, settings)
+            graph.problems = sorted({*graph.problems, *failures})
         linked = _Linked(store.encode(graph), stale_settings)
         cache.write_sealed(path, msgspec.msgpack.encode(linked))
     added = {folder: header for unit in units for folder, header in unit.added.items()}

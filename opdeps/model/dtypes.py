@@ -49,7 +49,12 @@ def parse(word: str) -> str:
 
 def written(name: str) -> str:
     """Python's name for a ScalarType, such as `float32` for `Float`."""
-    return _NAMES[name].split()[0]
+    return _NAMES[name].split()[0] if name in _NAMES else f"dtype {name}"
+
+
+def name_of(number: int) -> str:
+    """ScalarType's name for one of its values."""
+    return ALL[number] if 0 <= number < len(ALL) else str(number)
 
 
 def condition_of(name: str) -> str | None:

@@ -102,8 +102,12 @@ class Failure(msgspec.Struct, frozen=True):
 
 
 class UnitFacts(msgspec.Struct):
-    """All that was extracted from one translation unit. For `files`, see Note [Places]."""
+    """All that was extracted from one translation unit. For `files`, see Note [Places].
+
+    An extractor of a runtime's own puts its facts in `details`, in any form.
+    """
 
     symbols: list[Symbol] = []
     files: dict[int, str] = {}
     failures: list[Failure] = []
+    details: bytes = b""

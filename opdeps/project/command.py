@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import msgspec
 
 SEARCH_ORDER = ("-iquote", "-I", "-isystem", "-idirafter")
+CALL_EXTRACTOR = "opdeps.extract.symbols"
 
 
 def is_c_source(source: str, options: Iterable[str]) -> bool:
@@ -15,7 +16,8 @@ class Command(msgspec.Struct, frozen=True):
     """The flags for one parse of one file, with every path absolute.
 
     `folders` pairs a flag from SEARCH_ORDER with a folder. `toolchain` holds the standard library's
-    folders, and is empty when a sysroot supplies them.
+    folders, and is empty when a sysroot supplies them. `extractor` is the module whose `extract`
+    function turns the parsed unit into facts.
     """
 
     source: str
@@ -25,6 +27,7 @@ class Command(msgspec.Struct, frozen=True):
     forced: tuple[str, ...] = ()
     toolchain: tuple[str, ...] = ()
     is_built: bool = False  # The flags are a build's own, so they are enough for its compiler.
+    extractor: str = CALL_EXTRACTOR
 
     @property
     def is_c(self) -> bool:

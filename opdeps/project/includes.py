@@ -93,7 +93,7 @@ def _without_comment(match: re.Match[str]) -> str:
     return " " if match[0][0] in "/R" else match[0]
 
 
-def _content(path: str) -> bytes:
+def content_of(path: str) -> bytes:
     try:
         return Path(path).read_bytes() if os.path.isfile(path) else b""
     except OSError:
@@ -106,14 +106,14 @@ def _code(content: bytes) -> str:
 
 def registers_operators(header: str) -> bool:
     """Whether a header seems to register operators, other than in a macro that it defines."""
-    content = _content(header)
+    content = content_of(header)
     may = b"TORCH_LIBRARY" in content or b"RegisterOperators" in content
     return may and _REGISTRATION.search(_code(content)) is not None
 
 
 def included_sources(path: str) -> list[str]:
     """The sources that a file is sure to include, as one of a unity build does."""
-    lines = _lines(path) if _INCLUDED_SOURCE.search(_content(path)) else []
+    lines = _lines(path) if _INCLUDED_SOURCE.search(content_of(path)) else []
     written = (
         match[1]
         for word, rest, certain in _directives(lines, frozenset())
@@ -129,7 +129,7 @@ def included_sources(path: str) -> list[str]:
 
 def _lines(path: str) -> list[_Directive]:
     """Each directive, with `certain` false only inside braces."""
-    text = _code(_content(path))
+    text = _code(content_of(path))
     found, braces, position = [], 0, 0
     for match in _DIRECTIVE.finditer(text):
         code = text[position : match.start()]

@@ -39,7 +39,7 @@ class Plan:
 
 def make(request: PlanRequest) -> Plan:
     found = units.find(request)
-    _require_units(request, bool(found.units or found.headers))
+    require_units(request, bool(found.units or found.headers))
     extras = [flags.parse(list(words), str(folder)) for words, folder in request.extra_flags]
     if dropped := [word for extra in extras for word in extra.dropped]:
         request.say(f"ignored flags that do not bear on the analysis: {' '.join(dropped)}")
@@ -68,7 +68,7 @@ def make(request: PlanRequest) -> Plan:
     elif loose:
         request.say(f"parsing headers that no source includes: {request.listing(loose)}")
         commands += commands_for([units.Unit(header, None) for header in loose])
-    _require_units(request, bool(commands))
+    require_units(request, bool(commands))
     finder = sources.HeaderFinder(request.root, partial(is_wanted, request))
     flag_files = {file for each in given for file in each.response_files}
     flag_files |= {request.root / found.database} if found.database else set()
@@ -76,7 +76,7 @@ def make(request: PlanRequest) -> Plan:
     return Plan(layout, commands, install.version, finder=finder, flag_files=(*flag_files,))
 
 
-def _require_units(request: PlanRequest, has_any: bool) -> None:
+def require_units(request: PlanRequest, has_any: bool) -> None:
     if not has_any:
         raise OpdepsError(
             f"no C++ sources in {', '.join(map(str, request.paths))}; name a folder with "

@@ -28,6 +28,7 @@ class PlanRequest:
     extra_flags: tuple[tuple[tuple[str, ...], Path], ...] = ()
     exclude: tuple[str, ...] = ()
     on_excluded: Callable[[str], None] | None = None  # Is told each pattern that takes effect.
+    runtime_checkout: Path | None = None  # What --runtime names, if that is a checkout.
 
     def say(self, note: str) -> None:
         self.reporter.note(note)

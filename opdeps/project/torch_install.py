@@ -1,15 +1,13 @@
 """Finds PyTorch's headers, without importing torch."""
 
-import importlib.util
 import os
 import re
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from opdeps.errors import OpdepsError
-from opdeps.project import generate
+from opdeps.project import environment, generate
 
 _API = "torch/csrc/api/include"
 _MARKERS = ("c10/macros/Macros.h", "ATen/ATen.h", "ATen/core/TensorBody.h", "torch/all.h")
@@ -77,14 +75,7 @@ def at(folder: Path, cache_folder: Path, say: Callable[[str], None]) -> Install:
 
 def from_environment() -> Install | None:
     """The torch package of our own Python environment or, failing that, of the active one."""
-    spec = importlib.util.find_spec("torch")
-    packages = [Path(path) for path in (spec.submodule_search_locations or ())] if spec else []
-    prefixes = [os.environ.get("VIRTUAL_ENV"), os.environ.get("CONDA_PREFIX")]
-    prefixes += [os.path.dirname(os.path.dirname(p)) for p in [shutil.which("python3")] if p]
-    for prefix in filter(None, prefixes):
-        for pattern in ("lib*/python*/*-packages/torch", "Lib/site-packages/torch"):
-            packages += sorted(Path(prefix).glob(pattern))
-    return next(filter(None, map(_installed_at, packages)), None)
+    return next(filter(None, map(_installed_at, environment.package_folders("torch"))), None)
 
 
 def require() -> Install:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from opdeps.gate.changes import Cause, Changes, Surplus, call_site
+from opdeps.gate.changes import Cause, Changes, KeptDtype, Surplus, call_site
 from opdeps.graph import model
 from opdeps.graph.model import Chain, Step
 from opdeps.graph.network import Hop
+from opdeps.model import dtypes
 from opdeps.model.diagnostics import Diagnostic, note
 from opdeps.reports.document import Annotation, Block, Code, Heading, Item, Line, Paragraph
 from opdeps.select.listing import Listing
@@ -21,6 +22,8 @@ def summary(changes: Changes, *, with_edges: bool) -> str:
         return "No operator or edge differs." if with_edges else "No operator differs."
     added, removed = changes
     text = f"{count(len(added.operators), 'operator')} added, {len(removed.operators):,} removed"
+    if added.dtypes or removed.dtypes:
+        text += f"; {count(len(added.dtypes), 'dtype case')} added, {len(removed.dtypes):,} removed"
     edges = f"; {count(len(added.edges), 'edge')} added, {len(removed.edges):,} removed"
     return f"{text}{edges}." if with_edges else f"{text}."
 
@@ -30,7 +33,7 @@ def blocks(changes: Changes, sizes: _Sizes | None = None, level: str = "notice")
     found: list[Block] = []
     for title, surplus in (("Added", changes.added), ("Removed", changes.removed)):
         is_added = surplus is changes.added
-        if surplus.causes:
+        if surplus.causes or surplus.dtypes:
             found.append(Heading([title]))
         known = sizes if sizes and is_added else {}
         for cause in sorted(surplus.causes, key=lambda c: -known.get(c.operator, (0, 0))[1]):
@@ -38,6 +41,10 @@ def blocks(changes: Changes, sizes: _Sizes | None = None, level: str = "notice")
             found.append(item)
             if is_added and (cause.is_new or level == "notice"):
                 found.append(_annotation(cause, item, level))
+        for tag, dtype, reason in surplus.dtypes:
+            verb = " now keeps " if is_added else " no longer keeps "
+            why = [", ", Code(reason)] if reason and is_added else []
+            found.append(Item(["The tag ", Code(tag), verb, Code(dtypes.written(dtype)), *why], []))
     return found
 
 
@@ -124,6 +131,10 @@ def _causes(surplus: Surplus) -> Iterator[dict[str, Any]]:
         }
 
 
+def _dtype_data(kept: KeptDtype) -> dict[str, str]:
+    return kept._asdict() | {"dtype": dtypes.written(kept.dtype)}
+
+
 def data(changes: Changes) -> dict[str, Any]:
     return {
         key: {
@@ -131,6 +142,7 @@ def data(changes: Changes) -> dict[str, Any]:
             "edges": list(map(hop_data, surplus.edges)),
             "causes": list(_causes(surplus)),
         }
+        | ({"dtypes": list(map(_dtype_data, surplus.dtypes))} if surplus.dtypes else {})
         for key, surplus in changes._asdict().items()
     }
 

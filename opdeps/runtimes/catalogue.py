@@ -1,21 +1,24 @@
 """The runtimes that opdeps knows, and how a command finds out which one it is about."""
 
 from collections.abc import Sequence
+from mmap import mmap
 from pathlib import Path
 
 from opdeps.errors import OpdepsError
 from opdeps.graph.bundled import BundledGraphs
 from opdeps.inputs.reader import InputReader
 from opdeps.inputs.records import Input
+from opdeps.runtimes.executorch import executor
 from opdeps.runtimes.executorch.executor import ExecuTorch
 from opdeps.runtimes.lite.interpreter import LiteInterpreter
 from opdeps.runtimes.runtime import Runtime
 
-RUNTIMES: tuple[Runtime, ...] = (LiteInterpreter("2.6.0"), ExecuTorch("1.4.1"))
+# Each family's newest version comes first.
+BUNDLED: tuple[Runtime, ...] = (LiteInterpreter("2.6.0"), *map(ExecuTorch, executor.VERSIONS))
+# One of each family. The `for_` functions tell the families apart, and say nothing of the version.
+RUNTIMES = tuple({runtime.family: runtime for runtime in reversed(BUNDLED)}.values())[::-1]
 DEFAULT = RUNTIMES[0]  # For a list of names, or C++ sources, which do not say.
-GRAPHS = BundledGraphs(
-    {runtime.name: file for runtime in RUNTIMES if (file := runtime.graph_file)}, DEFAULT.name
-)
+GRAPHS = BundledGraphs({runtime.name: runtime.graph_file for runtime in BUNDLED}, DEFAULT.name)
 
 
 def input_reader(libraries: Sequence[Path] = ()) -> InputReader:
@@ -28,9 +31,19 @@ def for_model(source: Input) -> Runtime | None:
     return next((runtime for runtime in RUNTIMES if source.kind in runtime.model_kinds), None)
 
 
+def for_name(name: str) -> Runtime | None:
+    """For a family's name, with or without a version."""
+    return next((each for each in RUNTIMES if each.family == name.partition("-")[0]), None)
+
+
+def for_input(source: Input | None) -> Runtime | None:
+    """None for a list, or a selection that does not say."""
+    return for_model(source) or for_name(source.runtime) if source else None
+
+
 def for_inputs(inputs: Sequence[Input]) -> Runtime | None:
-    """None if there is no model among them. Raise if they are for several runtimes."""
-    firsts = {runtime: each for each in reversed(inputs) if (runtime := for_model(each))}
+    """None if none of them says. Raise if they are for several runtimes."""
+    firsts = {runtime: each for each in reversed(inputs) if (runtime := for_input(each))}
     if len(firsts) > 1:
         other, *_, runtime = sorted(firsts, key=RUNTIMES.index)
         raise OpdepsError(
@@ -47,6 +60,14 @@ def for_format(format_name: str | None) -> Runtime | None:
 def for_checkout(folder: Path) -> Runtime | None:
     """The runtime whose own sources are in the folder."""
     return next((runtime for runtime in RUNTIMES if runtime.is_checkout(folder)), None)
+
+
+def for_sources(files: Sequence[Path]) -> Runtime | None:
+    return next((runtime for runtime in RUNTIMES if runtime.is_used_by(files)), None)
+
+
+def for_binary(data: bytes | mmap) -> Runtime | None:
+    return next((runtime for runtime in RUNTIMES if runtime.is_in_binary(data)), None)
 
 
 def for_log(log: bytes) -> Runtime | None:

@@ -1,8 +1,9 @@
 """What opdeps asks of a runtime. Commands ask these questions, and never which runtime it is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from mmap import mmap
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, ClassVar, NamedTuple
 
@@ -10,7 +11,7 @@ from opdeps.graph.network import Network
 from opdeps.graph.workspace import Workspace
 from opdeps.inputs.reader import parse_selection
 from opdeps.inputs.records import Input, Kind
-from opdeps.model.diagnostics import Diagnostic
+from opdeps.model.diagnostics import Diagnostic, Reporter
 from opdeps.model.premises import Premises
 from opdeps.reports.verdict import Verdict
 from opdeps.select.formats import Format
@@ -18,6 +19,7 @@ from opdeps.select.listing import Listing
 from opdeps.select.selection import Selection
 
 if TYPE_CHECKING:
+    from opdeps.link.analysis import OwnLinker
     from opdeps.project.plan import Plan
     from opdeps.project.request import PlanRequest
 
@@ -42,7 +44,7 @@ class Chosen:
 
     def as_input(self, path: Path) -> Input:
         """What reading it back would give, if it were written to `path`."""
-        return parse_selection(path, self.render())
+        return self.runtime.read_back(self, path)
 
 
 class Gap(NamedTuple):
@@ -55,6 +57,21 @@ class Gap(NamedTuple):
     absent: str
     needed: str
     at_load: bool
+
+
+class Question(NamedTuple):
+    """What `why` is asked: its argument, --from and --dtype."""
+
+    subject: str
+    source: str | None = None
+    dtype: str | None = None
+
+
+class Reason(NamedTuple):
+    """The answer of `why`. `is_found` is false if what was asked about is not needed."""
+
+    lines: list[str]
+    is_found: bool
 
 
 class TrialRun(NamedTuple):
@@ -89,13 +106,27 @@ class Runtime(ABC):
         return next(iter(self.formats))
 
     @property
-    def graph_file(self) -> Path | None:
-        """The bundled graph of its own kernels, if it has one."""
-        return None
+    def selection_name(self) -> str:
+        """The name of a selection's file, unless the user chooses another."""
+        return self.formats[self.default_format].file_name
+
+    @property
+    @abstractmethod
+    def graph_file(self) -> Path:
+        """The bundled graph of its own kernels."""
+
+    @property
+    @abstractmethod
+    def graph_source(self) -> str:
+        """The sources that the bundled graph was made from."""
+
+    def likely_version(self, reporter: Reporter) -> str:
+        """The version to use when the user names none."""
+        return self.version
 
     @abstractmethod
     def read_model(self, path: Path, file: BinaryIO, libraries: Sequence[Path]) -> Input | None:
-        """Read one of its models, or return None if the file is something else."""
+        """Read one of its models, or a selection that only it has. None for any other file."""
 
     def caveats(self, model: Input) -> list[Diagnostic]:
         """Warnings that a model's operators may not be the ones that a phone runs."""
@@ -105,9 +136,25 @@ class Runtime(ABC):
         """Whether the folder holds its own sources, in a form that `plan` can read."""
         return False
 
+    def is_unchanged_checkout(self, folder: Path) -> bool:
+        """Whether analysing a checkout is sure to give the bundled graph."""
+        return False
+
+    def is_used_by(self, files: Iterable[Path]) -> bool:
+        """Whether a user's sources are for it, rather than for the default runtime."""
+        return False
+
+    def is_in_binary(self, data: bytes | mmap) -> bool:
+        """Whether a binary has it, rather than the default runtime."""
+        return False
+
     @abstractmethod
     def plan(self, request: "PlanRequest", *, is_checkout: bool) -> "Plan":
         """The compile commands for its own checkout, or for a user's sources that use it."""
+
+    def own_linker(self, plan: "Plan", workspace: Workspace) -> "OwnLinker | None":
+        """None for the usual linker."""
+        return None
 
     @abstractmethod
     def select(
@@ -122,6 +169,10 @@ class Runtime(ABC):
 
         After reporting an error, it returns None.
         """
+
+    def read_back(self, chosen: Chosen, path: Path) -> Input:
+        """See `Chosen.as_input`."""
+        return parse_selection(path, chosen.render())
 
     @abstractmethod
     def listing_of(self, network: Network, model: Input, premises: Premises) -> Listing:
@@ -143,6 +194,12 @@ class Runtime(ABC):
         trial: TrialRun | None,
     ) -> Iterator[Verdict]:
         """Say whether each model runs on a build. Suggested commands repeat the `options`."""
+
+    @abstractmethod
+    def why(
+        self, workspace: Workspace, network: Network, selection: Input | None, question: Question
+    ) -> Reason:
+        """Say why something is kept."""
 
     def recognises(self, log: bytes) -> bool:
         """Whether a log has a message with which a selective build of this runtime fails."""

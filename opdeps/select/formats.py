@@ -2,11 +2,19 @@
 
 import shlex
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 from opdeps.inputs.records import Input
 from opdeps.model.diagnostics import Diagnostic
 from opdeps.select.selection import Selection
+
+
+class Companions(NamedTuple):
+    """The files that go beside a selection's own, and how to give them to the build."""
+
+    files: dict[Path, str]
+    advice: list[str]
 
 
 class Format(NamedTuple):
@@ -15,6 +23,7 @@ class Format(NamedTuple):
     `lines` makes the file from a selection and the comments for its head. `advice` says how to give
     it to the build, with `{path}` for its absolute path. `warnings` names the inputs that such a
     build cannot run. With `may_replace_selection`, it may overwrite a selection that was an input.
+    `companions` and `companion_paths` are given the file's own path.
     """
 
     file_name: str
@@ -23,6 +32,8 @@ class Format(NamedTuple):
     accepts_dtypes: bool = True
     may_replace_selection: bool = False
     warnings: Callable[[list[Input]], list[Diagnostic]] = lambda inputs: []
+    companions: Callable[[Selection, Path], Companions] = lambda _, path: Companions({}, [])
+    companion_paths: Callable[[Path], list[Path]] = lambda path: []
 
     def render(self, selection: Selection, remarks: list[str]) -> str:
         return "\n".join([*self.lines(selection, remarks), ""])

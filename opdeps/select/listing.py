@@ -24,6 +24,7 @@ class Listing:
     is_incomplete: bool = False
     conditions: tuple[str, ...] | None = None  # The conditions that were on, if it records them.
     premises: Premises = NONE
+    dtypes: dict[str, dict[str, str]] | None = None  # As `kept_dtypes` in an `Input`.
 
     @classmethod
     def read(cls, source: Input, network: Network) -> "Listing":
@@ -45,6 +46,7 @@ class Listing:
             source.is_incomplete,
             source.conditions,
             source.premises,
+            source.kept_dtypes,
         )
 
     @classmethod

@@ -30,6 +30,7 @@ class Selection:
     on: Mapping[str, solve.Origin] = field(default_factory=dict)
     tags: tuple[str, ...] = ()
     dtypes: tuple[str, ...] = ()
+    details: object = None  # What only its runtime's formats read.
 
 
 EVERY_BRANCH = Premises(added=(conditions.EVERY_BRANCH,))

@@ -11,6 +11,7 @@ from opdeps.graph.network import Network
 from opdeps.model.opname import OpName
 
 _TEXT = re.compile(rb"\s*((?:\w+::)?\w+(?:\.\w+)?)\s*(\(.*\)\s*->.*)?", re.DOTALL)
+_BARE_NAME = re.compile(rb"\b\w{1,99}+::[\w.]{1,99}+(?=\0)")
 _ARROW = b") -> "
 _LONGEST_SCHEMA, LONGEST_NAME = 1 << 14, 1 << 10
 
@@ -33,6 +34,7 @@ class Names:
         self._generated = {
             n for n in self._known if any(k.is_generated for k in network.nodes[n].kernels)
         }
+        self.has_dispatcher = network.graph.has_dispatcher
         self._defined: dict[str, list[str]] = {}
         self._by_ending = defaultdict(list)
         for name in sorted(self._known):
@@ -67,7 +69,9 @@ class Names:
         return names
 
     def schemas(self, binary: Image) -> dict[int, bytes]:
-        """Every schema among the data, by address."""
+        """Every schema among the data, by address. With no dispatcher, a name stands for one."""
+        if not self.has_dispatcher:
+            return self._bare_names(binary)
         data, found = binary.data, {}
         for address, offset, size in binary.regions.stored(code=False):
             position, limit = offset, offset + size
@@ -78,3 +82,12 @@ class Names:
                 if position - start < _LONGEST_SCHEMA and _TEXT.fullmatch(data[start:position]):
                     found[address + start - offset] = data[start:position]
         return found
+
+    def _bare_names(self, binary: Image) -> dict[int, bytes]:
+        known = {name.encode() for name in self._known}
+        return {
+            address + match.start() - offset: match[0]
+            for address, offset, size in binary.regions.stored(code=False)
+            for match in _BARE_NAME.finditer(binary.data, offset, offset + size)
+            if match[0] in known
+        }

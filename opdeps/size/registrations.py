@@ -6,8 +6,9 @@ last such call takes the addresses of the kernel's wrappers, and of the string "
 references, and that code, are the operator's. A template or helper that makes the call, and has no
 name in it, counts as such a call itself. This needs no symbol, and works for lambdas too.
 
-Two other forms are known. In the JIT's tables, a schema is followed by its function. And where no
-string gives a user's operator away, its kernel is looked up by the name that the graph has for it.
+Other forms are known. In the JIT's tables a schema, and in ExecuTorch's a name, is followed by its
+function. And where no string gives a user's operator away, its kernel is looked up by the name that
+the graph has for it.
 """
 
 import functools
@@ -43,7 +44,11 @@ class Registrations:
         self.code: Counter[tuple[int, int]] = Counter()
         self._split_functions()
         with_kernels = self._with_code()
-        self._read_tables(schemas)
+        if names.has_dispatcher:
+            self._read_tables(schemas)
+        else:
+            self._pair_names_with_functions(schemas)
+            with_kernels = set(self.operators)
         self._operator.cache_clear()
         lost = sorted(names.own.keys() - with_kernels)
         self._find_kernels([(n, kernel.function) for n in lost for kernel in names.own[n].kernels])
@@ -148,6 +153,24 @@ class Registrations:
             name = self._operator(schemas.get(int(pieces.references.targets[row]), b""))
             if name and end > row + 1:
                 self.owners[row:end] = self._index(name)
+
+    def _pair_names_with_functions(self, names: dict[int, bytes]) -> None:
+        """Read tables of names and functions, whether they are data or the code that fills them.
+
+        A compiler may load several names before their functions, but keeps the order of each.
+        """
+        pieces, targets = self._pieces, self._pieces.references.targets
+        is_name = np.isin(targets, ints(list(names)))
+        is_function = pieces.is_code[pieces.targets] & ~pieces.references.is_call
+        for piece in image.distinct(pieces.sources[is_name]).tolist():
+            span = self._span(piece)
+            rows, functions = (np.flatnonzero(m[span]) + span.start for m in (is_name, is_function))
+            if len(rows) != len(functions):  # Each name then takes the first function after it.
+                following = np.searchsorted(functions, rows)
+                is_paired = np.diff(following, append=len(functions)) > 0
+                rows, functions = rows[is_paired], functions[following[is_paired]]
+            for row, function in zip(rows.tolist(), functions.tolist(), strict=True):
+                self.owners[[row, function]] = self._index(names[int(targets[row])].decode())
 
     def _find_kernels(self, kernels: list[tuple[str, str]]) -> None:
         symbols, candidates = self._pieces.binary.symbols, {}

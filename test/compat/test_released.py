@@ -61,7 +61,7 @@ def test_every_name_takes_the_arguments_and_flags_that_it_took(release):
                 is_kept = set(released) <= set(surface.flags(value))
             else:
                 # Only opdeps can make an object whose class takes private fields.
-                is_private = isinstance(value, type) and " _" in released
+                is_private = isinstance(value, type) and " _" in (released or "")
                 is_kept = (
                     not released
                     or is_private

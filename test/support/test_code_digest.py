@@ -9,6 +9,7 @@ import pytest
 from harness import REPOSITORY
 
 from opdeps.extract import cache
+from opdeps.project.command import CALL_EXTRACTOR
 from opdeps.support import code_digest
 
 
@@ -33,7 +34,10 @@ print(*(name for name in sys.modules if name.startswith("opdeps")))
 """
     loaded = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True).split()
     assert "opdeps.extract.symbols" in loaded
-    assert set(loaded) <= set(code_digest.sources(cache.EXTRACTOR))
+    assert set(loaded) <= {
+        *code_digest.sources(cache.EXTRACTOR),
+        *code_digest.sources(CALL_EXTRACTOR),
+    }
 
 
 @pytest.mark.parametrize(

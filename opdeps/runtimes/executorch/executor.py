@@ -1,41 +1,114 @@
 """ExecuTorch, as a runtime."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from mmap import mmap
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from opdeps.errors import OpdepsError
+from opdeps.graph import bundled, store
 from opdeps.graph.network import Network
 from opdeps.graph.workspace import Workspace
+from opdeps.inputs import lists
 from opdeps.inputs.records import Input, Kind
+from opdeps.model.diagnostics import Reporter
 from opdeps.model.premises import Premises
-from opdeps.reports import verdict
+from opdeps.reports import problems
 from opdeps.reports.verdict import Verdict
-from opdeps.runtimes.executorch import formats, programs
-from opdeps.runtimes.runtime import Chosen, Gap, Runtime, TrialRun
-from opdeps.select import roots
+from opdeps.runtimes.executorch import formats, installation, programs, selecting, selections
+from opdeps.runtimes.executorch.kernels import Kernels
+from opdeps.runtimes.executorch.needs import Needs
+from opdeps.runtimes.runtime import Chosen, Gap, Question, Reason, Runtime, TrialRun
 from opdeps.select.listing import Listing
 from opdeps.select.selection import Selection
+from opdeps.support import code_digest
 from opdeps.support.text import count
 
 if TYPE_CHECKING:
+    from opdeps.link.analysis import OwnLinker
     from opdeps.project.plan import Plan
     from opdeps.project.request import PlanRequest
 
+GRAPH_FOLDER = Path(__file__).with_name("data")
+VERSIONS = ("1.4.1", "1.3.1", "1.2.0", "1.1.0", "1.0.1")
+_MAX_SELECTION_BYTES = 16 << 20
+# The names of its own operators, or an operator's name where the dispatcher would have a schema.
+_SIGN_IN_A_BINARY = re.compile(rb"(?:executorch_prim|dim_order_ops)::|\0aten::[\w.]{1,80}out\0")
+_SIGN_OF_A_SCHEMA = b") -> Tensor"
+
 
 class ExecuTorch(Runtime):
-    """Its kernels call each other as plain functions, so a selection needs no closure."""
+    """Its kernels call each other as plain functions, so the operators need no closure.
 
-    family = "executorch"
+    The dtypes do: see the `switches` package.
+    """
+
+    family = installation.NAME
     title = "ExecuTorch"
     model_kinds = frozenset({Kind.EXECUTORCH})
     formats = formats.FORMATS
 
+    @property
+    def graph_file(self) -> Path:
+        return GRAPH_FOLDER / f"{self.name}{bundled.SUFFIX}"
+
+    @property
+    def graph_source(self) -> str:
+        return f"pytorch/executorch, tag v{self.version}"
+
+    def likely_version(self, reporter: Reporter) -> str:
+        if (headers := installation.installed()) and headers.version:
+            return headers.version
+        reporter.note(
+            f"assumed ExecuTorch {self.version}, since none is installed",
+            "name another version, or its checkout, with --runtime",
+        )
+        return self.version
+
     def read_model(self, path: Path, file: BinaryIO, libraries: Sequence[Path]) -> Input | None:
-        return programs.read_file(path, file)
+        if program := programs.read_file(path, file):
+            return program
+        file.seek(0)
+        text = lists.decode(file.read(_MAX_SELECTION_BYTES))
+        return selections.read(path, text) if text else None
+
+    def is_checkout(self, folder: Path) -> bool:
+        return installation.is_checkout(folder)
+
+    def is_unchanged_checkout(self, folder: Path) -> bool:
+        headers = installation.at(folder)
+        if not headers or headers.version != self.version:
+            return False
+        analysed = Kernels(Network(store.read(self.graph_file))).builtin.sources_digest
+        return analysed == installation.sources_digest(folder)
+
+    def is_used_by(self, files: Iterable[Path]) -> bool:
+        from opdeps.runtimes.executorch import planning
+
+        return planning.is_project(files)
+
+    def is_in_binary(self, data: bytes | mmap) -> bool:
+        return data.find(_SIGN_OF_A_SCHEMA) < 0 and bool(_SIGN_IN_A_BINARY.search(data))
 
     def plan(self, request: "PlanRequest", *, is_checkout: bool) -> "Plan":
-        raise OpdepsError("an ExecuTorch program needs no analysis; give it to `opdeps select`")
+        from opdeps.runtimes.executorch import planning
+
+        return planning.for_checkout(request) if is_checkout else planning.for_project(request)
+
+    def own_linker(self, plan: "Plan", workspace: Workspace) -> "OwnLinker":
+        from opdeps.extract import cache
+        from opdeps.link.analysis import OwnLinker
+        from opdeps.runtimes.executorch import linking, planning
+
+        assert isinstance(plan, planning.KernelPlan)
+        settings, beneath = (
+            workspace.config.settings,
+            None if plan.is_pytorch else workspace.runtime_graph(),
+        )
+        table = cache.digest(beneath.details if beneath else b"")
+        inputs = code_digest.digest_of(linking.__name__), plan.declared, plan.sources_digest, table
+        return OwnLinker(partial(linking.link, plan, settings, beneath), inputs)
 
     def select(
         self,
@@ -44,26 +117,36 @@ class ExecuTorch(Runtime):
         premises: Premises,
         *,
         allow_incomplete: bool,
-    ) -> Chosen:
-        for each in (each for each in inputs if each.delegates):
-            backends = ", ".join(sorted(each.delegates))
-            workspace.reporter.note(f"{each.path} also needs the backend {backends}")
-        if lists := [each for each in inputs if not each.is_model]:
-            _warn_of_unknown_names(workspace, lists)
-        names = sorted({name for each in inputs for name in programs.selectable_operators(each)})
-        return Chosen(self, Selection(dict.fromkeys(names, "")), count(len(names), "operator"))
+    ) -> Chosen | None:
+        network, reporter = workspace.load_network(), workspace.reporter
+        if network.blocking_problems() and not allow_incomplete:
+            reporter.report(*map(problems.as_diagnostic, network.blocking_problems()))
+            return None
+        kernels = Kernels(network)
+        needs = selecting.needs_of(network, kernels, inputs)
+        reporter.report(*selecting.remarks(needs, kernels, inputs) if inputs else ())
+        listed = {
+            n: why for n, why in needs.operators.items() if not n.startswith(programs.PRIMITIVES)
+        }
+        cases = count(sum(map(len, needs.dtypes_by_tag().values())), "dtype case")
+        summary = f"{count(len(listed), 'operator')} and {cases}, for ExecuTorch {kernels.version}"
+        return Chosen(self, Selection(listed, details=needs), summary)
+
+    def read_back(self, chosen: Chosen, path: Path) -> Input:
+        assert isinstance(chosen.selection.details, Needs)
+        return selections.of_needs(path, chosen.selection.details, path)
 
     def listing_of(self, network: Network, model: Input, premises: Premises) -> Listing:
-        return Listing.read(model, network)
+        needs = selecting.needs_of(network, Kernels(network), [model])
+        return Listing.read(selections.of_needs(model.path, needs, model.path), network)
 
     def gaps(
         self, network: Network, built_from: Input, inputs: list[Input], premises: Premises
     ) -> list[Gap]:
-        return [
-            Gap(name, "is not selected", f"in {each.path.name}", at_load=True)
-            for each in inputs
-            for name in _unselected(built_from, each)
-        ]
+        from opdeps.runtimes.executorch import verification
+
+        kernels = Kernels(network)
+        return [gap for each in inputs for gap in verification.gaps(kernels, built_from, each)]
 
     def verify(
         self,
@@ -73,32 +156,32 @@ class ExecuTorch(Runtime):
         options: list[str],
         trial: TrialRun | None,
     ) -> Iterator[Verdict]:
-        return (verdict_for(built_from, model) for model in models)
+        from opdeps.runtimes.executorch import verification
 
+        kernels = Kernels(workspace.load_network())
+        return (verification.verdict_for(kernels, built_from, model, options) for model in models)
 
-def _warn_of_unknown_names(workspace: Workspace, lists: list[Input]) -> None:
-    """ExecuTorch has operators of its own, and follows a newer PyTorch, so this is no error."""
-    network = Network(workspace.runtime_graph())
-    for each in lists:
-        for name in programs.selectable_operators(each):
-            if name.startswith("aten::") and name not in network.nodes:
-                hint = roots.hint(network, name)
-                workspace.reporter.warn(f"{each.path}: PyTorch has no {name}{hint}")
+    def why(
+        self, workspace: Workspace, network: Network, selection: Input | None, question: Question
+    ) -> Reason:
+        from opdeps.runtimes.executorch import reasons
 
+        return reasons.why(Kernels(network), selection, question)
 
-def _unselected(built_from: Input, model: Input) -> list[str]:
-    listed = {str(root.name) for root in built_from.operators if root.flagged}
-    needed = [] if built_from.keeps_all_operators else programs.selectable_operators(model)
-    return [name for name in needed if name not in listed]
+    def recognises(self, log: bytes) -> bool:
+        from opdeps.runtimes.executorch import symptoms
 
+        return bool(symptoms.find(log))
 
-def verdict_for(built_from: Input, source: Input) -> Verdict:
-    warnings = [
-        f"{source.path} also needs the backend {name}, which a selection does not record"
-        for name in sorted(source.delegates)
-    ]
-    if not (absent := _unselected(built_from, source)):
-        return Verdict(True, [f"{source.path} has every operator that it needs."], warnings)
-    lines = verdict.indented([f"{name} is not selected" for name in absent])
-    lines = [f"{source.path} will not load:", *lines, verdict.remedy(built_from, source, [])]
-    return Verdict(False, lines, warnings)
+    def explain(
+        self,
+        workspace: Workspace,
+        log: bytes,
+        built_from: Input | None,
+        models: list[Input],
+        options: list[str],
+    ) -> list[str]:
+        from opdeps.runtimes.executorch import crash, symptoms
+
+        explainer = crash.Explainer(Kernels(workspace.load_network()), built_from, models, options)
+        return explainer.explain(symptoms.find(log))

@@ -1,26 +1,28 @@
-"""ExecuTorch's .pte programs."""
+"""ExecuTorch's programs: a .pte file, one inside a bundled program, or either as a C array."""
 
 import mmap
 import re
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from opdeps.inputs.flatbuffer import Buffer, Table
-from opdeps.inputs.names import Operators, require_few, require_listed
+from opdeps.inputs import c_arrays
+from opdeps.inputs.flatbuffer import Buffer
+from opdeps.inputs.names import Operators, require_few
 from opdeps.inputs.records import Input, Kind, Malformed
+from opdeps.runtimes.executorch import calls
+from opdeps.runtimes.executorch.calls import KernelCall
 
 _IDENTIFIER = b"ET12"
-# Field numbers of program.fbs.
+_START = re.compile(rb"....(ET|BP)\d\d", re.DOTALL)
+# Field numbers of program.fbs, and of bundled_program_schema.fbs.
 _PLANS, _CONSTANTS, _DELEGATE_DATA, _SEGMENTS = 1, 2, 3, 4
-_CHAINS, _OPERATORS, _DELEGATES = 5, 6, 7
-_INSTRUCTIONS = 2
-_CALLS = {1: (_OPERATORS, "operator"), 2: (_DELEGATES, "delegate")}  # By an instruction's tag.
+_BUNDLED_PROGRAM = 2
 # Positions in the optional extended header.
 _PROGRAM_SIZE, _SEGMENTS_START = 16, 24
 
-
-# Prefixes of the operators that every ExecuTorch runtime has.
+# Prefixes of the operators that need no kernel library.
 PRIMITIVES = (
     "executorch_prim::",
     "aten::_local_scalar_dense",
@@ -29,24 +31,70 @@ PRIMITIVES = (
 )
 
 
+@dataclass
+class Program:
+    """The details of an `Input` that is a program: the distinct calls of all its methods."""
+
+    calls: dict[KernelCall, None] = field(default_factory=dict)
+
+
+def calls_of(source: Input) -> list[KernelCall]:
+    """A program's calls. In a list of names, each operator may have any arguments."""
+    if isinstance(source.details, Program):
+        return list(source.details.calls)
+    return [KernelCall(name, ()) for name in sorted({str(root.name) for root in source.operators})]
+
+
 def selectable_operators(source: Input) -> list[str]:
-    """The operators that a build can leave out. The primitive ones are always there."""
+    """The operators that belong in ExecuTorch's list. The primitive ones do not."""
     names = {str(root.name) for root in source.operators}
     return sorted(name for name in names if not name.startswith(PRIMITIVES))
 
 
 def read_file(path: Path, file: BinaryIO) -> Input | None:
-    """None if the file is not an ExecuTorch program."""
-    if not re.fullmatch(rb"ET\d\d", file.read(8)[4:]):
+    """None if the file holds no program. One with several arrays counts as all of them."""
+    if _START.match(file.read(8)):
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            return read(path, Buffer(data))
+    if not path.name.endswith(c_arrays.SUFFIXES):
         return None
-    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        return read(path, Buffer(data))
+    file.seek(0)
+    model = Input(path, Kind.EXECUTORCH, details=Program())
+    arrays = list(c_arrays.starting_with(_START, file.read()))
+    for array in arrays:
+        _add(model, Buffer(array))
+    return model if arrays else None
 
 
 def read(path: Path, buffer: Buffer) -> Input:
+    model = Input(path, Kind.EXECUTORCH, details=Program())
+    _add(model, buffer)
+    return model
+
+
+def _add(model: Input, buffer: Buffer) -> None:
+    assert isinstance(model.details, Program)
+    if buffer.data[4:6] == b"BP":
+        inner = buffer.root().items(_BUNDLED_PROGRAM, item_size=1)
+        buffer = Buffer(buffer.data[inner.start : inner.stop])
     if (identifier := buffer.data[4:8]) != _IDENTIFIER:
-        raise Malformed(f"its format is {identifier.decode()}, and opdeps reads ET12")
-    model, program = Input(path, Kind.EXECUTORCH), buffer.root()
+        raise Malformed(f"its format is {ascii(identifier)[2:-1]}, and opdeps reads ET12")
+    _require_whole(buffer)
+    operators = Operators(model)
+    for plan in buffer.root().tables(_PLANS):
+        plan.text(0)  # A program ends with its first method's name, so this notices a lost end.
+        plan.require(calls.DELEGATES)  # As the runtime does. A table cut short loses it first.
+        names = [(each.text(0), each.text(1)) for each in plan.tables(calls.OPERATORS)]
+        for name, overload in names:
+            operators.add(name, overload)
+        model.delegates.update(delegate.name(0) for delegate in plan.tables(calls.DELEGATES))
+        require_few(len(model.delegates), "delegates")
+        full_names = [".".join(filter(None, parts)) for parts in names]
+        model.details.calls |= dict.fromkeys(calls.in_method(plan, full_names))
+
+
+def _require_whole(buffer: Buffer) -> None:
+    program = buffer.root()
     for block in chain(program.tables(_CONSTANTS), program.tables(_DELEGATE_DATA)):
         block.items(0, item_size=1)
     if buffer.data[8:12] == b"eh00":
@@ -57,23 +105,3 @@ def read(path: Path, buffer: Buffer) -> Input:
                 buffer.require(start + segment.number(0, "Q"), size)
     if not program.items(_PLANS):
         raise Malformed("it has no method")
-    operators = Operators(model)
-    for plan in program.tables(_PLANS):
-        plan.text(0)  # A program ends with its first method's name, so this notices a lost end.
-        plan.require(_DELEGATES)  # As the runtime does. A table that is cut short loses it first.
-        for operator in plan.tables(_OPERATORS):
-            operators.add(operator.text(0), operator.text(1))
-        model.delegates.update(delegate.name(0) for delegate in plan.tables(_DELEGATES))
-        require_few(len(model.delegates), "delegates")
-        _check_calls(plan)
-    return model
-
-
-def _check_calls(plan: Table) -> None:
-    used: dict[int, set[int]] = {tag: set() for tag in _CALLS}
-    for sequence in plan.tables(_CHAINS):
-        for instruction in sequence.tables(_INSTRUCTIONS):
-            if (tag := instruction.tag(0)) in used and (call := instruction.table(1)):
-                used[tag].add(call.number(0, "i"))
-    for tag, (field, what) in _CALLS.items():
-        require_listed(sorted(used[tag]), len(plan.items(field)), what)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+from opdeps.errors import UsageError
 from opdeps.graph import bundled
 from opdeps.graph.network import Network
 from opdeps.graph.workspace import Workspace
@@ -13,7 +14,7 @@ from opdeps.model.premises import Premises
 from opdeps.reports import problems
 from opdeps.reports.verdict import Verdict
 from opdeps.runtimes.lite import coverage, formats, models, selecting
-from opdeps.runtimes.runtime import Chosen, Gap, Runtime, TrialRun
+from opdeps.runtimes.runtime import Chosen, Gap, Question, Reason, Runtime, TrialRun
 from opdeps.select import roots, selection
 from opdeps.select.listing import Listing
 
@@ -36,6 +37,10 @@ class LiteInterpreter(Runtime):
     @property
     def graph_file(self) -> Path:
         return GRAPH_FOLDER / f"{self.name}{bundled.SUFFIX}"
+
+    @property
+    def graph_source(self) -> str:
+        return f"PyTorch {self.version}'s sources"
 
     def read_model(self, path: Path, file: BinaryIO, libraries: Sequence[Path]) -> Input | None:
         return models.read(path, file, libraries)
@@ -91,6 +96,21 @@ class LiteInterpreter(Runtime):
         from opdeps.runtimes.lite import verification
 
         return verification.verdicts(workspace, built_from, models, options, trial)
+
+    def why(
+        self, workspace: Workspace, network: Network, selection: Input | None, question: Question
+    ) -> Reason:
+        from opdeps.reports import why
+
+        if question.dtype:
+            raise UsageError(
+                "the lite interpreter keeps one set of dtypes for all kernels", "--dtype"
+            )
+        operator, source = question.subject, question.source
+        listing = Listing.read(selection, network) if selection else None
+        lines = why.explain(network, operator, source, listing, workspace.config.premises_with())
+        doubt = ", unless through an unresolved site" if network.blocking_problems() else ""
+        return Reason(lines or [f"{source} does not need {operator}{doubt}"], bool(lines))
 
     def recognises(self, log: bytes) -> bool:
         from opdeps.runtimes.lite import symptoms

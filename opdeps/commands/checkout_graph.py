@@ -1,0 +1,29 @@
+"""The graph of a checkout that --runtime names. After the first time, it comes from the cache."""
+
+from pathlib import Path
+
+from opdeps.commands.cache import DEFAULT_CACHE
+from opdeps.config import Settings
+from opdeps.extract.runner import Limits
+from opdeps.graph.model import Graph
+from opdeps.graph.workspace import Workspace
+from opdeps.link import analysis
+from opdeps.project.request import PlanRequest
+from opdeps.reports import problems
+from opdeps.runtimes.runtime import Runtime
+from opdeps.support import machine
+
+
+def of(runtime: Runtime, checkout: Path, workspace: Workspace) -> Graph:
+    """The user's flags and patterns are for their own sources, so they do not apply."""
+    settings, reporter = workspace.config.settings, workspace.reporter
+    reporter.note(f"analysing {checkout}, which takes some minutes unless it is in the cache")
+    with DEFAULT_CACHE.usable(workspace.config, reporter) as cache:
+        request = PlanRequest((checkout,), checkout, cache, reporter, targets=settings.targets)
+        plan = runtime.plan(request, is_checkout=True)
+        limits = Limits(settings.jobs or machine.default_jobs(), settings.unit_timeout, cache)
+        linker = runtime.own_linker(plan, workspace)
+        graph = analysis.run(plan, Settings(), limits, reporter.listener.on_progress, linker).graph
+    doubts = (each for each in graph.problems if not each.blocking and each.kind != "undefined")
+    reporter.report(*map(problems.as_diagnostic, doubts))
+    return graph

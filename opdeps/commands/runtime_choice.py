@@ -1,0 +1,199 @@
+"""Decides which runtime a command is about, and which version of it.
+
+The family comes from the command's own inputs, then from --runtime or its setting, then from the
+files that an earlier command left, and last from a binary's strings. The version comes from
+--runtime, then from those files, then from the runtime's own guess.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from opdeps.errors import OpdepsError, UsageError, did_you_mean
+from opdeps.graph import store
+from opdeps.graph.network import Network
+from opdeps.graph.workspace import Workspace
+from opdeps.inputs.records import Input
+from opdeps.runtimes import catalogue
+from opdeps.runtimes.runtime import Runtime
+
+_VERSIONED_NAME = re.compile(r"[a-z]+-\d+(\.\d+)*")
+
+
+class Bound(NamedTuple):
+    """A runtime, and a workspace with that runtime's graph."""
+
+    runtime: Runtime
+    workspace: Workspace
+
+
+class _Named(NamedTuple):
+    """What --runtime or --torch-graph stands for: a version, a graph's file, or a checkout."""
+
+    family: Runtime
+    version: str | None = None
+    graph: Path | None = None
+    checkout: Path | None = None
+
+
+def bind(
+    workspace: Workspace,
+    family: Runtime | None = None,
+    selection: Input | None = None,
+    version: str | None = None,
+) -> Bound:
+    """`family` is what the command's inputs are for, and `version` what they suggest, if known."""
+    family = family_of(workspace, family or catalogue.for_input(selection))
+    selection = selection if catalogue.for_input(selection) is family else None
+    named, origin = _named(workspace, family), workspace.origin_of_own_graph()
+    if origin and origin.family != family.family:
+        if workspace.graphs.own and family is catalogue.DEFAULT:
+            raise OpdepsError(f"the graph is for {origin.family}, and this is about {family.title}")
+        workspace, origin = replace(workspace, graphs=workspace.graphs._replace(own=None)), None
+    workspace = replace(workspace, family=family.family, selection_name=family.selection_name)
+    if named and named.checkout:
+        return _with_checkout(workspace, family, named.checkout)
+    if named and named.graph:
+        return Bound(family, _with_graph(workspace, named.graph))
+    if not named and (family is catalogue.DEFAULT or _has_runtime_graph(workspace, origin)):
+        return Bound(family, _without_named_graph(workspace))
+    recorded = selection.runtime.partition("-")[2] if selection else None
+    version = (named and named.version) or recorded or version or (origin and origin.version)
+    runtime = _nearest(workspace, family, version or family.likely_version(workspace.reporter))
+    return Bound(runtime, _with_graph(workspace, runtime.graph_file))
+
+
+def family_of(
+    workspace: Workspace, of_inputs: Runtime | None, binaries: Sequence[Path] = ()
+) -> Runtime:
+    return (
+        of_inputs
+        or named_family(workspace)
+        or _of_earlier_output(workspace)
+        or (_of_binary(binaries[0]) if binaries else None)
+        or catalogue.DEFAULT
+    )
+
+
+def _of_binary(path: Path) -> Runtime | None:
+    from opdeps.binary import reader  # It loads numpy.
+
+    images = (found.image for found in reader.read(path))
+    return next(filter(None, (catalogue.for_binary(image.data) for image in images)), None)
+
+
+def named_checkout(workspace: Workspace, family: Runtime) -> Path | None:
+    named = _named(workspace, family)
+    return named.checkout if named else None
+
+
+def named_family(workspace: Workspace) -> Runtime | None:
+    named = _named(workspace, None)
+    return named.family if named else None
+
+
+def _named(workspace: Workspace, family: Runtime | None) -> _Named | None:
+    """Only --runtime has to suit the family. A project may have a setting for its other runtime."""
+    graphs, config = workspace.graphs, workspace.config
+    if graphs.runtime and graphs.torch_graph:
+        raise UsageError("--runtime and --torch-graph both name the runtime; give only one")
+    if graphs.runtime:
+        named = _resolve(graphs.runtime, "--runtime")
+        if family and named.family is not family:
+            raise OpdepsError(
+                f"--runtime {graphs.runtime} is {named.family.title}, and the input is for "
+                f"{family.title}; see `opdeps runtimes`"
+            )
+        return named
+    setting = config.runtime()
+    candidates = [
+        _of_graph(graphs.torch_graph),
+        _resolve(setting, f"{config.file}: runtime") if setting else None,
+        _of_graph(config.torch_graph()),
+    ]
+    return next((each for each in candidates if each and family in (None, each.family)), None)
+
+
+def _of_graph(name: Path | None) -> _Named | None:
+    """A file that is no graph is left to be reported when it is read."""
+    origin = store.origin_of(catalogue.GRAPHS.locate(name)) if name else None
+    family = catalogue.for_name(origin.family) if origin else None
+    return _Named(family or catalogue.DEFAULT, graph=name) if name else None
+
+
+def _resolve(name: Path, where: str) -> _Named:
+    """A checkout wins over a bundled name, since it is often unpacked under that very name."""
+    if family := catalogue.for_checkout(name):
+        return _Named(family, checkout=name.resolve())
+    if (family := catalogue.for_name(str(name))) and _VERSIONED_NAME.fullmatch(str(name)):
+        return _Named(family, str(name).partition("-")[2])
+    if family and str(name) == family.family:
+        return _Named(family)
+    if store.origin_of(catalogue.GRAPHS.locate(name)) and (named := _of_graph(name)):
+        return named
+    hint = did_you_mean(str(name), catalogue.GRAPHS.files)
+    raise OpdepsError(
+        f"{where}: {name} is not a runtime's name, checkout or graph; `opdeps runtimes` lists the "
+        f"names{hint}"
+    )
+
+
+def _of_earlier_output(workspace: Workspace) -> Runtime | None:
+    if origin := workspace.origin_of_own_graph():
+        if family := catalogue.for_name(origin.family):
+            return family
+        raise OpdepsError(f"the graph is for {origin.family}, which needs a newer opdeps")
+    folder = workspace.default_selection.parent
+    with_selection = (
+        each for each in catalogue.RUNTIMES if (folder / each.selection_name).exists()
+    )
+    return next(with_selection, None)
+
+
+def _has_runtime_graph(workspace: Workspace, origin: store.Origin | None) -> bool:
+    """Whether the user's graph is the runtime's own, or has already been laid over that."""
+    return isinstance(workspace.graphs.own, Network) or bool(origin and origin.is_runtimes_own)
+
+
+def _with_graph(workspace: Workspace, graph: Path) -> Workspace:
+    return replace(workspace, graphs=workspace.graphs._replace(torch_graph=graph))
+
+
+def _without_named_graph(workspace: Workspace) -> Workspace:
+    """Any that is named is for another runtime."""
+    settings = msgspec.structs.replace(workspace.config.settings, torch_graph=None)
+    config = msgspec.structs.replace(workspace.config, settings=settings)
+    return replace(workspace, config=config, graphs=workspace.graphs._replace(torch_graph=None))
+
+
+def _with_checkout(workspace: Workspace, family: Runtime, checkout: Path) -> Bound:
+    for runtime in catalogue.BUNDLED:
+        if runtime.family == family.family and runtime.is_unchanged_checkout(checkout):
+            return Bound(runtime, _with_graph(workspace, runtime.graph_file))
+    from opdeps.commands import checkout_graph
+
+    graph = checkout_graph.of(family, checkout, workspace)
+    return Bound(family, replace(workspace, checkout_graph=graph))
+
+
+def _nearest(workspace: Workspace, family: Runtime, version: str) -> Runtime:
+    """The bundled version itself or, with a warning, the last before it."""
+
+    def numbers(text: str) -> list[int]:
+        return [int(number) for number in re.findall(r"\d{1,9}", text)[:3]]
+
+    bundled = [runtime for runtime in catalogue.BUNDLED if runtime.family == family.family]
+    same_series = [each for each in bundled if numbers(each.version)[:2] == numbers(version)[:2]]
+    earlier = [each for each in bundled if numbers(each.version) <= numbers(version)]
+    runtime = [*same_series, *earlier, bundled[-1]][0]
+    if runtime.version != version:
+        workspace.reporter.warn(
+            f"opdeps has no graph of {family.title} {version}, and uses that of {runtime.version}, "
+            "whose kernels may differ",
+            "for an exact answer, name your checkout with --runtime",
+        )
+    return runtime

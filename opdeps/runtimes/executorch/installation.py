@@ -1,0 +1,71 @@
+"""Finds ExecuTorch's headers and version, in a checkout or a wheel, without importing it."""
+
+import hashlib
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from opdeps.project import environment
+from opdeps.runtimes.executorch import libraries
+from opdeps.support.text import from_bytes
+
+NAME = "executorch"
+_MARKER = "runtime/core/exec_aten/exec_aten.h"
+_VERSION = re.compile(r"\d+\.\d+\.\d+")
+
+# All that decides which kernels there are, and which switches they reach. CMake reads it too.
+ANALYSED_FILES = (
+    *(f"{each.sources}/*.{suffix}" for each in libraries.LIBRARIES for suffix in ("cpp", "h")),
+    *(each.kernel_yaml for each in libraries.LIBRARIES if each.kernel_yaml),
+    "runtime/core/exec_aten/util/*.h",
+)
+NOT_ANALYSED = r"(/test/|/test_|_test\.|_aot\.|_aten\.|/spinquant/third-party/)"
+
+
+class Headers(NamedTuple):
+    """`root` is the folder named executorch that has `runtime` in it."""
+
+    root: Path
+    version: str | None
+
+    @property
+    def folders(self) -> tuple[str, str]:
+        return str(self.root.parent), str(self.root / "runtime/core/portable_type/c10")
+
+
+def is_checkout(folder: Path) -> bool:
+    return (folder / libraries.PORTABLE.kernel_yaml).is_file() and (folder / _MARKER).is_file()
+
+
+def at(folder: Path) -> Headers | None:
+    """The headers of a checkout, of the wheel's package, or of an include folder."""
+    for root in (folder, folder / NAME, folder / "include" / NAME):
+        if (root / _MARKER).is_file():
+            files = (root / "version.txt", root.parent.parent / "version.py")
+            text = "".join(from_bytes(file.read_bytes()) for file in files if file.is_file())
+            version = _VERSION.search(text)
+            return Headers(root.resolve(), version[0] if version else None)
+    return None
+
+
+def installed() -> Headers | None:
+    return next(filter(None, map(at, environment.package_folders(NAME))), None)
+
+
+def analysed_files(checkout: Path) -> list[str]:
+    """Their names, from the checkout's root, sorted."""
+    patterns = (pattern.replace("/*", "/**/*") for pattern in ANALYSED_FILES)
+    names = {file.relative_to(checkout).as_posix() for p in patterns for file in checkout.glob(p)}
+    return sorted(name for name in names if not re.search(NOT_ANALYSED, name))
+
+
+def sources_digest(checkout: Path) -> str:
+    """What `opdeps_digest` in the CMake file gives for `analysed_files`."""
+    return digest([checkout / name for name in analysed_files(checkout)])
+
+
+def digest(sources: list[Path]) -> str:
+    """One digest of some text files. It is the same whatever their line endings."""
+    contents = (file.read_bytes().replace(b"\r", b"") for file in sources)
+    digests = "".join(hashlib.sha256(content).hexdigest() for content in contents)
+    return hashlib.sha256(digests.encode()).hexdigest()

@@ -1,0 +1,118 @@
+"""Answers questions about the kernels of ExecuTorch and of the user's sources together."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from opdeps.errors import OpdepsError
+from opdeps.graph.network import Network
+from opdeps.model import dtypes
+from opdeps.runtimes.executorch import libraries
+from opdeps.runtimes.executorch.calls import KernelCall
+from opdeps.runtimes.executorch.switches import origins, table
+from opdeps.runtimes.executorch.switches.evaluate import Evaluator, Items, Values
+from opdeps.runtimes.executorch.switches.facts import Switch
+from opdeps.runtimes.executorch.switches.table import Kernel, KernelTable
+from opdeps.support import recursion
+
+ANY_TAG = "*"  # For a switch whose tag is not a constant.
+_OPTIONAL_SOURCE = re.compile(r"kernels/\w+/cpu/op_\w+\.cpp")  # As in the CMake file.
+
+
+class Reached(NamedTuple):
+    """A switch that a call can reach. `dtypes` are the cases that it can take, by their names.
+
+    `unhandled` are the dtypes that it can be given and has no case for.
+    """
+
+    tag: str
+    dtypes: list[str]
+    unhandled: list[str]
+    switch: Switch
+    origin: str
+
+
+class Kernels:
+    """The kernel tables of a network: ExecuTorch's own and, if there is one, the user's."""
+
+    def __init__(self, network: Network) -> None:
+        self.version = network.runtime_version
+        self.builtin = table.of_graph(network.pytorch or network.graph)
+        self.own = table.of_graph(network.graph) if network.pytorch else KernelTable()
+        self._has_own_graph = network.pytorch is not None
+        if self.own.sources_digest not in ("", self.builtin.sources_digest):
+            raise OpdepsError(
+                "your kernels call ExecuTorch's, and were analysed for another version of those; "
+                "run `opdeps analyze` again, with the same --runtime"
+            )
+
+    @cached_property
+    def operators(self) -> list[str]:
+        return sorted({*self.builtin.kernels, *self.own.kernels})
+
+    def of(self, operator: str) -> list[Kernel]:
+        """An operator's kernels, the likeliest first. The user's own replace all others."""
+        order = [libraries.OWN, *libraries.BY_NAME]
+        kernels = self._table_of(operator).kernels.get(operator, [])
+        return sorted(kernels, key=lambda kernel: order.index(kernel.library))
+
+    def library_of(self, operator: str) -> str | None:
+        """The one library that a build needs for an operator, if any has it."""
+        return next((kernel.library for kernel in self.of(operator)), None)
+
+    def _table_of(self, operator: str) -> KernelTable:
+        return self.own if operator in self.own.kernels else self.builtin
+
+    def sources_for(self, operators: Iterable[str]) -> list[str] | None:
+        """Those of ExecuTorch's per-operator sources that a build has to compile. None for all."""
+        links, own_links = self.builtin.links_to, self.own.links_to
+        if links is None or (self._has_own_graph and own_links is None):
+            return None
+        files = [kernel.place.file for name in operators for kernel in self.of(name)]
+        files += [file for file in links if not _OPTIONAL_SOURCE.fullmatch(file)]
+        files += [file for called in (own_links or {}).values() for file in called]
+        for file in files:
+            files += set(links.get(file, ())).difference(files)
+        return sorted(set(filter(_OPTIONAL_SOURCE.fullmatch, files)))
+
+    def count_in(self, library: str) -> int:
+        """How many slots of the runtime's table a whole library takes."""
+        kernels = (k for t in (self.builtin, self.own) for each in t.kernels.values() for k in each)
+        return sum(kernel.library == library for kernel in kernels)
+
+    def reached_by(self, call: KernelCall) -> Iterator[Reached]:
+        """The switches of all the operator's kernels. Without arguments, it may have any."""
+        source = self._table_of(call.operator)
+        for kernel in self.of(call.operator):
+            if kernel.library == libraries.PRIMITIVE.name:  # No dtype header is applied to these.
+                continue
+            passed: Sequence[Values] = call.arguments
+            if kernel.is_boxed and passed:
+                passed = [frozenset({Items(call.arguments)})]
+            evaluator = Evaluator(source.terms, [None, *passed])  # The context comes first.
+            for summary in map(source.summaries.__getitem__, kernel.summaries):
+                yield from _reached(source, evaluator, summary.switches, summary.parameters)
+
+    def reached_always(self) -> Iterator[Reached]:
+        for source in (self.builtin, self.own):
+            yield from _reached(source, Evaluator(source.terms), source.always, ())
+
+
+@recursion.up_to(20_000)
+def _reached(
+    source: KernelTable, evaluator: Evaluator, switches: list[Switch], parameters: Sequence[str]
+) -> list[Reached]:
+    reached = []
+    for switch in (each for each in switches if evaluator.may_hold(each.guard)):
+        given = evaluator.integers(switch.dtype) or frozenset(switch.cases)
+        taken, unhandled = (
+            [dtypes.name_of(number) for number in sorted(numbers)]
+            for numbers in (given.intersection(switch.cases), given.difference(switch.cases))
+        )
+        origin = origins.describe(source.terms, switch.dtype, parameters)
+        tags = {
+            t if isinstance(t, str) else ANY_TAG for t in evaluator.values(switch.tag) or [None]
+        }
+        reached += [Reached(tag, taken, unhandled, switch, origin) for tag in sorted(tags)]
+    return reached

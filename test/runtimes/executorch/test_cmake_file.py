@@ -1,0 +1,148 @@
+"""Analysing a checkout, and the CMake file's checks on it.
+
+The checkout is a small one of our own: the wheel's headers, and two kernels.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from executorch_wheel import HEADERS, PROGRAMS
+
+KERNEL = """
+#include <executorch/runtime/kernel/kernel_includes.h>
+namespace torch::executor::native {{
+Tensor& {name}_out(KernelRuntimeContext& ctx, const Tensor& in, Tensor& out) {{
+  ET_SWITCH_REAL_TYPES({dtype}, ctx, "{name}_tag", T, [&] {{ *out.mutable_data_ptr<T>() = 1; }});
+  return out;
+}}
+}}
+"""
+BUILD = """
+cmake_minimum_required(VERSION 3.24)
+project(executorch CXX)
+set(CMAKE_CXX_STANDARD 17)
+set(EXECUTORCH_ROOT ${PROJECT_SOURCE_DIR})
+add_compile_definitions(C10_USING_CUSTOM_GENERATED_MACROS)
+include_directories(.. runtime/core/portable_type/c10)
+file(GLOB sources kernels/portable/cpu/*.cpp)
+add_library(portable_kernels ${sources})
+add_library(executorch_core core.cpp)
+message(STATUS "xnnpack: ${EXECUTORCH_BUILD_XNNPACK}")
+"""
+PROGRAM = "odd [name]; ${HOME} %3B.pte"
+
+
+@pytest.fixture
+def checkout(project, monkeypatch):
+    monkeypatch.setenv("OPDEPS_CACHE_DIR", str(project.cache_dir))
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    shutil.copytree(HEADERS.root / "runtime", project.root / "executorch/runtime")
+    entry = "- op: {0}.out\n  kernels:\n  - kernel_name: torch::executor::{1}_out\n"
+    entries = entry.format("_adaptive_avg_pool2d", "pool") + entry.format("rand", "rand")
+    project.write("executorch/kernels/portable/functions.yaml", entries)
+    for name in ("pool", "rand"):
+        write_kernel(project, name, "in.scalar_type()")
+    project.write("executorch/version.txt", "1.9.0a0\n")
+    project.write("executorch/CMakeLists.txt", BUILD)
+    project.write("executorch/core.cpp", "")
+    shutil.copy(PROGRAMS / "adaptive_pool.pte", project.root / PROGRAM)
+    run = project.run("select", PROGRAM, "--runtime", "executorch")
+    assert (run.code, "ExecuTorch 1.9.0" in run.stdout) == (0, True), run.stderr
+    return project
+
+
+def write_kernel(project, name, dtype):
+    source = KERNEL.format(name=name, dtype=dtype)
+    return project.write(f"executorch/kernels/portable/cpu/op_{name}.cpp", source)
+
+
+def configure(project, *options):
+    setting = f"-DCMAKE_PROJECT_executorch_INCLUDE={project.root}/opdeps-out/selected_ops.cmake"
+    return call(project, "cmake", "-Sexecutorch", "-Bbuild", "-GNinja", setting, *options)
+
+
+def call(project, *command):
+    done = subprocess.run(command, cwd=project.root, capture_output=True, text=True)
+    return done.returncode, " ".join((done.stdout + done.stderr).split())
+
+
+def header_in_build(project):
+    return (project.root / "build/opdeps/include/selected_op_variants.h").read_text()
+
+
+def test_the_build_compiles_the_selected_kernels_with_the_header_and_sizes_the_table(checkout):
+    kernel = checkout.root / "executorch/kernels/portable/cpu/op_pool.cpp"
+    kernel.write_bytes(kernel.read_bytes().replace(b"\n", b"\r\n"))  # As git does on Windows.
+    code, log = configure(checkout, "-DEXECUTORCH_SELECT_OPS_LIST=aten::add.out")
+    assert (code, "selecting again" in log, "ignoring EXECUTORCH_SELECT" in log) == (0, False, True)
+    code, log = call(checkout, "cmake", "--build", "build", "--verbose")
+    assert (code, "op_pool.cpp" in log, "op_rand.cpp" in log) == (0, True, False), log
+    assert "-DMAX_KERNEL_NUM=65" in log
+    assert (
+        b"not selected for operator" in (checkout.root / "build/libportable_kernels.a").read_bytes()
+    )
+
+    code, log = configure(checkout, "-DMAX_KERNEL_NUM=0", "-DOPDEPS_SPARE_SLOTS=2")
+    assert "-DMAX_KERNEL_NUM=3" in call(checkout, "ninja", "-Cbuild", "-tcommands")[1]
+
+
+def test_a_changed_program_or_kernel_is_selected_again_by_the_next_build(checkout):
+    assert configure(checkout)[0] == 0
+    write_kernel(checkout, "pool", "ScalarType::Double")
+    code, log = call(checkout, "ninja", "-Cbuild", "build.ninja")
+    assert (code, "are not those of executorch-1.9.0" in log) == (0, True), log
+    assert "return dtype == Type::Double;" in header_in_build(checkout)
+
+    shutil.copyfile(PROGRAMS / "rand.pte", checkout.root / "new")
+    (checkout.root / "new").replace(checkout.root / PROGRAM)
+    assert configure(checkout)[0] == 0
+    assert ("rand_tag" in header_in_build(checkout), "pool_tag" in header_in_build(checkout)) == (
+        True,
+        False,
+    )
+
+
+def test_without_opdeps_a_stale_selection_stops_the_build(checkout):
+    checkout.run("select", PROGRAMS / "rand.pte", "--runtime", "executorch-1.4.1")
+    code, log = configure(checkout, "-DOPDEPS_EXECUTABLE=OFF")
+    assert (code, "could abort on the device" in log) == (1, True), log
+
+
+def test_the_options_that_programs_need_are_turned_on_and_a_small_table_is_refused(checkout):
+    programs = (PROGRAMS / "encoder_xnnpack.pte", PROGRAMS / "rand.pte")
+    checkout.run("select", *programs, "--runtime", "executorch")
+    assert "xnnpack: ON" in configure(checkout, "-DEXECUTORCH_BUILD_XNNPACK=OFF")[1]
+    code, log = configure(checkout, "-DMAX_KERNEL_NUM=1")
+    assert (code, "would abort at start-up" in log) == (1, True)
+
+
+def test_its_graph_can_be_kept_and_a_kernel_that_does_not_parse_stops_the_selection(checkout):
+    assert checkout.run("analyze", "executorch", "-o", "kept").code == 0
+    assert "pool_tag keeps" in checkout.run("why", "pool_tag", "--runtime", "kept").stdout
+    write_kernel(checkout, "rand", "no_such_name")
+    run = checkout.run("select", PROGRAM, "--runtime", "executorch")
+    assert (run.code, "op_rand.cpp:4: error" in run.stderr) == (1, True), run.stderr
+    (checkout.root / "executorch").rename(checkout.root / "et")
+    run = checkout.run("analyze", "et")
+    assert (run.code, "has to be named `executorch`" in run.stderr) == (2, True)
+
+
+def test_own_kernels_stay_when_it_selects_again_and_stop_the_build_when_they_change(checkout):
+    code = KERNEL.format(name="mine", dtype="ScalarType::Short").replace(
+        "torch::executor::native", "my"
+    )
+    source = checkout.write(
+        "src/mine.cpp", code.replace("{\nTensor", "{\nusing namespace torch::executor;\nTensor")
+    )
+    assert checkout.analyze("--model", PROGRAM, "--runtime", "executorch").code == 0
+    (checkout.root / PROGRAM).unlink()
+    shutil.copyfile(PROGRAMS / "rand.pte", checkout.root / PROGRAM)
+    assert "has changed; selecting again" in configure(checkout)[1]
+    assert "mine_tag" in header_in_build(checkout)
+    source.write_text(source.read_text().replace("Short", "Long"))
+    code, log = call(checkout, "ninja", "-Cbuild")
+    assert (code, "your kernels have changed" in log) == (1, True), log

@@ -1,0 +1,197 @@
+"""What the commands say about ExecuTorch's programs, selections and logs."""
+
+import json
+import os
+import shutil
+
+import pytest
+from executorch_wheel import PROGRAMS
+from harness import TESTS
+
+from opdeps import api
+from opdeps.runtimes.executorch import installation
+
+
+@pytest.fixture
+def app(project):
+    for program in PROGRAMS.glob("*.pte"):
+        shutil.copyfile(program, project.root / program.name)
+    return project
+
+
+def test_the_version_is_the_named_one_else_the_wheels_else_said_to_be_assumed(app, monkeypatch):
+    run = app.run("select", "rand.pte")
+    assert ("ExecuTorch 1.4.1" in run.stdout, run.stderr) == (True, "")
+    app.write("opdeps.toml", 'runtime = "executorch-1.2.0"')
+    assert "ExecuTorch 1.2.0" in app.run("select", "rand.pte").stdout
+    run = app.run("select", "rand.pte", "--runtime", "executorch-1.3.0")
+    assert "no graph of ExecuTorch 1.3.0, and uses that of 1.3.1" in run.stderr
+    (app.root / "opdeps.toml").unlink()
+    assert (
+        "other kernels"
+        not in app.run("verify", "rand.pte", "--selection", "opdeps-out/selected_ops.txt").stderr
+    )
+    monkeypatch.setattr(installation, "installed", lambda: None)
+    assert "assumed ExecuTorch 1.4.1" in app.run("select", "rand.pte").stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("torch-2.6.0", "is PyTorch, and the input is for ExecuTorch"),
+        ("executorhc-1.4.1", "did you mean executorch-1.4.1"),
+        (".", "not a runtime's name, checkout or graph"),
+    ],
+)
+def test_a_wrong_runtime_is_refused(app, name, message):
+    run = app.run("select", "rand.pte", "--runtime", name)
+    assert (run.code, message in run.stderr) == (2, True), run.stderr
+
+
+def test_every_listed_runtime_is_a_graph(app):
+    names = [line.split()[0] for line in app.run("runtimes").stdout.splitlines()]
+    assert names[:2] == ["torch-2.6.0", "executorch-1.4.1"]
+    added = api.diff(names[-1], names[1]).added
+    assert "aten::bitwise_left_shift.Tensor_out" in added
+
+
+def test_a_file_of_the_users_is_never_replaced_by_a_companion(app):
+    mine = app.write("ops.cmake", "set(MINE 1)")
+    run = app.run("select", "rand.pte", "-o", "ops.txt")
+    assert (run.code, mine.read_text(), (app.root / "ops.txt").exists()) == (
+        2,
+        "set(MINE 1)",
+        False,
+    )
+    assert app.run("select", "rand.pte", "-o", "other.cmake").code == 2
+    assert app.run("select", "rand.pte", "-o", "/dev/null").code == 0
+
+
+def test_the_files_are_the_same_wherever_the_project_is(app):
+    app.run("select", "half.pte", "quantized.pte")
+    texts = {file.name: file.read_text() for file in (app.root / "opdeps-out").iterdir()}
+    assert len(texts) == 3
+    assert not any(str(app.root) in text for text in texts.values())
+
+
+@pytest.mark.parametrize(
+    ("selected", "program", "expected"),
+    [
+        ("mobilenet", "half", "aten::sigmoid.out is not selected"),
+        ("mobilenet", "quantized", "quantized_decomposed::quantize_per_tensor.out is not selected"),
+        ("encoder", "encoder_xnnpack", "XnnpackBackend is not turned on"),
+        ("rand", "dynamic_shapes", "aten::sym_size.int is not selected"),
+        ("mobilenet", "half", "aten::addmm.out for float16 is compiled out of the switch at"),
+    ],
+)
+def test_verify_names_what_our_build_lacks(app, selected, program, expected):
+    app.run("select", f"{selected}.pte")
+    selection = ("--selection", "opdeps-out/selected_ops.txt")
+    assert app.run("verify", f"{selected}.pte", *selection).code == 0
+    run = app.run("verify", f"{program}.pte", *selection)
+    assert (run.code, expected in run.stdout) == (1, True), run.stdout
+    assert app.run(*run.stdout.split("`")[1].split()[1:]).code == 0
+    assert app.run("verify", f"{selected}.pte", f"{program}.pte", *selection).code == 0
+
+
+def test_the_empty_list_of_a_delegated_program_has_its_record_too(app):
+    program = TESTS / "input_cases/et-empty-list/delegated.pte"
+    selection = ("--selection", app.run("select", program).out / "selected_ops.txt")
+    run = app.run("verify", program, *selection)
+    assert (run.code, run.stderr) == (0, "")
+
+
+def test_a_programs_name_may_be_any_bytes(app):
+    name = os.fsdecode(b'a], ["\xff\n.pte')
+    (app.root / "rand.pte").rename(app.root / name)
+    selection = ("--selection", app.run("select", name).out / "selected_ops.txt")
+    assert app.run("verify", name, *selection).code == 0
+
+
+def test_a_list_that_was_edited_no_longer_has_the_record_beside_it(app):
+    app.run("select", "rand.pte", "-o", "ops.txt")
+    app.write("ops.txt", "aten::gt.Scalar_out")
+    run = app.run("verify", "long_above_half.pte", "--selection", "ops.txt")
+    assert (run.code, run.stdout) == (0, "long_above_half.pte has every operator that it needs.\n")
+
+
+def test_a_damaged_or_newer_record_is_refused(app):
+    header = app.run("select", "rand.pte").out / "selected_op_variants.h"
+    text = header.read_text()
+    for damaged, message in (
+        (text[:-20], "is damaged"),
+        (text.replace('"version": 1', '"version": 2'), "upgrade"),
+    ):
+        header.write_text(damaged)
+        run = app.run("verify", "rand.pte", "--selection", header)
+        assert (run.code, message in run.stderr) == (2, True)
+
+
+def test_executorchs_own_dtype_build_is_known_to_abort_on_a_computed_dtype(app):
+    selection = {
+        "operators": {"aten::gt.Scalar_out": {"is_root_operator": True}},
+        "et_kernel_metadata": {"aten::gt.Scalar_out": ["v1/4;0|11;0|11;0"]},
+    }
+    app.write("selected_operators.yaml", json.dumps(selection))
+    run = app.run("verify", "long_above_half.pte", "--selection", "selected_operators.yaml")
+    assert (run.code, "may compute in float32" in run.stderr) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("log", "expected"),
+    [
+        ("dtype '4' not selected for operator op_embedding.out", "aten::embedding.out switches on"),
+        ("dtype '6' not selected for operator operator()", "aten::acos.out switches on in.dtype"),
+        ("Unhandled dtype Bool for mm.out", "no case for bool"),
+        (
+            "KernelCall failed at instruction 0:3 in operator aten::mm.out: 0x12",
+            "kernel of aten::mm.out ran",
+        ),
+        (
+            "Missing operator: [2] quantized_decomposed::add.out",
+            "EXECUTORCH_BUILD_KERNELS_QUANTIZED",
+        ),
+        ("Re-registering aten::add.out, from NOT_SUPPORTED", "portable, optimized"),
+        (
+            "The total number of kernels to be registered is larger than the limit 33. 28 kernels "
+            "are already registered and we're trying to register another 19 kernels.",
+            "-DMAX_KERNEL_NUM=47",
+        ),
+        ("Backend CoreMLBackend is not available.", "is linked, but cannot run"),
+        ("RuntimeError: Failed to load method forward, error: 0x:14", "is OperatorMissing"),
+        ("Kernel registration failed with error 21, see error log", "table holds"),
+        ("[ExecuTorch Error 0x20] Resource not found", "its backend"),
+        ("0x14\r\n", "is OperatorMissing"),
+    ],
+)
+def test_explain_knows_each_message_and_code(log, expected):
+    assert expected in "\n".join(api.explain(log.encode("utf-16")).lines)
+
+
+def test_another_programs_error_code_is_not_taken_for_executorchs():
+    assert not api.explain(b"curl: failed with error 22")
+
+
+def test_a_bare_code_with_the_program_and_selection_names_the_operator(app):
+    app.run("select", "rand.pte")
+    app.write("log", "load_method returned 0x14")
+    run = app.run(
+        "explain", "log", "--model", "half.pte", "--selection", "opdeps-out/selected_ops.txt"
+    )
+    assert "aten::sigmoid.out is not selected" in run.stdout
+
+
+def test_diff_check_and_report_show_dtype_changes(app):
+    assert (
+        "The tag addmm.out now keeps float16" in app.run("diff", "mobilenet.pte", "half.pte").stdout
+    )
+    app.write("opdeps.toml", 'models = ["app.pte"]')
+    shutil.copyfile(app.root / "mobilenet.pte", app.root / "app.pte")
+    assert app.run("check", "--update").code == 0
+    assert "No operator differs" in app.run("check").stdout
+    shutil.copyfile(app.root / "half.pte", app.root / "app.pte")
+    added = app.json("check")["changes"]["added"]["dtypes"]
+    assert ("addmm.out", "float16") in [(each["tag"], each["dtype"]) for each in added]
+    assert "now keeps" in (app.run("report").out / "report.html").read_text()
+    app.run("select", "mobilenet.pte", "-o", "shipped/ops.txt")
+    assert app.run("check", "--selection", "shipped/ops.txt").code == 1

@@ -1,0 +1,235 @@
+"""Which cases a call of a kernel keeps, for each way of getting a dtype to a switch.
+
+Each kernel is called with `a` as Half, `b` as Long, `out` as Int, the scalar 0.5, no optional
+tensor, the dtype Short and a list of Byte and Char. Where there is no rule, every case must stay.
+"""
+
+import pytest
+from harness import Project
+
+from opdeps import api
+from opdeps.model import dtypes
+from opdeps.runtimes.executorch.calls import KernelCall
+from opdeps.runtimes.executorch.kernels import Kernels
+from opdeps.runtimes.executorch.switches.evaluate import DOUBLE, LONG, Items, Scalar, Tensor
+
+pytestmark = pytest.mark.xdist_group("switches")
+
+ALL = "Byte Char Short Int Long Half Float Double"
+COMMON = """
+#include <executorch/extension/kernel_util/make_boxed_from_unboxed_functor.h>
+#include <executorch/runtime/kernel/kernel_includes.h>
+#include <algorithm>
+#include <functional>
+#include <memory>
+using namespace executorch::aten;
+using namespace executorch::runtime;
+using Type = ScalarType;
+#define ON(dtype) ET_SWITCH_REALH_TYPES(dtype, ctx, "tag", T, [&] {})
+void in_other_unit(KernelRuntimeContext& ctx, const Tensor& tensor);
+void reads_elsewhere(Tensor& tensor);
+void replaces_elsewhere(Tensor& tensor, const Tensor& other);
+"""
+OTHER_UNIT = """
+void in_other_unit(KernelRuntimeContext& ctx, const Tensor& tensor) { ON(tensor.scalar_type()); }
+void reads_elsewhere(Tensor& tensor) { (void)tensor.numel(); }
+void replaces_elsewhere(Tensor& tensor, const Tensor& other) { tensor = other; }
+"""
+HELPERS = """
+namespace {
+Type widened(Type type) { return type == Type::Half ? Type::Float : type; }
+Type by_table(Type type) {
+  switch (type) {
+    case Type::Byte: case Type::Half: return Type::Double;
+    case Type::Long: break;
+    default: return Type::Char;
+  }
+  return Type::Short;
+}
+void overwrite(Type& type) { type = Type::Double; }
+void overwrite_through(Type& type) { overwrite(type); }
+Type& same(Type& type) { return type; }
+void on_tensor(KernelRuntimeContext& ctx, const Tensor& t) { ON(t.scalar_type()); }
+void on_tensor_too(KernelRuntimeContext& ctx, const Tensor& t) { ON(t.scalar_type()); }
+void (*const kTable[])(KernelRuntimeContext&, const Tensor&) = {on_tensor_too};
+template <typename... Pairs> void on_each(KernelRuntimeContext& ctx, Pairs... pairs) {
+  (on_tensor(ctx, *pairs.first), ...);
+}
+void swapping(KernelRuntimeContext& ctx, const Tensor& x, const Tensor& y) {
+  if (x.numel() < y.numel()) return swapping(ctx, y, x);
+  ON(x.scalar_type());
+}
+void odd(KernelRuntimeContext& ctx, Type type, int n);
+void even(KernelRuntimeContext& ctx, Type type, int n) {
+  ON(type);
+  if (n) odd(ctx, type, n - 1);
+}
+void odd(KernelRuntimeContext& ctx, Type, int n) { even(ctx, Type(n), n); }
+struct OnExit { KernelRuntimeContext& ctx; Type type; ~OnExit() { ON(type); } };
+struct Base { virtual void run(KernelRuntimeContext&, Type) {} virtual ~Base() = default; };
+struct Derived : Base { void run(KernelRuntimeContext& ctx, Type type) override { ON(type); } };
+struct Made { Made(KernelRuntimeContext& ctx, Type type) { ON(type); } };
+struct Functor { KernelRuntimeContext& ctx; void operator()(Type type) const { ON(type); } };
+struct Holder { Type& type; Holder(Type& given) : type(given) {} };
+Type global_type = Type::Half;
+}
+"""
+CASES = {
+    "argument": ("ON(a.scalar_type());", "Half"),
+    "output": ("ON(out.scalar_type());", "Int"),
+    "constant": ("ON(Type::Double);", "Double"),
+    "promotion": ("ON(promoteTypes(b.scalar_type(), out.scalar_type()));", "Long"),
+    "widening_promotion": ("ON(promoteTypes(a.scalar_type(), b.scalar_type(), true));", "Float"),
+    "helper": ("ON(widened(a.scalar_type()));", "Float"),
+    "plain_switch": (
+        "ON(by_table(a.scalar_type())); ON(by_table(b.scalar_type()));",
+        "Short Double",
+    ),
+    "scalar": ("ON(s.isFloatingPoint() ? Type::Double : Type::Long);", "Double"),
+    "integral_scalar": ("if (s.isIntegral(true)) ON(Type::Long); else ON(Type::Byte);", "Byte"),
+    "absent_optional": ("if (maybe) ON(maybe->scalar_type());", ""),
+    "guarded_operand": ("maybe ? on_tensor(ctx, *maybe) : on_tensor(ctx, b);", "Long"),
+    "short_circuit": ("(void)(!maybe || (on_tensor(ctx, *maybe), true));", ""),
+    "dtype_argument": ("ON(dtype.value_or(Type::Double));", "Short"),
+    "list_element": ("ON(list[1].scalar_type());", "Char"),
+    "list_loop": ("for (const Tensor& t : list) ON(t.scalar_type());", "Byte Char"),
+    "list_index": (
+        "for (size_t i = 0; i < list.size(); ++i) ON(list[i].scalar_type());",
+        "Byte Char",
+    ),
+    "reassigned": (
+        "Type t = b.scalar_type(); if (!isFloatingType(t)) t = Type::Float; ON(t);",
+        "Float",
+    ),
+    "maybe_reassigned": (
+        "Type t = b.scalar_type(); if (a.numel()) t = Type::Float; ON(t);",
+        "Long Float",
+    ),
+    "early_return": ("if (a.scalar_type() == Type::Half) return out; ON(b.scalar_type());", ""),
+    "return_not_taken": (
+        "if (a.scalar_type() != Type::Half) return out; ON(b.scalar_type());",
+        "Long",
+    ),
+    "nested": (
+        'ET_SWITCH_REALH_TYPES(a.scalar_type(), ctx, "tag", A, [&] {'
+        "ON(CppTypeToScalarType<A>::value == Type::Half ? Type::Byte : Type::Char); });",
+        "Byte Half",
+    ),
+    "pack_of_pairs": ("on_each(ctx, std::make_pair(&a, 1), std::make_pair(&b, 2));", "Long Half"),
+    "other_unit": ("in_other_unit(ctx, b);", "Long"),
+    "lent_and_read": ("reads_elsewhere(out); ON(out.scalar_type());", "Int"),
+    "callback": ("std::function<void()> f = [&] { ON(b.scalar_type()); }; f();", "Long"),
+    "recursion": ("swapping(ctx, a, b);", "Long Half"),
+    "fallthrough": (
+        "switch (a.scalar_type()) { case Type::Half: ON(Type::Byte); case Type::Float: "
+        "ON(Type::Char); break; default: ON(Type::Short); }",
+        "Byte Char",
+    ),
+    "break_in_a_loop": (
+        "for (;;) { if (a.scalar_type() == Type::Half) break; } ON(Type::Byte);",
+        "Byte",
+    ),
+    "lent_and_replaced": ("replaces_elsewhere(out, b); ON(out.scalar_type());", ALL),
+    "out_parameter": ("Type t = Type::Byte; overwrite_through(t); ON(t);", ALL),
+    "returned_reference": ("Type t = Type::Byte; same(t) = Type::Long; ON(t);", ALL),
+    "pointer": ("Type t = Type::Byte; Type* p = &t; *p = Type::Long; ON(t);", ALL),
+    "alias": ("Type t = Type::Byte; Type& r = t; r = Type::Long; ON(t);", ALL),
+    "const_alias": ("Type t = Type::Byte; const Type& r = t; t = Type::Long; ON(r);", ALL),
+    "held_reference": ("Type t = Type::Byte; Holder h(t); h.type = Type::Long; ON(t);", ALL),
+    "swap": ("Type t = Type::Byte, u = Type::Long; std::swap(t, u); ON(t);", ALL),
+    "either_side": ("Type t = Type::Byte, u = t; (a.numel() ? t : u) = Type::Long; ON(t);", ALL),
+    "inside_expression": (
+        "Type t = Type::Byte; (void)(a.numel() && (t = Type::Long, 1)); ON(t);",
+        ALL,
+    ),
+    "written_by_lambda": ("Type t = Type::Byte; [&] { t = Type::Long; }(); ON(t);", ALL),
+    "init_capture": ("Type t = Type::Byte; [&u = t] { u = Type::Long; }(); ON(t);", ALL),
+    "read_later": ("Type t = Type::Byte; auto f = [&] { ON(t); }; t = Type::Long; f();", ALL),
+    "loop_carried": (
+        "Type t = Type::Byte; for (int i = 0; i < 2; ++i) { ON(t); t = Type::Long; }",
+        ALL,
+    ),
+    "goto": ("Type t = Type::Byte; again: ON(t); t = Type::Long; if (a.numel()) goto again;", ALL),
+    "static": ("static Type t = a.scalar_type(); ON(t);", ALL),
+    "global": ("ON(global_type);", ALL),
+    "from_integer": ("ON(static_cast<Type>(a.numel()));", ALL),
+    "reset_optional": ("dtype.reset(); ON(dtype.value_or(Type::Double));", ALL),
+    "lambda_parameter": ("auto f = [&](auto t) { ON(t); }; f(a.scalar_type());", ALL),
+    "reassigned_parameter": (
+        "auto f = [&](Type t) { if (b.dim()) t = Type::Int; ON(t); }; f({});",
+        ALL,
+    ),
+    "table": ("kTable[0](ctx, a);", ALL),
+    "mutual_recursion": ("even(ctx, Type::Byte, 3);", ALL),
+    "destructor": ("OnExit guard{ctx, Type::Byte};", ALL),
+    "virtual": ("Derived derived; Base& base = derived; base.run(ctx, Type::Byte);", ALL),
+    "forwarded_constructor": ("std::make_unique<Made>(ctx, Type::Byte);", ALL),
+    "functor": ("Type types[1]{}; std::for_each(types, types + 1, Functor{ctx});", ALL),
+}
+TAGS = {
+    "function_name": ("__func__", "operator()"),
+    "local_constant": ("kLocal", "local"),
+    "chosen": ('a.scalar_type() == Type::Half ? "half" : "other"', "half"),
+    "computed": ("toString(a.scalar_type()) + 1", "*"),
+    "compiler_specific": ("__PRETTY_FUNCTION__", "*"),
+}
+
+
+def tensor(name):
+    return frozenset({Tensor(dtypes.ALL.index(name))})
+
+
+ARGUMENTS = (
+    tensor("Half"),
+    tensor("Long"),
+    frozenset({Scalar(DOUBLE)}),
+    frozenset({None}),
+    frozenset({Scalar(LONG, dtypes.ALL.index("Short"))}),
+    frozenset({Items((tensor("Byte"), tensor("Char")))}),
+    tensor("Int"),
+)
+
+
+def kernel(name, body):
+    return f"""
+    Tensor& {name}_out(KernelRuntimeContext& ctx, const Tensor& a, const Tensor& b, const Scalar& s,
+        const std::optional<Tensor>& maybe, std::optional<Type> dtype, TensorList list,
+        Tensor& out) {{
+      static constexpr const char kLocal[] = "local";
+      {body}
+      return out;
+    }}"""
+
+
+@pytest.fixture(scope="module")
+def kernels(tmp_path_factory, cache_dir):
+    project = Project(tmp_path_factory.mktemp("switches"), cache_dir)
+    bodies = {name: body for name, (body, _) in CASES.items()}
+    for name, (tag, _) in TAGS.items():
+        bodies[name] = f"ET_SWITCH_REALH_TYPES(b.scalar_type(), ctx, {tag}, T, [&] {{}});"
+    code = "".join(kernel(name, body) for name, body in bodies.items())
+    project.write("src/a.cpp", f"{COMMON}{HELPERS} namespace test::native {{ {code} }}")
+    project.write("src/b.cpp", COMMON + OTHER_UNIT)
+    entry = "- func: test::{0}.out()\n  kernels:\n  - kernel_name: test::{0}_out\n"
+    project.write("src/ops.yaml", "".join(map(entry.format, bodies)))
+    run = project.analyze()
+    assert (run.code, run.stderr.count("error")) == (0, 0), run.stderr
+    return Kernels(api.load_graph(run.out)._network)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_call_keeps_the_cases_that_it_can_reach(kernels, name):
+    reached = kernels.reached_by(KernelCall(f"test::{name}.out", ARGUMENTS))
+    assert {dtype for each in reached for dtype in each.dtypes} == set(CASES[name][1].split())
+
+
+@pytest.mark.parametrize("name", TAGS)
+def test_a_tag_is_read_or_else_stands_for_any(kernels, name):
+    (reached,) = kernels.reached_by(KernelCall(f"test::{name}.out", ARGUMENTS))
+    assert (reached.tag, reached.dtypes) == (TAGS[name][1], ["Long"])
+
+
+def test_without_arguments_every_case_is_kept(kernels):
+    (reached,) = kernels.reached_by(KernelCall("test::promotion.out", ()))
+    assert set(reached.dtypes) == set(ALL.split())
+    assert reached.origin == "promoteTypes(b.dtype, out.dtype)"
