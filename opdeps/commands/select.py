@@ -85,9 +85,9 @@ def choose(request: SelectRequest, listener: Listener = SILENT) -> Outcome[Selec
     inputs = common.read_wanted(reporter, config, request.inputs, request.libraries, request.roots)
     if not inputs:
         raise UsageError("name at least one input or --root, or set `models` in opdeps.toml")
-    runtime, workspace = runtime_choice.bind(
-        workspace, _family(workspace, inputs, request.format_name)
-    )
+    family = _family(workspace, inputs, request.format_name)
+    earlier = next((each for each in inputs if each.is_ours and each.runtime), None)
+    runtime, workspace = runtime_choice.bind(workspace, family, earlier)
     if not (chosen := choose_with(runtime, workspace, inputs, request)):
         return reporter.outcome(None)
     real_paths = [each.path.resolve() for each in inputs]

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from hashlib import sha256
 from typing import NamedTuple
 
 from opdeps.errors import OpdepsError
 from opdeps.graph.network import Network
+from opdeps.inputs.records import Input
 from opdeps.model import dtypes
 from opdeps.runtimes.executorch import libraries
 from opdeps.runtimes.executorch.calls import KernelCall
@@ -40,7 +42,8 @@ class Kernels:
         self.version = network.runtime_version
         self.builtin = table.of_graph(network.pytorch or network.graph)
         self.own = table.of_graph(network.graph) if network.pytorch else KernelTable()
-        self._has_own_graph = network.pytorch is not None
+        self.own_digest = sha256(network.graph.details).hexdigest() if network.pytorch else ""
+        self._network = network
         if self.own.sources_digest not in ("", self.builtin.sources_digest):
             raise OpdepsError(
                 "your kernels call ExecuTorch's, and were analysed for another version of those; "
@@ -50,6 +53,16 @@ class Kernels:
     @cached_property
     def operators(self) -> list[str]:
         return sorted({*self.builtin.kernels, *self.own.kernels})
+
+    def named_in(self, source: Input) -> list[str]:
+        """The operators that an input stands for. A name may stand for all its overloads."""
+        names: set[str] = set()
+        for root in source.operators:
+            overloads = self._network.overloads(str(root.name)) if root.all_overloads else []
+            names.update(overloads or [str(root.name)])
+        if source.keeps_all_operators:
+            names.update(n for n in self.operators if self.library_of(n) == libraries.PORTABLE.name)
+        return sorted(names)
 
     def of(self, operator: str) -> list[Kernel]:
         """An operator's kernels, the likeliest first. The user's own replace all others."""
@@ -67,7 +80,7 @@ class Kernels:
     def sources_for(self, operators: Iterable[str]) -> list[str] | None:
         """Those of ExecuTorch's per-operator sources that a build has to compile. None for all."""
         links, own_links = self.builtin.links_to, self.own.links_to
-        if links is None or (self._has_own_graph and own_links is None):
+        if links is None or (self.own_digest and own_links is None):
             return None
         files = [kernel.place.file for name in operators for kernel in self.of(name)]
         files += [file for file in links if not _OPTIONAL_SOURCE.fullmatch(file)]

@@ -40,12 +40,12 @@ class Needs(msgspec.Struct):
     `unread` names the libraries with a kernel whose switches are not known. `slots` is the number
     of kernels that are registered, with the user's `own_slots` but not the LLM library's
     `llm_slots`. `primitive_macros` is
-    None if this version cannot leave primitive operators out. `kernel_sources` are the operators'
+    None if every primitive operator stays. `kernel_sources` are the operators'
     files that have to be compiled, or None for all.
 
     `programs` are the files that the selection follows, and `roots` the operators that were named
-    otherwise. `own_sources` are the user's sources, and `own_graph` their graph. In a record, all
-    these paths start at the record's own folder.
+    otherwise. `own_sources` are the user's sources, `own_graph` their graph, and `own_digest`
+    identifies its kernels. In a record, all these paths start at the record's own folder.
     """
 
     runtime: str
@@ -64,6 +64,7 @@ class Needs(msgspec.Struct):
     roots: list[str] = []
     own_sources: list[str] = []
     own_graph: str = ""
+    own_digest: str = ""
     is_incomplete: bool = False
     version: int = FORMAT_VERSION
 

@@ -20,6 +20,7 @@ _IN_THE_SOURCES = "in the sources"
 def needs_of(network: Network, kernels: Kernels, inputs: list[Input]) -> Needs:
     """With no inputs, every operator of the analysed sources is needed, with all its dtypes."""
     needs = Needs(f"{installation.NAME}-{kernels.version}", kernels.builtin.sources_digest)
+    needs.own_digest = kernels.own_digest
     needs.cases = list(_cases(kernels.reached_always(), "", ""))
     for name in () if inputs else network.graph.nodes:
         _add_call(needs, kernels, KernelCall(name, ()), _IN_THE_SOURCES, "the sources")
@@ -40,23 +41,23 @@ def needs_of(network: Network, kernels: Kernels, inputs: list[Input]) -> Needs:
 
 
 def _add_input(needs: Needs, kernels: Kernels, source: Input) -> None:
-    earlier = selections.recorded_needs(source)
-    if earlier and earlier.sources_digest == needs.sources_digest:
+    names, reason = kernels.named_in(source), f"in {source.path.name}"
+    if earlier := selections.recorded_needs(source):
         needs.operators = earlier.operators | needs.operators
         needs.cases += earlier.cases
-        needs.programs += earlier.programs
-        needs.roots += earlier.roots
-        return
+        if not _keeps_every_dtype(needs, source):
+            needs.programs += earlier.programs
+            needs.roots += earlier.roots
+            return
     # An operator that a method lists and never calls still has to be there.
-    needs.operators = {
-        str(r.name): f"in {source.path.name}" for r in source.operators
-    } | needs.operators
-    for call in programs.calls_of(source):
-        _add_call(needs, kernels, call, f"in {source.path.name}", source.path.name)
+    needs.operators = dict.fromkeys(names, reason) | needs.operators
+    any_calls = [KernelCall(name, ()) for name in names]
+    for call in programs.calls_of(source) if source.is_model else any_calls:
+        _add_call(needs, kernels, call, reason, source.path.name)
     if source.is_model and source.path.is_file():
         needs.programs.append(os.path.abspath(source.path))
     else:
-        needs.roots += (str(root.name) for root in source.operators)
+        needs.roots += names
 
 
 def _add_call(needs: Needs, kernels: Kernels, call: KernelCall, reason: str, source: str) -> None:
@@ -89,7 +90,9 @@ def _add_libraries(needs: Needs, kernels: Kernels) -> None:
     primitives = [
         k for each in kernels.builtin.kernels.values() for k in each if k.library == primitive
     ]
-    if primitives and all(kernel.macro for kernel in primitives):
+    # A list of names never has the primitive operators that its programs need.
+    is_exact = needs.programs and not needs.roots
+    if is_exact and primitives and all(kernel.macro for kernel in primitives):
         # C++ has no empty arrays, so one stays in any case.
         primitives = [kernel for kernel in used if kernel.library == primitive] or primitives[:1]
         needs.primitive_macros = sorted({kernel.macro for kernel in primitives})
@@ -105,6 +108,11 @@ def remarks(needs: Needs, kernels: Kernels, inputs: list[Input]) -> Iterator[Dia
     """What the user should know before building."""
     for source in (each for each in inputs if each.delegates and each.is_model):
         yield note(f"{source.path} also needs the backend {', '.join(sorted(source.delegates))}")
+    if lists := [str(each.path) for each in inputs if _keeps_every_dtype(needs, each)]:
+        yield note(
+            f"the operators in {', '.join(lists)} keep all their dtypes",
+            "for a smaller build, name the programs instead",
+        )
     for name in (name for name in needs.backends if name not in libraries.BACKEND_OPTIONS):
         yield warning(f"opdeps knows no option that builds {name}", "link that backend yourself")
     for library, names in needs.libraries.items():
@@ -121,6 +129,13 @@ def remarks(needs: Needs, kernels: Kernels, inputs: list[Input]) -> Iterator[Dia
         )
     for place in sorted({c.places[-1] for c in needs.cases if c.origin == origins.NOT_UNDERSTOOD}):
         yield note(f"the switch at {place} keeps all its dtypes: opdeps cannot tell which it gets")
+
+
+def _keeps_every_dtype(needs: Needs, source: Input) -> bool:
+    """Whether an input has only names or, as an earlier selection, is for other kernels."""
+    earlier = selections.recorded_needs(source)
+    digests = earlier and (earlier.sources_digest, earlier.own_digest)
+    return not source.is_model and digests != (needs.sources_digest, needs.own_digest)
 
 
 def no_kernel(kernels: Kernels, operator: str) -> str:

@@ -37,12 +37,8 @@ def gaps(kernels: Kernels, built_from: Input, source: Input) -> list[Gap]:
     ]
 
 
-def _listed(built_from: Input) -> set[str]:
-    return {str(root.name) for root in built_from.operators if root.flagged}
-
-
 def _absent_operators(kernels: Kernels, built_from: Input, source: Input) -> dict[str, str]:
-    listed, recorded = _listed(built_from), selections.recorded_needs(built_from)
+    listed, recorded = set(kernels.named_in(built_from)), selections.recorded_needs(built_from)
     absent = {}
     for name in sorted({str(root.name) for root in source.operators}):
         library = kernels.library_of(name)
@@ -98,8 +94,9 @@ def _warnings(kernels: Kernels, built_from: Input, source: Input) -> Iterator[st
     """What the selection does not settle."""
     names = sorted({str(root.name) for root in source.operators})
     recorded = selections.recorded_needs(built_from)
+    listed = kernels.named_in(built_from)
     has_own_kernels = isinstance(built_from.details, KernelLibrary)
-    for name in (n for n in names if n in _listed(built_from) and not kernels.library_of(n)):
+    for name in (n for n in names if n in listed and not kernels.library_of(n)):
         if not (has_own_kernels or name.startswith("aten::")):
             yield f"ExecuTorch has no kernel for {name}, so the app has to link one of its own"
     yield from _unsupported_dtypes(kernels, source)
@@ -114,7 +111,7 @@ def _warnings(kernels: Kernels, built_from: Input, source: Input) -> Iterator[st
         yield f"{source.path} also needs the backend {name}, which a selection does not record"
     for library in (each for each in libraries.LIBRARIES if each.options):
         needed = [name for name in names if kernels.library_of(name) == library.name]
-        if needed := [n for n in needed if not (has_own_kernels and n in _listed(built_from))]:
+        if needed := [n for n in needed if not (has_own_kernels and n in listed)]:
             yield _needs_library(kernels, built_from, source, library, needed)
     if isinstance(built_from.details, SelectedOperators):
         yield from _aborts_in_dtype_build(kernels, built_from.details, source)
@@ -129,7 +126,7 @@ def _needs_library(
     )
     if library.name in _SELECTED_BY_LIST:
         return message
-    slots = len(_listed(built_from)) + sum(
+    slots = len(built_from.operators) + sum(
         map(kernels.count_in, (libraries.PRIMITIVE.name, library.name))
     )
     return (

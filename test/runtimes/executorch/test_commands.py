@@ -108,6 +108,22 @@ def test_a_programs_name_may_be_any_bytes(app):
     assert app.run("verify", name, *selection).code == 0
 
 
+def test_a_plain_list_keeps_every_dtype_and_every_primitive_operator(app):
+    app.write("names.txt", app.run("select", "dynamic_shapes.pte", "-o-").stdout)
+    run = app.run("select", "names.txt", "--root", "torch.ops.aten.neg", "--format", "executorch")
+    assert "keep all their dtypes" in run.stderr
+    assert "aten::neg.out" in (run.out / "selected_ops.txt").read_text()
+    selection = ("--selection", run.out / "selected_ops.cmake")
+    assert app.run("verify", "dynamic_shapes.pte", *selection).code == 0
+
+
+def test_an_earlier_selection_passes_on_its_version_and_only_for_that_its_dtypes(app):
+    app.run("select", "rand.pte", "-o", "old.txt", "--runtime", "executorch-1.2.0")
+    assert "2 dtype cases, for ExecuTorch 1.2.0" in app.run("select", "old.txt").stdout
+    run = app.run("select", "old.txt", "--runtime", "executorch-1.4.1")
+    assert "old.txt keep all their dtypes" in run.stderr
+
+
 def test_a_list_that_was_edited_no_longer_has_the_record_beside_it(app):
     app.run("select", "rand.pte", "-o", "ops.txt")
     app.write("ops.txt", "aten::gt.Scalar_out")
