@@ -23,7 +23,7 @@ from opdeps.support import gc_pause
 @click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="opdeps")
 def main() -> None:
-    """Find the PyTorch operators that C++ code needs, for selective mobile builds.
+    """Find the operators and dtypes that an app needs of ExecuTorch or PyTorch's lite interpreter.
 
     Exit status: 0 done; 1 a finding, such as an incomplete analysis; 2 could not run.
     """

@@ -1,6 +1,7 @@
 """Describes a comparison: causes first, and their consequences under them."""
 
 from collections.abc import Iterator, Mapping
+from itertools import groupby
 from typing import Any
 
 from opdeps.gate.changes import Cause, Changes, KeptDtype, Surplus, call_site
@@ -41,11 +42,19 @@ def blocks(changes: Changes, sizes: _Sizes | None = None, level: str = "notice")
             found.append(item)
             if is_added and (cause.is_new or level == "notice"):
                 found.append(_annotation(cause, item, level))
-        for tag, dtype, reason in surplus.dtypes:
-            verb = " now keeps " if is_added else " no longer keeps "
-            why = [", ", Code(reason)] if reason and is_added else []
-            found.append(Item(["The tag ", Code(tag), verb, Code(dtypes.written(dtype)), *why], []))
+        found += _dtype_items(surplus.dtypes, is_added=is_added)
     return found
+
+
+def _dtype_items(changed: list[KeptDtype], *, is_added: bool) -> Iterator[Item]:
+    """One item for each tag. Under it is the reason for each dtype that was added."""
+    for tag, group in groupby(changed, lambda kept: kept.tag):
+        reasons = {dtypes.written(kept.dtype): kept.reason for kept in group}
+        verb = " now keeps " if is_added else " no longer keeps "
+        details: list[Line] = [[f"{name}, ", Code(why)] for name, why in reasons.items() if why]
+        yield Item(
+            ["The tag ", Code(tag), verb, Code(", ".join(reasons))], details if is_added else []
+        )
 
 
 def diff(changes: Changes, *, with_edges: bool) -> list[Block]:

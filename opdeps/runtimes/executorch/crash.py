@@ -88,7 +88,7 @@ class Explainer:
         if not (name := self.kernels.library_of(operator)):
             return [f"{selecting.no_kernel(self.kernels, operator)}."]
         place = self.kernels.of(operator)[0].place
-        lines = [f"The runtime lacks {operator}. The {name} library has its kernel, at {place}."]
+        lines = [f"The runtime lacks {operator}. It has {libraries.kernel_in(name)}, at {place}."]
         listed = {str(root.name) for root in self.built_from.operators} if self.built_from else ()
         library = libraries.BY_NAME.get(name)
         if library and library.options:

@@ -45,6 +45,10 @@ def _header_and_cmake_file(selection: Selection, operator_list: Path) -> Compani
         "For the Android AAR or the Apple frameworks, add it to the `cmake` command in",
         "scripts/build_android_library.sh or scripts/build_apple_frameworks.sh.",
     ]
+    if _needs(selection).own_slots:
+        advice.append(
+            "To select the dtypes of your own kernels, call opdeps_select_dtypes(TARGET)."
+        )
     return Companions({path: "\n".join([*lines, ""]) for path, lines in files.items()}, advice)
 
 

@@ -64,3 +64,8 @@ BACKEND_OPTIONS = {
 def of_file(name: str) -> Library | None:
     """The library that a file of the checkout belongs to."""
     return next((each for each in LIBRARIES if name.startswith(f"{each.sources}/")), None)
+
+
+def kernel_in(library: str) -> str:
+    """A library's kernel, as a sentence names it."""
+    return "a kernel of yours" if library == OWN else f"a kernel in the {library} library"

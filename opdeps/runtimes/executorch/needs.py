@@ -72,7 +72,8 @@ class Needs(msgspec.Struct):
         """The dtypes that each tag keeps, each with one reason."""
         kept: dict[str, dict[str, str]] = defaultdict(dict)
         for case in self.cases:
-            caller = f"for {case.operator} in {case.source}, " if case.operator else ""
+            source = f" in {case.source}" if case.source else ""
+            caller = f"for {case.operator}{source}, " if case.operator else ""
             kept[case.tag].setdefault(case.dtype, f"{caller}at {case.places[-1]}")
         return {t: {d: kept[t][d] for d in dtypes.ALL if d in kept[t]} for t in sorted(kept)}
 

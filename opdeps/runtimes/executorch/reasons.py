@@ -10,6 +10,7 @@ from opdeps.model.opname import base_of, respelt
 from opdeps.runtimes.executorch import selecting, selections
 from opdeps.runtimes.executorch.calls import KernelCall
 from opdeps.runtimes.executorch.kernels import Kernels
+from opdeps.runtimes.executorch.libraries import kernel_in
 from opdeps.runtimes.executorch.needs import Case
 from opdeps.runtimes.runtime import Question, Reason
 
@@ -72,8 +73,8 @@ def _operators_named(subject: str, known: set[str]) -> list[str]:
 def _about_operator(
     kernels: Kernels, name: str, selection: Input | None, reasons: dict[str, str]
 ) -> str:
-    places = [f"the {kernel.library} kernel at {kernel.place}" for kernel in kernels.of(name)]
-    code = f"has {' and '.join(places) or 'no kernel'}"
+    places = [f"{kernel_in(kernel.library)}, at {kernel.place}" for kernel in kernels.of(name)]
+    code = f"has {', and '.join(places) or 'no kernel'}"
     if not selection:
         return f"{name} {code}."
     if name not in reasons:

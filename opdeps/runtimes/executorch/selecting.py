@@ -23,7 +23,7 @@ def needs_of(network: Network, kernels: Kernels, inputs: list[Input]) -> Needs:
     needs.own_digest = kernels.own_digest
     needs.cases = list(_cases(kernels.reached_always(), "", ""))
     for name in () if inputs else network.graph.nodes:
-        _add_call(needs, kernels, KernelCall(name, ()), _IN_THE_SOURCES, "the sources")
+        _add_call(needs, kernels, KernelCall(name, ()), _IN_THE_SOURCES, "")
     for source in inputs:
         _add_input(needs, kernels, source)
     needs.operators = dict(sorted(needs.operators.items()))
