@@ -13,7 +13,7 @@ from opdeps.support.text import from_bytes
 
 FORMAT = "opdeps-baseline"
 VERSION = 2
-_WITHOUT_DTYPES = 1  # It is still written where it will do, so that earlier releases can read it.
+_WITHOUT_DTYPES = 1  # The newest version of a baseline that records no dtypes.
 _Bytes = Annotated[int, msgspec.Meta(ge=0)]
 
 
@@ -89,6 +89,8 @@ def read(path: Path) -> Baseline:
             raise OpdepsError(f"{path} is not an opdeps baseline; name another with --baseline")
         format_versions.require(path, heading.version, VERSION)
         found = msgspec.json.decode(text, type=Baseline)
+        if found.dtypes is None:
+            format_versions.require(path, found.version, _WITHOUT_DTYPES)
         for name in found.operators or ():
             OpName.parse(name)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:

@@ -29,7 +29,7 @@ from opdeps.support.text import from_bytes
 FILE_NAME = "graph.json"
 FORMAT = "opdeps-graph"
 VERSION = 3
-_WITHOUT_FAMILY = 2  # It is still written where it will do, so that earlier releases can read it.
+_WITHOUT_FAMILY = 2  # The newest version of a graph for the usual runtime.
 _XZ_MAGIC = b"\xfd7zXZ\x00"
 _HEAD_BYTES = 1024
 _MAX_UNPACKED_BYTES = 512 << 20
@@ -196,7 +196,10 @@ def decode(data: bytes, path: Path, symbols: Container[str] | None = None) -> Gr
         if heading.format != FORMAT:
             raise OpdepsError(f"{path} is not an opdeps graph; {_REMEDY}")
         format_versions.require(path, heading.version, VERSION)
-        return _graph(msgspec.json.decode(data, type=_File), symbols)
+        file = msgspec.json.decode(data, type=_File)
+        if file.family == USUAL_FAMILY:
+            format_versions.require(path, file.version, _WITHOUT_FAMILY)
+        return _graph(file, symbols)
     except (
         msgspec.DecodeError,
         lzma.LZMAError,

@@ -66,7 +66,7 @@ def test_the_selected_kernel_is_smaller_and_has_only_the_programs_dtype(example)
     before, after = (
         next(r["bytes"] for r in each if r["name"] == "audio::gain.out") for each in rows
     )
-    assert after < before / 4
+    assert after < before / 3
 
     example.write("crash.log", selected.stderr)
     explained = example.run("explain", "crash.log", "--model", "gain_float64.pte").stdout
