@@ -41,12 +41,18 @@ def mentions_operators(text: str) -> bool:
     return any(sign in text for sign in ("::", "torch.ops.", "aten."))
 
 
-def read(path: Path, text: str) -> Input:
+def as_typed(text: str) -> str:
+    """The text without what editors, web pages and Markdown add. Its lines keep their numbers."""
     text = re.sub(r"\r\n?", "\n", text)
     text = text if text.isascii() and "\x1a" not in text else text.translate(_PLAIN)
+    return _FOREIGN_LINE.sub("", text)
+
+
+def read(path: Path, text: str) -> Input:
+    text = as_typed(text)
     if (kind := format_versions.kind_of(path, text)) not in (None, format_versions.SELECTION):
         raise OpdepsError(f"{path} is an opdeps-{kind} file; {_EXPECTED}")
-    text = _without_python(_BULLET.sub("- ", _FOREIGN_LINE.sub("", text)))
+    text = _without_python(_BULLET.sub("- ", text))
     lines = [(n, _COMMENT.split(line, 1)[0].strip()) for n, line in enumerate(text.split("\n"), 1)]
     lines = [(number, line) for number, line in lines if line.strip(",;")]
     if not lines:

@@ -43,7 +43,6 @@ def lines(selection: Needs, folder: Path) -> list[str]:
     )
     variables: dict[str, Iterable[object]] = {
         "RUNTIME": [selection.runtime],
-        "OPERATORS": selection.operators,
         "PORTABLE_OPERATORS": portable_ones,
         "OPTIMIZED_OPERATORS": optimized,
         "QUANTIZED_OPERATORS": quantized,

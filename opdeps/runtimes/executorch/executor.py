@@ -16,19 +16,17 @@ from opdeps.model.diagnostics import Reporter
 from opdeps.model.premises import Premises
 from opdeps.reports import problems
 from opdeps.reports.verdict import Verdict
-from opdeps.runtimes.executorch import formats, installation, programs, selecting, selections
-from opdeps.runtimes.executorch.kernels import Kernels
-from opdeps.runtimes.executorch.needs import Needs
+from opdeps.runtimes.executorch import formats, installation
 from opdeps.runtimes.runtime import Chosen, Gap, Question, Reason, Runtime, TrialRun
 from opdeps.select.listing import Listing
 from opdeps.select.selection import Selection
-from opdeps.support import code_digest
 from opdeps.support.text import count
 
 if TYPE_CHECKING:
     from opdeps.link.analysis import OwnLinker
     from opdeps.project.plan import Plan
     from opdeps.project.request import PlanRequest
+    from opdeps.runtimes.executorch.kernels import Kernels
 
 GRAPH_FOLDER = Path(__file__).with_name("data")
 VERSIONS = ("1.4.1", "1.3.1", "1.2.0", "1.1.0", "1.0.1")
@@ -67,6 +65,8 @@ class ExecuTorch(Runtime):
         return self.version
 
     def read_model(self, path: Path, file: BinaryIO, libraries: Sequence[Path]) -> Input | None:
+        from opdeps.runtimes.executorch import programs, selections
+
         if program := programs.read_file(path, file):
             return program
         file.seek(0)
@@ -80,7 +80,7 @@ class ExecuTorch(Runtime):
         headers = installation.at(folder)
         if not headers or headers.version != self.version:
             return False
-        analysed = Kernels(Network(store.read(self.graph_file))).builtin.sources_digest
+        analysed = _kernels(Network(store.read(self.graph_file))).builtin.sources_digest
         return analysed == installation.sources_digest(folder)
 
     def is_used_by(self, files: Iterable[Path]) -> bool:
@@ -100,6 +100,7 @@ class ExecuTorch(Runtime):
         from opdeps.extract import cache
         from opdeps.link.analysis import OwnLinker
         from opdeps.runtimes.executorch import linking, planning
+        from opdeps.support import code_digest
 
         assert isinstance(plan, planning.KernelPlan)
         settings, beneath = (
@@ -118,11 +119,13 @@ class ExecuTorch(Runtime):
         *,
         allow_incomplete: bool,
     ) -> Chosen | None:
+        from opdeps.runtimes.executorch import programs, selecting
+
         network, reporter = workspace.load_network(), workspace.reporter
         if network.blocking_problems() and not allow_incomplete:
             reporter.report(*map(problems.as_diagnostic, network.blocking_problems()))
             return None
-        kernels = Kernels(network)
+        kernels = _kernels(network)
         needs = selecting.needs_of(network, kernels, inputs)
         reporter.report(*selecting.remarks(needs, kernels, inputs) if inputs else ())
         listed = {
@@ -133,11 +136,14 @@ class ExecuTorch(Runtime):
         return Chosen(self, Selection(listed, details=needs), summary)
 
     def read_back(self, chosen: Chosen, path: Path) -> Input:
-        assert isinstance(chosen.selection.details, Needs)
-        return selections.of_needs(path, chosen.selection.details, path)
+        from opdeps.runtimes.executorch import needs, selections
+
+        return selections.of_needs(path, needs.of(chosen.selection), path)
 
     def listing_of(self, network: Network, model: Input, premises: Premises) -> Listing:
-        needs = selecting.needs_of(network, Kernels(network), [model])
+        from opdeps.runtimes.executorch import selecting, selections
+
+        needs = selecting.needs_of(network, _kernels(network), [model])
         return Listing.read(selections.of_needs(model.path, needs, model.path), network)
 
     def gaps(
@@ -145,7 +151,7 @@ class ExecuTorch(Runtime):
     ) -> list[Gap]:
         from opdeps.runtimes.executorch import verification
 
-        kernels = Kernels(network)
+        kernels = _kernels(network)
         return [gap for each in inputs for gap in verification.gaps(kernels, built_from, each)]
 
     def verify(
@@ -158,7 +164,7 @@ class ExecuTorch(Runtime):
     ) -> Iterator[Verdict]:
         from opdeps.runtimes.executorch import verification
 
-        kernels = Kernels(workspace.load_network())
+        kernels = _kernels(workspace.load_network())
         return (verification.verdict_for(kernels, built_from, model, options) for model in models)
 
     def why(
@@ -166,7 +172,7 @@ class ExecuTorch(Runtime):
     ) -> Reason:
         from opdeps.runtimes.executorch import reasons
 
-        return reasons.why(Kernels(network), selection, question)
+        return reasons.why(_kernels(network), selection, question)
 
     def recognises(self, log: bytes) -> bool:
         from opdeps.runtimes.executorch import symptoms
@@ -183,5 +189,11 @@ class ExecuTorch(Runtime):
     ) -> list[str]:
         from opdeps.runtimes.executorch import crash, symptoms
 
-        explainer = crash.Explainer(Kernels(workspace.load_network()), built_from, models, options)
+        explainer = crash.Explainer(_kernels(workspace.load_network()), built_from, models, options)
         return explainer.explain(symptoms.find(log))
+
+
+def _kernels(network: Network) -> "Kernels":
+    from opdeps.runtimes.executorch.kernels import Kernels
+
+    return Kernels(network)

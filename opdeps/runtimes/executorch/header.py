@@ -5,8 +5,6 @@ from opdeps.runtimes.executorch import libraries
 from opdeps.runtimes.executorch.kernels import ANY_TAG
 from opdeps.runtimes.executorch.needs import Needs
 
-FILE_NAME = "selected_op_variants.h"
-
 _OPENING = """\
 #pragma once
 

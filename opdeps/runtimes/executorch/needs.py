@@ -11,6 +11,7 @@ import msgspec
 from opdeps.errors import OpdepsError
 from opdeps.model import dtypes
 from opdeps.runtimes.executorch.kernels import ANY_TAG
+from opdeps.select.selection import Selection
 from opdeps.support import format_versions
 
 FORMAT_VERSION = 1
@@ -85,6 +86,12 @@ class Needs(msgspec.Struct):
 
     def keeps(self, tag: str, dtype: str) -> bool:
         return any(case.dtype == dtype and case.tag in (tag, ANY_TAG) for case in self.cases)
+
+
+def of(selection: Selection) -> Needs:
+    if not isinstance(selection.details, Needs):
+        raise OpdepsError("this selection is not for ExecuTorch, so it has no dtype header")
+    return selection.details
 
 
 class _Version(msgspec.Struct):

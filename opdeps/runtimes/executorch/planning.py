@@ -16,12 +16,12 @@ from opdeps.project.flags import Flags
 from opdeps.project.layout import Layout
 from opdeps.project.request import PlanRequest, is_wanted
 from opdeps.runtimes.executorch import installation, kernel_yaml, libraries
+from opdeps.runtimes.executorch.formats import HEADER_NAME
 from opdeps.runtimes.executorch.installation import Headers
 from opdeps.support.text import from_bytes
 
 _EXTRACTOR = "opdeps.runtimes.executorch.switches.extract.unit"
 _OWN_HEADERS = Path(__file__).resolve().with_name("include")
-_DTYPE_HEADER = "selected_op_variants.h"
 _OPTIONS = ("-DC10_USING_CUSTOM_GENERATED_MACROS", "-DET_LOG_ENABLED=0")
 _INCLUDES_EXECUTORCH = re.compile(rb"""#[ \t]*include[ \t]*[<"]executorch/""")
 
@@ -144,8 +144,8 @@ def _commands(
         command = plan.command(unit.source, own, layers, target, None, "gnu++17")
         is_built = command.is_built and unit.flags is not None
         if not command.is_c:
-            others = (h for h in command.forced if os.path.basename(h) != _DTYPE_HEADER)
-            first = str(_OWN_HEADERS / _DTYPE_HEADER)
+            others = (h for h in command.forced if os.path.basename(h) != HEADER_NAME)
+            first = str(_OWN_HEADERS / HEADER_NAME)
             command = msgspec.structs.replace(command, forced=(first, *others))
         commands.append(msgspec.structs.replace(command, is_built=is_built, extractor=_EXTRACTOR))
     return commands

@@ -9,9 +9,9 @@ from opdeps.inputs import lists
 from opdeps.inputs.records import Input, Kind, Root, parse_root
 from opdeps.model import dtypes
 from opdeps.runtimes.executorch import installation, kernel_yaml, needs, programs
+from opdeps.runtimes.executorch.formats import CMAKE_SUFFIX
 from opdeps.runtimes.executorch.needs import Needs
 
-CMAKE_SUFFIX = ".cmake"
 # PyTorch's own selections have this key too, but leave it empty.
 _KERNEL_METADATA = re.compile(r"""et_kernel_metadata["']?:(?![ \t]*(\{\s*\}|null))""")
 _KEY_DTYPE = re.compile(r"[/|](\d{1,3});")
@@ -40,6 +40,7 @@ def read(path: Path, text: str) -> Input | None:
     """None for anything else, such as a plain list, which suits any runtime."""
     if needs.has_record(text):
         return _recorded(path, path, text)
+    text = lists.as_typed(text)
     if _KERNEL_METADATA.search(text):
         return _selected_operators(path, text)
     if kernel_yaml.looks_like_one(text):

@@ -148,7 +148,8 @@ def test_executorchs_own_dtype_build_is_known_to_abort_on_a_computed_dtype(app):
         "operators": {"aten::gt.Scalar_out": {"is_root_operator": True}},
         "et_kernel_metadata": {"aten::gt.Scalar_out": ["v1/4;0|11;0|11;0"]},
     }
-    app.write("selected_operators.yaml", json.dumps(selection))
+    pasted = f"```json\n{json.dumps(selection, indent=2)}\n```".replace(" ", "\xa0")
+    app.write("selected_operators.yaml", pasted)
     run = app.run("verify", "long_above_half.pte", "--selection", "selected_operators.yaml")
     assert (run.code, "may compute in float32" in run.stderr) == (0, True)
 

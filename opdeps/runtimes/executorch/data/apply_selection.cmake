@@ -134,7 +134,6 @@ file(WRITE "${OPDEPS_BINARY_DIR}/header.in" "${OPDEPS_HEADER}")
 configure_file("${OPDEPS_BINARY_DIR}/header.in"
                "${OPDEPS_BINARY_DIR}/include/selected_op_variants.h" COPYONLY)
 set_property(GLOBAL PROPERTY OPDEPS_INCLUDE_DIR "${OPDEPS_BINARY_DIR}/include")
-set_property(GLOBAL PROPERTY OPDEPS_OPERATORS "${OPDEPS_OPERATORS}")
 
 # Compile a target's kernels with only the selected dtypes. Call it for your own kernels too, if
 # `opdeps analyze` has seen their sources.
