@@ -52,7 +52,6 @@ def test_every_command_line_has_real_options(page):
 def test_the_reference_has_every_option(name):
     section = REFERENCE.partition(f"### {name}\n")[2].partition("\n#")[0]
     section = section.replace("[PREMISES]", "--assume --with --dtypes")
-    section = section.replace("[RUNTIME]", "--runtime --torch-graph")
     section = section.replace("[OUTPUT]", "--output-format --summary")
     assert section
     words = set(re.findall(r"--?[a-z][a-z-]*", section))

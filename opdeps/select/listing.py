@@ -113,6 +113,10 @@ class Listing:
             defining = [kernel for kernel in kernels if kernel.defines] or kernels
             if all(kernel.selective or kernel.is_generated for kernel in defining):
                 prunable.append(name)
-            elif network.pytorch and name not in network.pytorch.nodes:
+            elif (
+                network.pytorch
+                and name not in network.pytorch.nodes
+                and network.graph.has_dispatcher
+            ):
                 fixed.append(name)
         return prunable, fixed

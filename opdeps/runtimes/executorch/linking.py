@@ -54,7 +54,7 @@ def link(
         builder.table.sources_digest = builtin.sources_digest
     kernels = builder.linker.compacted(builder.table)
     return Graph(
-        {name: _node(each) for name, each in kernels.kernels.items()},
+        {name: _node(name, each) for name, each in kernels.kernels.items()},
         sorted({*builder.problems, *failures}),
         beneath.torch_version if beneath else plan.torch_version,
         sorted({unit.command.target for unit in units}),
@@ -70,10 +70,15 @@ def _decoded(unit: Unit) -> SwitchFacts:
     return msgspec.msgpack.decode(details, type=SwitchFacts) if details else SwitchFacts()
 
 
-def _node(kernels: list[Kernel]) -> model.Node:
+def _node(operator: str, kernels: list[Kernel]) -> model.Node:
+    """Every kind of selection can leave the portable kernels out, so those count as selective."""
+    selective = operator if any(k.library == libraries.PORTABLE.name for k in kernels) else ""
     return model.Node(
         model.OPERATOR,
-        [model.Kernel(k.place.file, k.place.line, k.library, k.function) for k in kernels],
+        [
+            model.Kernel(k.place.file, k.place.line, k.library, k.function, selective=selective)
+            for k in kernels
+        ],
     )
 
 

@@ -3,9 +3,10 @@
 import json
 import os
 import shutil
+import subprocess
 
 import pytest
-from executorch_wheel import PROGRAMS
+from executorch_wheel import COMPILER, PROGRAMS
 from harness import TESTS
 
 from opdeps import api
@@ -212,3 +213,31 @@ def test_diff_check_and_report_show_dtype_changes(app):
     assert "now keeps" in (app.run("report").out / "report.html").read_text()
     app.run("select", "mobilenet.pte", "-o", "shipped/ops.txt")
     assert app.run("check", "--selection", "shipped/ops.txt").code == 1
+
+
+TABLE = """
+#include <executorch/runtime/kernel/operator_registry.h>
+using namespace executorch::runtime;
+template <int Size> void kernel(KernelRuntimeContext&, Span<EValue*> stack) {
+  static const char data[Size] = {1};
+  __builtin_printf("%s", data + stack.size());
+}
+static Kernel table[] = {
+  Kernel("aten::rand.out", kernel<1000>), Kernel("aten::neg.out", kernel<9000>)
+};
+static auto done = register_kernels({table, 2});
+"""
+
+
+@pytest.mark.parametrize("optimisation", ["-O0", "-Os"])
+def test_size_has_operator_rows_and_notices_a_build_that_ignored_the_selection(app, optimisation):
+    flags = [optimisation, "-shared", "-fPIC", "-fvisibility=hidden", "-s", "-o", "app.so"]
+    subprocess.run([*COMPILER, *flags, app.write("table.cpp", TABLE)], cwd=app.root, check=True)
+    rows = {
+        row["name"]: row["bytes"] for row in app.json("size", "app.so")["binaries"][0]["operators"]
+    }
+    assert (rows["aten::rand.out"] // 1000, rows["aten::neg.out"] // 1000) == (1, 9)
+    app.run("select", "rand.pte")
+    assert (
+        "ignored that selection or used another: aten::neg.out" in app.run("size", "app.so").stderr
+    )
