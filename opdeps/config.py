@@ -36,11 +36,19 @@ class Exports(msgspec.Struct, frozen=True):
 
 
 class Resolution(msgspec.Struct, frozen=True):
-    """What a site that the analysis cannot resolve calls. The site is `at` or in `function`."""
+    """What a site that the analysis cannot resolve calls. The site is `at` or in `function`.
+
+    It may hold only for values that come from `origins`, and only when `operators` reach the site.
+    """
 
     calls: tuple[str, ...]
     at: _Word | None = None
     function: _Word | None = None
+    # These are unset and not empty, so that settings without them keep their digests.
+    origins: tuple[_Word, ...] | msgspec.UnsetType = msgspec.field(
+        default=msgspec.UNSET, name="from"
+    )
+    operators: tuple[_Word, ...] | msgspec.UnsetType = msgspec.UNSET
 
     def __post_init__(self) -> None:
         msgspec.structs.force_setattr(self, "calls", tuple(map(respelt, self.calls)))

@@ -148,7 +148,14 @@ def build_graph(project: Project, request: AnalyzeRequest, reporter: Reporter) -
                 catalogue.GRAPHS.require_runtime_graph(named)
         limits = _limits(request, config.settings, cache)
         linker = runtime.own_linker(plan, workspace)
-        result = analysis.run(plan, config.settings, limits, reporter.listener.on_progress, linker)
+        result = analysis.run(
+            plan,
+            config.settings,
+            limits,
+            reporter.listener.on_progress,
+            linker,
+            runtime.model_reader(),
+        )
         if result.has_grown_cache:
             cache_eviction.trim(cache, cache_limit)
     for note in result.notes:
@@ -192,7 +199,10 @@ def _write(
         output / OP_DEPS_FILE: export.op_deps(sources.network).encode(),
     }
     if not project.checkout_of:
-        setup = freshness.Setup(sources.plan.flag_files, project.root, project.config)
+        plan = sources.plan
+        setup = freshness.Setup(
+            plan.flag_files, project.root, project.config, result.absent, plan.database_starts
+        )
         files |= freshness.recorded(graph_file, result.encoded, result.files, project.paths, setup)
     selection_files, settings = select.files_of(chosen, selection) if chosen else ({}, [])
     with signals.held():

@@ -61,6 +61,8 @@ class Builder(ABC):
         self.loops = 0  # The number of loops around that statement.
         self.mentions: Counter[int] = Counter()  # How often each variable was named so far.
         self.loop_of_counter: dict[int, Block] = {}
+        self.has_effects = False
+        self.has_labels = False  # So a jump may pass over any statement.
         self._parameters = {parameter.decl for parameter in parameters}
         self._locals: dict[int, _Local] = {}
         self._rewriting: dict[int, ir.Term] = {}
@@ -76,6 +78,14 @@ class Builder(ABC):
     @abstractmethod
     def invoke(self, call: Node, function: ir.Term, arguments: list[Node]) -> ir.Term:
         """Call whatever `function` holds."""
+
+    def call_pointer(self, call: Node, function: Node, arguments: list[Node]) -> ir.Term | None:
+        """Lower the effects of a call through a pointer, and return its value if that took one."""
+        self.expose(function, ir.CALLABLES)
+        exposure = self.context.exposure
+        if any(self.kind(each) >= Kind.TEXT or exposure.of_expression(each) for each in arguments):
+            return self.invoke(call, self.code(function), arguments)
+        return None
 
     def kind(self, node: Node) -> Kind:
         return self.context.carriers.of_cursor(node.cursor)
@@ -144,15 +154,24 @@ class Builder(ABC):
             and named.target.kind != K.UNEXPOSED_DECL
             and clang.type_of(named.target).kind not in T.REFERENCES
         )
-        term = self.term(target)
-        if not isinstance(term, ir.Unknown | ir.Text):
-            self.emit(ir.Store(term, value, through=not is_direct))
+        exposes = self.context.exposure.of_type(clang.type_of(target.cursor))
+        self.emit(ir.Store(self.term(target), value, not is_direct, exposes))
 
     def clobber(self, target: Node) -> None:
         """Something that we do not follow may write to `target`, or to what it points to."""
-        term = self.term(target)
-        if not isinstance(term, ir.Unknown | ir.Text):
-            self.emit(ir.Store(term, ir.Unknown(), through=True))
+        self.expose(target, ir.WRITES)
+
+    def expose(self, node: Node, exposes: int | None = None) -> None:
+        """Hand a value to code with no rule. See Note [What is not understood escapes]."""
+        exposes = self.context.exposure.of_expression(node) if exposes is None else exposes
+        if not exposes:
+            return
+        named = syntax.strip(node).target
+        if named.kind == K.FUNCTION and self.context.declarations.of(named).standard:
+            if syntax.strip(node).kind == K.DECL_REF:  # As in `<< std::endl`.
+                return
+        if not isinstance(term := self.term(node), ir.Unknown | ir.Text | ir.Null | ir.Key):
+            self.emit(ir.Expose(term, exposes))
 
     def rewrite(self, call: Node, target: Node, value: Callable[[ir.Term], ir.Term]) -> bool:
         """Replace a local's value outright, if nothing can have seen the old one.
@@ -170,7 +189,10 @@ class Builder(ABC):
             or local.lowered
             or local.loops != self.loops
             or self.mentions[variable] != mentions_in_call
-            or clang.type_of(named.target).kind in T.REFERENCES
+            or named.target.kind != K.VAR  # A structured binding names a part of something else.
+            or clang.type_of(named.target).kind != clang.type_of(named.cursor).kind  # A reference.
+            or self.context.exposure.of_type(clang.type_of(named.cursor)) & ir.WRITES
+            or self.has_labels
         ):
             return False
         old = self._rewriting[variable] = local.value()

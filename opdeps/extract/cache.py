@@ -40,8 +40,11 @@ class _Entry(msgspec.Struct):
     checksum: bytes
 
 
-class _FailuresOnly(msgspec.Struct):
-    failures: list[Failure]
+class Outline(msgspec.Struct):
+    """The parts of a unit's facts that are needed even when its graph is in the cache."""
+
+    failures: list[Failure] = []
+    watched: list[str] = []
 
 
 def digest(data: bytes) -> bytes:
@@ -180,5 +183,9 @@ def decode(data: bytes) -> UnitFacts:
 
 
 @recursion.up_to(_DEPTH)
+def decode_outline(data: bytes) -> Outline:
+    return msgspec.msgpack.decode(data, type=Outline)
+
+
 def decode_failures(data: bytes) -> list[Failure]:
-    return msgspec.msgpack.decode(data, type=_FailuresOnly).failures
+    return decode_outline(data).failures

@@ -61,10 +61,18 @@ class Carriers:
     def of_cursor(self, cursor: clang.Cursor) -> Kind:
         return self.of_type(clang.type_of(cursor))
 
+    def of_field(self, field: clang.Cursor) -> Kind:
+        """As `of_cursor`, but the characters in a class such as `FixedString<N>` are a name."""
+        if kind := self.of_cursor(field):
+            return kind
+        type_ = clang.type_of(field)
+        is_text = type_.kind in T.ARRAYS and clang.element_type(type_).kind in T.CHARS
+        return Kind.TEXT if is_text and not self._declarations.of(field).origin else Kind.NONE
+
     def is_followed(self, field: Decl) -> bool:
         """Whether we keep track of what is stored in a field."""
         owner = field.scope
-        if not self.of_cursor(field.cursor) or owner is None:
+        if not self.of_field(field.cursor) or owner is None:
             return False
         return not owner.origin or bool(self.of_cursor(owner.cursor))
 
@@ -114,7 +122,7 @@ class Carriers:
         if record.standard:
             parts = [self.of_type(argument) for argument in template_arguments(type_)]
             return Kind.OBJECT if any(part >= Kind.TEXT for part in parts) else Kind.NONE
-        parts = [self.of_cursor(field) for field in self._records.fields(record)]
+        parts = [self.of_field(field) for field in self._records.fields(record)]
         if record.origin & Flag.TORCH:
             # Every Tensor and Type leads to some deleter or string, so look no deeper than this.
             return Kind.OBJECT if Kind.CODE in parts else Kind.NONE

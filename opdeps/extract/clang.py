@@ -72,9 +72,9 @@ class K:
     NEW, DELETE, SIZEOF, LAMBDA, CONCEPT, REQUIRES, PAREN_LIST = 134, 135, 136, 144, 153, 154, 155
     LABEL, BLOCK, CASE, DEFAULT, IF, SWITCH, WHILE, DO, FOR = range(201, 210)
     CONTINUE, BREAK, RETURN, TRY, RANGE_FOR, EMPTY, DECL_STMT = 212, 213, 214, 224, 225, 230, 231
-    OBJC_FOR = 222
+    UNEXPOSED_STATEMENT, ASSEMBLY, OBJC_THROW, OBJC_FOR, CATCH = 200, 215, 219, 222, 223
     TRANSLATION_UNIT = 350
-    UNEXPOSED_ATTRIBUTE = 400
+    UNEXPOSED_ATTRIBUTE, VISIBILITY_ATTRIBUTE = 400, 417
     FRIEND = 603
 
     RECORDS = frozenset({STRUCT, UNION, CLASS})
@@ -98,7 +98,10 @@ class T:
 
     INVALID, POINTER, LVALUE_REFERENCE, RVALUE_REFERENCE, RECORD, ENUM = 0, 101, 103, 104, 105, 106
     BOOL, BLOCK_POINTER, FUNCTION, VARIABLE_ARRAY, MEMBER_POINTER = 3, 102, 111, 115, 117
+    VOID = 2
     CHARS = frozenset({4, 13})
+    BYTES = CHARS | {5, 14}
+    NUMBERS = range(BOOL, 24)
     ARRAYS = frozenset({112, 114, VARIABLE_ARRAY})
     REFERENCES = frozenset({LVALUE_REFERENCE, RVALUE_REFERENCE})
     INDIRECT = REFERENCES | {POINTER}
@@ -115,6 +118,7 @@ EXTERNAL_LINKAGE = 4
 INTEGER_ARGUMENT = 4
 EXPORTED_VISIBILITIES = (2, 3)  # Protected and default.
 EQUAL, UNEQUAL, AND, OR, ASSIGN, OR_ASSIGN, COMMA = 15, 16, 20, 21, 22, 32, 33
+MEMBER_POINTER_ACCESSES = (1, 2)  # The operators `.*` and `->*`.
 INCREMENTS = range(1, 5)
 ADDRESS_OF, DEREFERENCE, NOT = 5, 6, 10
 KEEP_GOING, FOR_PRECOMPILING = 0x200, 0x02 | 0x10  # Options for `parsed`.
@@ -223,6 +227,7 @@ is_pure = _int_function("CXXMethod_isPureVirtual", Cursor)
 is_static = _int_function("CXXMethod_isStatic", Cursor)
 is_const_method = _int_function("CXXMethod_isConst", Cursor)
 is_defaulted = _int_function("CXXMethod_isDefaulted", Cursor)
+is_variadic = _int_function("Cursor_isVariadic", Cursor)
 is_deleted = _int_function("CXXMethod_isDeleted", Cursor)
 is_default_constructor = _int_function("CXXConstructor_isDefaultConstructor", Cursor)
 is_copy_constructor = _int_function("CXXConstructor_isCopyConstructor", Cursor)

@@ -2,8 +2,11 @@
 
 from opdeps.extract.carriers import Carriers
 from opdeps.extract.clang import Cursor
-from opdeps.extract.declarations import Declarations
+from opdeps.extract.declarations import Decl, Declarations
+from opdeps.extract.exposure import Exposure
+from opdeps.extract.project_code import ProjectCode
 from opdeps.extract.records import Records
+from opdeps.extract.syntax import Node
 from opdeps.model.ir import FIRST_VARIABLE
 from opdeps.project.layout import Layout
 
@@ -17,8 +20,11 @@ class Context:
         self.declarations = Declarations(unit_name, layout)
         self.records = Records(self.declarations, top_level, is_cxx)
         self.carriers = Carriers(self.declarations, self.records)
+        self.exposure = Exposure(self.declarations, self.records, self.carriers)
+        self.project_code = ProjectCode(self.declarations, top_level)
         # The variables of enclosing functions that each lambda's body uses, by the lambda's key.
         self.captures: dict[int, list[Cursor]] = {}
+        self.dead_branches: dict[Decl, list[Node]] = {}  # Of the project's functions.
         self._numbers: dict[int, int] = {}
         self._next = FIRST_VARIABLE
 

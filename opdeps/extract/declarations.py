@@ -11,13 +11,15 @@ from opdeps.project.layout import Layout, is_within
 
 # Code that the compiler writes has no cursor, so it gets a declaration of our own.
 LIFETIME, DEFAULT_CONSTRUCTION, COPY, INITIALIZER, PART, INTERFACE, CLEANUP = range(-1, -8, -1)
-SELECTOR = -8
+SELECTOR, CALLBACKS, DEAD_CODE = range(-8, -11, -1)
 _SYNTHETIC_NAMES = {
     LIFETIME: "{name}::~{spelling}",
     DEFAULT_CONSTRUCTION: "{name}::{spelling}",
     COPY: "{name}::{spelling}",
     INITIALIZER: "initialiser of {name}",
     INTERFACE: "{name}",
+    CALLBACKS: "{name}",
+    DEAD_CODE: "{name}",
     CLEANUP: "the cleanup function of {name}",
 }
 # The fmt library counts too: following values through it is slow, and its results are unknown.
@@ -243,6 +245,8 @@ class Declarations:
         owner = field.scope
         if owner and owner.name == "std::pair":
             return "0" if field.spelling == "first" else "1"
+        if owner and owner.kind == K.UNION:  # What is stored in one member is in all of them.
+            return clang.usr(owner.cursor)
         if owner and field.origin and not clang.is_valid(clang.template_of(owner.cursor)):
             return field.name
         return clang.usr(field.cursor)

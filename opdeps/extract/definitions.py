@@ -14,8 +14,10 @@ from opdeps.extract import clang, syntax
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.context import Context
 from opdeps.extract.declarations import (
+    CALLBACKS,
     CLEANUP,
     COPY,
+    DEAD_CODE,
     DEFAULT_CONSTRUCTION,
     INITIALIZER,
     INTERFACE,
@@ -26,6 +28,9 @@ from opdeps.extract.records import template_arguments
 from opdeps.extract.syntax import Node
 from opdeps.model import torch_api
 from opdeps.model.facts import Use
+
+ALLOCATORS = ("operator new", "operator new[]")
+DEALLOCATORS = ("operator delete", "operator delete[]")
 
 
 @dataclass
@@ -58,7 +63,11 @@ def find(context: Context, decl: Decl) -> Definition | None:
         return _lifetime(context, _subject(decl))
     if decl.kind == INTERFACE:
         return _interface(context, _subject(decl))
-    if decl.kind == CLEANUP:  # libclang does not say which function the attribute names.
+    if decl.kind == CALLBACKS:
+        return _callbacks(context, _subject(decl))
+    if decl.kind == DEAD_CODE:
+        return Definition(decl.cursor, context.dead_branches.pop(_subject(decl)))
+    if decl.kind == CLEANUP:  # The function that the attribute names is not in this unit.
         return None
     if decl.kind in K.OBJC_DATA:
         return _objective_c_data(context, decl)
@@ -70,6 +79,8 @@ def find(context: Context, decl: Decl) -> Definition | None:
         value = clang.initializer(cursor)
         return Definition(cursor, [syntax.build(value)]) if clang.is_valid(value) else None
     if not clang.is_valid(cursor):
+        if aliased := [] if decl.origin else _aliased(context, decl):
+            return Definition(decl.cursor, implied=[(target, Use.CALL) for target in aliased])
         if not (decl.kind in K.METHODS and clang.is_defaulted(decl.cursor)):
             return None
         cursor = decl.cursor
@@ -88,6 +99,14 @@ def find(context: Context, decl: Decl) -> Definition | None:
     return definition
 
 
+def _aliased(context: Context, function: Decl) -> list[Decl]:
+    """What a call runs if one of the function's declarations has `alias` or `ifunc`."""
+    code = context.project_code
+    return [
+        target for each in code.redeclarations(function) for target in code.named_by_attribute(each)
+    ]
+
+
 def _subject(decl: Decl) -> Decl:
     """The class or variable that a member or a synthetic declaration belongs to."""
     assert decl.scope is not None
@@ -97,6 +116,10 @@ def _subject(decl: Decl) -> Decl:
 def copies(constructor: Cursor) -> bool:
     """Whether this is a copy or a move constructor."""
     return bool(clang.is_copy_constructor(constructor) or clang.is_move_constructor(constructor))
+
+
+def is_run_by_containers(constructor: Cursor) -> bool:
+    return copies(constructor) or bool(clang.is_default_constructor(constructor))
 
 
 def _complete_constructor(context: Context, decl: Decl, definition: Definition) -> None:
@@ -193,6 +216,11 @@ def _lifetime(context: Context, record: Decl) -> Definition:
         return definition
     for destructor in records.methods(record, K.DESTRUCTOR):
         definition.implied.append((declarations.of(destructor), Use.CALL))
+    whole = clang.definition(record.cursor)
+    if not record.origin and clang.is_valid(whole) and records.is_polymorphic(whole):
+        # A virtual destructor frees the object with its own class's operator.
+        freeing = (function for name in DEALLOCATORS for function in records.named(record, name))
+        definition.implied += [(function, Use.CALL) for function in freeing]
     members = [declarations.record(clang.type_of(member)) for member in records.fields(record)]
     for part in records.bases(record) + members:
         if part:
@@ -240,6 +268,28 @@ def _interface(context: Context, exported: Decl) -> Definition:
                 if clang.is_valid(clang.definition(method.cursor)) or record is not exported:
                     definition.implied.append((method, Use.ADDRESS))
     return definition
+
+
+def _callbacks(context: Context, function: Decl) -> Definition:
+    """The virtual methods that a function which is out of sight can call on its arguments."""
+    declarations, records = context.declarations, context.records
+    given = passed_classes(context, function)
+    owners = (owner for each in given for owner in records.ancestry(each) if not owner.origin)
+    methods = (m for owner in owners for m in records.methods(owner) if clang.is_virtual(m))
+    return Definition(function.cursor, implied=[(declarations.of(m), Use.VIRTUAL) for m in methods])
+
+
+def passed_classes(context: Context, function: Decl) -> list[Decl]:
+    """The project's classes that a function is given, as its object or in an argument."""
+    types = clang.parameter_types(function.cursor)
+    own = [_subject(function)] if function.kind in K.METHODS else []
+    held = [*own, *(record for type_ in types for record in _held_classes(context, type_))]
+    return [record for record in held if not record.origin]
+
+
+def offers_interface(context: Context, function: Decl) -> bool:
+    """Whether a function returns an object of the project's, whose methods a caller can call."""
+    return bool(_held_classes(context, clang.result_type(function.cursor)))
 
 
 def _held_classes(context: Context, type_: clang.Type) -> list[Decl]:

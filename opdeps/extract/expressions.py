@@ -1,6 +1,6 @@
 """Lowers expressions to IR terms. What is not understood becomes Unknown, never nothing."""
 
-from opdeps.extract import clang, definitions, standard_library, syntax
+from opdeps.extract import clang, definitions, standard_library, syntax, template_values
 from opdeps.extract.builder import Builder
 from opdeps.extract.carriers import Kind
 from opdeps.extract.clang import Cursor, K, T
@@ -62,8 +62,9 @@ class Expressions(Builder):
         if target.kind == K.FIELD:
             if not self.context.carriers.is_followed(declarations.of(target)):
                 return ir.Unknown()
-            base = self.term(node.children[0]) if node.children else ir.Var(ir.THIS)
-            return ir.Field(base, declarations.field_name(declarations.of(target)))
+            return self.field(node) if node.kind == K.MEMBER_REF else ir.Unknown()
+        if value := template_values.value_of(target):
+            return template_values.term(self.context, value, clang.type_of(target))
         if target.kind == K.VAR and clang.has_global_storage(target) == 1:
             definition = clang.definition(target)
             text = constant_text(definition if clang.is_valid(definition) else target)
@@ -72,22 +73,38 @@ class Expressions(Builder):
             return ir.Global(declarations.key(declarations.of(target)))
         return self.variable(target)
 
+    def field(self, access: Node) -> ir.Field:
+        """The term for `object.field`."""
+        declarations = self.context.declarations
+        base = self.term(access.children[0]) if access.children else ir.Var(ir.THIS)
+        exposes = self.context.exposure.of_type(clang.type_of(access.target))
+        name = declarations.field_name(declarations.of(access.target))
+        return ir.Field(base, name, is_indirect=bool(exposes & ir.WRITES))
+
     def _this(self, _node: Node) -> ir.Term:
         return ir.Var(ir.THIS)
 
     def _unary(self, node: Node) -> ir.Term:
-        if clang.unary_operator(node.cursor) in clang.INCREMENTS and self.kind(node) == Kind.TEXT:
+        operator = clang.unary_operator(node.cursor)
+        if operator in clang.INCREMENTS and self.kind(node) == Kind.TEXT:
             return ir.Unknown()
-        return self.term(node.children[0])
+        operand = self.term(node.children[0])
+        if operator == clang.ADDRESS_OF and isinstance(operand, ir.Item):
+            return ir.Item(operand.base, loop=operand.loop)  # It may be moved to another element.
+        return operand
 
     def _subscript(self, node: Node) -> ir.Term:
         return self.item(node.children[0], node.children[1])
 
     def _binary(self, node: Node) -> ir.Term:
-        if clang.binary_operator(node.cursor) in (clang.COMMA, clang.ASSIGN):
+        operator = clang.binary_operator(node.cursor)
+        if operator == clang.COMMA:
             return self.term(node.children[1])
-        if self.kind(node) == Kind.OBJECT and self.kind(node.children[0]) == Kind.OBJECT:
-            return self.term(node.children[0])  # Pointer arithmetic.
+        if operator == clang.ASSIGN:
+            return self.term(node.children[0])
+        if self.kind(node) == Kind.OBJECT and operator not in clang.MEMBER_POINTER_ACCESSES:
+            pointers = [operand for operand in node.children if self.kind(operand)]
+            return ir.either([self.term(pointer) for pointer in pointers])  # Arithmetic.
         return ir.Unknown()
 
     def _conditional(self, node: Node) -> ir.Term:
@@ -119,7 +136,7 @@ class Expressions(Builder):
         values = [
             (declarations.field_name(field), self.term(part))
             for field, part in zip(fields, parts[len(bases) :], strict=False)
-            if self.context.carriers.of_cursor(field.cursor)
+            if self.context.carriers.of_field(field.cursor)
         ]
         inherited = [self.term(base) for base in bases if self.kind(base)]
         return ir.either([ir.Record(site, values), *inherited])
@@ -150,12 +167,9 @@ class Expressions(Builder):
     def call(self, node: Node) -> ir.Term:
         """Emit a call, and return the term for its result."""
         if node.target.kind not in K.FUNCTIONS:
-            function, passed = syntax.callee_expression(node), syntax.arguments(node)
+            function, passed = syntax.called_pointer(node), syntax.arguments(node)
             if function is None:  # A copy that the compiler may elide.
                 return self.term(passed[0]) if passed else ir.Unknown()
-            pointer = syntax.strip(function)
-            if pointer.kind == K.BINARY:  # As in `(object.*method)(...)`.
-                return self.invoke(node, self.term(pointer.children[1]), passed)
             return self.invoke(node, self.term(function), passed)
         callee = self.references.constructed.get(node) or self.context.declarations.of(node.target)
         if callee.api:
@@ -168,34 +182,33 @@ class Expressions(Builder):
         if callee.kind == K.CONSTRUCTOR:
             if clang.is_defaulted(callee.cursor) and definitions.copies(callee.cursor):
                 return self.term(passed[0])
-        signature = self.context.carriers.signature(callee)
         statement = ir.Call(
             self.context.fresh_number(),
             self.context.declarations.key(callee),
             None,
             [self.term(argument) for argument in passed],
             self.place(node.cursor),
-            signature.mutable,
+            self._writable(passed),
             virtual=node in self.references.virtual_calls,
         )
         if callee.kind == K.CONSTRUCTOR:
             statement.receiver = ir.Var(statement.result)
         elif callee.kind in K.METHODS and not clang.is_static(callee.cursor):
             statement.receiver = self.term(receiver) if receiver else ir.Var(ir.THIS)
+            if not clang.is_const_method(callee.cursor):
+                statement.mutable.append(ir.RECEIVER)
         return self._emit_call(node, statement)
 
     def invoke(self, call: Node, function: ir.Term, arguments: list[Node]) -> ir.Term:
         values = [self.term(argument) for argument in arguments]
         result = self.context.fresh_number()
-        mutable = [
-            position
-            for position, argument in enumerate(arguments)
-            if self.kind(argument) == Kind.TEXT
-            and clang.type_of(argument.cursor).kind == T.RECORD
-            and not clang.is_const(clang.type_of(argument.cursor))
-        ]
-        statement = ir.Call(result, function, None, values, self.place(call.cursor), mutable)
+        place, mutable = self.place(call.cursor), self._writable(arguments)
+        statement = ir.Call(result, function, None, values, place, mutable)
         return self._emit_call(call, statement)
+
+    def _writable(self, arguments: list[Node]) -> list[int]:
+        masks = map(self.context.exposure.of_expression, arguments)
+        return [position for position, exposes in enumerate(masks) if exposes & ir.WRITES]
 
     def _emit_call(self, node: Node, statement: ir.Call) -> ir.Term:
         self._calls[node] = statement
@@ -246,6 +259,7 @@ _HANDLERS = {
     K.UNARY: Expressions._unary,
     K.SUBSCRIPT: Expressions._subscript,
     K.BINARY: Expressions._binary,
+    K.COMPOUND_ASSIGN: Expressions._binary,
     K.CONDITIONAL: Expressions._conditional,
     K.INIT_LIST: Expressions._braces,
     K.PAREN_LIST: Expressions._braces,

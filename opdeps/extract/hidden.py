@@ -7,6 +7,7 @@ before any result is trusted. A new constant needs a check there.
 """
 
 import ctypes
+from typing import NamedTuple
 
 from opdeps.extract import clang
 from opdeps.extract.clang import Cursor, K
@@ -25,8 +26,16 @@ _IF_HAS_ELSE = 1 << 11
 _LAMBDA_FIRST_CAPTURE = 4
 # BindingDecl: its expression, which follows the declaration of the whole structured binding.
 _BINDING_VALUE = 8
-# Decl: the next declaration in the same class.
+# DeclStmt: its one declaration or, with the lowest bit set, a group of them.
+_DECLARED = 1
+# Decl: the next declaration in the same class; a word of flags, the bit that says that it is used,
+# and the number that the flags start with for the object that a template argument of class type is.
 _NEXT_DECL = 1
+_DECL_BITS, _IS_USED, _ARGUMENT_OBJECT_CLASS = 3, 1 << 42, 0x1B
+# TemplateParamObjectDecl: its APValue. APValue: its size, and the numbers of its kinds. Its kind is
+# followed by a number or a pointer, and then by two 32-bit counts or another pointer.
+_ARGUMENT_VALUE, _VALUE_WORDS = 8, 9
+_INTEGER, _ADDRESS, _ARRAY, _STRUCT, _UNION, _MEMBER_POINTER = 2, 7, 9, 10, 11, 12
 # CXXRecordDecl: a word of flags and one of its bits, the first member (the last comes next), and
 # the DefinitionData, three words after the pointer to the class's first declaration.
 _CONTEXT_BITS, _IS_STILL_PRECOMPILED = 9, 1 << 7
@@ -52,6 +61,64 @@ def _statements(near: Cursor, pointers: list[int]) -> list[Cursor]:
     made_up = (ctypes.c_size_t * 8)(_INIT_LIST_CLASS)
     made_up[_INIT_LIST_BEGIN : _INIT_LIST_BEGIN + 3] = [begin, end, end]
     return clang.children(Cursor(K.INIT_LIST, 0, near.decl, ctypes.addressof(made_up), near.unit))
+
+
+def _declaration(near: Cursor, pointer: int) -> Cursor:
+    return clang.canonical(Cursor(K.UNEXPOSED_DECL, 0, pointer, 1, near.unit))
+
+
+def _two_counts(address: int, word: int) -> list[int]:
+    return list((ctypes.c_uint32 * 2).from_address(address + word * _WORD))
+
+
+def implicit_variable(statement: Cursor) -> Cursor | None:
+    """The variable in a declaration that the compiler wrote, such as a coroutine's promise."""
+    (pointer,) = _words(statement.stmt, _DECLARED, 1)
+    declared = None if pointer % _WORD else _declaration(statement, pointer)
+    return declared if declared and declared.kind == K.VAR else None
+
+
+def is_used(first_declaration: Cursor) -> bool:
+    """Whether the compiler found that some code needs this function or variable."""
+    return bool(_words(first_declaration.decl, _DECL_BITS, 1)[0] & _IS_USED)
+
+
+class Address(NamedTuple):
+    """A constant pointer to a function, a variable or a member, or to `offset` bytes after it."""
+
+    target: Cursor
+    offset: int = 0
+
+
+# A list has an array's elements, a class's bases and then its fields, or a union's one member.
+Constant = int | Address | list["Constant"] | None
+
+
+def argument_value(declaration: Cursor) -> Constant:
+    """The value of a template argument of class type. None for any other declaration."""
+    if _words(declaration.decl, _DECL_BITS, 1)[0] >> 32 & 0x7F != _ARGUMENT_OBJECT_CLASS:
+        return None
+    return _constant(declaration, declaration.decl + _ARGUMENT_VALUE * _WORD)
+
+
+def _constant(near: Cursor, address: int) -> Constant:
+    """Read an APValue. Floating-point numbers, and pointers to no declaration, are None."""
+    kind = _two_counts(address, 0)[0]
+    first, second, offset = _words(address, 1, 3)
+    if kind == _INTEGER:
+        return first
+    if kind in (_ARRAY, _STRUCT):
+        low, high = _two_counts(address, 2)
+        # One last element stands for all of an array's that are not written.
+        count = low + high if kind == _STRUCT else min(low + 1, high)
+        return [_constant(near, first + i * _VALUE_WORDS * _WORD) for i in range(count)]
+    if kind == _UNION:
+        return [_constant(near, second)]
+    if kind == _MEMBER_POINTER and (member := first & ~(_WORD - 1)):
+        return Address(_declaration(near, member))
+    if kind == _ADDRESS and first and not first % _WORD:
+        return Address(clang.as_variable(_declaration(near, first)), offset)
+    return 0 if kind == _ADDRESS and not first else None
 
 
 def init_list_elements(init_list: Cursor) -> list[Cursor]:
@@ -117,7 +184,7 @@ def bases(definition: Cursor) -> tuple[list[Cursor], list[Cursor]] | None:
 
 
 def _base_counts(data: int) -> list[int]:
-    return list((ctypes.c_uint32 * 2).from_address(data + _BASE_COUNTS * _WORD))
+    return _two_counts(data, _BASE_COUNTS)
 
 
 def _base_arrays(data: int) -> list[int]:
@@ -141,7 +208,7 @@ def members(definition: Cursor) -> list[Cursor]:
     cursors = []
     (pointer,) = _words(definition.decl, _FIRST_MEMBER, 1)
     while pointer:
-        cursors.append(clang.canonical(Cursor(K.UNEXPOSED_DECL, 0, pointer, 1, definition.unit)))
+        cursors.append(_declaration(definition, pointer))
         pointer = _next_declaration(pointer)
     return cursors
 

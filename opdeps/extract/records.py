@@ -68,6 +68,9 @@ class Records:
             return False
         return self._is_library_data(record)
 
+    def is_polymorphic(self, definition: Cursor) -> bool:
+        return self._is_cxx and hidden.has_vtable(definition)
+
     def _is_library_data(self, record: Decl) -> bool:
         if record not in self._plain:
             is_data = record.standard or not (record.is_closure or self.named(record, "operator()"))

@@ -6,7 +6,7 @@ it does. That covers callbacks, std::function and local tables without following
 
 from collections import Counter, defaultdict
 
-from opdeps.extract import clang, definitions, objective_c, syntax
+from opdeps.extract import clang, definitions, objective_c, project_code, syntax, template_values
 from opdeps.extract.carriers import Kind
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.context import Context
@@ -18,7 +18,7 @@ from opdeps.extract.declarations import (
     LIFETIME,
     Decl,
 )
-from opdeps.extract.definitions import Definition
+from opdeps.extract.definitions import ALLOCATORS, DEALLOCATORS, Definition
 from opdeps.extract.records import template_arguments
 from opdeps.extract.syntax import Node
 from opdeps.model import predicates, torch_api
@@ -53,11 +53,15 @@ class References:
         self.constructed: dict[Node, Decl] = {}
         self.virtual_calls: set[Node] = set()
         self.escapes: set[Node] = set()
+        self.cleaned_up: list[Node] = []  # The variables that have a `cleanup` attribute.
+        self.bypassed: list[Decl] = []  # The library functions of the calls in `constructed`.
         self._context = context
         self._declarations = context.declarations
         self._named_by_calls: Counter[Decl] = Counter()
         self._kept_closures: set[Node] = set()
         self._narrowed: set[Node] = set()
+        self._allocated: set[Node] = set()
+        self._is_in_project = not owner.origin
         if owner.kind == INITIALIZER and owner.scope:
             self._keep_closure(owner.scope.cursor, definition.body)
         for node in self.nodes:
@@ -96,6 +100,7 @@ class References:
         if callee.is_lambda:
             self._kept_closures.update(map(syntax.strip, syntax.arguments(node)[:1]))
         elif callee.standard and (constructor := self._forwarded_constructor(node, callee)):
+            self.bypassed.append(callee)
             callee = self.constructed[node] = constructor
         elif callee.standard and callee.name in torch_api.WRAPS_CALLABLE:
             self._pass_functors(node)
@@ -203,16 +208,17 @@ class References:
     def _name(self, node: Node) -> None:
         cursor = node.target
         kind = cursor.kind
-        if kind in K.FUNCTIONS:
+        if kind == K.UNEXPOSED_DECL:
+            for target in template_values.addresses(template_values.value_of(cursor)):
+                self._take_address(self._declarations.of(target), node.cursor)
+        elif kind in K.FUNCTIONS:
             function = self._declarations.of(cursor)
             if self._named_by_calls[function]:
                 self._named_by_calls[function] -= 1
                 # The count cannot tell which mention is the call's own, so each is recorded.
                 self.mentions[function].append(node.cursor)
                 return
-            self._add(function, Use.ADDRESS, node.cursor)
-            if clang.is_virtual(cursor):
-                self._add(function, Use.VIRTUAL_ADDRESS, node.cursor)
+            self._take_address(function, node.cursor)
         elif kind == K.VAR:
             if clang.has_global_storage(cursor) == 1 and node not in self._narrowed:
                 self._add(self._declarations.of(cursor), Use.READ, node.cursor)
@@ -223,6 +229,11 @@ class References:
             if not field.standard:
                 self._add(field, Use.READ, node.cursor)
                 self._narrow(node, field)
+
+    def _take_address(self, target: Decl, at: Cursor) -> None:
+        self._add(target, Use.ADDRESS if target.kind in K.FUNCTIONS else Use.READ, at)
+        if target.kind in K.FUNCTIONS and clang.is_virtual(target.cursor):
+            self._add(target, Use.VIRTUAL_ADDRESS, at)
 
     def _subscript(self, node: Node) -> None:
         array = syntax.strip_implicit(node.children[0])
@@ -259,11 +270,11 @@ class References:
 
     def _variable(self, node: Node) -> None:
         self._keep_closure(node.cursor, node.children)
-        if clang.has_attributes(node.cursor) and "cleanup(" in clang.pretty_printed(
-            node.cursor, None
-        ):
-            variable = self._declarations.of(node.cursor)
-            self._add(self._declarations.synthetic(variable, CLEANUP), Use.CALL, node.cursor)
+        if "cleanup(" in project_code.attributes(node.cursor):
+            unknown = self._declarations.synthetic(self._declarations.of(node.cursor), CLEANUP)
+            for function in self._context.project_code.named_by_attribute(node.cursor) or [unknown]:
+                self._add(function, Use.CALL, node.cursor)
+            self.cleaned_up.append(node)
 
     def _keep_closure(self, variable: Cursor, value: list[Node]) -> None:
         """A lambda that only initialises an `auto` variable escapes when that variable does."""
@@ -275,24 +286,34 @@ class References:
     def _braces(self, node: Node) -> None:
         type_ = clang.type_of(node.cursor)
         self._add_synthetic(type_, LIFETIME, node.cursor)
-        if type_.kind in T.ARRAYS and clang.array_size(type_) != len(node.children):
+        if type_.kind in T.ARRAYS and not self._fills(node, type_):
             self._add_synthetic(type_, DEFAULT_CONSTRUCTION, node.cursor)
+
+    def _fills(self, braces: Node, array: clang.Type) -> bool:
+        """Whether all elements are written. In `new T[n]{}`, the type has only those that are."""
+        return clang.array_size(array) == len(braces.children) and braces not in self._allocated
 
     def _delete(self, node: Node) -> None:
         for pointer in node.children:
             target = clang.canonical_type(clang.pointee(clang.type_of(pointer.cursor)))
             self._add_synthetic(target, LIFETIME, node.cursor)
-            self._allocation(clang.type_of(pointer.cursor), "operator delete", node)
+            self._allocation(clang.type_of(pointer.cursor), DEALLOCATORS, node)
 
     def _new(self, node: Node) -> None:
-        self._allocation(clang.type_of(node.cursor), "operator new", node)
+        """If the constructor throws, the memory is freed again."""
+        self._allocated.update(map(syntax.strip, node.children))
+        self._allocation(clang.type_of(node.cursor), ALLOCATORS + DEALLOCATORS, node)
 
-    def _allocation(self, pointer: clang.Type, operator: str, node: Node) -> None:
+    def _allocation(self, pointer: clang.Type, operators: tuple[str, ...], node: Node) -> None:
         record = self._declarations.record(clang.canonical_type(clang.pointee(pointer)))
-        if record and not record.origin:
-            for name in (operator, f"{operator}[]"):
-                for function in self._context.records.named(record, name):
-                    self._add(function, Use.CALL, node.cursor)
+        for name in operators:
+            functions = (
+                self._context.records.named(record, name) if record and not record.origin else []
+            )
+            if self._is_in_project:
+                functions = functions or self._context.project_code.free_functions(name)
+            for function in functions:
+                self._add(function, Use.CALL, node.cursor)
 
 
 _HANDLERS = {

@@ -42,9 +42,12 @@ class Unit:
     failures: list[Failure] = field(default_factory=list)
     added: dict[str, str] = field(default_factory=dict)
     cached: bool = True
+    watched: list[str] = field(default_factory=list)  # As in its facts.
 
     def facts(self) -> UnitFacts:
-        return cache.decode(self.encoded) if self.encoded else UnitFacts()
+        facts = cache.decode(self.encoded) if self.encoded else UnitFacts()
+        facts.hides_symbols = self.command.hides_symbols
+        return facts
 
 
 def expected_cost(command: Command) -> int:
@@ -140,7 +143,8 @@ class _Runner:
 
     def _finish(self, unit: Unit, encoded: bytes) -> None:
         unit.encoded = encoded
-        unit.failures = cache.decode_failures(encoded) if encoded else []
+        outline = cache.decode_outline(encoded) if encoded else cache.Outline()
+        unit.failures, unit.watched = outline.failures, outline.watched
         self._finished.add(unit)
         self._progress(self._layout.display(unit.command.source), len(self._finished), self._total)
 

@@ -16,7 +16,7 @@ from functools import cache
 from pathlib import Path
 
 from opdeps.errors import OpdepsError
-from opdeps.extract import clang, hidden, symbols
+from opdeps.extract import clang, hidden, symbols, syntax
 from opdeps.extract.clang import Cursor, K
 from opdeps.extract.memo import Memo
 from opdeps.project.layout import Layout
@@ -81,6 +81,15 @@ void without_else(int i) { if (i) {} if (; int j = i) {} if constexpr (1) {} }
 void lambda() { [m = captured(), n = also_captured()] {}; }
 void binding() { auto [only] = Pair(); }
 void instance() { Derived<Base> derived; }
+void declaration() { int declared; }
+
+void used(), unused(), only_named(), unused_with_attribute() __attribute__((cold));
+inline void unused_inline() {}
+void user() { used(); (void)sizeof(&only_named); }
+union Choice { int chosen; };
+struct Value { int number; void (*function)(); int array[2]; Choice choice; int Members::* field; };
+template <Value value> const Value* argument() { return &value; }
+void with_argument() { argument<Value{7, used, {8, 9}, {6}, &Members::one}>(); }
 """
 _HIDDEN_CALLS = (
     "To::To before_loop Step::operator!= Step::operator++ Range::end before_switch captured "
@@ -111,6 +120,9 @@ def check_clang_layout() -> None:
             _check_bases(probe)
             _check_precompiled_bases(probe)
             _check_vtable(probe)
+            _check_declaration(probe)
+            _check_used(probe)
+            _check_argument_value(probe)
             facts = symbols.extract(root, "probe", source, Layout(folder), True, Memo())
     _require({symbol.name for symbol in facts.symbols}.issuperset(_HIDDEN_CALLS.split()))
 
@@ -267,3 +279,34 @@ def _check_vtable(probe: _Probe) -> None:
     others = ("Pair", "Members", "NotTrivial", "Bases")
     _require(all(hidden.has_vtable(probe[name]) for name in polymorphic))
     _require(not any(hidden.has_vtable(probe[name]) for name in others))
+
+
+def _check_declaration(probe: _Probe) -> None:
+    (statement,) = _find(probe["declaration"], K.DECL_STMT)
+    _require(_word(statement.stmt, hidden._DECLARED) == _body(statement).decl)
+
+
+def _check_used(probe: _Probe) -> None:
+    unused = ("unused", "only_named", "unused_with_attribute", "unused_inline", "user")
+    _require(all(hidden.is_used(probe[name]) for name in ("used", "captured", "before_loop")))
+    _require(not any(hidden.is_used(probe[name]) for name in unused))
+
+
+def _check_argument_value(probe: _Probe) -> None:
+    (call,) = _find(probe["with_argument"], K.CALL)
+    (instance,) = _find(clang.definition(clang.referenced(call)), K.BLOCK)
+    nodes = syntax.walk([syntax.build(instance)])
+    (argument,) = (node.target for node in nodes if node.kind == K.DECL_REF)
+    value = argument.decl + hidden._ARGUMENT_VALUE * hidden._WORD
+    _require(hidden._two_counts(value, 0)[0] == hidden._STRUCT)
+    _require(hidden._two_counts(value, 2) == [0, 5])
+    fields = (_word(value, 1) + i * hidden._VALUE_WORDS * hidden._WORD for i in range(5))
+    kinds = (hidden._INTEGER, hidden._ADDRESS, hidden._ARRAY, hidden._UNION, hidden._MEMBER_POINTER)
+    _require(
+        all(hidden._two_counts(at, 0)[0] == kind for at, kind in zip(fields, kinds, strict=True))
+    )
+    match hidden.argument_value(argument):
+        case [7, hidden.Address(function, 0), [8, 9], [6], hidden.Address(member, 0)]:
+            _require(_names([function, member]) == ["used", "one"])
+        case _:
+            _require(False)

@@ -1,122 +1,91 @@
 """What the standard library does with names and callables. Its own code is never lowered.
 
-Strings are modelled exactly or not at all: any operation not listed here gives an unknown string,
-and any that may write to one makes it unknown. Containers, iterators and smart pointers all stand
-for their contents.
+Containers, iterators and smart pointers all stand for their contents, and strings are modelled
+exactly or not at all. A call that has no rule here exposes all that it is given, and its result is
+unknown. See Note [What is not understood escapes].
 """
 
 from opdeps.extract import clang, syntax
 from opdeps.extract.builder import Builder
 from opdeps.extract.carriers import Kind
-from opdeps.extract.clang import K
+from opdeps.extract.clang import K, T
 from opdeps.extract.declarations import Decl
+from opdeps.extract.exposure import VALUE_HOLDERS
+from opdeps.extract.library_calls import MAKE_TUPLE, STRINGS, TUPLES, LibraryCall, Rule, words
 from opdeps.extract.syntax import Node
-from opdeps.model import ir, torch_api
+from opdeps.model import ir
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_STRINGS = torch_api.TEXT_TYPES | _words("std::basic_string std::basic_string_view")
-_MAPS = _words("std::map std::multimap std::unordered_map std::unordered_multimap")
-_TUPLES = _words("std::pair std::tuple")
-_TAGS = _words("std::nullopt_t std::in_place_t std::allocator")
-_ASSIGNS = _words("operator= assign store exchange reset emplace")
-_APPENDS = _words(
-    "push_back push_front push emplace_back emplace_front insert emplace emplace_hint "
-    "try_emplace insert_or_assign assign merge splice fill resize"
+COPIES_BYTES = words("memcpy memmove")
+# These read their first range, and write only to an iterator that comes after it.
+_READ_FIRST_RANGE = words(
+    "copy copy_n copy_if copy_backward move move_backward reverse_copy unique_copy transform merge "
+    "set_union set_difference set_intersection any_of all_of none_of count count_if equal"
 )
-_VIEWS = _words("c_str data value get load operator* operator->")
-_SAME = _words(
-    "move forward as_const ref cref addressof begin end cbegin cend rbegin rend data launder "
-    "make_optional static_pointer_cast dynamic_pointer_cast const_pointer_cast mem_fn next prev "
-    "back_inserter front_inserter inserter find find_if lower_bound upper_bound"
+_SHIFTS_ITEMS = words(
+    "insert emplace push_front emplace_front splice merge push pop pop_front erase"
 )
-COPIES_BYTES = _words("memcpy memmove")
-_MAKE_TUPLE = _words("make_pair make_tuple tie forward_as_tuple")
-_WRITE_THROUGH_ITERATORS = _words(
-    "copy copy_n copy_if copy_backward fill fill_n generate generate_n transform replace "
-    "replace_if replace_copy swap_ranges iter_swap sort stable_sort reverse rotate shuffle"
-)
-
-
-def _name(callee: Decl) -> str:
-    return torch_api.STANDARD_LIKE_FUNCTIONS.get(callee.name, callee.spelling)
-
-
-def _owner(callee: Decl) -> str:
-    return callee.scope.name if callee.scope and callee.kind in K.METHODS else ""
-
-
-def _is_map(owner: str) -> bool:
-    return owner in _MAPS or owner.endswith("hash_map")
-
-
-def _pair(builder: Builder, parts: list[ir.Term]) -> ir.Term:
-    """A pair or a tuple, as a record whose fields are named by position."""
-    fields = [(str(position), part) for position, part in enumerate(parts)]
-    return ir.Record(builder.context.fresh_number(), fields)
-
-
-def _written_arguments(builder: Builder, arguments: list[Node]) -> list[Node]:
-    """The arguments that are neither defaults nor tags."""
-    return [
-        argument
-        for argument in arguments
-        if clang.extent(argument.cursor).begin
-        and not (
-            (record := builder.context.declarations.record(clang.type_of(argument.cursor)))
-            and record.name in _TAGS
-        )
-    ]
-
-
-def _contents(builder: Builder, arguments: list[Node]) -> ir.Term:
-    return ir.either([builder.code(a) for a in arguments if builder.kind(a)])
-
-
-def _text(builder: Builder, arguments: list[Node], empty: ir.Term) -> ir.Term:
-    written = _written_arguments(builder, arguments)
-    if len(written) > 1:
-        return ir.Unknown()
-    return builder.term(written[0]) if written else empty
 
 
 def lower_effects(builder: Builder, call: Node, callee: Decl) -> ir.Term | None:
     """Emit what a library call changes. If that takes a call of a callable, return its value."""
-    name = _name(callee)
-    signature = builder.context.carriers.signature(callee)
-    if callee.kind == K.CONSTRUCTOR or (name in _SAME | _MAKE_TUPLE and not signature.receiver):
+    if not any(map(builder.kind, call.children)) and callee.kind != K.METHOD:
         return None
-    receiver, arguments = syntax.split_call(call)
-    if signature.receiver == Kind.CODE and name == "operator()" and receiver:
-        if any(builder.kind(argument) >= Kind.TEXT for argument in arguments):
-            return builder.invoke(call, builder.term(receiver), arguments)
-    elif callee.name == "std::invoke":
-        return builder.invoke(call, builder.code(arguments[0]), arguments[1:])
-    elif callee.name == "std::for_each" and len(arguments) == 3:
-        _for_each(builder, call, arguments[0], arguments[2])
-    elif receiver and signature.receiver:
-        if not clang.is_const_method(callee.cursor):
-            _mutate(builder, call, callee, receiver, arguments)
-    elif name in _WRITE_THROUGH_ITERATORS or name in COPIES_BYTES:
-        _write_through(builder, name, [syntax.strip(argument) for argument in arguments])
-    elif name != "get":
-        for position in (p for p in signature.mutable if p < len(arguments)):
-            builder.clobber(arguments[position])
+    use = LibraryCall(builder, call, callee)
+    if not any(map(builder.kind, use.operands)) and use.rule != Rule.INVOKE:
+        return None
+    arguments = use.arguments
+    match use.rule:
+        case Rule.INVOKE:
+            return builder.call_pointer(call, use.operands[0], use.operands[1:])
+        case Rule.FOR_EACH:
+            _for_each(builder, call, arguments[0], arguments[-1])
+        case Rule.SWAP:
+            first, second = use.operands
+            _store_through(builder, first, builder.term(second))
+            _store_through(builder, second, builder.term(first))
+        case Rule.ASSIGN:
+            _assign(builder, use, use.operands[0], use.operands[1:])
+        case Rule.APPEND | Rule.REMOVE | Rule.ENTRY:
+            _change_items(builder, use, use.operands[0])
+        case Rule.REORDER:
+            builder.emit(ir.Reorder(builder.term(arguments[0])))
+        case Rule.EDIT_TEXT:
+            _edit_text(builder, use, use.operands[0])
+        case Rule.BIND:
+            for bound in arguments[1:]:
+                builder.expose(bound, use.exposure_of_copy(bound))
+        case Rule.NONE:
+            _without_rule(builder, use)
+    if use.rule in (Rule.CONSTRUCT, Rule.ASSIGN, Rule.APPEND):
+        # The library may turn a callable into something that is not followed, such as a `void*`.
+        holder = call if use.rule == Rule.CONSTRUCT else use.operands[0]
+        if not use.exposure_of_copy(holder) & ir.CALLABLES:
+            for argument in arguments:
+                builder.expose(argument, use.exposure_of_copy(argument) & ir.CALLABLES)
     return None
 
 
-def _write_through(builder: Builder, name: str, arguments: list[Node]) -> None:
-    targets = [argument for argument in arguments if builder.kind(argument) == Kind.OBJECT]
-    if name in COPIES_BYTES:
-        targets = [target for target in targets if target is arguments[0]]
-    elif name.startswith(("copy", "transform")):
-        targets = [target for target in targets if target not in arguments[:2]]
-    for target in targets:
-        written = ir.Either([ir.Unknown(), _contents(builder, arguments)])
-        builder.emit(ir.Store(builder.term(target), written, through=True))
+def _without_rule(builder: Builder, use: LibraryCall) -> None:
+    """Expose the operands. Any that can be written may also end up with the others' contents."""
+    operands, read_only = use.operands, list[Node]()
+    if use.name in _READ_FIRST_RANGE and not use.passes_writer:
+        types = [clang.type_of(operand.cursor).identity for operand in operands[:2]]
+        read_only = operands[: 2 if len(set(types)) == 1 else 1]
+    if use.name in COPIES_BYTES:
+        operands = [syntax.strip(operand) for operand in operands]
+        read_only = operands[1:]
+    for operand in operands:
+        exposes = builder.context.exposure.of_expression(operand)
+        exposes &= ir.CALLABLES if operand in read_only else exposes
+        builder.expose(operand, exposes)
+        if exposes & ir.WRITES and exposes & ir.CALLABLES:
+            others = [other for other in operands if other is not operand]
+            _store_through(builder, operand, _contents(builder, others))
+
+
+def _store_through(builder: Builder, target: Node, value: ir.Term) -> None:
+    exposes = builder.context.exposure.of_type(clang.type_of(target.cursor))
+    builder.emit(ir.Store(builder.term(target), value, through=True, exposes=exposes))
 
 
 def _for_each(builder: Builder, call: Node, first: Node, function: Node) -> None:
@@ -125,64 +94,101 @@ def _for_each(builder: Builder, call: Node, first: Node, function: Node) -> None
     loop.over.append(container)
     item = ir.Item(container, loop=loop.loop)
     result = builder.context.fresh_number()
-    loop.parts.append(ir.Call(result, code, None, [item], builder.place(call.cursor)))
+    mutable = [0] if builder.context.exposure.of_expression(first) & ir.WRITES else []
+    with builder.inside(loop):
+        builder.emit(ir.Call(result, code, None, [item], builder.place(call.cursor), mutable))
+    builder.has_effects = True
 
 
-def _mutate(builder: Builder, call: Node, callee: Decl, target: Node, passed: list[Node]) -> None:
-    name, owner = callee.spelling, _owner(callee)
-    kind = builder.context.carriers.signature(callee).receiver
-    if name == "swap":
+def _assign(builder: Builder, use: LibraryCall, target: Node, passed: list[Node]) -> None:
+    def value(_old: object = None) -> ir.Term:
+        if use.held == Kind.TEXT:
+            return _text(builder, passed, ir.nothing())
+        return ir.either([builder.code(a) for a in _written(builder, passed)[:1]])
+
+    if not (use.held == Kind.TEXT and use.receiver and builder.rewrite(use.node, target, value)):
+        if use.exposure_of_copy(target) & ir.WRITES and use.owner.endswith("iterator"):
+            _store_through(builder, target, value())  # An output iterator adds to its container.
+        else:
+            builder.store(target, value())
+
+
+def _edit_text(builder: Builder, use: LibraryCall, target: Node) -> None:
+    def longer(old: ir.Term) -> ir.Term:
+        return ir.Concat([old, _text(builder, use.arguments, ir.Unknown())])
+
+    if not (use.name in ("operator+=", "append") and builder.rewrite(use.node, target, longer)):
         builder.clobber(target)
-        builder.clobber(passed[0])
-    elif kind == Kind.TEXT:
-        _mutate_text(builder, call, callee, target, passed)
-    elif owner == "std::tuple" and name == "operator=":  # Perhaps from std::tie.
-        if (tied := syntax.strip(target)).kind == K.CALL:
-            for part in syntax.arguments(tied):
-                builder.clobber(part)
-        builder.store(target, _contents(builder, passed))
-    elif name in _ASSIGNS and (kind != Kind.OBJECT or name not in _APPENDS):
-        builder.store(
-            target, ir.either([builder.code(a) for a in _written_arguments(builder, passed)[:1]])
-        )
-    elif name == "operator[]" and _is_map(owner):
-        entry = _pair(builder, [builder.term(passed[0])])
-        builder.emit(ir.Append(builder.context.fresh_number(), builder.term(target), entry))
-    elif name in _APPENDS:
-        append(builder, target, _new_item(builder, callee, passed))
+
+
+def _change_items(builder: Builder, use: LibraryCall, container: Node) -> None:
+    if use.rule == Rule.ENTRY:
+        append(builder, container, _pair(builder, [builder.term(use.arguments[0])]))
+    elif use.rule == Rule.APPEND:
+        append(builder, container, _new_item(builder, use))
+    if use.name in _SHIFTS_ITEMS and not use.is_map:
+        builder.emit(ir.Reorder(builder.term(container)))
 
 
 def append(builder: Builder, container: Node, item: ir.Term) -> None:
-    builder.emit(ir.Append(builder.context.fresh_number(), builder.term(container), item))
+    type_ = clang.type_of(container.cursor)
+    held = clang.canonical_type(clang.pointee(type_)) if type_.kind == T.POINTER else type_
+    site, exposes = builder.context.fresh_number(), builder.context.exposure.of_type(held)
+    builder.emit(ir.Append(site, builder.term(container), item, exposes))
 
 
-def _new_item(builder: Builder, callee: Decl, passed: list[Node]) -> ir.Term:
-    if "emplace" not in callee.spelling and callee.spelling != "insert_or_assign":
+def _new_item(builder: Builder, use: LibraryCall) -> ir.Term:
+    passed, name = use.arguments, use.name
+    if "emplace" not in name and name != "insert_or_assign":
         return _contents(builder, passed)
-    assert callee.scope is not None
-    item = builder.context.records.type_arguments(callee.scope)[:1]
-    if _is_map(_owner(callee)) or (item and item[0].name in _TUPLES):
-        if len(passed) > 1 and callee.spelling != "emplace_hint":
-            return _pair(builder, [builder.code(argument) for argument in passed])
-    if len(passed) == 1:
+    assert use.callee.scope is not None
+    held = builder.context.records.type_arguments(use.callee.scope)
+    is_pair = use.is_map or (held and held[0].name in TUPLES)
+    classes = [builder.context.declarations.record(clang.type_of(a.cursor)) for a in passed]
+    # A constructor of the project's may make anything of what it is given.
+    is_converted = any(not each.origin and each not in classes for each in held)
+    if is_pair and len(passed) == 2 and name != "emplace_hint" and not is_converted:
+        return _pair(builder, [builder.code(argument) for argument in passed])
+    if is_pair and not use.is_map and len(passed) > 1:
+        return _pair(builder, [builder.code(argument) for argument in passed])
+    if len(passed) == 1 and not (is_converted and builder.kind(passed[0]) == Kind.OBJECT):
         return builder.code(passed[0])
+    for argument in passed:
+        builder.expose(argument, use.exposure_of_copy(argument))
     return ir.Either([ir.Unknown(), _contents(builder, passed)])
 
 
-def _mutate_text(
-    builder: Builder, call: Node, callee: Decl, target: Node, passed: list[Node]
-) -> None:
-    name = callee.spelling
-    if name in _ASSIGNS:
-        if not builder.rewrite(call, target, lambda _: _text(builder, passed, ir.nothing())):
-            builder.store(target, _text(builder, passed, ir.nothing()))
-    elif name in ("operator+=", "append"):
-        if not builder.rewrite(
-            call, target, lambda old: ir.Concat([old, _text(builder, passed, ir.Unknown())])
-        ):
-            builder.clobber(target)
-    elif name != "reserve" and (_owner(callee) in _STRINGS or name not in _VIEWS):
-        builder.clobber(target)
+def _pair(builder: Builder, parts: list[ir.Term]) -> ir.Term:
+    """A pair or a tuple, as a record whose fields are named by position."""
+    fields = [(str(position), part) for position, part in enumerate(parts)]
+    return ir.Record(builder.context.fresh_number(), fields)
+
+
+def _written(builder: Builder, arguments: list[Node]) -> list[Node]:
+    """The arguments that are neither defaults nor tags."""
+    return [each for each in arguments if LibraryCall.is_written(builder, each)]
+
+
+def _contents(builder: Builder, arguments: list[Node]) -> ir.Term:
+    """What a container gets from these arguments. Only a number, such as a size, adds nothing."""
+    return ir.either(
+        [
+            builder.code(argument)
+            for argument in arguments
+            if builder.kind(argument)
+            or (
+                clang.type_of(argument.cursor).kind not in T.NUMBERS
+                and LibraryCall.is_written(builder, argument)
+            )
+        ]
+    )
+
+
+def _text(builder: Builder, arguments: list[Node], empty: ir.Term) -> ir.Term:
+    written = _written(builder, arguments)
+    if len(written) > 1:
+        return ir.Unknown()
+    return builder.term(written[0]) if written else empty
 
 
 def is_map_entry(builder: Builder, node: Node) -> bool:
@@ -191,7 +197,7 @@ def is_map_entry(builder: Builder, node: Node) -> bool:
     if entry.kind != K.CALL or entry.target.kind != K.METHOD:
         return False
     callee = builder.context.declarations.of(entry.target)
-    return callee.standard and callee.spelling == "operator[]" and _is_map(_owner(callee))
+    return callee.standard and LibraryCall(builder, entry, callee).rule == Rule.ENTRY
 
 
 def lower_assignment_to_entry(builder: Builder, target: Node, value: Node) -> None:
@@ -203,53 +209,58 @@ def lower_assignment_to_entry(builder: Builder, target: Node, value: Node) -> No
 
 def lower_value(builder: Builder, call: Node, callee: Decl) -> ir.Term:
     """The term for the result of a library call."""
-    name, owner = _name(callee), _owner(callee)
-    receiver, arguments = syntax.split_call(call)
-    kind = builder.kind(call)
-    if callee.kind == K.CONSTRUCTOR:
-        if kind in (Kind.TEXT, Kind.KEY):
-            return _text(builder, arguments, ir.Text("") if owner in _STRINGS else ir.nothing())
-        if kind == Kind.CODE:
-            return ir.either([builder.code(a) for a in _written_arguments(builder, arguments)])
-        if owner in _TUPLES and len(arguments) > 1:
-            return _pair(builder, [builder.code(argument) for argument in arguments])
-        if owner == "std::tuple" and arguments and builder.kind(arguments[0]) != Kind.OBJECT:
-            return _pair(builder, [builder.code(arguments[0])])
-        return _contents(builder, arguments)
-    if receiver:
-        return _method_value(builder, call, callee, receiver, arguments)
-    if name == "operator+" and kind == Kind.TEXT:
-        return ir.Concat([builder.term(argument) for argument in arguments])
-    if name in ('operator""s', 'operator""sv') or (name in _SAME and arguments):
-        return builder.term(arguments[0]) if kind != Kind.CODE else builder.code(arguments[0])
-    if name in _MAKE_TUPLE:
+    use, kind = LibraryCall(builder, call, callee), builder.kind(call)
+    operands = use.operands
+    match use.rule:
+        case Rule.CONSTRUCT:
+            return _constructed(builder, use, kind)
+        case Rule.INVOKE:
+            return builder.invoke(call, builder.code(operands[0]), operands[1:])
+        case Rule.CONCATENATE:
+            return ir.Concat([builder.term(operand) for operand in operands])
+        case Rule.BIND:
+            return builder.code(operands[0])
+        case Rule.FOR_EACH:
+            return builder.code(operands[-1])
+        case Rule.NONE:
+            carriers = (
+                [] if kind == Kind.TEXT else [each for each in operands if builder.kind(each)]
+            )
+            return ir.Either([ir.Unknown(), _contents(builder, carriers)])
+        case Rule.OBSERVE | Rule.SWAP | Rule.EDIT_TEXT:
+            return ir.Unknown()
+    return _part(builder, use, kind)
+
+
+def _constructed(builder: Builder, use: LibraryCall, kind: Kind) -> ir.Term:
+    arguments, owner = use.arguments, use.owner
+    if use.name in MAKE_TUPLE or (owner in TUPLES and len(arguments) > 1):
         return _pair(builder, [builder.code(argument) for argument in arguments])
-    if name == "get" and arguments:
-        record = builder.context.declarations.record(clang.type_of(arguments[0].cursor))
-        by_index = clang.cursor_template_kind(callee.cursor, 0) == clang.INTEGER_ARGUMENT
-        if record and record.name in _TUPLES and by_index:
-            index = clang.cursor_template_value(callee.cursor, 0)
-            return ir.Field(builder.term(arguments[0]), str(index))
-    if kind == Kind.TEXT:
-        return ir.Unknown()
-    if name == "bind":
-        return builder.code(arguments[0])
-    return ir.Either([ir.Unknown(), _contents(builder, arguments)])
+    if kind in (Kind.TEXT, Kind.KEY):
+        return _text(builder, arguments, ir.Text("") if owner in STRINGS else ir.nothing())
+    if kind == Kind.CODE:
+        return ir.either([builder.code(a) for a in _written(builder, arguments)])
+    if owner == "std::tuple" and arguments:
+        given = builder.context.declarations.record(clang.type_of(arguments[0].cursor))
+        if not (given and given.name in TUPLES):
+            return _pair(builder, [builder.code(arguments[0])])
+    if owner in VALUE_HOLDERS or not arguments:
+        return _contents(builder, arguments)
+    return builder.code(arguments[0])  # A pointer's deleter, or a view's size, is not its content.
 
 
-def _method_value(
-    builder: Builder, call: Node, callee: Decl, receiver: Node, arguments: list[Node]
-) -> ir.Term:
-    name, owner = callee.spelling, _owner(callee)
-    held = builder.context.carriers.signature(callee).receiver
-    if held == Kind.CODE and name == "operator()":
-        return builder.invoke(call, builder.term(receiver), arguments)
+def _part(builder: Builder, use: LibraryCall, kind: Kind) -> ir.Term:
+    """The result of a call that gives access to its first operand's contents."""
+    whole, *rest = use.operands
+    name, declarations = use.name, builder.context.declarations
     if name == "value_or":
-        return ir.Either([builder.term(receiver), builder.term(arguments[0])])
-    if held == Kind.TEXT and callee.kind != K.CONVERSION and name not in _VIEWS:
-        return ir.Unknown()
-    if name in ("operator[]", "at") and arguments:
-        if _is_map(owner):
-            return ir.Field(builder.term(receiver), "1")
-        return builder.item(receiver, arguments[0])
-    return builder.term(receiver)
+        return ir.Either([builder.term(whole), builder.term(rest[0])])
+    if name in ("operator[]", "at") and rest:
+        return ir.Field(builder.term(whole), "1") if use.is_map else builder.item(whole, rest[0])
+    if name == "get" and (index := use.tuple_index) is not None:
+        return ir.Field(builder.term(whole), str(index))
+    result = declarations.record(clang.type_of(use.node.cursor))
+    returns_iterators = name == "equal_range" or (use.rule == Rule.APPEND and "back" not in name)
+    if returns_iterators and result and result.name == "std::pair":
+        return _pair(builder, [builder.term(whole), builder.term(whole)])
+    return builder.code(whole) if kind == Kind.CODE else builder.term(whole)

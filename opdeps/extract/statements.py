@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 
-from opdeps.extract import clang, standard_library, syntax
+from opdeps.extract import clang, escapes, standard_library, syntax
 from opdeps.extract.builder import Block
 from opdeps.extract.carriers import Kind, is_mutable
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.context import Context
-from opdeps.extract.declarations import COPY, INITIALIZER, INTERFACE, LIFETIME, Decl
+from opdeps.extract.declarations import DEFAULT_CONSTRUCTION, INITIALIZER, Decl
 from opdeps.extract.definitions import Definition
 from opdeps.extract.expressions import Expressions
+from opdeps.extract.library_calls import TUPLES
 from opdeps.extract.references import References
 from opdeps.extract.syntax import Node
 from opdeps.model import ir
@@ -25,7 +26,8 @@ def lower(
     context: Context, decl: Decl, definition: Definition, references: References
 ) -> ir.Body | None:
     """The body of `decl`, or None if it moves nothing. Its callees should be lowered first."""
-    if decl.standard or decl.api or decl.kind in (LIFETIME, COPY, INTERFACE):
+    is_lowered = decl.kind > 0 or decl.kind in (INITIALIZER, DEFAULT_CONSTRUCTION)
+    if decl.standard or decl.api or not is_lowered:
         return None
     cursor = definition.cursor
     if decl.kind > 0 and clang.is_defaulted(cursor) and not clang.is_default_constructor(cursor):
@@ -33,6 +35,7 @@ def lower(
     count = clang.argument_count(cursor) if decl.kind > 0 else 0
     parameters = [clang.argument(cursor, i) for i in range(count)]
     lowering = _Statements(context, parameters, references)
+    lowering.has_labels = any(node.kind == K.LABEL for node in references.nodes)
     if decl.kind == INITIALIZER:
         assert decl.scope is not None
         lowering.initialize(decl.scope, definition.body)
@@ -49,7 +52,8 @@ def lower(
         return None
     if decl.is_lambda:
         context.captures[context.declarations.key(decl)] = captures
-    return ir.Body([context.number(p) for p in parameters], statements, has_effects)
+    lends = decl.kind > 0 and bool(context.exposure.of_type(clang.result_type(cursor)) & ir.WRITES)
+    return ir.Body([context.number(p) for p in parameters], statements, has_effects, lends)
 
 
 def _may_have_effects(callee: Decl) -> bool:
@@ -63,7 +67,6 @@ class _Statements(Expressions):
     """A Builder that lowers a whole definition, statement by statement."""
 
     returns = False
-    has_effects = False
 
     def visit(self, node: Node) -> None:
         kind = node.kind
@@ -76,6 +79,8 @@ class _Statements(Expressions):
                 self.visit(child)
             if after := _AFTER_CHILDREN.get(kind):
                 after(self, node)
+        if node.children:
+            escapes.expose_operands(self, node)
         if kind in K.LOOPS:
             self.loops -= 1
 
@@ -118,8 +123,11 @@ class _Statements(Expressions):
 
         for member, value in definition.initializers:
             self.visit(value)
-            if is_followed(member) and self.context.carriers.of_cursor(member or value.cursor):
-                self.emit(ir.Store(part(member), self.term(value), through=member is None))
+            exposes = self.context.exposure.of_type(clang.type_of(member or value.cursor))
+            if is_followed(member) and (member or self.kind(value)):
+                self.emit(ir.Store(part(member), self.term(value), member is None, exposes))
+            else:
+                self.expose(value, exposes)
         for member, callee in definition.constructs:
             assert callee.scope is not None
             if not is_followed(member):
@@ -147,6 +155,14 @@ class _Statements(Expressions):
         for child in node.children:
             self.visit(child)
         self.declare(node.cursor, lambda: ir.either([self.term(c) for c in node.children]))
+        if node in self.references.cleaned_up and self.kind(node):
+            self.emit(ir.Expose(self.variable(node.cursor), ir.CALLABLES | ir.WRITES))
+
+    def _catch(self, node: Node) -> None:
+        for child in node.children:
+            self.visit(child)
+            if child.kind == K.VAR:
+                self.declare(child.cursor, ir.Unknown)
 
     def _bindings(self, node: Node) -> None:
         for value in (child for child in node.children if child.kind in K.EXPRESSIONS):
@@ -159,21 +175,31 @@ class _Statements(Expressions):
         names = [child for child in node.children if child.kind == K.UNEXPOSED_DECL]
         for position, name in enumerate(names):
             self.declare(name.cursor, partial(self._binding, node, position))
+        if names and self.kind(node) and self._binding_fields(node, len(names)) is None:
+            self.emit(ir.Expose(self.variable(node.cursor), ir.CALLABLES | ir.WRITES))
 
     def _binding(self, node: Node, position: int) -> ir.Term:
-        whole, type_ = self.variable(node.cursor), clang.type_of(node.cursor)
+        whole = self.variable(node.cursor)
+        fields = self._binding_fields(node, position + 1)
+        if fields is None:
+            return ir.Unknown()
+        return ir.Field(whole, fields[position]) if fields else ir.Item(whole, position)
+
+    def _binding_fields(self, node: Node, count: int) -> list[str] | None:
+        """The fields that a structured binding names: none for an array, and None if unknown."""
+        type_, declarations = clang.type_of(node.cursor), self.context.declarations
         if type_.kind in T.REFERENCES:
             type_ = clang.canonical_type(clang.pointee(type_))
-        declarations = self.context.declarations
         record = declarations.record(type_)
         if type_.kind in T.ARRAYS or not record or record.name == "std::array":
-            return ir.Item(whole, position)
-        if record.standard:
-            return ir.Field(whole, str(position))
+            return []
+        if record.name in TUPLES:
+            return list(map(str, range(count)))
         fields = self.context.records.fields(record)
-        if position >= len(fields) or self.context.records.named(record, "get"):
-            return ir.Unknown()
-        return ir.Field(whole, declarations.field_name(declarations.of(fields[position])))
+        has_own_get = any(name.children for name in node.children if name.kind == node.kind)
+        if record.standard or has_own_get or count > len(fields):
+            return None
+        return [declarations.field_name(declarations.of(field)) for field in fields]
 
     def _range_for(self, node: Node) -> None:
         variable, container, *rest = node.children
@@ -181,14 +207,17 @@ class _Statements(Expressions):
             self.visit(part)
         if self.kind(container) == Kind.TEXT and is_mutable(clang.type_of(variable.cursor)):
             self.clobber(container)
+        type_ = clang.type_of(container.cursor)
+        record = self.context.declarations.record(type_)
+        is_known = type_.kind in T.ARRAYS or (record and record.standard and self.kind(container))
+        if not is_known:
+            self.expose(container)
+        elif not self.kind(variable):
+            self.expose(container, self.context.exposure.of_type(type_))
         outside, loop = self.reserve(), self.reserve(loop=self.context.fresh_number())
 
         def element() -> ir.Term:
-            type_ = clang.type_of(container.cursor)
-            record = self.context.declarations.record(type_)
-            if type_.kind not in T.ARRAYS and not (record and record.standard):
-                return ir.Unknown()
-            return self._element(container, outside, loop)
+            return self._element(container, outside, loop) if is_known else ir.Unknown()
 
         with self.inside(loop):
             self._bind(variable, element)
@@ -245,16 +274,15 @@ class _Statements(Expressions):
     def _return(self, node: Node) -> None:
         if self.returns and node.children:
             self.emit(ir.Store(ir.Var(ir.RESULT), self.term(node.children[0])))
+        elif node.children:  # From an Objective-C block or method.
+            self.expose(node.children[0])
 
-    def _message(self, node: Node) -> None:
-        """Names are not followed into an Objective-C method, which may write to its arguments."""
-        count = clang.argument_count(node.target) if node.target.kind in K.OBJC_METHODS else 0
-        for position, argument in zip(
-            reversed(range(count)), reversed(node.children), strict=False
-        ):
-            parameter = clang.argument(node.target, position)
-            if self.kind(argument) and is_mutable(clang.type_of(parameter)):
-                self.clobber(argument)
+    def _member(self, node: Node) -> None:
+        """A field's array of characters is a name only as long as nothing can write to it."""
+        if node.target.kind == K.FIELD and clang.type_of(node.cursor).kind in T.ARRAYS:
+            field = self.context.declarations.of(node.target)
+            if not self.kind(node) and self.context.carriers.is_followed(field):
+                self.emit(ir.Store(self.field(node), ir.Unknown()))
 
     def _mention(self, node: Node) -> None:
         self.mentions[node.target.decl] += 1
@@ -275,9 +303,9 @@ class _Statements(Expressions):
         for child in node.children:
             self.visit(child)
         if callee is None:
-            if syntax.callee_expression(node):
-                if any(self.kind(argument) >= Kind.TEXT for argument in syntax.arguments(node)):
-                    self._effectful(node, self.call(node))
+            if function := syntax.called_pointer(node):
+                if (value := self.call_pointer(node, function, syntax.arguments(node))) is not None:
+                    self._effectful(node, value)
         elif node in self.references.constructed:
             self._effectful(node, self.call(node))
             if container := syntax.split_call(node)[0]:
@@ -301,12 +329,14 @@ class _Statements(Expressions):
         signature = self.context.carriers.signature(callee)
         defined = callee.symbol is not None and callee.symbol.flags & Flag.DEFINED
         if callee.standard or (callee.origin == Flag.SYSTEM and not defined):
-            if signature.carries or callee.spelling in standard_library.COPIES_BYTES:
-                if (value := standard_library.lower_effects(self, node, callee)) is not None:
-                    self._effectful(node, value)
+            if (value := standard_library.lower_effects(self, node, callee)) is not None:
+                self._effectful(node, value)
             return
+        if clang.is_variadic(callee.cursor):
+            for argument in syntax.split_call(node)[1][len(signature.parameters) :]:
+                self.expose(argument)
         if node in self.references.virtual_calls or not defined:
-            matters = signature.carries
+            matters = signature.carries or Kind.CLOSURE in signature.parameters
         else:
             matters = _may_have_effects(callee) and any((signature.receiver, *signature.parameters))
         if matters:
@@ -319,6 +349,7 @@ _BEFORE_CHILDREN = {
     K.UNEXPOSED_DECL: _Statements._bindings,
     K.RANGE_FOR: _Statements._range_for,
     K.FOR: _Statements._for,
+    K.CATCH: _Statements._catch,
     K.BINARY: _Statements._assignment,
     K.CALL: _Statements._call,
 }
@@ -326,7 +357,7 @@ _AFTER_CHILDREN = {
     K.UNARY: _Statements._advance,
     K.COMPOUND_ASSIGN: _Statements._advance,
     K.RETURN: _Statements._return,
-    K.OBJC_MESSAGE: _Statements._message,
+    K.MEMBER_REF: _Statements._member,
     K.LAMBDA: _Statements._escape,
     K.DECL_REF: _Statements._mention,
 }

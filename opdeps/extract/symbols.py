@@ -4,11 +4,22 @@ The walk starts at the unit's own definitions and follows every reference to its
 demand, so of PyTorch's headers it reads only what is used, each template instance apart.
 """
 
-from opdeps.extract import clang, definitions, guards, objective_c, outcomes, statements, tags
+from opdeps.extract import (
+    clang,
+    definitions,
+    guards,
+    linkage,
+    model_arrays,
+    objective_c,
+    outcomes,
+    statements,
+    tags,
+)
 from opdeps.extract.carriers import Kind, mentions_torch, takes_function_pointer
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.context import Context
 from opdeps.extract.declarations import (
+    CALLBACKS,
     CLEANUP,
     INITIALIZER,
     INTERFACE,
@@ -17,16 +28,17 @@ from opdeps.extract.declarations import (
     SELECTOR,
     Decl,
 )
+from opdeps.extract.implicit_uses import ImplicitUses
 from opdeps.extract.makers import Makers
 from opdeps.extract.memo import Memo
+from opdeps.extract.project_code import CONTAINERS
 from opdeps.extract.references import References
 from opdeps.model import facts, ir, predicates, torch_api
 from opdeps.model.facts import Flag, Symbol, UnitFacts, Use, file_id, split_place
 from opdeps.project.layout import Layout
 from opdeps.project.sources import SOURCE_SUFFIXES
 
-_ENTRY_POINTS = ("main", "JNI_OnLoad", "JNI_OnUnload")
-_CONTAINERS = K.RECORDS | {K.NAMESPACE, K.LINKAGE_SPEC, K.UNEXPOSED_DECL, K.FRIEND}
+_KNOWN_BY_NAME = frozenset({*predicates.MAKERS, *torch_api.RUNS_UNSEEN_OPERATORS})
 
 
 def extract(
@@ -38,6 +50,8 @@ def extract(
     main_file = file_id(layout.display(source))
     walk = _Walk(Context(name, layout, top_level, is_cxx), main_file, is_pytorch, memo)
     walk.roots(top_level)
+    if not is_pytorch:
+        walk.roots_without_syntax()
     kept, files = _without_dead_ends(walk.symbols), walk.context.declarations.files
     places = walk.places_in_bodies.union(*map(_places, kept))
     return UnitFacts(
@@ -59,7 +73,9 @@ class _Walk:
         self.context = context
         self.symbols: list[Symbol] = []
         self.places_in_bodies: set[int] = set()
-        self._makers = Makers(context.declarations)
+        self._makers = Makers(context)
+        self._implicit_uses = ImplicitUses(context)
+        self._overriders: dict[int, list[int]] = {}  # What each LIFETIME makes known to the linker.
         self._main_file = main_file
         self._declarations = context.declarations
 
@@ -68,7 +84,7 @@ class _Walk:
             kind = cursor.kind
             if kind in K.OBJC_CLASSES:
                 self._objective_c_class(cursor)
-            if kind not in _CONTAINERS and kind not in K.FUNCTIONS and kind != K.VAR:
+            if kind not in CONTAINERS and kind not in K.FUNCTIONS and kind != K.VAR:
                 continue
             place, origin = self._declarations.locate(cursor)
             in_main_file = self._is_source(place)
@@ -77,14 +93,34 @@ class _Walk:
                     self.roots(clang.children(cursor))
                 elif self._is_defined_in_torch_header(cursor, origin):
                     self.visit(self._declarations.of(cursor))
-            elif kind in _CONTAINERS:
+            elif kind in CONTAINERS:
                 self.roots(clang.children(cursor))
                 if kind in K.RECORDS and not origin and clang.is_definition(cursor):
                     self._class(self._declarations.of(cursor))
             elif clang.is_definition(cursor):
-                if in_main_file or kind == K.VAR or _is_shared_definition(cursor):
+                if in_main_file or kind == K.VAR or linkage.is_shared_definition(cursor):
                     if not (decl := self._declarations.of(cursor)).is_dependent:
                         self.visit(decl)
+
+    def roots_without_syntax(self) -> None:
+        """Add the project's aliases, and the functions that it uses in ways that we cannot see."""
+        for alias in self.context.project_code.aliases:
+            self.visit(alias)
+        count = len(self.symbols)
+        unexplained = self._implicit_uses.find(self.visit)
+        for function in unexplained:
+            self.visit(function)
+            assert function.symbol is not None
+            function.symbol.flags |= Flag.UNEXPLAINED
+        # Of all that was walked only for an explanation, keep what those functions need.
+        extra = {symbol.key: symbol for symbol in self.symbols[count:]}
+        del self.symbols[count:]
+        queue = [function.key for function in unexplained]
+        for key in queue:
+            if symbol := extra.pop(key, None):
+                self.symbols.append(symbol)
+                queue += [*(ref[0] for ref in symbol.refs), *self._overriders.get(key, ())]
+                queue += symbol.overrides
 
     def _objective_c_class(self, cursor: Cursor) -> None:
         place, origin = self._declarations.locate(cursor)
@@ -103,7 +139,7 @@ class _Walk:
             return is_mutable and not self._declarations.of(cursor).is_dependent
         return (
             cursor.kind == K.FUNCTION
-            and not (clang.is_inlined(cursor) or _is_instance(cursor))
+            and not (clang.is_inlined(cursor) or linkage.is_instance(cursor))
             and clang.linkage(cursor) == clang.EXTERNAL_LINKAGE
         )
 
@@ -116,14 +152,18 @@ class _Walk:
                 definition = clang.definition(member.cursor)
                 if clang.is_valid(definition) and clang.is_valid(clang.initializer(definition)):
                     self.visit(member)
-        if _is_exported(clang.definition(record.cursor)):
+        if linkage.is_exported(clang.definition(record.cursor)):
             self._export_interface(record)
 
     def _export_interface(self, exported: Decl) -> None:
-        interface = self._declarations.synthetic(exported, INTERFACE)
+        self._interface(exported).flags |= Flag.EXPORTED
+
+    def _interface(self, owner: Decl) -> Symbol:
+        interface = self._declarations.synthetic(owner, INTERFACE)
         self.visit(interface)
         assert interface.symbol is not None
-        interface.symbol.flags |= Flag.EXPORTED | Flag.INTERFACE
+        interface.symbol.flags |= Flag.INTERFACE
+        return interface.symbol
 
     def _is_source(self, place: int) -> bool:
         """Whether a place is in the unit's source file, or in another that it includes whole."""
@@ -167,14 +207,18 @@ class _Walk:
         type_ = clang.type_of(cursor)
         if not clang.is_const(type_):
             symbol.flags |= Flag.MUTABLE
-        if clang.is_valid(definition):
-            symbol.flags |= Flag.DEFINED
-            symbol.place = self._declarations.locate(definition)[0]
-            if self._is_source(symbol.place) and _is_exported(definition):
-                symbol.flags |= Flag.EXPORTED
+        elif not self.context.exposure.of_type(type_) & ir.WRITES:
+            symbol.flags |= Flag.FIXED
         holds_code = self.context.carriers.of_type(type_) not in (Kind.NONE, Kind.KEY, Kind.TEXT)
         if holds_code:
             symbol.flags |= Flag.HOLDS_CODE
+            symbol.flags |= Flag.HOLDS_NAMES if self.context.exposure.holds_names(type_) else 0
+        if clang.is_valid(definition):
+            symbol.place, origin = self._declarations.locate(definition)
+            symbol.flags |= Flag.DEFINED | self._variable_linkage(decl, definition, origin)
+            symbol.model_file = b"" if origin else model_arrays.content(definition)
+        if symbol.model_file:
+            return  # Its initialiser is long, and has nothing but numbers.
         if decl.scope and decl.scope.kind in K.FUNCTIONS | K.OBJC_METHODS:
             return  # The function that holds a static local initialises it.
         if not clang.is_valid(clang.initializer(cursor)):
@@ -194,6 +238,26 @@ class _Walk:
         ):
             self._refer(symbol, initializer, Use.CALL, initializer.symbol.place)
 
+    def _variable_linkage(self, decl: Decl, definition: Cursor, origin: int) -> int:
+        is_in_source = self._is_source(self._declarations.locate(definition)[0])
+        if is_in_source and linkage.is_exported(definition):
+            return Flag.EXPORTED
+        if origin or not self.context.exposure.of_type(clang.type_of(definition)) & ir.CALLABLES:
+            return 0
+        if linkage.is_kept_for_others(definition):
+            return Flag.EXPORTED
+        # A table of functions is an entry point too. An object that only registers itself is not.
+        is_table = clang.is_const(clang.type_of(definition)) or self._is_plain_data(definition)
+        if is_in_source and is_table and linkage.is_external(definition):
+            return linkage.linkable_flags(decl, definition)
+        return 0
+
+    def _is_plain_data(self, variable: Cursor) -> bool:
+        record = self._declarations.record(clang.type_of(variable))
+        return (
+            not record or record.standard or not self.context.records.methods(record, K.CONSTRUCTOR)
+        )
+
     def _part(self, decl: Decl, symbol: Symbol) -> None:
         assert decl.scope is not None
         symbol.flags |= Flag.DATA | Flag.DEFINED | Flag.PART | Flag.SHARED
@@ -207,6 +271,11 @@ class _Walk:
         definition = definitions.find(context, decl)
         if decl.kind == K.CONSTRUCTOR:
             symbol.flags |= Flag.CONSTRUCTOR
+            if not decl.origin and definitions.is_run_by_containers(decl.cursor):
+                symbol.flags |= Flag.RUN_BY_CONTAINERS
+        if decl.name in torch_api.LOADS_MODEL:
+            is_named = context.carriers.signature(decl).parameters[:1] == [Kind.TEXT]
+            symbol.flags |= Flag.READS_FILE if is_named else 0
         if decl.kind in (K.METHOD, K.CONVERSION) and clang.is_virtual(decl.cursor):
             symbol.flags |= 0 if definitions.is_charged_to_creator(decl) else Flag.VIRTUAL
             for method in definitions.overridden(context, decl):
@@ -228,10 +297,15 @@ class _Walk:
         in_source = self._is_source(symbol.place) or self._is_defined_in_torch_header(
             definition.cursor, origin
         )
-        symbol.flags |= _function_flags(decl, definition.cursor, origin, in_source)
+        symbol.flags |= linkage.function_flags(decl, definition.cursor, origin, in_source)
         if symbol.flags & Flag.EXPORTED and not origin:
             self._export_interface(decl)
+        elif symbol.flags & Flag.LINKABLE and definitions.offers_interface(context, decl):
+            symbol.refs.append((self._interface(decl).key, int(Use.OFFER), symbol.place))
+        if decl.kind > 0 and not origin:
+            symbol.parameter_kinds = self._makers.parameter_kinds(decl.cursor)
         references = References(context, decl, definition)
+        self._implicit_uses.note(decl, references)
         needed = []
         for target, use in references.found:
             self.visit(target)
@@ -239,6 +313,7 @@ class _Walk:
                 needed.append((target, use))
         for method in definition.overriders:
             self.visit(method)
+            self._overriders.setdefault(symbol.key, []).append(method.key)
         if references.may_call_pointer(decl):
             decl.calls_pointer = True
             symbol.flags |= 0 if decl.standard else Flag.CALLS_POINTER
@@ -260,7 +335,7 @@ class _Walk:
             self.places_in_bodies.add(place)
         if self._is_inert(symbol) and not definition.overriders:
             decl.inert = all(target.inert for target, _ in references.found)
-            if decl.inert and decl.kind > 0 and _is_external(decl.cursor):
+            if decl.inert and decl.kind > 0 and linkage.is_external(decl.cursor):
                 self._memo.inert[symbol.key] = symbol.flags
                 self._memo.traits[symbol.key] = decl.outcomes, decl.calls_pointer
 
@@ -290,6 +365,10 @@ class _Walk:
             symbol.flags |= 0 if decl.kind == CLEANUP else Flag.DEFINED
             return
         cursor = decl.cursor
+        if not (decl.origin or clang.is_pure(cursor)) and definitions.passed_classes(
+            self.context, decl
+        ):
+            self._refer(symbol, self._declarations.synthetic(decl, CALLBACKS), Use.CALL, decl.place)
         if clang.is_pure(cursor) or (decl.scope and decl.scope.is_closure) or _is_builtin(decl):
             symbol.flags |= Flag.DEFINED | (Flag.PURE if clang.is_pure(cursor) else 0)
             return
@@ -300,67 +379,16 @@ class _Walk:
             symbol.flags &= ~Flag.SYSTEM
         elif not decl.origin & Flag.SYSTEM:
             outside = self._declarations.files[split_place(decl.place)[0]].startswith("../")
-            symbol.flags |= Flag.FOREIGN if outside or _has_c_linkage(decl) else 0
+            symbol.flags |= Flag.FOREIGN if outside or linkage.has_c_linkage(decl) else 0
         # It creates an object out of our sight, whose inline destructor is still ours to see.
         made = decl.scope if decl.kind == K.CONSTRUCTOR else None
         if made := made or self._declarations.record(clang.result_type(cursor)):
             self._refer(symbol, self._declarations.synthetic(made, LIFETIME), Use.CALL, decl.place)
 
 
-def _is_shared_definition(function: Cursor) -> bool:
-    """Whether other units, or other programs, may rely on this definition from a header."""
-    if clang.linkage(function) != clang.EXTERNAL_LINKAGE:
-        return _runs_at_load(function)
-    return not clang.is_inlined(function) or _is_exported(function)
-
-
-def _is_instance(cursor: Cursor) -> bool:
-    return clang.is_valid(clang.template_of(cursor))
-
-
-def _is_external(cursor: Cursor) -> bool:
-    return clang.linkage(cursor) == clang.EXTERNAL_LINKAGE
-
-
-def _is_exported(cursor: Cursor) -> bool:
-    """Units are parsed with -fvisibility=hidden, so default visibility is always asked for."""
-    return _is_external(cursor) and clang.visibility(cursor) in clang.EXPORTED_VISIBILITIES
-
-
-def _runs_at_load(function: Cursor) -> bool:
-    if function.kind != K.FUNCTION or not clang.has_attributes(function):
-        return False
-    if clang.argument_count(function):
-        return False
-    heading = clang.pretty_printed(function, None).partition("{")[0]
-    return any(word in heading for word in ("((constructor", "::constructor", "((destructor"))
-
-
-def _function_flags(decl: Decl, cursor: Cursor, origin: int, in_source: bool) -> int:
-    if decl.kind < 0 or decl.is_lambda:
-        return Flag.SHARED | (Flag.LAMBDA if decl.is_lambda else 0)
-    if decl.kind in K.OBJC_MEMBERS:
-        return objective_c.member_flags(decl)
-    # An instance in a source file may be the only one, made for other units to call.
-    shared = clang.is_inlined(cursor) or (not in_source and _is_instance(cursor))
-    flags = Flag.SHARED if shared else 0
-    if clang.linkage(cursor) != clang.EXTERNAL_LINKAGE:
-        flags |= Flag.INTERNAL
-    if origin and not in_source:
-        return flags
-    is_entry_point = decl.name in _ENTRY_POINTS or decl.name.startswith("Java_")
-    if _is_exported(cursor) or (is_entry_point and not flags & Flag.INTERNAL):
-        flags |= Flag.EXPORTED
-    return flags | (Flag.LOAD_TIME if _runs_at_load(cursor) else 0)
-
-
 def _is_builtin(decl: Decl) -> bool:
     """Clang declares its builtins at their first use, which may be in any file."""
     return decl.name.startswith(("__builtin", "__atomic", "__sync", "__c11", "operator "))
-
-
-def _has_c_linkage(function: Decl) -> bool:
-    return clang.mangled_name(function.cursor).lstrip("_") == function.spelling.lstrip("_")
 
 
 def _is_dead_end(decl: Decl) -> bool:
@@ -390,7 +418,7 @@ def _without_dead_ends(symbols: list[Symbol]) -> list[Symbol]:
 def _matters_itself(symbol: Symbol) -> bool:
     """Whether a symbol must be kept even if it refers to nothing that is kept."""
     flags = symbol.flags
-    if symbol.body or flags & (Flag.VIRTUAL | Flag.EXPORTED) or symbol.name in predicates.MAKERS:
+    if symbol.body or flags & (Flag.VIRTUAL | Flag.EXPORTED) or symbol.name in _KNOWN_BY_NAME:
         return True
     if flags & Flag.SYSTEM:
         return False

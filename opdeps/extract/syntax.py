@@ -6,6 +6,7 @@ libclang hides.
 """
 
 import codecs
+import copy
 
 from opdeps.extract import clang, hidden
 from opdeps.extract.clang import Cursor, K, T, Visit
@@ -14,10 +15,11 @@ from opdeps.extract.clang import Cursor, K, T, Visit
 class Node:
     """A statement, expression or local declaration, with the children that run as part of it.
 
-    `target` is what a call or a name refers to.
+    `target` is what a call or a name refers to. An emptied branch keeps its code in `dead`.
     """
 
-    __slots__ = ("children", "cursor", "kind", "target")
+    __slots__ = ("children", "cursor", "dead", "kind", "target")
+    dead: "Node"
 
     def __init__(self, cursor: Cursor) -> None:
         self.kind: int = cursor.kind
@@ -144,6 +146,16 @@ def _repair_switch(node: Node) -> None:
         node.children[:0] = map(build, hidden.switch_header(node.cursor, node.children[-1].cursor))
 
 
+def _repair_coroutine(node: Node) -> None:
+    """Add the promise, and the copy of each parameter."""
+    for statement in node.children:
+        if statement.kind == K.DECL_STMT and not statement.children:
+            if variable := hidden.implicit_variable(statement.cursor):
+                statement.children = [Node(variable)]
+                if clang.is_valid(value := clang.initializer(variable)):
+                    statement.children[0].children = [build(value)]
+
+
 def _repair_lambda(node: Node) -> None:
     node.children = list(map(build, hidden.captures(node.cursor)))
 
@@ -210,7 +222,13 @@ def _repair_if(node: Node) -> None:
         value = clang.constant_int(test.cursor)
         for dead in () if value is None else sides[1:] if value else sides[:1]:
             if not has_label(dead):
+                dead.dead = copy.copy(dead)
                 dead.kind, dead.children = K.EMPTY, []
+
+
+def dead_branches(nodes: list[Node]) -> list[Node]:
+    """The branches among these nodes that a constant condition rules out."""
+    return [node.dead for node in nodes if node.kind == K.EMPTY and hasattr(node, "dead")]
 
 
 def has_label(node: Node) -> bool:
@@ -227,6 +245,7 @@ _REPAIRS = {
     K.INIT_LIST: _repair_init_list,
     K.LAMBDA: _repair_lambda,
     K.UNEXPOSED_DECL: _repair_bindings,
+    K.UNEXPOSED_STATEMENT: _repair_coroutine,
     K.SWITCH: _repair_switch,
     K.RANGE_FOR: _repair_range_for,
     K.PAREN_LIST: _repair_aggregate,
@@ -281,6 +300,19 @@ def callee_expression(call: Node) -> Node | None:
         passed = {clang.argument(call.cursor, i).stmt for i in range(count)}
         return next((c for c in call.children if c.cursor.stmt not in passed), call.children[0])
     return call.children[0]
+
+
+def called_pointer(call: Node) -> Node | None:
+    """The pointer that an indirect call goes through: `f` in `f(x)` and in `(object.*f)(x)`."""
+    function = callee_expression(call)
+    access = strip(function) if function else call
+    if access.kind == K.BINARY and is_member_pointer_access(access):
+        return access.children[1]
+    return function
+
+
+def is_member_pointer_access(binary: Node) -> bool:
+    return clang.binary_operator(binary.cursor) in clang.MEMBER_POINTER_ACCESSES
 
 
 def split_call(call: Node) -> tuple[Node | None, list[Node]]:

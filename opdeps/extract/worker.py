@@ -105,8 +105,10 @@ def extract(job: Job) -> bytes:
         facts, inputs = read_unit(command.arguments(), key, layout)
     folders = [os.path.dirname(command.source), *(folder for _, folder in command.search_path())]
     missing = [os.path.join(f, x.header) for x in facts.failures if x.header for f in folders]
-    encoded = cache.encode(facts)
     inputs = [path for path in {command.source, *inputs} if not _is_ours(path, job)]
+    own = (path for path in inputs if not (layout.torch_folder(path) or layout.system_folder(path)))
+    facts.watched = sorted(map(layout.portable, own))
+    encoded = cache.encode(facts)
     absent = shadows.of(command, inputs).union(job.absent, missing)
     cache.UnitCache(job.cache_folder, layout).save(command, encoded, inputs, absent, started)
     return encoded

@@ -15,6 +15,7 @@ import msgspec
 
 from opdeps import config
 from opdeps.errors import OpdepsError
+from opdeps.project import compile_db
 from opdeps.project.sources import SOURCE_SUFFIXES, files_under
 
 _SUFFIX = ".sources"
@@ -24,11 +25,17 @@ _SETTINGS = ("torch", "build_dir", "targets", "flags", "exclude", "keys", "expor
 
 
 class Setup(NamedTuple):
-    """What shaped a graph besides its sources. Settings were sought from `root`."""
+    """What shaped a graph besides its sources. Settings were sought from `root`.
+
+    A file that appears at one of the `absent` paths would be read instead of a header. A compile
+    database was sought from each of `database_starts`, unless the user named one.
+    """
 
     flag_files: tuple[Path, ...]
     root: Path
     config: config.Config
+    absent: frozenset[str] = frozenset()
+    database_starts: tuple[Path, ...] = ()
 
 
 def _short(data: bytes) -> str:
@@ -91,6 +98,7 @@ def recorded(
     files += sorted({os.path.dirname(file) for file in files if file.endswith(SOURCE_SUFFIXES)})
     above = {parent for file in files for parent in Path(file).parents}
     files += sorted({str(f / _BELOW) for tree in trees for f in above if f.is_relative_to(tree)})
+    files += sorted(setup.absent) if setup else []
     digests = {os.path.relpath(file, folder): _digest(Path(file)) for file in files}
     record = {"version": _VERSION, "graph": _short(content), "sources": digests}
     if setup:
@@ -98,7 +106,16 @@ def recorded(
         record["flags"] = {os.path.relpath(f, folder): _flags_digest(f, folder) for f in flag_files}
         place = os.path.relpath(setup.config.file or setup.root, folder)
         record["settings"] = {place: _settings_digests(setup.config.settings)}
+        root = os.path.relpath(setup.root, folder)
+        record["databases"] = {
+            os.path.relpath(start, folder): [root, *_databases(start, setup.root, folder)]
+            for start in setup.database_starts
+        }
     return {_record_of(graph): json.dumps(record, indent=0).encode()}
+
+
+def _databases(start: Path, root: Path, folder: Path) -> list[str]:
+    return [os.path.relpath(file, folder) for file in compile_db.search(start, root)]
 
 
 def _read(graph: Path) -> dict[str, dict[str, Any]]:
@@ -108,7 +125,9 @@ def _read(graph: Path) -> dict[str, dict[str, Any]]:
         is_current = record["version"] == _VERSION and record["graph"] == _digest(graph)
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
         is_current = False
-    parts: dict[str, dict[str, Any]] = {"sources": {}, "flags": {}, "settings": {}}
+    parts: dict[str, dict[str, Any]] = {
+        name: {} for name in ("sources", "flags", "settings", "databases")
+    }
     for name in parts:
         if is_current and isinstance(known := record.get(name), dict):
             folder = graph.parent.resolve()
@@ -137,6 +156,11 @@ def _changed_setup(graph: Path, parts: dict[str, dict[str, Any]]) -> Iterator[st
     for file, was in parts["flags"].items():
         if _flags_digest(Path(file), graph.parent.resolve()) not in (was, None):
             yield file
+    folder = graph.parent.resolve()
+    for start, was in parts["databases"].items():
+        if isinstance(was, list) and was and isinstance(was[0], str):
+            now_there = _databases(Path(start), Path(os.path.normpath(folder / was[0])), folder)
+            yield from (os.path.normpath(folder / file) for file in now_there if file not in was)
     for place, was in parts["settings"].items():
         if not (os.path.exists(place) and isinstance(was, dict)):
             continue

@@ -22,6 +22,8 @@ VIRTUAL_PREFIX = "symbol:virtual "  # Every override of a method.
 USUAL_FAMILY = "torch"  # The runtime of a graph that names none.
 
 DUPLICATE_SCHEMA, DUPLICATE_KERNEL = "duplicate-schema", "duplicate-kernel"
+ENTRY_POINT, HIDDEN_ENTRY_POINT, IMPLICIT_USE = "entry-point", "hidden-entry-point", "implicit-use"
+UNSEEN_MODEL, UNSEEN_OPERATORS = "unseen-model", "unseen-operators"
 
 OPERATOR, CLASS, SYMBOL, SPECIAL = "operator", "class", "symbol", "special"
 
@@ -38,7 +40,10 @@ Chain = tuple[Step, ...]
 
 
 class Problem(msgspec.Struct, frozen=True, order=True):
-    """Something that the analysis could not resolve. If `blocking`, the graph is incomplete."""
+    """Something that the analysis could not resolve. If `blocking`, the graph is incomplete.
+
+    `origins` has each `file:line` from which a value that is unknown comes to this site.
+    """
 
     file: str
     line: int
@@ -46,6 +51,7 @@ class Problem(msgspec.Struct, frozen=True, order=True):
     message: str
     function: str = ""
     blocking: bool = True
+    origins: tuple[str, ...] = ()
 
     @property
     def location(self) -> str:
@@ -150,6 +156,7 @@ class Graph(msgspec.Struct):
 
     An edge of a user's graph may lead to a name that only the runtime's graph has as a node.
     `family` and `torch_version` name the runtime, and `details` is JSON that only it reads.
+    `arguments` says which operators take a dtype, a layout or a device. See `model.arguments`.
     """
 
     nodes: dict[str, Node] = {}
@@ -161,6 +168,7 @@ class Graph(msgspec.Struct):
     has_tags: bool = True  # A graph of format version 1 has none.
     family: str = USUAL_FAMILY
     details: bytes = b""
+    arguments: dict[str, str] = {}
 
     @property
     def complete(self) -> bool:
@@ -206,6 +214,7 @@ class Graph(msgspec.Struct):
             if ours is not theirs:
                 self.nodes[name] = ours.joined(theirs)
         self.problems = sorted({*self.problems, *other.problems})
+        self.arguments = other.arguments | self.arguments
 
 
 def classes_in(text: str) -> list[str]:

@@ -51,9 +51,9 @@ class Network:
         self.graph, self.pytorch, self.file = graph, pytorch, file
         self.saved_as = file or saved_as
         self._source_files = sorted(source_files)
-        whole = Graph(dict(pytorch.nodes if pytorch else {}))
+        whole = Graph(dict(pytorch.nodes), arguments=pytorch.arguments) if pytorch else Graph()
         whole.add(graph)
-        self.nodes = whole.nodes
+        self.nodes, self.arguments = whole.nodes, whole.arguments
         self.whole = self
         self._views: dict[frozenset[str], Network] = {}
 

@@ -77,6 +77,7 @@ class _File(_Heading):
     has_tags: bool = True
     family: str = USUAL_FAMILY
     details: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
+    arguments: dict[str, str] = {}
 
 
 def encode(graph: Graph) -> bytes:
@@ -118,14 +119,20 @@ def encode(graph: Graph) -> bytes:
     if graph.family != USUAL_FAMILY:
         heading |= {"version": VERSION, "family": graph.family}
     details = b',\n"details":%s' % graph.details if graph.details else b""
+    if graph.arguments:
+        details += b',\n"arguments":%s' % json(graph.arguments, order="sorted")
     nodes = [json(name) + b":" + json(stored(graph.nodes[name])) for name in sorted(graph.nodes)]
     return b'%s,\n"problems":[\n%s\n],\n"nodes":{\n%s\n},\n"steps":[\n%s\n]%s}\n' % (
         json(heading)[:-1],
-        b",\n".join(map(json, graph.problems)),
+        b",\n".join(json(_stored_problem(problem)) for problem in graph.problems),
         b",\n".join(nodes),
         b",\n".join(map(json, steps)),
         details,
     )
+
+
+def _stored_problem(problem: Problem) -> dict[str, object]:
+    return {name: value for name, value in msgspec.structs.asdict(problem).items() if value != ()}
 
 
 def _chains(node: Node) -> list[Chain]:
@@ -259,4 +266,5 @@ def _graph(file: _File, symbols: Container[str] | None) -> Graph:
     graph = Graph(nodes, file.problems, file.torch_version, file.targets, file.units)
     graph.is_pytorch, graph.has_tags = file.is_pytorch, file.has_tags and file.version > 1
     graph.family, graph.details = file.family, bytes(file.details)
+    graph.arguments = file.arguments
     return graph

@@ -15,9 +15,10 @@ _CLASS_GLOBAL = re.compile(
     rb"c" + re.escape(torch_api.CLASS_PREFIX.encode()) + rb"(\w+)\n(\w+)\n",
 )
 _STORAGE_GLOBAL = re.compile(rb"ctorch\n(\w+)Storage\n")
-# The function that rebuilds a sparse tensor, and the keys in a view's metadata.
+# What rebuilds a sparse tensor or a complex number, and the keys in a view's metadata.
 _SIGNS = {
     b"\n_rebuild_sparse_tensor\n": "sparse",
+    b"cbuiltins\ncomplex\n": "complex",
     b"X\x04\0\0\0conj": "conjugate",
     b"X\x03\0\0\0neg": "conjugate",
 }

@@ -104,9 +104,12 @@ class Table:
         at = self._find(field)
         return at and self._buffer.follow(at)
 
-    def number(self, field: int, code: str) -> int:
-        at = self._find(field)
-        return at and self._buffer.number(code, at)
+    def number(self, field: int, code: str, default: int = 0) -> int:
+        return self._buffer.number(code, at) if (at := self._find(field)) else default
+
+    def boxed_number(self, field: int, code: str) -> int:
+        """The first number in a struct that is a union's value."""
+        return self._buffer.number(code, at) if (at := self._target(field)) else 0
 
     def tag(self, field: int) -> int:
         """A union's type, or 0 for none. Its value is in the next field."""
@@ -117,6 +120,10 @@ class Table:
 
     def text(self, field: int) -> str:
         return self._buffer.text(at) if (at := self._target(field)) else ""
+
+    def short_text(self, field: int) -> str:
+        """A text that may be of any length, or nothing if it is too long to be a name."""
+        return self.text(field) if len(self.items(field, 1)) <= _MAX_TEXT_BYTES else ""
 
     def name(self, field: int) -> str:
         """A text field that must not be empty."""

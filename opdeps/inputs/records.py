@@ -43,6 +43,28 @@ class Root(NamedTuple):
     reason: str = ""
 
 
+class Computed(enum.Enum):
+    """An argument that is not a constant."""
+
+    PASSED_ON = enum.auto()  # The dtype, layout or device that some tensor already has.
+    UNKNOWN = enum.auto()
+
+
+Argument = frozenset[int | str | Computed | None]  # All that it may be. A device is its name.
+
+
+class OperatorCall(NamedTuple):
+    """A call in a model's code. It `is_certain` to run if it is under no branch or loop.
+
+    `arguments` are those that the model gives, or only the last ones unless `is_counted`.
+    """
+
+    operator: str
+    arguments: tuple[Argument, ...]
+    is_counted: bool
+    is_certain: bool
+
+
 @dataclass
 class Input:
     """A model, a list of operators or an earlier selection.
@@ -71,6 +93,7 @@ class Input:
     # For a selection that keeps dtypes by tag: each tag's dtypes, with the reason for each.
     kept_dtypes: dict[str, dict[str, str]] | None = None
     details: object = None  # What only that runtime reads.
+    calls: set[OperatorCall] = field(default_factory=set)  # Of a model whose code we can read.
 
     @property
     def is_model(self) -> bool:

@@ -1,5 +1,6 @@
 """The whole analysis: from a plan to the operator graph."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,9 +10,10 @@ from typing import NamedTuple
 import msgspec
 
 from opdeps.config import Settings
-from opdeps.extract import cache, runner
+from opdeps.extract import cache, runner, shadows
 from opdeps.graph import store
 from opdeps.graph.model import Graph, Problem
+from opdeps.model.link_rules import ModelReader
 from opdeps.project.plan import Plan
 from opdeps.support import code_digest, gc_pause
 
@@ -21,7 +23,8 @@ class Analysis:
     """The graph of some sources, and how it came about.
 
     `stale_settings` describe the settings that matched nothing, `files` are the sources and the
-    project's headers that were read, and `encoded` is the graph as it is stored.
+    project's headers that were read, and `encoded` is the graph as it is stored. A file that
+    appears at one of the `absent` paths would be read instead of a header.
     """
 
     graph: Graph
@@ -31,6 +34,7 @@ class Analysis:
     files: set[str]
     encoded: bytes = b""
     has_grown_cache: bool = True
+    absent: frozenset[str] = frozenset()
 
 
 class _Linked(msgspec.Struct):
@@ -54,6 +58,7 @@ def run(
     limits: runner.Limits,
     progress: runner.Progress,
     own_linker: OwnLinker | None = None,
+    models: ModelReader | None = None,
 ) -> Analysis:
     """Parse and link. With several targets, each is linked alone and the graph is their union."""
     units = runner.run(plan.commands, plan.layout, limits, progress, plan.finder)
@@ -61,7 +66,8 @@ def run(
     name = cache.key(
         code_digest.digest_of(__name__),
         (settings.keys, settings.exports, settings.resolve, plan.link_rules, plan.torch_version),
-        [(unit.command.target, cache.digest(unit.encoded)) for unit in units],
+        [(u.command.target, u.command.hides_symbols, cache.digest(u.encoded)) for u in units],
+        models and models.version,
         failures,
         own_linker and own_linker.inputs,
     )
@@ -74,7 +80,7 @@ def run(
         if own_linker:
             graph = own_linker.link(units, failures)
         else:
-            graph, stale_settings = _link(units, plan, settings)
+            graph, stale_settings = _link(units, plan, settings, models)
             graph.problems = sorted({*graph.problems, *failures})
         linked = _Linked(store.encode(graph), stale_settings)
         cache.write_sealed(path, msgspec.msgpack.encode(linked))
@@ -83,10 +89,24 @@ def run(
         f"added the include folder {plan.layout.display_folder(folder)}, for {header}"
         for folder, header in sorted(added.items())
     ]
-    files = {file for unit in units for file in unit.scan.files}
+    files, absent = _watched(units, plan)
     cached = sum(unit.cached for unit in units)
     has_grown = not earlier or cached < len(units)
-    return Analysis(graph, notes, linked.stale_settings, cached, files, linked.graph, has_grown)
+    return Analysis(
+        graph, notes, linked.stale_settings, cached, files, linked.graph, has_grown, absent
+    )
+
+
+def _watched(units: list[runner.Unit], plan: Plan) -> tuple[set[str], frozenset[str]]:
+    """The project's files that were read, and the paths at which a new file would be."""
+    files, absent = set[str](), set[str]()
+    for unit in units:
+        # The scan does not know what `#include MACRO` reads.
+        unscanned = {os.path.normpath(plan.layout.local(name)) for name in unit.watched}
+        unscanned.difference_update(unit.scan.files)
+        files.update(unit.scan.files, unscanned)
+        absent.update(unit.scan.absent, shadows.of(unit.command, unscanned))
+    return files, frozenset(absent)
 
 
 def fill_cache(
@@ -105,11 +125,13 @@ def _load(path: Path) -> _Linked | None:
 
 
 @gc_pause.paused()
-def _link(units: list[runner.Unit], plan: Plan, settings: Settings) -> tuple[Graph, list[str]]:
+def _link(
+    units: list[runner.Unit], plan: Plan, settings: Settings, models: ModelReader | None
+) -> tuple[Graph, list[str]]:
     from opdeps.link import build
     from opdeps.link.policy import LinkPolicy
 
-    policy = LinkPolicy(settings, plan.link_rules)
+    policy = LinkPolicy(settings, plan.link_rules, models)
     targets = sorted({unit.command.target for unit in units})
     graph = Graph({}, [], plan.torch_version, targets, len(units), plan.is_pytorch)
     for target in targets:

@@ -158,7 +158,7 @@ class ApiCall:
             return
         self._memory.add(self._result, [OperatorName(self._result)])
         for name, value in zip(torch_api.OPERATOR_NAME_FIELDS, self._texts, strict=False):
-            self._memory.add(self._result.field(name), value)
+            self._memory.add(self._memory.field(self._result, name), value)
 
     def _new_libraries(self) -> list[Library]:
         return [
@@ -172,7 +172,8 @@ class ApiCall:
 
     def _c_library(self) -> None:
         for cell in self._terms.targets(self._call.objects[-1], self._frame, through=True):
-            self._memory.add(cell, self._new_libraries())
+            if cell is not self._terms.outside:
+                self._memory.add(cell, self._new_libraries())
 
     def _library_block(self) -> None:
         for library in self._new_libraries():

@@ -2,21 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-
-import msgspec
+from itertools import chain
 
 from opdeps.graph import model
-from opdeps.graph.model import BASE, ROOT, Graph, Kernel, Node, Problem, Way, Ways
-from opdeps.link import duplicates, findings
-from opdeps.link.calls import CallGraph, Link, Making, Slot, Tag, Vertex
+from opdeps.graph.model import BASE, ROOT, Graph, Kernel, Node, Way, Ways
+from opdeps.link import duplicates, findings, leaves, notes
+from opdeps.link.calls import CallGraph, Link, Slot, Vertex
 from opdeps.link.evaluate import Evaluation
 from opdeps.link.findings import Registration
 from opdeps.link.load_time import AtLoad, LoadTime
 from opdeps.link.policy import LinkPolicy
 from opdeps.link.program import Program
-from opdeps.link.reach import Leaf, Reach
-from opdeps.link.values import Function
-from opdeps.model import conditions, origins
+from opdeps.link.reach import Reach
+from opdeps.link.values import Function, Path
+from opdeps.model import arguments, conditions, origins
 from opdeps.model.conditions import Formula
 from opdeps.model.facts import Flag, UnitFacts
 from opdeps.support import recursion
@@ -40,9 +39,13 @@ def link(units: Iterable[UnitFacts], policy: LinkPolicy) -> Graph:
                 for link in _entries(registration, calls)
                 for needs in sorted(_key_conditions(registration, graph.nodes[name]))
             ]
+    unreferenced = notes.Unreferenced(calls, policy)
     entries[BASE] += load_time.roots()
+    entries[BASE] += [
+        Link(e, ()) for k in unreferenced.implicit for e in calls.entries(Function(k))
+    ]
     for key, symbol in program.symbols.items():
-        if symbol.flags & Flag.INTERFACE:
+        if symbol.flags & Flag.INTERFACE and symbol.flags & Flag.EXPORTED:
             entries[ROOT] += [
                 link
                 for reference in symbol.refs
@@ -60,11 +63,15 @@ def link(units: Iterable[UnitFacts], policy: LinkPolicy) -> Graph:
     def links(vertex: Vertex) -> Iterable[Link]:
         return load_time.links(vertex) if isinstance(vertex, AtLoad) else calls.links(vertex)
 
-    reach = Reach((entry for group in entries.values() for entry in group), links)
+    def ways_of(paths: dict[int, Path]) -> Ways:
+        ways = [Way(conditions.names(mask), calls.chain(path)) for mask, path in paths.items()]
+        return model.least(ways) if ways[1:] else (ways[0],)
+
+    reach = Reach(chain(*entries.values(), unreferenced.entries), links)
     for name, group in entries.items():
-        for leaf, paths in reach.ways(group).items():
-            ways = [Way(conditions.names(mask), calls.chain(path)) for mask, path in paths.items()]
-            _add_leaf(graph.nodes[name], leaf, model.least(ways) if ways[1:] else (ways[0],))
+        found = {leaf: ways_of(paths) for leaf, paths in reach.ways(group).items()}
+        leaves.add(name, graph.nodes[name], found, policy)
+    leaves.join_origins(graph)
     for node in () if policy.is_pytorch else graph.nodes.values():
         for callee in node.edges:
             if condition := origins.told_by(callee):
@@ -72,7 +79,8 @@ def link(units: Iterable[UnitFacts], policy: LinkPolicy) -> Graph:
                 node.makes[condition] = model.least(known + node.ways(callee))
     reached = {problem for node in graph.nodes.values() for problem in node.unresolved}
     twice = () if policy.is_pytorch else duplicates.find(registrations, program)
-    graph.problems = sorted({*reached, *_unreached_problems(calls, reached), *twice})
+    unreached = (*notes.unreached_problems(calls, reached), *unreferenced.notes(reach, graph))
+    graph.problems = sorted({*reached, *unreached, *twice})
     for node in graph.nodes.values():
         node.kernels, node.classes = sorted(set(node.kernels)), sorted(set(node.classes))
     return graph
@@ -91,19 +99,6 @@ def _key_conditions(registration: Registration, node: Node) -> Formula:
     if registration.key == origins.STAND_IN_KEY and "CPU" in keys:
         return conditions.any_of(origins.OTHER_BACKENDS)
     return conditions.any_of(origins.of_key(registration.key or "") or "") or conditions.ALWAYS
-
-
-def _add_leaf(node: Node, leaf: Leaf, ways: Ways) -> None:
-    if isinstance(leaf, Problem):
-        node.unresolved[leaf] = ways[0].chain
-    elif isinstance(leaf, Tag):
-        node.tags[leaf.name] = ways
-    elif isinstance(leaf, Making):
-        node.makes[leaf.condition] = ways
-    else:
-        node.edges[leaf] = ways[0].chain
-        if ways[0].conditions:
-            node.guards[leaf] = ways
 
 
 def _runtime_entries(calls: CallGraph, policy: LinkPolicy) -> Iterator[tuple[str, Vertex]]:
@@ -143,8 +138,18 @@ def _add_registration(
             selective=registration.schema.partition("(")[0] if registration.selective else "",
         )
     )
+    if kinds := _argument_kinds(registration, calls.program):
+        graph.arguments[name] = kinds
     node.classes += model.classes_in(registration.schema)
     return name
+
+
+def _argument_kinds(registration: Registration, program: Program) -> str:
+    """From the schema or, if PyTorch is to infer that, from the kernel's parameters."""
+    if "(" in registration.schema:
+        return arguments.of_schema(registration.schema) if registration.name else ""
+    kernel = registration.kernel and program.symbols.get(registration.kernel.symbol)
+    return kernel.parameter_kinds if kernel and registration.name and registration.defines else ""
 
 
 def _entries(registration: Registration, calls: CallGraph) -> list[Link]:
@@ -159,21 +164,3 @@ def _entries(registration: Registration, calls: CallGraph) -> list[Link]:
         targets = calls.entries(code) if isinstance(code, Function) else [code.operator]
         found += [Link(target, registration.path[-1:]) for target in targets]
     return found
-
-
-def _unreached_problems(calls: CallGraph, reached: set[Problem]) -> set[Problem]:
-    """Run-time names in code that nothing selected runs. They block nothing, but are told."""
-    evaluation, places = calls.evaluation, {(problem.file, problem.line) for problem in reached}
-    problems = {
-        link.target
-        for task in evaluation.alone.values()
-        if not calls.program.flags(task.function.symbol) & Flag.TORCH
-        for site in task.found.unresolved
-        for link in calls.unresolved(site, blocking=False)
-        if isinstance(link.target, Problem)
-    }
-    return {
-        msgspec.structs.replace(p, message=f"{p.message}, but no kernel or export reaches it")
-        for p in problems
-        if (p.file, p.line) not in places
-    }

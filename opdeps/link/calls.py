@@ -8,6 +8,8 @@ from collections.abc import Hashable, Iterator
 from functools import cache
 from typing import NamedTuple
 
+from opdeps.config import Resolution
+from opdeps.graph import model
 from opdeps.graph.model import SYMBOL_PREFIX, VIRTUAL_PREFIX, Chain, Problem, Step
 from opdeps.link.evaluate import Evaluation, Task
 from opdeps.link.findings import Unresolved
@@ -18,6 +20,8 @@ from opdeps.model.facts import Flag, Symbol, Use
 
 Vertex = Hashable  # A symbol's key, a Task, a Slot, or a leaf.
 _VIRTUAL, _ADDRESS, _VIRTUAL_ADDRESS = map(int, (Use.VIRTUAL, Use.ADDRESS, Use.VIRTUAL_ADDRESS))
+
+_BRINGS_OPERATORS = torch_api.LOADS_MODEL | torch_api.RUNS_UNSEEN_OPERATORS.keys()
 
 
 class Link(NamedTuple):
@@ -44,6 +48,24 @@ class Making(NamedTuple):
     """A leaf that stands for code that turns a condition on."""
 
     condition: str
+
+
+class Site(NamedTuple):
+    """A leaf for a problem that is not the same for every operator that reaches it.
+
+    `resolutions` hold for some operators only. If it `may_load_array`, it loads a model that is
+    in memory.
+    """
+
+    problem: Problem
+    resolutions: tuple[Resolution, ...]
+    may_load_array: bool
+
+
+class ModelArray(NamedTuple):
+    """A leaf that stands for an array in which the sources hold a model that we have read."""
+
+    name: str
 
 
 class Slot(NamedTuple):
@@ -83,14 +105,24 @@ class CallGraph:
     def _find_step(self, at: tuple[int, int]) -> Step:
         return Step(self.program.symbols[at[0]].name, *self.program.locate(at[1]))
 
-    def unresolved(self, site: Unresolved, *, blocking: bool = True) -> list[Link]:
+    def unresolved(
+        self, site: Unresolved, *, blocking: bool = True, may_load_array: bool = False
+    ) -> list[Link]:
         """Link to the problem or, if the settings resolve it, to the operators that they name."""
         chain = self.chain(site.path)
         operators = self._policy.resolve(chain, site.kind)
         if operators is not None:
             return [Link(operator, site.path) for operator in operators]
-        function, file, line = chain[-1].function, chain[-1].file, chain[-1].line
-        return [Link(Problem(file, line, site.kind, site.message, function, blocking), site.path)]
+        first, last = chain[0], chain[-1]
+        origin = (f"{first.file}:{first.line}",) if site.kind.startswith("dynamic") else ()
+        problem = Problem(
+            last.file, last.line, site.kind, site.message, last.function, blocking, origin
+        )
+        resolutions = self._policy.resolutions_for_some(chain)
+        is_plain = not (resolutions or may_load_array)
+        return [
+            Link(problem if is_plain else Site(problem, resolutions, may_load_array), site.path)
+        ]
 
     def _find_links(self, vertex: Vertex) -> Iterator[Link]:
         if isinstance(vertex, Task):
@@ -119,6 +151,8 @@ class CallGraph:
                 yield from self._findings(task)
             for held in self.evaluation.contents.get(vertex, ()):
                 yield from self._held(symbol, held)
+            if symbol.model_file:
+                yield from self._model_links(symbol)
             if not symbol.flags & (Flag.DEFINED | Flag.SYSTEM):
                 yield from self._undefined_symbol_links(symbol)
 
@@ -140,6 +174,10 @@ class CallGraph:
     def _uses(self, key: int, target: int, use: int, place: int) -> list[Link]:
         path, symbol = ((key, place),), self.program.symbols.get(target)
         blind = not self.program.passes_arguments(key, target, use)
+        if symbol and not self.program.flags(key) & Flag.TORCH:
+            if symbol.name in _BRINGS_OPERATORS:
+                links = [Link(entry, path, use) for entry in self._entries(target)]
+                return self._unseen_operators(symbol, path) + links
         if symbol and symbol.name in torch_api.LOADS_CODE:
             message = "this loads a function by name at run time, which may call any operator"
             return self.unresolved(Unresolved("dynamic-call", message, path))
@@ -154,6 +192,24 @@ class CallGraph:
         handover = (key, target) if use == _ADDRESS else None
         entries = self._entries(target) if blind else [target]
         return [Link(entry, path, use, handover) for entry in entries]
+
+    def _unseen_operators(self, callee: Symbol, path: Path) -> list[Link]:
+        """The problem with a call that loads a model, compiles one or runs autograd."""
+        if action := torch_api.RUNS_UNSEEN_OPERATORS.get(callee.name):
+            message = f"this {action}, whose operators the analysis cannot see"
+            return self.unresolved(Unresolved(model.UNSEEN_OPERATORS, message, path))
+        site = Unresolved(
+            model.UNSEEN_MODEL, "this loads a model that the analysis cannot see", path
+        )
+        return self.unresolved(site, may_load_array=not callee.flags & Flag.READS_FILE)
+
+    def _model_links(self, array: Symbol) -> list[Link]:
+        """If the model cannot be read, then the call that loads it is reported."""
+        needs = self._policy.models and self._policy.models.read(array.model_file)
+        if not needs:
+            return []
+        leaves = (ModelArray(array.name), *needs.names, *map(Making, needs.conditions))
+        return [Link(leaf, ((array.key, array.place),)) for leaf in leaves]
 
     def _findings(self, task: Task) -> Iterator[Link]:
         for link in self._unguarded_findings(task):

@@ -12,7 +12,7 @@ entered from where we cannot see (it is exported, or its address is taken) gets 
 more evaluation, with unknown arguments, which only those entries lead to.
 
 Blind spots all end in UNKNOWN, and so in a report: numbers are not followed, nor strings through
-anything but copies and concatenation, nor objects through `void*`.
+anything but copies and concatenation. For a value that leaves our sight, see `exposure`.
 """
 
 from collections import defaultdict
@@ -21,6 +21,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from opdeps.link.api import ApiCall
+from opdeps.link.exposure import Exposer
 from opdeps.link.findings import Findings, Registration, Unresolved
 from opdeps.link.program import Program
 from opdeps.link.terms import CAPTURES, Terms
@@ -32,6 +33,7 @@ from opdeps.link.values import (
     Handle,
     Library,
     Parameter,
+    Path,
     Value,
 )
 from opdeps.model import facts, ir
@@ -73,13 +75,15 @@ class Evaluation:
         self.library_blocks: set[tuple[int, int]] = set()
         self._terms = Terms(program)
         self._memory = self._terms.memory
+        self._exposer = Exposer(self._terms)
+        self._lenders = set(filter(self._exposer.lends_to_strangers, program.bodies))
         self._closures: dict[int, list[Task]] = defaultdict(list)
         self._own_fields: dict[str, Cell] = defaultdict(Cell)
         self._called_by_pointer: set[int] = set()
         self._findings = Findings()
         self._calls = 0
         for key, bodies in program.bodies.items():
-            if any(body.effects for body in bodies):
+            if key in self._lenders or any(body.effects for body in bodies):
                 self.alone[key] = Task(Function(key), False, Frame(key))
                 self._memory.stale[self.alone[key]] = None
         self._solve()
@@ -115,6 +119,7 @@ class Evaluation:
                     if isinstance(task, Task):
                         self._run(task)
             self._collect_contents()
+            self._exposer.clobber_stray_pointees()
             self._instantiate_open_functions()
 
     def _run(self, task: Task) -> None:
@@ -130,12 +135,16 @@ class Evaluation:
         self._findings = task.found = Findings()
         given: Value = [UNKNOWN if task.is_instance else Parameter(function.symbol)]
         this: Value = [function.receiver] if function.receiver else given
-        if task.is_instance and self.program.flags(function.symbol) & Flag.CONSTRUCTOR:
+        flags = self.program.flags(function.symbol)
+        # A new object is empty. But one that a container makes is the same as one that we follow.
+        if task.is_instance and flags & Flag.CONSTRUCTOR and not flags & Flag.RUN_BY_CONTAINERS:
             this = []
-        if not task.is_instance and self.program.flags(function.symbol) & Flag.LAMBDA:
+        if not task.is_instance and flags & Flag.LAMBDA:
             self._memory.add(task.frame.cell(CAPTURES), given)
             function = Function(function.symbol, frame=task.frame)
-        self._execute(function, task.frame, None, this, [], given)
+        result = self._execute(function, task.frame, None, this, [], given)
+        if function.symbol in self._lenders:
+            self._expose(result, ir.WRITES, task.frame)
         for registration in self._findings.registrations:
             for code in (registration.kernel, *registration.carried):
                 if isinstance(code, Function):
@@ -222,16 +231,27 @@ class Evaluation:
                 case ir.ApiCall():
                     enter = partial(self._enter_library_block, statement, frame)
                     ApiCall(terms, statement, frame, self._findings, enter).run()
-                case ir.Store(target, value, through):
+                case ir.Store(target, value, through, exposes):
                     stored = terms.value(value, frame)
                     for cell in terms.targets(target, frame, through=through):
-                        memory.add(cell, stored)
+                        if cell is terms.outside:
+                            self._expose(stored, exposes, frame)
+                        else:
+                            memory.add(cell, stored)
                     self._note_own_field(target, stored, frame)
-                case ir.Append(site, container, value):
+                case ir.Append(site, container, value, exposes):
                     stored = terms.value(value, frame)
                     for cell in terms.targets(container, frame, through=True):
-                        memory.add(memory.item(cell, (frame, site)), stored)
+                        if cell is terms.outside:
+                            self._expose(stored, exposes, frame)
+                        else:
+                            memory.add(memory.item(cell, (frame, site)), stored)
                     self._note_own_field(container, stored, frame)
+                case ir.Reorder(container):
+                    for cell in terms.targets(container, frame, through=True):
+                        memory.reorder(cell)
+                case ir.Expose(value, exposes):
+                    self._expose(terms.value(value, frame), exposes, frame)
                 case ir.Escape(closure, place):
                     for leaf in terms.leaves(terms.value(closure, frame)):
                         if isinstance(leaf, Function):
@@ -241,6 +261,9 @@ class Evaluation:
                             )
                 case ir.Loop():
                     self._loop(statement, frame)
+
+    def _expose(self, value: Value, exposes: int, frame: Frame) -> None:
+        self._exposer.expose(value, exposes, frame, self._findings)
 
     def _note_own_field(self, target: ir.Term, stored: Value, frame: Frame) -> None:
         """Note a store to `this->field` in a method that is evaluated alone.
@@ -285,7 +308,8 @@ class Evaluation:
         functions, opaque = self._callees(call, receiver, frame)
         for function in functions:
             flags = program.flags(function.symbol)
-            if not flags & Flag.DEFINED:
+            is_abstract = flags & Flag.PURE and function.symbol not in program.overriders
+            if is_abstract or not flags & Flag.DEFINED:
                 opaque = True
             elif function.symbol not in program.bodies:
                 if not flags & Flag.CONSTRUCTOR and call.receiver != ir.Var(call.result):
@@ -307,14 +331,20 @@ class Evaluation:
                 self._memory.add(result, value)
         if opaque:
             self._memory.add(result, [UNKNOWN])
-            for position in (p for p in call.mutable if p < len(call.args)):
-                for cell in terms.targets(call.args[position], frame, through=True):
-                    self._memory.add(cell, [UNKNOWN])
-            passed = [atom for argument in call.args for atom in terms.value(argument, frame)]
-            for leaf in self._callables(passed, ask_callers=False):
-                if isinstance(leaf, Function):
-                    self._instantiate(leaf)
-                    self._findings.runs.append((leaf, path))
+            self._hand_over(call, receiver, frame, path)
+
+    def _hand_over(self, call: ir.Call, receiver: Value, frame: Frame, path: Path) -> None:
+        """Give a call's arguments to a function that is not followed."""
+        arguments = [self._terms.value(argument, frame) for argument in call.args]
+        for position, value in enumerate([receiver, *arguments], ir.RECEIVER):
+            self._expose(
+                value, ir.CALLABLES | (ir.WRITES if position in call.mutable else 0), frame
+            )
+        passed = [atom for value in arguments for atom in value]
+        for leaf in self._callables(passed, ask_callers=False):
+            if isinstance(leaf, Function):
+                self._instantiate(leaf)
+                self._findings.runs.append((leaf, path))
 
     def _callees(self, call: ir.Call, receiver: Value, frame: Frame) -> tuple[list[Function], bool]:
         """The functions that a call may run, and whether there may be others."""

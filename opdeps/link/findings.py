@@ -40,7 +40,8 @@ class Registration:
 class Findings:
     """All that one evaluation of a function found, each with the path to its site.
 
-    `runs` lists functions that are called, and `escapes` closures that may be.
+    `runs` lists functions that are called, and `escapes` closures that may be. `leaks` are the
+    callables that went where no rule follows them.
     """
 
     lookups: list[tuple[str, Path]] = field(default_factory=list)
@@ -48,3 +49,4 @@ class Findings:
     registrations: list[Registration] = field(default_factory=list)
     runs: list[tuple[Function, Path]] = field(default_factory=list)
     escapes: list[tuple[Function, Path]] = field(default_factory=list)
+    leaks: list[tuple[Function, Path]] = field(default_factory=list)

@@ -2,13 +2,15 @@
 
 Static initialisers take the address of every kernel, so "any reference is an edge" would select
 everything. An address is left out here only when evaluation saw where it went: into a
-registration, or into a global, whose readers are charged with it instead. Any other is kept.
+registration, or into a global, whose readers are charged with it instead. Any other is kept, and
+so is one that also went somewhere else, out of sight.
 """
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from opdeps.link.calls import CallGraph, Link, Vertex
+from opdeps.link.evaluate import Task
 from opdeps.link.findings import Registration
 from opdeps.link.values import Function
 from opdeps.model import torch_api
@@ -53,14 +55,26 @@ class LoadTime:
         for link in self._calls.links(vertex):
             if link.handover in self._registered:
                 continue
-            if not at_load.indirect and (link.use == Use.READ or link.handover in self._stored):
+            is_unused = link.handover in self._stored or (
+                link.use == Use.READ and not self._is_model(link.target)
+            )
+            if is_unused and not at_load.indirect:
                 continue
             yield link._replace(target=AtLoad(link.target, at_load.indirect or bool(link.handover)))
+        alone = self._calls.evaluation.alone.get(symbol.key) if symbol else None
+        task = vertex if isinstance(vertex, Task) else alone
+        for function, path in dict(task.found.leaks).items() if task else ():
+            yield from (Link(AtLoad(entry, True), path) for entry in self._calls.entries(function))
+
+    def _is_model(self, vertex: Vertex) -> bool:
+        symbol = self._program.symbols.get(vertex) if isinstance(vertex, int) else None
+        return bool(symbol and symbol.model_file)
 
     def _callers_of_pointers(self) -> set[int]:
         """The functions that call through a pointer, and all their direct and indirect callers."""
         blocks, calls = self._calls.evaluation.library_blocks, (Use.CALL, Use.VIRTUAL)
         queue = [k for k, s in self._program.symbols.items() if s.flags & Flag.CALLS_POINTER]
+        queue += self._blind_callers()
         callers = set(queue)
         for key in queue:
             users = self._program.referrers(key)
@@ -70,6 +84,18 @@ class LoadTime:
             callers |= new
             queue += new
         return callers
+
+    def _blind_callers(self) -> list[int]:
+        """Those who run the project's code on values that we did not follow into it."""
+        program = self._program
+        blind = {function.symbol for function in self._calls.evaluation.instances}
+        return [
+            user
+            for key in sorted(blind)
+            if not program.flags(key) & (Flag.TORCH | Flag.SYSTEM)
+            for user, to, use in program.referrers(key)
+            if use in (Use.CALL, Use.VIRTUAL) and not program.passes_arguments(user, to, use)
+        ]
 
     def _guess_stores(self, initializer: int) -> None:
         """Charge the globals that an initialiser touches with the addresses that we lost in it.

@@ -7,7 +7,7 @@ from opdeps.config import Resolution, Settings
 from opdeps.graph.model import Chain, Step
 from opdeps.model import torch_api
 from opdeps.model.facts import Flag, Symbol
-from opdeps.model.link_rules import LinkRules
+from opdeps.model.link_rules import LinkRules, ModelReader
 
 
 def _matches(text: str, patterns: tuple[str, ...]) -> bool:
@@ -20,7 +20,13 @@ class LinkPolicy:
     `runtime_rules` are given when a runtime's own sources are linked, and not for a user's.
     """
 
-    def __init__(self, settings: Settings, runtime_rules: LinkRules | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        runtime_rules: LinkRules | None = None,
+        models: ModelReader | None = None,
+    ) -> None:
+        self.models = models
         self.is_pytorch = runtime_rules is not None
         self.rules = runtime_rules or LinkRules()
         self._settings = settings
@@ -46,6 +52,10 @@ class LinkPolicy:
             return True
         return bool(symbol.flags & Flag.EXPORTED) and self._is_kept(symbol.name)
 
+    def may_be_root(self, symbol: Symbol) -> bool:
+        """Whether the settings would keep it, if it were exported."""
+        return self._is_kept(symbol.name)
+
     def offers(self, export: Symbol, method: Symbol) -> bool:
         """Whether a method of an exported class, or of what an export returns, is a root."""
         return self._is_kept(export.name, method.name)
@@ -61,7 +71,7 @@ class LinkPolicy:
 
     def resolve(self, chain: Chain, kind: str) -> list[str] | None:
         """What the settings say that the site at the end of `chain` calls, if they say."""
-        matched = [r for r in self._settings.resolve if any(_covers(r, step) for step in chain)]
+        matched = [each for each in self._covering(chain) if not each.operators]
         self._used.update(matched)
         by_design = any(
             site.kind == kind
@@ -70,6 +80,24 @@ class LinkPolicy:
             for site in self.rules.dynamic_sites
         )
         return [name for r in matched for name in r.calls] if matched or by_design else None
+
+    def resolutions_for_some(self, chain: Chain) -> tuple[Resolution, ...]:
+        """The settings for this site that hold only when certain operators reach it."""
+        return tuple(each for each in self._covering(chain) if each.operators)
+
+    def resolve_for(self, operator: str, resolutions: tuple[Resolution, ...]) -> list[str] | None:
+        """What those of `resolutions_for_some` that name this operator say, if any does."""
+        matched = [each for each in resolutions if _matches(operator, each.operators or ())]
+        self._used.update(matched)
+        return [name for each in matched for name in each.calls] if matched else None
+
+    def _covering(self, chain: Chain) -> list[Resolution]:
+        return [
+            resolution
+            for resolution in self._settings.resolve
+            if any(_covers(resolution, step) for step in chain)
+            if not resolution.origins or any(_is_at(chain[0], at) for at in resolution.origins)
+        ]
 
     def unused(self) -> list[str]:
         """Describe each setting that matched nothing, and so may be stale or misspelt."""
@@ -91,8 +119,11 @@ class LinkPolicy:
         return found
 
 
+def _is_at(step: Step, place: str) -> bool:
+    return posixpath.normpath(place) in (step.file, f"{step.file}:{step.line}")
+
+
 def _covers(resolution: Resolution, step: Step) -> bool:
-    places = (step.file, f"{step.file}:{step.line}")
-    return (resolution.at is None or posixpath.normpath(resolution.at) in places) and (
+    return (resolution.at is None or _is_at(step, resolution.at)) and (
         resolution.function is None or _matches(step.function, (resolution.function,))
     )

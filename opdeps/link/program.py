@@ -6,6 +6,7 @@ from copy import copy
 
 import networkx as nx
 
+from opdeps.link import entry_points
 from opdeps.link.copies import Copies
 from opdeps.model import ir
 from opdeps.model.facts import Flag, Symbol, UnitFacts, Use, split_place
@@ -17,7 +18,8 @@ _VIRTUAL_USES = frozenset({Use.VIRTUAL, Use.VIRTUAL_ADDRESS})
 class Program:
     """The linked program: one symbol for each key, with its bodies, users and overrides.
 
-    `is_root` names functions to keep even though nothing refers to them.
+    `is_root` names functions to keep even though nothing refers to them. The visible
+    `entry_points` count as exported.
     """
 
     def __init__(self, units: Iterable[UnitFacts], is_root: Callable[[Symbol], bool]) -> None:
@@ -28,7 +30,11 @@ class Program:
         self._variants: dict[int, list[Symbol]] = {}  # The differing definitions, as they came.
         for unit in units:
             self.files.update(unit.files)
+            for symbol in unit.symbols if unit.hides_symbols else ():
+                symbol.flags |= Flag.HIDDEN if symbol.flags & Flag.LINKABLE else 0
             self._add(unit.symbols)
+        self.entry_points = entry_points.find(self.symbols, is_root)
+        self._export_entry_points()
         self._drop_unused(is_root)
         self.bodies = {key: bodies for key, bodies in self.bodies.items() if key in self.symbols}
         self.overriders: dict[int, list[int]] = {}
@@ -101,12 +107,22 @@ class Program:
             return target.name, target.place, ref[1:]
         return ref
 
+    def _export_entry_points(self) -> None:
+        """Export them, with the interfaces that they offer. Any other function's are forgotten."""
+        for key in self.entry_points.visible:
+            offered = (to for to, use, _ in self.symbols[key].refs if use == Use.OFFER)
+            for exported in (key, *offered):
+                self.symbols[exported].flags |= Flag.EXPORTED
+        for symbol in self.symbols.values():
+            if symbol.flags & Flag.LINKABLE:
+                symbol.refs = [ref for ref in symbol.refs if ref[1] != Use.OFFER]
+
     def _drop_unused(self, is_root: Callable[[Symbol], bool]) -> None:
         queue = [
             symbol
             for symbol in self.symbols.values()
             if not symbol.flags & (Flag.SHARED | Flag.INTERNAL)
-            or symbol.flags & (Flag.EXPORTED | Flag.LOAD_TIME)
+            or symbol.flags & (Flag.EXPORTED | Flag.LOAD_TIME | Flag.LINKABLE | Flag.UNEXPLAINED)
             or symbol.overrides
             or is_root(symbol)
         ]

@@ -5,12 +5,12 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
 from opdeps.graph.model import Problem
-from opdeps.link.calls import Link, Making, Tag, Vertex
+from opdeps.link.calls import Link, Making, ModelArray, Site, Tag, Vertex
 from opdeps.link.load_time import AtLoad
 from opdeps.link.values import Path
 
-Leaf = str | Problem | Tag | Making
-_LEAVES = frozenset({str, Problem, Tag, Making})
+Leaf = str | Problem | Tag | Making | Site | ModelArray
+_LEAVES = frozenset({str, Problem, Tag, Making, Site, ModelArray})
 
 
 class _Layer(NamedTuple):

@@ -36,6 +36,9 @@ class Terms:
         self.globals: dict[int, Cell] = {}
         # What was stored in each field of some object that we could not identify.
         self.stray_fields: dict[str, Cell] = defaultdict(Cell)
+        # What was written through each such field, if it is a pointer, a reference or a view.
+        self.stray_pointees: dict[str, Cell] = defaultdict(Cell)
+        self.outside = Cell()  # The target of a store that goes we know not where.
         self.open_functions: dict[int, None] = {}
         self._final = Cell()
         self._openness: dict[int, Cell] = defaultdict(Cell)
@@ -109,7 +112,7 @@ class Terms:
             case ir.Record(site, fields):
                 record = frame.cell(site)
                 for name, part in fields:
-                    memory.add(record.field(name), self.value(part, frame))
+                    memory.add(memory.field(record, name), self.value(part, frame))
                 return [record]
             case ir.Items(site, items):
                 array = frame.cell(site)
@@ -120,11 +123,11 @@ class Terms:
     def _global(self, symbol: int) -> Cell:
         if symbol not in self.globals:
             flags = self.program.flags(symbol)
-            settable = (
-                flags & Flag.EXPORTED and flags & Flag.MUTABLE and not flags & Flag.HOLDS_CODE
-            )
+            is_exported = flags & Flag.EXPORTED and flags & Flag.MUTABLE
+            settable = is_exported and (flags & Flag.HOLDS_NAMES or not flags & Flag.HOLDS_CODE)
             known = flags & Flag.DEFINED and not settable
             self.globals[symbol] = self.memory.add(Cell(), [] if known else [UNKNOWN])
+            self.globals[symbol].is_fixed = bool(flags & Flag.FIXED)
         return self.globals[symbol]
 
     def _code(self, term: ir.CodeOr, frame: Frame) -> Value:
@@ -143,10 +146,15 @@ class Terms:
 
     def _field(self, term: ir.Field, frame: Frame) -> Value:
         cells, leaves = self.memory.spread(self.value(term.base, frame))
-        value: Value = [cell.field(term.name) for cell in cells]
+        value: Value = [self.memory.field(cell, term.name) for cell in cells]
         value += [x if isinstance(x, Parameter) or x is Marker.NULL else UNKNOWN for x in leaves]
         stray = self.memory.watch(self.stray_fields[term.name])
-        return [*value, stray] if stray.atoms or stray.items else value
+        if UNKNOWN in leaves and not term.name.isdigit():  # The value may be written through.
+            return [*value, stray, *self._stray_pointees(term)]
+        return [*value, stray] if stray.atoms or stray.items or stray.fields else value
+
+    def _stray_pointees(self, field: ir.Field) -> list[Cell]:
+        return [self.stray_pointees[field.name]] if field.is_indirect else []
 
     def _item(self, term: ir.Item, frame: Frame, base: Value) -> Value:
         cells, leaves = self.memory.spread(base, items=False)
@@ -165,7 +173,8 @@ class Terms:
             if turn and turn[0] in containers:  # An appended item is in every alias.
                 if cell is turn[0] or (key in cell.items and not isinstance(key, int)):
                     value.append(cell.items[key])
-            elif isinstance(key, int):  # An item that was appended may be at any index.
+            elif isinstance(key, int) and not cell.is_reordered:
+                # An item that was appended may be at any index.
                 value += [c for k, c in cell.items.items() if k == key or not isinstance(k, int)]
             else:
                 value += cell.items.values()
@@ -196,27 +205,30 @@ class Terms:
         ]
 
     def targets(self, term: ir.Term, frame: Frame, *, through: bool) -> list[Cell]:
-        """The cells that a store to `term` changes."""
+        """The cells that a store to `term` changes. If there may be others, `outside` is one."""
+        value: Value
         if isinstance(term, ir.Field):
             cells, leaves = self.memory.spread(self.value(term.base, frame))
-            value: Value = [cell.field(term.name) for cell in cells]
-            if set(self.known(leaves)[0]) - {Marker.NULL} and not term.name.isdigit():
-                value.append(self.stray_fields[term.name])
+            value = [self.memory.field(cell, term.name) for cell in cells]
+            if set(self.known(leaves)[0]) - {Marker.NULL}:
+                value.append(self.outside if term.name.isdigit() else self.stray_fields[term.name])
+                value += self._stray_pointees(term) if through else ()
         elif isinstance(term, ir.Item):
             containers = self.targets(term.base, frame, through=True)
             index = _ANY_INDEX if term.index is None else term.index
-            value = [self.memory.item(cell, index) for cell in containers]
-            through = False
+            return [c if c is self.outside else self.memory.item(c, index) for c in containers]
+        elif isinstance(term, ir.Var) and not (through or frame.find(term.number)):  # A capture.
+            return [self.outside] if self.known(self.leaves(self.value(term, frame)))[0] else []
         else:
             value = self.value(term, frame)
         if through:
             cells, leaves = self.memory.spread(value, items=False)
-            self.known(leaves)
-            return cells
-        if isinstance(term, ir.Var) and not frame.find(term.number):  # It is captured.
-            self.known(self.leaves(value))
-            return []
-        return [atom for atom in value if isinstance(atom, Cell)]
+            is_lost = UNKNOWN in self.known(leaves)[0]
+        else:
+            cells, is_lost = [atom for atom in value if isinstance(atom, Cell)], UNKNOWN in value
+        if isinstance(term, ir.Global) and not self.program.flags(term.symbol) & Flag.DEFINED:
+            is_lost = True
+        return [*cells, self.outside] if is_lost else cells
 
 
 def _turn(frame: Frame | None, loop: int | None) -> tuple[Cell, Hashable] | None:

@@ -8,6 +8,7 @@ Each remembers who read it, and those readers run again when it does.
 from __future__ import annotations
 
 import enum
+from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 
@@ -113,10 +114,22 @@ class Cell:
     """A place in memory, with all the values that were ever stored in it.
 
     `owner` is the cell that this is a field or item of, and `label` the field's name. `readers`
-    must run again when it changes.
+    must run again when it changes, and with `has_field_readers` also when it gets a new field.
+    Nothing can write to or through a cell that `is_fixed`. If it `is_reordered`, each of its items
+    may be at any index.
     """
 
-    __slots__ = ("atoms", "fields", "items", "label", "owner", "readers")
+    __slots__ = (
+        "atoms",
+        "fields",
+        "has_field_readers",
+        "is_fixed",
+        "is_reordered",
+        "items",
+        "label",
+        "owner",
+        "readers",
+    )
 
     def __init__(self, owner: Cell | None = None, label: str = "") -> None:
         self.owner, self.label = owner, label
@@ -124,6 +137,7 @@ class Cell:
         self.fields: dict[str, Cell] = {}
         self.items: dict[Hashable, Cell] = {}
         self.readers: dict[Hashable, None] = {}
+        self.has_field_readers = self.is_fixed = self.is_reordered = False
 
     def field(self, name: str) -> Cell:
         if name not in self.fields:
@@ -188,9 +202,11 @@ class Memory:
     """Reads and writes cells, and tracks which tasks depend on which.
 
     `reader` is the task that is running, and `stale` collects those that must run again.
+    `fields_named` lists the cells of each field, in all objects.
     """
 
     def __init__(self) -> None:
+        self.fields_named: dict[str, list[Cell]] = defaultdict(list)
         self.reader: Hashable = None
         self.stale: dict[Hashable, None] = {}
 
@@ -218,6 +234,25 @@ class Memory:
             self._changed(cell)
         return cell.items[key]
 
+    def field(self, cell: Cell, name: str) -> Cell:
+        if name not in cell.fields:
+            self.fields_named[name].append(cell.field(name))
+            if cell.has_field_readers:
+                self._changed(cell)
+        return cell.fields[name]
+
+    def reorder(self, cell: Cell) -> None:
+        if not cell.is_reordered:
+            cell.is_reordered = True
+            self._changed(cell)
+
+    def clobber(self, value: Value) -> list[Leaf]:
+        """Make all that can be written through a value unknown. Return the leaves that it had."""
+        cells, leaves = self.spread(value, fields=True, fixed=False)
+        for cell in cells:
+            self.add(cell, [UNKNOWN])
+        return leaves
+
     def callables(self, value: Value) -> tuple[list[Function | Handle], list[Leaf]]:
         """All that can be called anywhere inside a value, and the other leaves met on the way."""
         seen: dict[Leaf, None] = {}
@@ -229,7 +264,7 @@ class Memory:
         return [leaf for leaf in seen if isinstance(leaf, Function | Handle)], list(seen)
 
     def spread(
-        self, value: Value, *, items: bool = True, fields: bool = False
+        self, value: Value, *, items: bool = True, fields: bool = False, fixed: bool = True
     ) -> tuple[list[Cell], list[Leaf]]:
         """Every cell and leaf that a value leads to."""
         cells: list[Cell] = []
@@ -239,12 +274,14 @@ class Memory:
             if atom in seen:
                 continue
             seen.add(atom)
-            if isinstance(atom, Cell):
+            if not isinstance(atom, Cell):
+                leaves.append(atom)
+            elif fixed or not atom.is_fixed:
                 atom.readers[self.reader] = None
                 cells.append(atom)
                 queue += atom.atoms
                 queue += atom.items.values() if items else ()
-                queue += atom.fields.values() if fields else ()
-            else:
-                leaves.append(atom)
+                if fields:
+                    atom.has_field_readers = True
+                    queue += atom.fields.values()
         return cells, leaves

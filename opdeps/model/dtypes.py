@@ -59,3 +59,35 @@ def name_of(number: int) -> str:
 
 def condition_of(name: str) -> str | None:
     return "complex" if name.startswith("Complex") else "quantized" if name[0] == "Q" else None
+
+
+# Note [Made dtypes]
+# Code that makes a tensor of some dtype is recorded as code that turns a condition on is, under a
+# name such as "dtype Half". UNKNOWN stands for a dtype that is only known at run time.
+_MADE = "dtype "
+UNKNOWN = "?"
+
+
+def making(name: str) -> list[str]:
+    """What it turns on to make a tensor of this dtype. See Note [Made dtypes]."""
+    turned_on = ["complex", "quantized"] if name == UNKNOWN else [condition_of(name)]
+    return [_MADE + name, *filter(None, turned_on)]
+
+
+def made(turned_on: str) -> str | None:
+    """The dtype that a name from `making` stands for, if it is no condition."""
+    return turned_on.removeprefix(_MADE) if turned_on.startswith(_MADE) else None
+
+
+OF_CXX_TYPE = {
+    "unsigned char": "Byte",
+    "signed char": "Char",
+    "short": "Short",
+    "unsigned short": "UInt16",
+    "float": "Float",
+    "c10::complex<c10::Half>": "ComplexHalf",
+    "c10::complex<float>": "ComplexFloat",
+    "c10::complex<double>": "ComplexDouble",
+    **{f"c10::{name.lower()}": name for name in ALL if name.startswith(("Q", "Bits"))},
+    **{f"c10::{name}": name for name in ALL if name.startswith(("Half", "BFloat16", "Float8"))},
+}

@@ -45,6 +45,7 @@ class Use(enum.IntEnum):
     ADDRESS = 2  # The target may be called later, by anyone, with any arguments.
     READ = 3  # Of a global variable or a field.
     VIRTUAL_ADDRESS = 4  # A pointer to a virtual method, through which any override may be called.
+    OFFER = 5  # Of an INTERFACE, which counts only if the referrer turns out to be an entry point.
 
 
 class Flag:
@@ -72,6 +73,14 @@ class Flag:
     INTERFACE = 1 << 19  # It refers to the methods that an export lets an app call.
     TAG = 1 << 20  # It stands for the AT_DISPATCH whose tag is `Symbol.name`.
     MAKER = 1 << 21  # It stands for code that turns on the condition `Symbol.name`.
+    LINKABLE = 1 << 22  # Code outside the analysis can link to it, unless it is HIDDEN.
+    HIDDEN = 1 << 23  # An attribute or the build's flags keep it inside its library.
+    C_LINKAGE = 1 << 24
+    HOLDS_NAMES = 1 << 25  # A variable whose type can hold a string or a dispatch key.
+    RUN_BY_CONTAINERS = 1 << 26  # A default, copy or move constructor.
+    UNEXPLAINED = 1 << 27  # The compiler says that it is used, and we found no reference to it.
+    READS_FILE = 1 << 28  # A function that loads a model, and is given a file's name.
+    FIXED = 1 << 29  # Const data, through which nothing can be written either.
 
 
 class Symbol(msgspec.Struct, array_like=True, gc=False):
@@ -79,6 +88,8 @@ class Symbol(msgspec.Struct, array_like=True, gc=False):
 
     `guards` is keyed by the targets, and the places in the body, that are only reached under
     conditions. It lists each way to reach one, as a mask of those conditions and a place.
+    `model_file` is the content of an array that starts as a model does. For `parameter_kinds`,
+    see `model.arguments`.
     """
 
     key: int
@@ -89,6 +100,8 @@ class Symbol(msgspec.Struct, array_like=True, gc=False):
     overrides: list[int] = []
     body: ir.Body | None = None
     guards: dict[int, list[tuple[int, int]]] | None = None
+    model_file: bytes = b""
+    parameter_kinds: str = ""
 
 
 class Failure(msgspec.Struct, frozen=True):
@@ -104,10 +117,13 @@ class Failure(msgspec.Struct, frozen=True):
 class UnitFacts(msgspec.Struct):
     """All that was extracted from one translation unit. For `files`, see Note [Places].
 
-    An extractor of a runtime's own puts its facts in `details`, in any form.
+    An extractor of a runtime's own puts its facts in `details`, in any form. `watched` names the
+    project's files that were read, in the form of `Layout.portable`.
     """
 
     symbols: list[Symbol] = []
     files: dict[int, str] = {}
     failures: list[Failure] = []
     details: bytes = b""
+    watched: list[str] = []
+    hides_symbols: bool = False  # Its build has -fvisibility=hidden. This is not cached.

@@ -19,6 +19,13 @@ THIS = 0
 RESULT = 1
 FIRST_VARIABLE = 2
 
+# Note [What is not understood escapes]
+# A value that goes where no rule follows it is *exposed*, in one or both of these ways. Its
+# callables may then be called by anyone, so they are kept. Its names may be overwritten, so they
+# become unknown. A missing rule thus costs bytes or a report, and never a call.
+CALLABLES, WRITES = 1, 2
+RECEIVER = -1  # The position of a call's object, among its arguments.
+
 
 class _Node(msgspec.Struct, array_like=True, tag=True, gc=False):
     pass
@@ -77,10 +84,14 @@ class Global(_Node):
 
 
 class Field(_Node):
-    """A field of an object. The fields of a pair or a tuple are named by position."""
+    """A field of an object. The fields of a pair or a tuple are named by position.
+
+    If it `is_indirect`, something outside the object can be written through it.
+    """
 
     base: Term
     name: str
+    is_indirect: bool = False
 
 
 class Item(_Node):
@@ -144,26 +155,47 @@ class Let(_Node):
 
 
 class Store(_Node):
-    """An assignment. `through` is set when the target is a pointer or reference."""
+    """An assignment. `through` is set when the target is a pointer or reference.
+
+    `exposes` says how the value is exposed if the target turns out to be unknown.
+    """
 
     target: Term
     value: Term
     through: bool = False
+    exposes: int = 0
 
 
 class Append(_Node):
-    """The addition of an element to a container. `site` numbers the call that adds it."""
+    """The addition of an element to a container. `site` numbers the call that adds it.
+
+    `exposes` is as for Store.
+    """
 
     site: int
     container: Term
     value: Term
+    exposes: int = 0
+
+
+class Reorder(_Node):
+    """A container's elements may move to other indices."""
+
+    container: Term
+
+
+class Expose(_Node):
+    """A value goes where no rule follows it. See Note [What is not understood escapes]."""
+
+    value: Term
+    exposes: int
 
 
 class Call(_Node):
     """A call to a symbol, or through the pointer that a term holds.
 
     `result` is the variable that receives the value, and for a constructor the new object.
-    `mutable` lists the arguments that the callee may write to.
+    `mutable` has the positions of the arguments that the callee may write to, or write through.
     """
 
     result: int
@@ -205,15 +237,19 @@ class Loop(_Node):
     body: list[Statement]
 
 
-Statement = Let | Store | Append | Call | ApiCall | Escape | Loop
+Statement = Let | Store | Append | Reorder | Expose | Call | ApiCall | Escape | Loop
 
 
 class Body(msgspec.Struct, array_like=True, gc=False):
-    """The IR of one function. `effects` is false if it only computes its result."""
+    """The IR of one function. `effects` is false if it only computes its result.
+
+    If it `lends`, its caller can write through its result.
+    """
 
     parameters: list[int]
     statements: list[Statement]
     effects: bool
+    lends: bool = False
 
 
 def nothing() -> Either:

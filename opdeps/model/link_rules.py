@@ -1,5 +1,6 @@
-"""What a runtime has to tell the linker, when its own sources are the ones being analysed."""
+"""What a runtime has to tell the linker: about its own sources, and about models in a user's."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 
@@ -25,3 +26,20 @@ class LinkRules(NamedTuple):
     entry_points: tuple[str, ...] = ()
     unused_keys: tuple[str, ...] = ()
     dynamic_sites: tuple[DynamicSite, ...] = ()
+
+
+class ModelNeeds(NamedTuple):
+    """The operators and classes that a model in the sources needs, and what it turns on."""
+
+    names: tuple[str, ...]
+    conditions: tuple[str, ...]
+
+
+class ModelReader(NamedTuple):
+    """`read` is given a model's bytes, and returns None if it cannot read them.
+
+    `version` changes whenever its answers may.
+    """
+
+    read: Callable[[bytes], ModelNeeds | None]
+    version: object

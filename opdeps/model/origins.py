@@ -23,7 +23,7 @@ OPERATORS = {
 # the graph comes from, but may be in the user's.
 TELLTALES = {
     "quantized": ("aten::dequantize", "quantized::*"),
-    "complex": ("aten::view_as_real*",),
+    "complex": ("aten::view_as_real*", "aten::Complex"),
     "named": ("aten::*.names",),
     "sparse": ("aten::*to_sparse*", "aten::*sparse_*_tensor*"),
     "mkldnn": ("aten::to_mkldnn",),

@@ -117,7 +117,36 @@ SETTERS = {
     "c10::InferenceMode::InferenceMode": "autograd",
     "at::internal_set_names_inplace": "named",
 }
-REQUESTS = ENUMS | {"c10::ScalarType": {"Complex*": "complex", "Q*": "quantized"}}
+DTYPE = "c10::ScalarType"
+REQUESTS = ENUMS | {DTYPE: {"Complex*": "complex", "Q*": "quantized"}}
+# The classes that hold a value of some of those enums.
+HOLDERS = {
+    "c10::Device": ("c10::DeviceType",),
+    "caffe2::TypeMeta": (DTYPE,),
+    "c10::TensorOptions": tuple(REQUESTS),
+}
+TENSORS = frozenset({"at::Tensor", "at::TensorBase"})
+NUMBERS = frozenset({"c10::Scalar", "c10::IValue"})
+# A library's function that returns a dtype, a layout or a device may return any, unless it has one
+# of these names. They return a plain one, or one that a tensor or an argument already has.
+PASS_ON = frozenset(
+    name
+    for names in (
+        "dtype scalar_type type layout device options dtype_opt layout_opt device_opt device_type",
+        "toScalarType toLayout toDevice to toOptional Make device_index memory_format merge_in",
+        "merge_memory_format requires_grad pinned_memory device_of device_or_default",
+        "dtype_or_default layout_or_default typeMetaToScalarType scalarTypeToTypeMeta",
+        "optTypeMetaToScalarType fromScalarType promoteTypes promote_types result_type",
+        "toRealValueType toOpMathType toAccumulateType toUnderlying get_default_dtype",
+        "get_default_dtype_as_scalartype input_dtype common_dtype original_device current_device",
+    )
+    for name in names.split()
+)
+# These return a dtype of one kind.
+RETURN_DTYPES = {
+    **dict.fromkeys(("c10::toComplexType", "c10::get_default_complex_dtype"), "complex"),
+    "c10::toQIntType": "quantized",
+}
 
 NEVER_RETURNS = "c10::detail::torchCheckFail"
 # Only in PyTorch, which is read with NDEBUG. A user's assertion may be gone from the release build.

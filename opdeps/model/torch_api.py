@@ -250,6 +250,33 @@ STANDARD_LIKE_FUNCTIONS = {"c10::make_intrusive": "make_shared", "c10::str": "op
 WRAPS_CALLABLE = frozenset({"std::function::function", "std::function::operator="})
 
 LOADS_CODE = frozenset({"dlsym", "dlvsym"})
+LOADS_MODEL = frozenset(
+    f"torch::jit::{name}"
+    for name in (
+        *("_load_for_mobile", "load_mobile_module_from_file", "parse_and_initialize_mobile_module"),
+        *("parse_and_initialize_mobile_module_for_jit", "parse_flatbuffer_no_object"),
+        *("load_mobile_module_from_stream_with_copy", "load", "import_ir_module"),
+        *("load_jit_module_from_file", "load_jit_module_from_stream"),
+        "parse_and_initialize_jit_module",
+    )
+)
+# These run operators that no C++ code names. Each has what it does, for a message.
+RUNS_UNSEEN_OPERATORS = {
+    **dict.fromkeys(
+        (
+            *("torch::jit::compile", "torch::jit::CompilationUnit::define"),
+            *("torch::jit::Object::define", "torch::jit::parseIR"),
+        ),
+        "compiles TorchScript",
+    ),
+    **dict.fromkeys(
+        (
+            *("at::Tensor::backward", "at::Tensor::_backward"),
+            *("torch::autograd::backward", "torch::autograd::grad"),
+        ),
+        "runs autograd's backward formulas",
+    ),
+}
 
 # Virtual, but part of destruction, so charged to whoever creates the object.
 LIFETIME_METHODS = frozenset({"c10::intrusive_ptr_target::release_resources"})

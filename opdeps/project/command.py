@@ -28,6 +28,7 @@ class Command(msgspec.Struct, frozen=True):
     toolchain: tuple[str, ...] = ()
     is_built: bool = False  # The flags are a build's own, so they are enough for its compiler.
     extractor: str = CALL_EXTRACTOR
+    hides_symbols: bool = False  # The build has -fvisibility=hidden.
 
     @property
     def is_c(self) -> bool:

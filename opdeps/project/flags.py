@@ -59,6 +59,7 @@ class Flags:
     sysroot: str | None = None
     architectures: list[str] = field(default_factory=list)
     response_files: list[Path] = field(default_factory=list, compare=False)
+    visibility: str | None = None
 
 
 def parse(arguments: list[str], folder: str) -> Flags:
@@ -69,6 +70,8 @@ def parse(arguments: list[str], folder: str) -> Flags:
             _take(flags, word, value, folder)
         elif word.startswith(("-std=", "--std=")):
             flags.standard = word.partition("=")[2]
+        elif word.startswith("-fvisibility="):
+            flags.visibility = word.partition("=")[2]
         elif word == "-fopenmp" or word.startswith("-fopenmp="):
             # With the flag itself, libclang hides the bodies of parallel regions.
             flags.options.append("-D_OPENMP=201511")

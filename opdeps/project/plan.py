@@ -35,6 +35,7 @@ class Plan:
     finder: sources.HeaderFinder | None = None
     flag_files: tuple[Path, ...] = ()
     link_rules: LinkRules | None = None
+    database_starts: tuple[Path, ...] = ()  # The folders from which a compile database was sought.
 
 
 def make(request: PlanRequest) -> Plan:
@@ -73,7 +74,14 @@ def make(request: PlanRequest) -> Plan:
     flag_files = {file for each in given for file in each.response_files}
     flag_files |= {request.root / found.database} if found.database else set()
     commands = list(dict.fromkeys(commands))
-    return Plan(layout, commands, install.version, finder=finder, flag_files=(*flag_files,))
+    return Plan(
+        layout,
+        commands,
+        install.version,
+        finder=finder,
+        flag_files=(*flag_files,),
+        database_starts=units.database_starts(request),
+    )
 
 
 def require_units(request: PlanRequest, has_any: bool) -> None:
@@ -183,4 +191,14 @@ def command(
     folders += [("-isystem", folder) for folder in (install.folders if install else ())]
     forced = tuple(dict.fromkeys(header for layer in layers for header in layer.forced))
     searched = tuple(dict.fromkeys(folders))
-    return Command(source, target, tuple(options), searched, forced, standard_folders, bool(own))
+    is_hidden = _last([layer.visibility for layer in layers]) in ("hidden", "internal")
+    return Command(
+        source,
+        target,
+        tuple(options),
+        searched,
+        forced,
+        standard_folders,
+        bool(own),
+        hides_symbols=is_hidden,
+    )

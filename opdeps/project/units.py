@@ -75,6 +75,12 @@ def _files(request: PlanRequest) -> list[str]:
     return sorted(set(map(os.path.realpath, set(found).difference(broken))))
 
 
+def database_starts(request: PlanRequest) -> tuple[Path, ...]:
+    """The folders from which a compile database is sought, if the user names none."""
+    paths = () if request.build_dir else request.paths
+    return tuple(path if path.is_dir() else path.parent for path in paths)
+
+
 def _from_databases(
     request: PlanRequest, parsed: set[str], named: set[str], kinds: dict[str, Language | None]
 ) -> Found | None:
@@ -82,8 +88,7 @@ def _from_databases(
     if request.build_dir:
         databases = [compile_db.locate(request.build_dir)]
     else:
-        starts = (path if path.is_dir() else path.parent for path in request.paths)
-        nearby = (compile_db.search(start, request.root) for start in starts)
+        nearby = (compile_db.search(start, request.root) for start in database_starts(request))
         databases = list(dict.fromkeys(path for paths in nearby for path in paths))
     if not databases:
         return None

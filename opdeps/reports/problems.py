@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 
+from opdeps.graph import model
 from opdeps.graph.model import DUPLICATE_KERNEL, DUPLICATE_SCHEMA, Chain, Graph, Problem
 from opdeps.model.diagnostics import Diagnostic, Severity
 
@@ -16,6 +17,16 @@ _REMEDIES = {
     "crash": "If the app does not build the file that crashed, --exclude it.",
     "timeout": "Raise --unit-timeout, or, if the app does not build the file, --exclude it.",
     "undefined": "Add the sources that define these functions to the command line.",
+    model.UNSEEN_MODEL: "`opdeps ops MODEL` lists the operators of a model.",
+}
+_NOTE_REMEDIES = {
+    model.ENTRY_POINT: "if the app does not call it, set exports.exclude = [{name}]",
+    model.HIDDEN_ENTRY_POINT: "if the app does call it, set exports.also = [{name}]",
+}
+# What is said of many functions in one file that all have a note of this kind.
+_SUMMARIES = {
+    "undefined": "are not defined in the analysed sources",
+    model.ENTRY_POINT: "are each taken for an entry point, since nothing analysed calls it",
 }
 
 
@@ -25,26 +36,25 @@ def diagnostics(graph: Graph) -> list[Diagnostic]:
     for name in sorted(graph.nodes):
         for problem, chain in graph.nodes[name].unresolved.items():
             affected[problem][name] = chain
-    # A file that calls a C library such as LAPACK would otherwise fill the screen.
-    foreign: dict[str, list[Problem]] = defaultdict(list)
+    # A file that calls a C library such as LAPACK, or offers one, would otherwise fill the screen.
+    alike: dict[tuple[str, str], list[Problem]] = defaultdict(list)
     for problem in graph.problems:
-        if problem.kind == "undefined" and not problem.blocking:
-            foreign[problem.file].append(problem)
-    folded = {file: found for file, found in foreign.items() if len(found) > _SHOWN_NAMES}
-    return [_summarised(file, problems) for file, problems in folded.items()] + [
+        if problem.kind in _SUMMARIES and not problem.blocking:
+            alike[problem.file, problem.kind].append(problem)
+    folded = {group: found for group, found in alike.items() if len(found) > _SHOWN_NAMES}
+    return list(map(_summarised, folded.values())) + [
         as_diagnostic(problem, affected[problem])
         for problem in sorted(graph.problems, key=lambda problem: problem.blocking)
         if problem.kind not in (DUPLICATE_SCHEMA, DUPLICATE_KERNEL)  # Selecting reports these.
-        and problem not in folded.get(problem.file, ())
+        and problem not in folded.get((problem.file, problem.kind), ())
     ]
 
 
-def _summarised(file: str, undefined: list[Problem]) -> Diagnostic:
-    shown = ", ".join(problem.function for problem in undefined[:_SHOWN_NAMES])
-    message = (
-        f"{shown} and {len(undefined) - _SHOWN_NAMES} more are not defined in the analysed sources"
-    )
-    return Diagnostic(Severity.NOTE, message, file, "graph.json lists them")
+def _summarised(problems: list[Problem]) -> Diagnostic:
+    shown, first = ", ".join(problem.function for problem in problems[:_SHOWN_NAMES]), problems[0]
+    message = f"{shown} and {len(problems) - _SHOWN_NAMES} more {_SUMMARIES[first.kind]}"
+    remedy = _NOTE_REMEDIES.get(first.kind, "graph.json lists them").format(name='"NAME"')
+    return Diagnostic(Severity.NOTE, message, first.file, remedy)
 
 
 def as_diagnostic(problem: Problem, reached_by: dict[str, Chain] | None = None) -> Diagnostic:
@@ -55,7 +65,12 @@ def as_diagnostic(problem: Problem, reached_by: dict[str, Chain] | None = None) 
         details.append(f"  affects {', '.join(names)}" + (f" and {rest} more" if rest > 0 else ""))
         details += [f"    via {s.function} at {s.file}:{s.line}" for s in reached_by[names[0]][:-1]]
     severity = Severity.ERROR if problem.blocking else Severity.NOTE
-    return Diagnostic(severity, problem.message, problem.location, details=tuple(details))
+    remedy = _NOTE_REMEDIES.get(problem.kind, "").format(name=_toml(problem.function))
+    return Diagnostic(severity, problem.message, problem.location, remedy, tuple(details))
+
+
+def _toml(value: str | list[str]) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 def remedies(graph: Graph) -> list[str]:
@@ -64,11 +79,19 @@ def remedies(graph: Graph) -> list[str]:
     kinds = {problem.kind for problem in blocking}
     lines = [remedy for kind, remedy in _REMEDIES.items() if kind in kinds]
     if site := next((problem for problem in blocking if problem.function), None):
-        where = ("function", site.function) if site.kind == "undefined" else ("at", site.location)
         lines += [
             "To say what an unresolved site calls, add this to opdeps.toml:",
             "    [[resolve]]",
-            f"    {where[0]} = {json.dumps(where[1], ensure_ascii=False)}",
+            *(f"    {key} = {_toml(value)}" for key, value in _naming(site, graph).items()),
             '    calls = ["namespace::operator.overload"]',
         ]
     return lines
+
+
+def _naming(site: Problem, graph: Graph) -> dict[str, str | list[str]]:
+    """The settings that name a site as it is used today, so that a later use is reported again."""
+    if site.kind == "undefined":
+        return {"function": site.function}
+    operators = [name for name, node in sorted(graph.nodes.items()) if site in node.unresolved]
+    keys: dict[str, str | list[str]] = {"at": site.location, "from": list(site.origins)}
+    return {key: value for key, value in (keys | {"operators": operators}).items() if value}

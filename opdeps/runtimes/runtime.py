@@ -12,6 +12,7 @@ from opdeps.graph.workspace import Workspace
 from opdeps.inputs.reader import parse_selection
 from opdeps.inputs.records import Input, Kind
 from opdeps.model.diagnostics import Diagnostic, Reporter
+from opdeps.model.link_rules import ModelReader
 from opdeps.model.premises import Premises
 from opdeps.reports.verdict import Verdict
 from opdeps.select.formats import Format
@@ -154,6 +155,10 @@ class Runtime(ABC):
 
     def own_linker(self, plan: "Plan", workspace: Workspace) -> "OwnLinker | None":
         """None for the usual linker."""
+        return None
+
+    def model_reader(self) -> ModelReader | None:
+        """How the usual linker reads a model that the sources hold as an array."""
         return None
 
     @abstractmethod

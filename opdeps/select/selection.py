@@ -31,6 +31,7 @@ class Selection:
     tags: tuple[str, ...] = ()
     dtypes: tuple[str, ...] = ()
     details: object = None  # What only its runtime's formats read.
+    unknown_dtype: solve.Origin | None = None  # Where a dtype is only known at run time.
 
 
 EVERY_BRANCH = Premises(added=(conditions.EVERY_BRANCH,))
@@ -47,9 +48,8 @@ def close(
     `roots` maps each name to the reason for it, and `inputs` are the files that they come from.
     """
     network = network.whole
-    callers, on = solve.solve(
-        network, roots, premises.conditions() | solve.shown_by(network, inputs)
-    )
+    shown = solve.shown_by(network, inputs, are_dtypes_stated=bool(premises.dtypes))
+    callers, on = solve.solve(network, roots, premises.conditions() | shown)
     nodes = filter(None, map(network.nodes.get, callers)) if premises.dtypes else ()
     tags = {tag for node in nodes for tag, ways in node.tags.items() if model.open_way(ways, on)}
     operators = operators_of(network, roots, callers)
@@ -64,6 +64,9 @@ def close(
         {each.name: on[each.name] for each in conditions.TABLE if each.name in on},
         tuple(sorted(tags)),
         _dtypes(premises, on, inputs),
+        unknown_dtype=next(
+            (o for name, o in on.items() if dtypes.made(name) == dtypes.UNKNOWN), None
+        ),
     )
 
 
@@ -85,6 +88,7 @@ def operators_of(
 def _dtypes(premises: Premises, on: Iterable[str], inputs: Sequence[Input]) -> tuple[str, ...]:
     kept = {*premises.dtypes, *dtypes.INTERNAL}
     kept.update(*(dtypes.FOR_CONDITION.get(name, ()) for name in on))
+    kept.update(filter(None, map(dtypes.made, on)))
     for each in inputs:
         kept.update(each.dtypes, *each.tags.values())
     return tuple(name for name in dtypes.ALL if name in kept and premises.dtypes)

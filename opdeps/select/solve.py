@@ -7,6 +7,7 @@ from opdeps.graph import model
 from opdeps.graph.network import Network
 from opdeps.inputs.records import Input
 from opdeps.model import conditions, dtypes, origins
+from opdeps.select import constants
 
 
 class Origin(NamedTuple):
@@ -33,9 +34,10 @@ def solve(network: Network, roots: Iterable[str], given: Mapping[str, str]) -> S
     while True:
         callers = network.closure(starts, on)
         # One at a time, so that the nearest cause of each is found with all earlier ones on.
-        new = next(((c, o) for c, o in _made(network, callers, on) if c not in on), None)
-        if not new:
-            return Solution(callers, on)
+        made = ((name, origin) for name, origin in _made(network, callers, on) if name not in on)
+        new = next(((name, origin) for name, origin in made if not dtypes.made(name)), None)
+        if not new:  # No call depends on a dtype, so these are added last.
+            return Solution(callers, dict(reversed(list(_made(network, callers, on)))) | on)
         on[new[0]] = new[1]
 
 
@@ -50,8 +52,13 @@ def _made(
         yield from ((condition, Origin(f"{maker} can make one", maker)) for condition in made)
 
 
-def shown_by(network: Network, inputs: Iterable[Input]) -> dict[str, str]:
-    """The conditions that the contents of models and lists turn on, each with the reason."""
+def shown_by(
+    network: Network, inputs: Iterable[Input], *, are_dtypes_stated: bool = False
+) -> dict[str, str]:
+    """The conditions that the contents of models and lists turn on, each with the reason.
+
+    If the user has stated the dtypes, one that a model computes is taken to be among them.
+    """
     found: dict[str, str] = {}
     for each in sorted(inputs, key=lambda each: each.path.name, reverse=True):
         name = each.path.name
@@ -62,14 +69,20 @@ def shown_by(network: Network, inputs: Iterable[Input]) -> dict[str, str]:
             found |= dict.fromkeys(kept, f"{name} keeps such a dtype")
             continue
         for root in reversed(each.operators):
-            if condition := _needed_by(network, str(root.name)):
+            if condition := needed_by(network, str(root.name)):
                 found[condition] = f"{name} calls {root.name}"
+        for request in reversed(constants.requests(each, network.arguments)):
+            operator = request.call.operator
+            if request.is_constant:
+                found[request.turns_on] = f"{name} asks {operator} for one"
+            elif not (are_dtypes_stated and request.turns_on in dtypes.FOR_CONDITION):
+                found[request.turns_on] = f"{name} computes what it asks {operator} for"
         stored = filter(None, map(dtypes.condition_of, each.dtypes))
         found |= dict.fromkeys((*stored, *each.stored), f"{name} stores one")
     return found
 
 
-def _needed_by(network: Network, operator: str) -> str | None:
+def needed_by(network: Network, operator: str) -> str | None:
     """The condition without which nobody would call an operator."""
     if condition := origins.told_by(operator):
         return condition

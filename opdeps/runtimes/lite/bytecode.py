@@ -14,7 +14,7 @@ from opdeps.inputs.flatbuffer import Buffer, Table
 from opdeps.inputs.names import Operators, add_classes, require_listed
 from opdeps.inputs.records import Input, Kind, Malformed
 from opdeps.model import dtypes
-from opdeps.runtimes.lite import rules
+from opdeps.runtimes.lite import code, rules
 
 _VERSIONS = range(4, 10)
 _VERSION_MEMBERS = (".data/version", "version")
@@ -23,7 +23,7 @@ _PER_TENSOR, _PER_CHANNEL = rules.QUANTIZED_LOADERS
 # Field numbers and union tags of mobile_bytecode.fbs.
 _BYTECODE_VERSION, _METHODS, _STATE, _IVALUES, _STORAGE, _OBJECT_TYPES = 0, 2, 3, 4, 6, 7
 _OPERATOR_VERSION, _MOBILE_IVALUES = 10, 11
-_TENSOR_TAG, _OBJECT_TAG, _FUNCTION_TAG = 5, 10, 16
+_COMPLEX_TAG, _TENSOR_TAG, _OBJECT_TAG, _FUNCTION_TAG = 4, 5, 10, 16
 _INSTRUCTIONS, _OPERATORS, _TYPES, _SCHEMA = 1, 2, 4, 6
 _CALLS = (0, 1)  # The opcodes OP and OPN.
 _DTYPE, _QUANTIZATION, _SCALES = 1, 6, 3
@@ -37,10 +37,10 @@ def read_zip(path: Path, archive: Archive) -> Input:
     _check_version(content[0] if content and isinstance(content[0], int) else 3)
     methods = [_sequence(method, at_least=2) for method in _once(content[1:])]
     codes, operators = _once(method[1] for method in methods), Operators(model)
-    for entry in chain.from_iterable(_once(_section(code, "operators") for code in codes)):
+    for entry in chain.from_iterable(_once(_section(each, "operators") for each in codes)):
         operators.add(*_sequence(entry, at_least=2)[:2])
     schemas = (schema for method in methods for schema in method[2:])
-    for text in _texts((*(_section(code, "types") for code in codes), *schemas)):
+    for text in _texts((*(_section(each, "types") for each in codes), *schemas)):
         add_classes(model, text)
     if "data.pkl" not in archive:
         raise Malformed("it has no data.pkl")
@@ -56,6 +56,7 @@ def read_zip(path: Path, archive: Archive) -> Input:
     if not version.strip().isdigit() or len(version) > 20:
         raise Malformed("it has no operator version")
     _add_upgraders(model, int(version))
+    model.calls = code.calls_in_zip(methods, stored[0])
     return model
 
 
@@ -70,8 +71,8 @@ def _sequence(value: Any, at_least: int = 0) -> tuple[Any, ...]:
     return value
 
 
-def _section(code: Any, name: str) -> Any:
-    pairs = (_sequence(pair, at_least=2) for pair in _sequence(code))
+def _section(sections: Any, name: str) -> Any:
+    pairs = (_sequence(pair, at_least=2) for pair in _sequence(sections))
     return _sequence(next((pair[1] for pair in pairs if pair[0] == name), None))
 
 
@@ -90,15 +91,20 @@ def read_flatbuffer(path: Path, buffer: Buffer) -> Input:
     for storage in module.tables(_STORAGE):
         storage.items(0, item_size=1)
     module.require(_METHODS, _IVALUES, _OBJECT_TYPES)
-    for object_type in module.tables(_OBJECT_TYPES):
-        add_classes(model, object_type.name(0))
+    types = [object_type.name(0) for object_type in module.tables(_OBJECT_TYPES)]
+    for name in types:
+        add_classes(model, name)
     # Any further values belong to the TorchScript source that the file may also hold.
     count = module.number(_MOBILE_IVALUES, "I") or len(module.items(_IVALUES))
-    operators, tags = Operators(model), []
+    operators, tags, values, functions = Operators(model), [], [], []
     for index, ivalue in enumerate(module.tables(_IVALUES)):
+        values += [ivalue] if index < count else []
         tags.append(tag := ivalue.tag(0) if index < count else 0)
         if tag == _FUNCTION_TAG and (function := ivalue.table(1)):
             _add_function(model, operators, function)
+            functions.append(function)
+        elif tag == _COMPLEX_TAG:
+            model.stored.add("complex")
         elif tag == _TENSOR_TAG and (tensor := ivalue.table(1)):
             _add_tensor(model, tensor)
         elif tag == _OBJECT_TAG and (instance := ivalue.table(1)):
@@ -106,6 +112,7 @@ def read_flatbuffer(path: Path, buffer: Buffer) -> Input:
                 raise Malformed("the class of one of its objects is missing")
     _check_values(module, tags)
     _add_upgraders(model, module.number(_OPERATOR_VERSION, "I"))
+    model.calls = code.calls_in_flatbuffer(values, functions, types)
     return model
 
 
@@ -133,7 +140,7 @@ def _add_function(model: Input, operators: Operators, function: Table) -> None:
     for operator in function.tables(_OPERATORS):
         operator.require(0, 1)
         operators.add(operator.text(0), operator.text(1))
-    used = (index for code, index in function.records(_INSTRUCTIONS, "b3xi") if code in _CALLS)
+    used = (x for opcode, x in function.records(_INSTRUCTIONS, "b3xi") if opcode in _CALLS)
     require_listed(used, len(function.items(_OPERATORS)), "operator")
     for type_name in function.texts(_TYPES):
         add_classes(model, type_name)

@@ -31,7 +31,7 @@ def find(network: Network, selection: Selection, inputs: list[Input]) -> list[Mi
     asked = {str(r.name) for each in inputs if each.kind != Kind.SELECTION for r in each.operators}
     for name in selection.operators:
         node = network.nodes.get(name)
-        if node and not _has_kernel(node) and (name in asked or (name in own and inputs)):
+        if node and not has_kernel(node) and (name in asked or (name in own and inputs)):
             found.append(_no_kernel(name, node, is_error=name in asked and name in own))
         if name in own:
             found += _unmatchable(name, own[name])
@@ -64,7 +64,7 @@ def _at(kernel: Kernel) -> str:
     return f"{kernel.file}:{kernel.line}"
 
 
-def _has_kernel(node: Node) -> bool:
+def has_kernel(node: Node) -> bool:
     return any(kernel.active and kernel.function for kernel in node.kernels)
 
 

@@ -1,6 +1,7 @@
 """PyTorch's lite interpreter, as a runtime."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -10,6 +11,7 @@ from opdeps.graph.network import Network
 from opdeps.graph.workspace import Workspace
 from opdeps.inputs.records import Input, Kind
 from opdeps.model.diagnostics import Diagnostic
+from opdeps.model.link_rules import ModelReader
 from opdeps.model.premises import Premises
 from opdeps.reports import problems
 from opdeps.reports.verdict import Verdict
@@ -17,6 +19,7 @@ from opdeps.runtimes.lite import coverage, formats, models, selecting
 from opdeps.runtimes.runtime import Chosen, Gap, Question, Reason, Runtime, TrialRun
 from opdeps.select import roots, selection
 from opdeps.select.listing import Listing
+from opdeps.support import code_digest
 
 if TYPE_CHECKING:
     from opdeps.project.plan import Plan
@@ -58,6 +61,12 @@ class LiteInterpreter(Runtime):
         from opdeps.runtimes.lite import checkout
 
         return checkout.make(request) if is_checkout else plan.make(request)
+
+    def model_reader(self) -> ModelReader:
+        from opdeps.runtimes.lite import embedded
+
+        version = code_digest.digest_of(embedded.__name__), self.name
+        return ModelReader(partial(embedded.needs, self.graph_file), version)
 
     def select(
         self,

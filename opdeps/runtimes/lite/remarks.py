@@ -63,11 +63,25 @@ def kept_dtype_notes(selection: Selection) -> list[Diagnostic]:
     if not selection.dtypes:
         return []
     kept = ", ".join(map(dtypes.written, selection.dtypes))
-    message = (
-        f"kernels keep only {kept}. A tensor of another dtype, from the app or from a cast in the "
-        "model, fails at run time"
-    )
+    message = f"kernels keep only {kept}. A tensor of another dtype fails at run time"
     return [note(message, "test this build on real inputs")]
+
+
+def dtype_warnings(network: Network, selection: Selection, inputs: list[Input]) -> list[Diagnostic]:
+    """Under --dtypes, warnings that we cannot tell which dtypes a model or a kernel asks for."""
+    if not selection.dtypes:
+        return []
+    remedy = "make sure that --dtypes has all that it can be"
+    warnings = []
+    if origin := selection.unknown_dtype:
+        reason = f"{origin.maker} computes a dtype" if origin.maker else origin.reason
+        warnings.append(warning(f"a dtype is only known at run time: {reason}", remedy))
+    if not (network.pytorch or network.graph).arguments and any(each.calls for each in inputs):
+        message = (
+            "this graph of PyTorch does not say which arguments are dtypes, so casts are not seen"
+        )
+        warnings.append(warning(message, "analyse the checkout again"))
+    return warnings
 
 
 def graph_warnings(network: Network, selection: Selection, inputs: list[Input]) -> list[Diagnostic]:

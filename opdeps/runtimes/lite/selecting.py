@@ -6,7 +6,7 @@ from opdeps.graph.network import Network
 from opdeps.inputs.records import Input
 from opdeps.model.diagnostics import Diagnostic, Reporter, Severity
 from opdeps.model.premises import Premises
-from opdeps.runtimes.lite import checks, remarks
+from opdeps.runtimes.lite import backends, checks, remarks
 from opdeps.runtimes.runtime import Chosen, Runtime
 from opdeps.select import roots, selection
 from opdeps.select.selection import Selection
@@ -43,6 +43,8 @@ def choose(
         *remarks.graph_warnings(network, closed, inputs),
         *remarks.incompleteness_warnings(closed),
         *remarks.assumption_warnings(closed),
+        *remarks.dtype_warnings(network, closed, inputs),
+        *backends.warnings(network, inputs),
     ]
     reporter.report(*warnings)
     reporter.report(*remarks.kept_dtype_notes(closed), *remarks.inheritance_notes(closed, inputs))

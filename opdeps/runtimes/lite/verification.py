@@ -10,7 +10,7 @@ from opdeps.live.client import Profile
 from opdeps.model.conditions import EVERY_BRANCH
 from opdeps.reports import verdict
 from opdeps.reports.verdict import Verdict
-from opdeps.runtimes.lite import coverage, formats, remarks
+from opdeps.runtimes.lite import backends, coverage, formats, remarks
 from opdeps.runtimes.lite.coverage import BuiltRuntime
 from opdeps.runtimes.runtime import TrialRun
 from opdeps.select import roots, selection
@@ -52,12 +52,16 @@ def static(network: Network, runtime: BuiltRuntime, source: Input, options: list
     chosen = selection.close(network, wanted, premises, [source])
     gaps = coverage.gaps(runtime, source, wanted, chosen)
     doubts = remarks.graph_warnings(network, chosen, [source]) + remarks.assumption_warnings(chosen)
-    warnings = [each.text for each in doubts]
+    warnings = [each.text for each in doubts + remarks.dtype_warnings(network, chosen, [source])]
     if not (runtime.built_from.keeps_all_else or premises.dtypes):
         warnings.append(f"{runtime.built_from.path} also prunes dtypes, which is not checked")
     if runtime.built_from.kind == Kind.LIST:
         warnings += [each.text for each in formats.static_dispatch_warnings([source])]
     unknown = [name for name in chosen.lacking if name in chosen.operators]
+    absences = backends.absences(network, source)
+    if certain := [each.text for each in absences if each.is_certain]:
+        heading = f"{source.path} cannot run on a mobile build, whatever is selected:"
+        return Verdict(False, [heading, *verdict.indented(certain)], warnings)
     if gaps:
         outcome = "will not load" if gaps[0].at_load else "will load, but may fail on some inputs"
         lines = [f"{gap.name} {gap.absent} ({gap.needed})" for gap in gaps]
@@ -76,6 +80,8 @@ def static(network: Network, runtime: BuiltRuntime, source: Input, options: list
     line = (
         f"{source.path} will run: the runtime has the {len(chosen.operators)} operators it needs."
     )
+    if absences:
+        line = f"{source.path} has its operators, but fails on a branch where {absences[0].text}."
     if premises.assumed or premises.dtypes:
         line += f" That rests on `{' '.join(premises._replace(added=()).words())}`."
     if source.kind in (Kind.TORCHSCRIPT, Kind.EXPORTED):

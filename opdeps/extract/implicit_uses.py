@@ -1,0 +1,49 @@
+"""Asks the compiler whether the walk has missed a use of one of the project's functions.
+
+Clang marks each function that some code needs, however implicit the call. So a marked function that
+no code that we walked refers to is used by a construct for which we have no rule. It is kept, and
+the user is told. Code that never runs also leaves marks, so that is walked too, as an explanation.
+"""
+
+from collections.abc import Callable
+
+from opdeps.extract import clang, project_code, syntax
+from opdeps.extract.clang import K
+from opdeps.extract.context import Context
+from opdeps.extract.declarations import DEAD_CODE, Decl
+from opdeps.extract.references import References
+
+
+class ImplicitUses:
+    """Collects what each walked definition refers to, and finds the uses that this leaves over."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._referred: set[Decl] = set()
+        self._never_run: list[Decl] = []
+
+    def note(self, owner: Decl, references: References) -> None:
+        context = self._context
+        self._referred.update(target for target, _ in references.found)
+        if owner.origin:
+            return
+        if branches := syntax.dead_branches(references.nodes):
+            context.dead_branches[owner] = branches
+            self._never_run.append(context.declarations.synthetic(owner, DEAD_CODE))
+        for closure in (node for node in references.nodes if node.kind == K.LAMBDA):
+            self._never_run += context.records.callables(clang.type_of(closure.cursor))
+        self._never_run += references.bypassed
+
+    def find(self, visit: Callable[[Decl], None]) -> list[Decl]:
+        """The functions that are used in a way that we cannot see. `visit` walks a definition."""
+        code = self._context.project_code
+        suspects = [
+            function
+            for function in code.functions
+            if project_code.is_used(function) and function not in self._referred
+            if not (function.is_lambda or clang.is_virtual(function.cursor))
+        ]
+        self._never_run += code.definitions if suspects else ()
+        for explanation in self._never_run if suspects else ():  # The list grows meanwhile.
+            visit(explanation)
+        return [function for function in suspects if function not in self._referred]

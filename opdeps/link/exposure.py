@@ -1,0 +1,65 @@
+"""What happens to a value that goes where no rule follows it.
+
+See Note [What is not understood escapes]. Its names become unknown. Its callables need nothing more
+while a kernel runs, since whoever took or read them is charged already. At load time nobody is, so
+there they are recorded as leaks, which `load_time` keeps.
+"""
+
+from opdeps.link.findings import Findings
+from opdeps.link.terms import Terms
+from opdeps.link.values import Frame, Function, Value
+from opdeps.model import ir
+from opdeps.model.facts import Flag, Use
+
+
+class Exposer:
+    """Applies the masks of `ir.Expose` to the evaluator's memory."""
+
+    def __init__(self, terms: Terms) -> None:
+        self._terms, self._memory, self._program = terms, terms.memory, terms.program
+        self._near_load = self._functions_near_load()
+
+    def expose(self, value: Value, exposes: int, frame: Frame, found: Findings) -> None:
+        if exposes & ir.CALLABLES:
+            callables, leaves = self._memory.callables(value)
+            path = (*frame.path, (frame.symbol, self._program.symbols[frame.symbol].place))
+            found.leaks += [(each, path) for each in callables if isinstance(each, Function)]
+            # Following every caller of PyTorch's own code would be slow, and gain nothing.
+            task = path[0][0]
+            if task in self._near_load or not self._program.flags(task) & Flag.TORCH:
+                self._terms.known(leaves)
+        if exposes & ir.WRITES:
+            self._terms.known(self._memory.clobber(value))
+
+    def clobber_stray_pointees(self) -> None:
+        """A write through a field of an unknown object may change what any such field points to."""
+        memory = self._memory
+        for name, pointee in self._terms.stray_pointees.items():
+            if memory.spread([pointee], fields=True)[1]:
+                memory.clobber([atom for cell in memory.fields_named[name] for atom in cell.atoms])
+
+    def lends_to_strangers(self, function: int) -> bool:
+        """Whether code that we do not follow can write through the function's result."""
+        program = self._program
+        if not any(body.lends for body in program.bodies.get(function, ())):
+            return False
+        if program.flags(function) & Flag.TORCH:
+            return False
+        return bool(program.flags(function) & Flag.EXPORTED) or any(
+            use in (Use.ADDRESS, Use.VIRTUAL_ADDRESS) or program.flags(user) & Flag.SYSTEM
+            for user, _, use in program.referrers(function)
+        )
+
+    def _functions_near_load(self) -> set[int]:
+        """The initialisers, what they name (such as TORCH_LIBRARY blocks), and their callees."""
+        symbols = self._program.symbols
+        initializers = [symbol for symbol in symbols.values() if symbol.flags & Flag.LOAD_TIME]
+        found = {key for each in initializers for key in (each.key, *(r[0] for r in each.refs))}
+        queue = list(found)
+        for key in queue:
+            for target, use, _ in symbols[key].refs if key in symbols else ():
+                if use in (Use.CALL, Use.VIRTUAL):
+                    new = set(self._program.dispatch_targets(target)) - found
+                    found |= new
+                    queue += new
+        return found

@@ -1,0 +1,79 @@
+"""Notes on the code that no kernel or export reaches, so that all of it is accounted for."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from opdeps.graph import model
+from opdeps.graph.model import BASE, ROOT, Graph, Problem
+from opdeps.link.calls import CallGraph, Link
+from opdeps.link.policy import LinkPolicy
+from opdeps.link.reach import Reach
+from opdeps.model.facts import Flag
+
+_SHOWN_OPERATORS = 5
+
+
+class Unreferenced:
+    """The functions that nothing analysed refers to, each with the kind of its note."""
+
+    def __init__(self, calls: CallGraph, policy: LinkPolicy) -> None:
+        self._program = program = calls.program
+        visible = (k for k in program.entry_points.visible if policy.is_root(program.symbols[k]))
+        hidden = (k for k in program.entry_points.hidden if policy.may_be_root(program.symbols[k]))
+        self.implicit = [key for key, s in program.symbols.items() if s.flags & Flag.UNEXPLAINED]
+        self._kinds = dict.fromkeys(visible, model.ENTRY_POINT)
+        self._kinds |= dict.fromkeys(hidden, model.HIDDEN_ENTRY_POINT)
+        self._kinds |= dict.fromkeys(self.implicit, model.IMPLICIT_USE)
+
+    @property
+    def entries(self) -> list[Link]:
+        return [Link(key, ()) for key in self._kinds]
+
+    def notes(self, reach: Reach, graph: Graph) -> Iterator[Problem]:
+        """One for each function that reaches operators."""
+        kept = {*graph.nodes[BASE].edges, *graph.nodes[ROOT].edges}
+        for key, kind in self._kinds.items():
+            leaves = reach.ways([Link(key, ())])
+            operators = {x for x in leaves if isinstance(x, str) and model.is_operator(x)}
+            if operators := operators - kept if kind == model.HIDDEN_ENTRY_POINT else operators:
+                symbol = self._program.symbols[key]
+                message = _MESSAGES[kind].format(name=symbol.name, operators=_listed(operators))
+                file, line = self._program.locate(symbol.place)
+                yield Problem(file, line, kind, message, symbol.name, blocking=False)
+
+
+_MESSAGES = {
+    model.ENTRY_POINT: "{name} is taken for an entry point, which keeps {operators}",
+    model.HIDDEN_ENTRY_POINT: (
+        "nothing analysed calls {name} and the build hides it, so {operators} may be left out"
+    ),
+    model.IMPLICIT_USE: (
+        "the compiler uses {name} in a way that the analysis cannot see, so every selection keeps "
+        "{operators}"
+    ),
+}
+
+
+def _listed(operators: Iterable[str]) -> str:
+    names = sorted(operators)
+    rest = len(names) - _SHOWN_OPERATORS
+    return ", ".join(names[:_SHOWN_OPERATORS]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def unreached_problems(calls: CallGraph, reached: set[Problem]) -> set[Problem]:
+    """Run-time names in code that nothing selected runs. They block nothing, but are told."""
+    evaluation, places = calls.evaluation, {(problem.file, problem.line) for problem in reached}
+    problems = {
+        link.target
+        for task in evaluation.alone.values()
+        if not calls.program.flags(task.function.symbol) & Flag.TORCH
+        for site in task.found.unresolved
+        for link in calls.unresolved(site, blocking=False)
+        if isinstance(link.target, Problem)
+    }
+    return {
+        replace(p, message=f"{p.message}, but no kernel or export reaches it", origins=())
+        for p in problems
+        if (p.file, p.line) not in places
+    }

@@ -1,0 +1,64 @@
+"""Finds what a model asks for that no mobile build has, whatever is selected.
+
+PyTorch's mobile build generates kernels only for dense tensors, plain and quantized, on the CPU
+and optionally for Vulkan and Metal.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from opdeps.graph.network import Network
+from opdeps.inputs.records import Input
+from opdeps.model.diagnostics import Diagnostic, warning
+from opdeps.runtimes.lite import checks
+from opdeps.select import constants, solve
+
+_LAYOUTS = {"sparse": "sparse", "mkldnn": "MKLDNN", "nested": "nested"}
+_OPTIONAL_DEVICES = ("vulkan", "metal")
+
+
+class Absence(NamedTuple):
+    """One such need, as a clause. Unless it `is_certain`, it is on a branch that may never run."""
+
+    text: str
+    is_certain: bool
+
+
+def absences(network: Network, model: Input) -> list[Absence]:
+    found = (
+        dict(sorted(_absences(network, model))) if model.is_model else {}
+    )  # The certain ones win.
+    return sorted(map(Absence._make, found.items()), key=lambda each: not each.is_certain)
+
+
+def _absences(network: Network, model: Input) -> Iterator[Absence]:
+    for condition in model.stored & _LAYOUTS.keys():
+        yield Absence(_lacking(f"it stores a {_LAYOUTS[condition]} tensor", condition), True)
+    certain = {call.operator for call in model.calls if call.is_certain}
+    for name in (str(root.name) for root in model.operators):
+        node = network.nodes.get(name)
+        if (layout := solve.needed_by(network, name)) in _LAYOUTS and layout:
+            yield Absence(_lacking(f"it calls {name}", layout), name in certain)
+        elif node and not checks.has_kernel(node):
+            yield Absence(f"it calls {name}, which has no kernel for the CPU", name in certain)
+    for request in constants.requests(model, network.arguments):
+        asks, is_certain = f"it asks {request.call.operator} for", request.call.is_certain
+        if request.is_constant and request.turns_on in _LAYOUTS:
+            layout = request.turns_on
+            yield Absence(_lacking(f"{asks} a {_LAYOUTS[layout]} tensor", layout), is_certain)
+        elif request.device and not request.device.startswith(_OPTIONAL_DEVICES):
+            text = f"{asks} the device {request.device!r:.40}, which a mobile build does not have"
+            yield Absence(text, is_certain)
+
+
+def _lacking(need: str, layout: str) -> str:
+    return f"{need}, and a mobile build has no {_LAYOUTS[layout]} kernels"
+
+
+def warnings(network: Network, models: list[Input]) -> list[Diagnostic]:
+    return [
+        warning(f"{model.path} cannot run on a phone: {each.text}", "change the model")
+        for model in models
+        for each in absences(network, model)[:1]
+        if each.is_certain
+    ]
