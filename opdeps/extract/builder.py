@@ -171,7 +171,7 @@ class Builder(ABC):
             if syntax.strip(node).kind == K.DECL_REF:  # As in `<< std::endl`.
                 return
         if not isinstance(term := self.term(node), ir.Unknown | ir.Text | ir.Null | ir.Key):
-            self.emit(ir.Expose(term, exposes))
+            self.emit(ir.Expose(term, exposes, self.place(node.cursor)))
 
     def rewrite(self, call: Node, target: Node, value: Callable[[ir.Term], ir.Term]) -> bool:
         """Replace a local's value outright, if nothing can have seen the old one.

@@ -45,6 +45,8 @@ def _conversion(builder: Builder, node: Node) -> None:
     if after.identity == before.identity or after.kind in (T.VOID, T.BOOL):
         return None
     source, target = _class_behind(builder, before), _class_behind(builder, after)
+    if target and target.name == "std::initializer_list":  # It stands for its array.
+        return None
     ancestry = builder.context.records.ancestry
     is_related = source and target and (target in ancestry(source) or source in ancestry(target))
     if builder.kind(node) and (is_related or source is target):

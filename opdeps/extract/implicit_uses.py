@@ -5,7 +5,7 @@ no code that we walked refers to is used by a construct for which we have no rul
 the user is told. Code that never runs also leaves marks, so that is walked too, as an explanation.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from opdeps.extract import clang, project_code, syntax
 from opdeps.extract.clang import K
@@ -43,7 +43,15 @@ class ImplicitUses:
             if project_code.is_used(function) and function not in self._referred
             if not (function.is_lambda or clang.is_virtual(function.cursor))
         ]
-        self._never_run += code.definitions if suspects else ()
-        for explanation in self._never_run if suspects else ():  # The list grows meanwhile.
-            visit(explanation)
-        return [function for function in suspects if function not in self._referred]
+        for explanations in (code.definitions, self._mark(code.named_in_templates())):
+            if suspects:
+                self._never_run += explanations
+            while suspects and self._never_run:  # Each visit may add more.
+                visit(self._never_run.pop())
+            suspects = [function for function in suspects if function not in self._referred]
+        return suspects
+
+    def _mark(self, functions: Iterator[Decl]) -> Iterator[Decl]:
+        for function in functions:
+            self._referred.add(function)
+            yield function

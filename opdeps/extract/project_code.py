@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 
 from opdeps.extract import clang, hidden
@@ -46,6 +47,24 @@ class ProjectCode:
         """The functions that an attribute defines, for other units to call too."""
         declared = ((d, c) for d, each in self._cursors.items() for c in each if d.kind != K.VAR)
         return [d for d, c in declared if not clang.is_definition(c) and self.named_by_attribute(c)]
+
+    def named_in_templates(self) -> Iterator[Decl]:
+        """The functions that the project's templates name whatever their arguments."""
+        cursors = [(cursor, False) for cursor in self._top_level]
+        for cursor, is_in_template in cursors:
+            if not is_in_template and self._declarations.locate(cursor)[1]:
+                continue
+            is_in_template |= cursor.kind in K.TEMPLATES
+            if not is_in_template and cursor.kind in K.METHODS:
+                is_in_template = self._declarations.of(cursor).is_dependent
+            if is_in_template or cursor.kind in CONTAINERS:
+                cursors += [(child, is_in_template) for child in clang.children(cursor)]
+            if (
+                cursor.kind in K.EXPRESSIONS
+                and (named := clang.referenced(cursor)).kind in K.FUNCTIONS
+            ):
+                if not (function := self._declarations.of(named)).is_dependent:
+                    yield function
 
     def redeclarations(self, function: Decl) -> list[Cursor]:
         return self._cursors.get(function, [])

@@ -156,7 +156,11 @@ class _Statements(Expressions):
             self.visit(child)
         self.declare(node.cursor, lambda: ir.either([self.term(c) for c in node.children]))
         if node in self.references.cleaned_up and self.kind(node):
-            self.emit(ir.Expose(self.variable(node.cursor), ir.CALLABLES | ir.WRITES))
+            self._expose_variable(node)
+
+    def _expose_variable(self, declaration: Node) -> None:
+        variable, place = self.variable(declaration.cursor), self.place(declaration.cursor)
+        self.emit(ir.Expose(variable, ir.CALLABLES | ir.WRITES, place))
 
     def _catch(self, node: Node) -> None:
         for child in node.children:
@@ -176,7 +180,7 @@ class _Statements(Expressions):
         for position, name in enumerate(names):
             self.declare(name.cursor, partial(self._binding, node, position))
         if names and self.kind(node) and self._binding_fields(node, len(names)) is None:
-            self.emit(ir.Expose(self.variable(node.cursor), ir.CALLABLES | ir.WRITES))
+            self._expose_variable(node)
 
     def _binding(self, node: Node, position: int) -> ir.Term:
         whole = self.variable(node.cursor)
@@ -284,6 +288,15 @@ class _Statements(Expressions):
             if not self.kind(node) and self.context.carriers.is_followed(field):
                 self.emit(ir.Store(self.field(node), ir.Unknown()))
 
+    def _aggregate(self, node: Node) -> None:
+        """A destructor may write through an object's fields, even if nothing else uses it."""
+        type_, records = clang.type_of(node.cursor), self.context.records
+        record = self.context.declarations.record(type_)
+        if record and not record.origin and self.context.exposure.of_type(type_) & ir.WRITES:
+            if any(records.methods(owner, K.DESTRUCTOR) for owner in records.ancestry(record)):
+                self.emit(ir.Let(self.context.fresh_number(), self.term(node)))
+                self.has_effects = True
+
     def _mention(self, node: Node) -> None:
         self.mentions[node.target.decl] += 1
         self._escape(node)
@@ -356,6 +369,8 @@ _BEFORE_CHILDREN = {
 _AFTER_CHILDREN = {
     K.UNARY: _Statements._advance,
     K.COMPOUND_ASSIGN: _Statements._advance,
+    K.INIT_LIST: _Statements._aggregate,
+    K.PAREN_LIST: _Statements._aggregate,
     K.RETURN: _Statements._return,
     K.MEMBER_REF: _Statements._member,
     K.LAMBDA: _Statements._escape,

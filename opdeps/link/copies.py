@@ -19,9 +19,11 @@ class Copies:
     """Compares definitions of one symbol that come from different units.
 
     `symbols` may still grow. It must have every symbol of the units that are compared.
+    `originals` maps each key in a definition that proved to be a copy to the same key in the first.
     """
 
     def __init__(self, symbols: Mapping[int, Symbol]) -> None:
+        self.originals: dict[int, int] = {}
         self._symbols = symbols
         self._initializers: dict[int, Symbol] = {}
 
@@ -47,6 +49,7 @@ class Copies:
                     if (more_pairs := self._pairs_to_compare(*keys)) is None:
                         return False
                     pairs += more_pairs
+        self.originals.update((copy, original) for original, copy in seen)
         return True
 
     def _pairs_to_compare(self, first: int, second: int) -> list[tuple[Symbol, Symbol]] | None:

@@ -250,8 +250,8 @@ class Evaluation:
                 case ir.Reorder(container):
                     for cell in terms.targets(container, frame, through=True):
                         memory.reorder(cell)
-                case ir.Expose(value, exposes):
-                    self._expose(terms.value(value, frame), exposes, frame)
+                case ir.Expose(value, exposes, place):
+                    self._expose(terms.value(value, frame), exposes, frame, place)
                 case ir.Escape(closure, place):
                     for leaf in terms.leaves(terms.value(closure, frame)):
                         if isinstance(leaf, Function):
@@ -262,8 +262,9 @@ class Evaluation:
                 case ir.Loop():
                     self._loop(statement, frame)
 
-    def _expose(self, value: Value, exposes: int, frame: Frame) -> None:
-        self._exposer.expose(value, exposes, frame, self._findings)
+    def _expose(self, value: Value, exposes: int, frame: Frame, place: int = 0) -> None:
+        at = (frame.symbol, place or self.program.symbols[frame.symbol].place)
+        self._exposer.expose(value, exposes, (*frame.path, at), self._findings)
 
     def _note_own_field(self, target: ir.Term, stored: Value, frame: Frame) -> None:
         """Note a store to `this->field` in a method that is evaluated alone.
@@ -337,9 +338,8 @@ class Evaluation:
         """Give a call's arguments to a function that is not followed."""
         arguments = [self._terms.value(argument, frame) for argument in call.args]
         for position, value in enumerate([receiver, *arguments], ir.RECEIVER):
-            self._expose(
-                value, ir.CALLABLES | (ir.WRITES if position in call.mutable else 0), frame
-            )
+            writes = ir.WRITES if position in call.mutable else 0
+            self._expose(value, ir.CALLABLES | writes, frame, call.place)
         passed = [atom for value in arguments for atom in value]
         for leaf in self._callables(passed, ask_callers=False):
             if isinstance(leaf, Function):

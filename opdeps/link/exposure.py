@@ -7,7 +7,7 @@ there they are recorded as leaks, which `load_time` keeps.
 
 from opdeps.link.findings import Findings
 from opdeps.link.terms import Terms
-from opdeps.link.values import Frame, Function, Value
+from opdeps.link.values import Function, Path, Value
 from opdeps.model import ir
 from opdeps.model.facts import Flag, Use
 
@@ -19,10 +19,9 @@ class Exposer:
         self._terms, self._memory, self._program = terms, terms.memory, terms.program
         self._near_load = self._functions_near_load()
 
-    def expose(self, value: Value, exposes: int, frame: Frame, found: Findings) -> None:
+    def expose(self, value: Value, exposes: int, path: Path, found: Findings) -> None:
         if exposes & ir.CALLABLES:
             callables, leaves = self._memory.callables(value)
-            path = (*frame.path, (frame.symbol, self._program.symbols[frame.symbol].place))
             found.leaks += [(each, path) for each in callables if isinstance(each, Function)]
             # Following every caller of PyTorch's own code would be slow, and gain nothing.
             task = path[0][0]
@@ -36,7 +35,8 @@ class Exposer:
         memory = self._memory
         for name, pointee in self._terms.stray_pointees.items():
             if memory.spread([pointee], fields=True)[1]:
-                memory.clobber([atom for cell in memory.fields_named[name] for atom in cell.atoms])
+                held = [atom for cell in memory.fields_named[name] for atom in cell.atoms]
+                self._terms.known(memory.clobber(held))
 
     def lends_to_strangers(self, function: int) -> bool:
         """Whether code that we do not follow can write through the function's result."""

@@ -53,9 +53,10 @@ class LoadTime:
         if symbol and symbol.name in torch_api.WRAPS_CALLABLE:
             return
         for link in self._calls.links(vertex):
-            if link.handover in self._registered:
+            handovers = self._as_evaluated(link.handover)
+            if not self._registered.isdisjoint(handovers):
                 continue
-            is_unused = link.handover in self._stored or (
+            is_unused = not self._stored.isdisjoint(handovers) or (
                 link.use == Use.READ and not self._is_model(link.target)
             )
             if is_unused and not at_load.indirect:
@@ -65,6 +66,9 @@ class LoadTime:
         task = vertex if isinstance(vertex, Task) else alone
         for function, path in dict(task.found.leaks).items() if task else ():
             yield from (Link(AtLoad(entry, True), path) for entry in self._calls.entries(function))
+
+    def _as_evaluated(self, handover: tuple[int, int] | None) -> tuple[tuple[int, int], ...]:
+        return (handover, (handover[0], self._program.original(handover[1]))) if handover else ()
 
     def _is_model(self, vertex: Vertex) -> bool:
         symbol = self._program.symbols.get(vertex) if isinstance(vertex, int) else None

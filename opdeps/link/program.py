@@ -162,6 +162,10 @@ class Program:
         symbol = self.symbols.get(key)
         return symbol.flags if symbol else Flag.DEFINED
 
+    def original(self, key: int) -> int:
+        """For one unit's copy of a lambda in an inline function, the copy that was evaluated."""
+        return self._copies.originals.get(key, key)
+
     def dispatch_targets(self, method: int) -> list[int]:
         """Everything that a virtual call of `method` may run."""
         return [method, *self.overriders.get(method, ())]

@@ -189,6 +189,7 @@ class Expose(_Node):
 
     value: Term
     exposes: int
+    place: int
 
 
 class Call(_Node):

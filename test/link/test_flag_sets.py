@@ -61,7 +61,7 @@ def run(tmp_path_factory, cache_dir):
     entry = {"directory": str(project.root), "file": "src/ops.cpp"}
     entries = [entry | {"arguments": ["c++", *flags, "-c", "src/ops.cpp"]} for flags in FLAG_SETS]
     project.write("compile_commands.json", json.dumps(entries))
-    done = project.analyze()
+    done = project.analyze("--", "-fvisibility=hidden")
     assert done.code == 0, done.stderr
     return done
 

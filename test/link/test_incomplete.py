@@ -102,9 +102,10 @@ def test_run_time_name_that_no_kernel_reaches_is_only_noted(project):
         """,
         "src/unused.cpp",
     )
-    run = project.analyze()
+    run = project.analyze("--", "-fvisibility=hidden")
     assert run.code == 0
     assert "src/ops.cpp:6: note:" in run.stderr
+    assert project.analyze().unresolved == {"__ROOT__"}  # Now the app can call `unused`.
 
 
 def test_registration_under_a_run_time_name_keeps_what_its_kernel_calls(project):
@@ -152,7 +153,7 @@ def test_function_with_no_body_in_sight_is_an_error_unless_it_is_plain_c(project
     assert run.unresolved == {"ns::first"}
 
 
-def test_function_loaded_by_name_or_named_by_a_cleanup_attribute_is_reported(project):
+def test_function_loaded_by_name_is_reported_and_a_cleanup_function_is_followed(project):
     project.source(
         """
         #include <dlfcn.h>
@@ -164,8 +165,9 @@ def test_function_loaded_by_name_or_named_by_a_cleanup_attribute_is_reported(pro
         """
     )
     run = project.analyze()
-    assert_incomplete(run, "src/ops.cpp:7: error: this loads a function", "cleanup function")
-    assert run.unresolved == {"ns::plugin", "ns::scoped"}
+    assert_incomplete(run, "src/ops.cpp:7: error: this loads a function")
+    assert run.unresolved == {"ns::plugin"}
+    assert run.edges["ns::scoped"] == {"aten::sin"}
 
 
 def test_missing_header_is_located_until_it_appears(project):

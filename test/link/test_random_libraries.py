@@ -16,7 +16,9 @@ def faults(project, libraries):
     """Analyse the libraries as one program, and describe where its graph differs from theirs."""
     for library in libraries:
         library.write(project.root / "src" / library.namespace)
-    run = project.analyze("--allow-incomplete", "-j", "1", "--", "-std=c++20")
+    run = project.analyze(
+        "--allow-incomplete", "-j", "1", "--", "-std=c++20", "-fvisibility=hidden"
+    )
     assert not {"parse-error", "missing-header"} & set(problem_kinds(run)), run.stderr
     edges, unresolved = run.edges, run.unresolved
     owners = {name: [library] for library in libraries for name in library.operators}
@@ -50,6 +52,24 @@ def differences(name, libraries, found, is_flagged):
 def test_library_that_uses_every_rule_has_its_edges_and_no_decoy(project):
     found = faults(project, [Library(SEEDS.start, with_every_rule=True)])
     assert not found, "\n".join(found)
+
+
+def test_closure_from_an_inline_function_that_every_unit_stores_is_not_run_at_load(project):
+    project.write(
+        "src/stored.h",
+        """
+        inline auto make() { return [](const Tensor& x) { x.sin(); }; }
+        struct Holder { std::function<void(const Tensor&)> function; };
+        inline const Holder held{make()};
+        """,
+    )
+    for name in ("a", "b"):
+        kernel = f'm.def("{name}", [](const Tensor& x) {{ held.function(x); }});'
+        project.source(
+            f'#include "stored.h"\nTORCH_LIBRARY({name}, m) {{ {kernel} }}', f"src/{name}.cpp"
+        )
+    edges = project.analyze().edges
+    assert (edges["a::a"], edges["b::b"], edges[BASE]) == ({"aten::sin"}, {"aten::sin"}, set())
 
 
 @pytest.mark.parametrize("first", SEEDS[::BATCH])

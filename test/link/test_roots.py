@@ -32,7 +32,11 @@ def aten(names):
 
 def test_exported_symbols_are_roots_and_others_are_not(project):
     project.source(EXPORTS)
-    assert project.analyze().edges["__ROOT__"] == aten("sin cos tan exp log ceil floor")
+    run = project.analyze("--", "-fvisibility=hidden")
+    assert run.edges["__ROOT__"] == aten("sin cos tan exp log ceil floor")
+    assert "plain and the build hides it, so aten::erf may be left out" in run.stderr
+    assert 'exports.also = ["lib::plain"]' in run.stderr
+    assert project.analyze().edges["__ROOT__"] == aten("sin cos tan exp log ceil floor erf")
 
 
 def test_what_an_export_hands_out_is_a_root_too(project):
