@@ -49,6 +49,12 @@ class Expressions(Builder):
             return ir.CodeOr(value, symbols)
         return value
 
+    def expose(self, node: Node, exposes: int | None = None) -> None:
+        # Whoever calls a closure names its type, and so has an edge to it. That is enough for
+        # PyTorch's headers, whose loops pass thousands of them about.
+        if self.references.is_in_project or self.kind(node) != Kind.CLOSURE:
+            super().expose(node, exposes)
+
     def _callables(self, node: Node) -> list[int]:
         functions = self.context.records.callables(clang.type_of(node.cursor))
         return [self.context.declarations.key(function) for function in functions]

@@ -61,7 +61,7 @@ class References:
         self._kept_closures: set[Node] = set()
         self._narrowed: set[Node] = set()
         self._allocated: set[Node] = set()
-        self._is_in_project = not owner.origin
+        self.is_in_project = not owner.origin
         if owner.kind == INITIALIZER and owner.scope:
             self._keep_closure(owner.scope.cursor, definition.body)
         for node in self.nodes:
@@ -310,7 +310,7 @@ class References:
             functions = (
                 self._context.records.named(record, name) if record and not record.origin else []
             )
-            if self._is_in_project:
+            if self.is_in_project:
                 functions = functions or self._context.project_code.free_functions(name)
             for function in functions:
                 self._add(function, Use.CALL, node.cursor)

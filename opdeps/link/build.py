@@ -24,7 +24,7 @@ from opdeps.support import recursion
 @recursion.up_to(20_000)  # Terms nest as deep as the C++.
 def link(units: Iterable[UnitFacts], policy: LinkPolicy) -> Graph:
     program = Program(units, policy.is_named_root)
-    evaluation = Evaluation(program)
+    evaluation = Evaluation(program, policy.is_pytorch)
     calls = CallGraph(evaluation, policy)
     registrations = evaluation.registrations()
     load_time = LoadTime(calls, registrations)

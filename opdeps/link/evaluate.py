@@ -65,7 +65,7 @@ class Evaluation:
     `alone` and `instances` have the tasks, whose findings are the registrations and look-ups.
     """
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, is_pytorch: bool = False) -> None:
         self.program = program
         self.alone: dict[int, Task] = {}
         self.instances: dict[Function, Task] = {}
@@ -75,7 +75,7 @@ class Evaluation:
         self.library_blocks: set[tuple[int, int]] = set()
         self._terms = Terms(program)
         self._memory = self._terms.memory
-        self._exposer = Exposer(self._terms)
+        self._exposer = Exposer(self._terms, is_pytorch)
         self._lenders = set(filter(self._exposer.lends_to_strangers, program.bodies))
         self._closures: dict[int, list[Task]] = defaultdict(list)
         self._own_fields: dict[str, Cell] = defaultdict(Cell)

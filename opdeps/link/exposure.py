@@ -15,18 +15,19 @@ from opdeps.model.facts import Flag, Use
 class Exposer:
     """Applies the masks of `ir.Expose` to the evaluator's memory."""
 
-    def __init__(self, terms: Terms) -> None:
+    def __init__(self, terms: Terms, is_pytorch: bool) -> None:
+        self._is_pytorch = is_pytorch
         self._terms, self._memory, self._program = terms, terms.memory, terms.program
         self._near_load = self._functions_near_load()
 
     def expose(self, value: Value, exposes: int, path: Path, found: Findings) -> None:
-        if exposes & ir.CALLABLES:
+        # Searching all that PyTorch's own kernels pass about would be slow, and gain nothing.
+        task = path[0][0]
+        is_pytorchs = self._is_pytorch or self._program.flags(task) & Flag.TORCH
+        if exposes & ir.CALLABLES and (task in self._near_load or not is_pytorchs):
             callables, leaves = self._memory.callables(value)
             found.leaks += [(each, path) for each in callables if isinstance(each, Function)]
-            # Following every caller of PyTorch's own code would be slow, and gain nothing.
-            task = path[0][0]
-            if task in self._near_load or not self._program.flags(task) & Flag.TORCH:
-                self._terms.known(leaves)
+            self._terms.known(leaves)
         if exposes & ir.WRITES:
             self._terms.known(self._memory.clobber(value))
 

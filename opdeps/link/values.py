@@ -21,6 +21,7 @@ class Marker(enum.Enum):
     UNKNOWN = enum.auto()
     NULL = enum.auto()
     NO_KERNEL = enum.auto()  # A fallthrough.
+    __hash__ = object.__hash__  # Enum's own is written in Python, and these are hashed very often.
 
 
 UNKNOWN = Marker.UNKNOWN
