@@ -44,7 +44,7 @@ class Outline(msgspec.Struct):
     """The parts of a unit's facts that are needed even when its graph is in the cache."""
 
     failures: list[Failure] = []
-    watched: list[str] = []
+    watched: list[bytes] = []
 
 
 def digest(data: bytes) -> bytes:

@@ -8,10 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from opdeps.extract import clang, outcomes, syntax
-from opdeps.extract.carriers import Kind
 from opdeps.extract.clang import Cursor, K, T
-from opdeps.extract.context import Context
-from opdeps.extract.declarations import Decl, constant_text
+from opdeps.extract.declarations import Decl, Declarations, constant_text
+from opdeps.extract.library_calls import STRINGS
 from opdeps.extract.records import template_arguments
 from opdeps.extract.syntax import Node
 from opdeps.model import arguments, conditions, dtypes, predicates
@@ -25,8 +24,8 @@ _REINTERPRETS = ("std::bit_cast", "c10::bit_cast")
 class Makers:
     """Finds the code that turns a condition on, or makes a dtype. See Note [Made dtypes]."""
 
-    def __init__(self, context: Context) -> None:
-        self._declarations, self._carriers = context.declarations, context.carriers
+    def __init__(self, declarations: Declarations) -> None:
+        self._declarations = declarations
         self._enums: dict[int, Outcomes] = {}
 
     def find(self, nodes: list[Node]) -> dict[str, list[Cursor]]:
@@ -120,8 +119,8 @@ class Makers:
     def _is_plain(self, argument: Node) -> bool:
         """Whether an argument is no device's name, or only the CPU's."""
         type_ = clang.type_of(argument.cursor)
-        is_buffer = clang.canonical_type(clang.pointee(type_)).kind in T.CHARS
-        if self._carriers.of_type(type_) != Kind.TEXT and not is_buffer:
+        inner = (clang.element_type if type_.kind in T.ARRAYS else clang.pointee)(type_)
+        if clang.canonical_type(inner).kind not in T.CHARS and self._name_of(type_) not in STRINGS:
             return True
         text = syntax.strip(argument)
         while text.kind == K.CALL and text.target.kind == K.CONSTRUCTOR and text.children:

@@ -42,7 +42,7 @@ class Unit:
     failures: list[Failure] = field(default_factory=list)
     added: dict[str, str] = field(default_factory=dict)
     cached: bool = True
-    watched: list[str] = field(default_factory=list)  # As in its facts.
+    watched: list[bytes] = field(default_factory=list)  # As in its facts.
 
     def facts(self) -> UnitFacts:
         facts = cache.decode(self.encoded) if self.encoded else UnitFacts()

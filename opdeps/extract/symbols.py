@@ -73,7 +73,7 @@ class _Walk:
         self.context = context
         self.symbols: list[Symbol] = []
         self.places_in_bodies: set[int] = set()
-        self._makers = Makers(context)
+        self._makers = Makers(context.declarations)
         self._implicit_uses = ImplicitUses(context)
         self._overriders: dict[int, list[int]] = {}  # What each LIFETIME makes known to the linker.
         self._main_file = main_file

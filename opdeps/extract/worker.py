@@ -107,7 +107,7 @@ def extract(job: Job) -> bytes:
     missing = [os.path.join(f, x.header) for x in facts.failures if x.header for f in folders]
     inputs = [path for path in {command.source, *inputs} if not _is_ours(path, job)]
     own = (path for path in inputs if not (layout.torch_folder(path) or layout.system_folder(path)))
-    facts.watched = sorted(map(layout.portable, own))
+    facts.watched = sorted(os.fsencode(layout.portable(path)) for path in own)
     encoded = cache.encode(facts)
     absent = shadows.of(command, inputs).union(job.absent, missing)
     cache.UnitCache(job.cache_folder, layout).save(command, encoded, inputs, absent, started)

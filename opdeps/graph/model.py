@@ -22,7 +22,8 @@ VIRTUAL_PREFIX = "symbol:virtual "  # Every override of a method.
 USUAL_FAMILY = "torch"  # The runtime of a graph that names none.
 
 DUPLICATE_SCHEMA, DUPLICATE_KERNEL = "duplicate-schema", "duplicate-kernel"
-ENTRY_POINT, HIDDEN_ENTRY_POINT, IMPLICIT_USE = "entry-point", "hidden-entry-point", "implicit-use"
+ENTRY_POINT, HIDDEN_ENTRY_POINT = "assumed-entry-point", "hidden-entry-point"
+IMPLICIT_USE = "implicit-use"
 UNSEEN_MODEL, UNSEEN_OPERATORS = "unseen-model", "unseen-operators"
 
 OPERATOR, CLASS, SYMBOL, SPECIAL = "operator", "class", "symbol", "special"

@@ -102,7 +102,9 @@ def _watched(units: list[runner.Unit], plan: Plan) -> tuple[set[str], frozenset[
     files, absent = set[str](), set[str]()
     for unit in units:
         # The scan does not know what `#include MACRO` reads.
-        unscanned = {os.path.normpath(plan.layout.local(name)) for name in unit.watched}
+        unscanned = {
+            os.path.normpath(plan.layout.local(os.fsdecode(name))) for name in unit.watched
+        }
         unscanned.difference_update(unit.scan.files)
         files.update(unit.scan.files, unscanned)
         absent.update(unit.scan.absent, shadows.of(unit.command, unscanned))

@@ -125,5 +125,5 @@ class UnitFacts(msgspec.Struct):
     files: dict[int, str] = {}
     failures: list[Failure] = []
     details: bytes = b""
-    watched: list[str] = []
+    watched: list[bytes] = []
     hides_symbols: bool = False  # Its build has -fvisibility=hidden. This is not cached.

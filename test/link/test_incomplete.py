@@ -200,3 +200,27 @@ def test_hang_inside_libclang_stops_only_its_own_unit(project):
     run = project.analyze("--unit-timeout", "8")
     assert_incomplete(run, "src/hang.cpp: error: libclang did not finish in 8 s")
     assert "good.cpp: error" not in run.stderr
+
+
+def test_the_suggested_resolution_covers_todays_callers_and_no_later_one(project):
+    def write(more=""):
+        project.source(
+            """
+            #include <ATen/core/dispatch/Dispatcher.h>
+            void find(const char* n) { c10::Dispatcher::singleton().findSchemaOrThrow(n, ""); }
+            static void configured() { find(getenv("FIRST")); }
+            C10_EXPORT void run() { configured(); }
+            """
+            + more
+        )
+
+    write()
+    suggestion = project.analyze().stdout.partition("opdeps.toml:")[2]
+    project.write("opdeps.toml", suggestion.replace("namespace::operator.overload", "aten::relu"))
+    run = project.analyze()
+    assert (run.code, run.edges["__ROOT__"]) == (0, {"aten::relu"})
+    assert "matches no" not in run.stderr
+    write('C10_EXPORT void other() { find(getenv("SECOND")); }')
+    assert project.analyze().unresolved == {"__ROOT__"}
+    write('TORCH_LIBRARY(ns, m) { m.def("new", &configured); }')
+    assert project.analyze().unresolved == {"ns::new"}

@@ -1,6 +1,5 @@
 """The graph accounts for every operator that the compiler's objects refer to. See referee.py."""
 
-import re
 import shutil
 
 import pytest
@@ -10,7 +9,6 @@ from harness import REPOSITORY, TESTS
 from random_library import Library
 
 CASES = sorted(path.parent for path in TESTS.glob("mobile/op_deps/*/expected.yaml"))
-DEAD = re.compile(r"\((dead|maybe)\)")
 
 
 def unaccounted(project, flags=()):
@@ -21,7 +19,7 @@ def unaccounted(project, flags=()):
 
 
 def test_the_referee_sees_a_call_that_the_analysis_is_not_shown(project):
-    project.source("#ifndef __clang__\nTensor f(const Tensor& x) { return x + x; }\n#endif")
+    project.source("#ifndef __clang__\nTensor f(const Tensor& x) { return x.add(x); }\n#endif")
     assert unaccounted(project) == {"aten::add.Tensor"}
 
 
@@ -33,14 +31,15 @@ def test_case(project, case):
 
 
 def test_example(project):
-    shutil.copytree(REPOSITORY / "examples/audio_ops/src", project.root / "src")
-    assert unaccounted(project) == set()
+    example = REPOSITORY / "examples/audio_ops"
+    shutil.copytree(example / "src", project.root / "src")
+    assert unaccounted(project, [f"-I{example / 'include'}"]) == set()
 
 
 @pytest.mark.parametrize("seed", range(2))
 def test_random_library(project, seed):
     library = Library(seed)
     library.write(project.root / "src")
-    # Such as a virtual method that nothing calls, which the vtable keeps in the object.
-    dead = {name for name, trails in library.trails.items() if any(map(DEAD.search, trails))}
+    # An object also has dead code: a virtual method, or a stored function, that nothing calls.
+    dead = set(library.trails).difference(*(entry.reach() for entry in library.entries.values()))
     assert unaccounted(project) <= dead

@@ -12,7 +12,7 @@ from opdeps.inputs import pickles
 from opdeps.inputs.archive import Archive, add_stored_classes, add_stored_tensors
 from opdeps.inputs.flatbuffer import Buffer, Table
 from opdeps.inputs.names import Operators, add_classes, require_listed
-from opdeps.inputs.records import Input, Kind, Malformed
+from opdeps.inputs.records import Input, Kind, Malformed, OperatorCall
 from opdeps.model import dtypes
 from opdeps.runtimes.lite import code, rules
 
@@ -56,7 +56,10 @@ def read_zip(path: Path, archive: Archive) -> Input:
     if not version.strip().isdigit() or len(version) > 20:
         raise Malformed("it has no operator version")
     _add_upgraders(model, int(version))
-    model.calls = code.calls_in_zip(methods, stored[0])
+    model.calls = code.calls_in_zip(methods, stored[0]) or {
+        OperatorCall(str(root.name), (), is_counted=False, is_certain=False)
+        for root in model.operators
+    }
     return model
 
 

@@ -24,21 +24,28 @@ _NAME, _INSTRUCTIONS, _OPERATORS, _CONSTANTS = 0, 1, 2, 3
 _TYPE_INDEX, _ATTRIBUTES, _ARGUMENT_COUNT = 0, 2, 2
 
 
-def calls_in_zip(methods: Iterable[tuple[Any, ...]], state: bytes) -> set[OperatorCall]:
-    """`methods` are the names and sections in bytecode.pkl, and `state` is data.pkl."""
+def calls_in_zip(methods: Iterable[tuple[Any, ...]], state: bytes) -> set[OperatorCall] | None:
+    """`methods` are the names and sections in bytecode.pkl, and `state` is data.pkl.
+
+    None if there is too much code to read.
+    """
     objects, found, budget = _objects(state), [], _MOST_INSTRUCTIONS
     for name, code in (method[:2] for method in methods):
-        sections = {pair[0]: pair[1] for pair in code if isinstance(pair[0], str)}
+        sections = dict(pair for pair in reversed(code) if _is_section(pair))
         steps, operators, constants = (
             section if isinstance(section := sections.get(each), tuple) else ()
             for each in ("instructions", "operators", "constants")
         )
         if (budget := budget - len(code) - len(steps) - len(operators)) < 0:
-            raise Malformed(f"its methods have over {_MOST_INSTRUCTIONS:,} instructions")
+            return None
         selves = objects.get(name.rpartition(".")[0], []) if isinstance(name, str) else []
         steps_read, table = list(map(_instruction, steps)), list(map(_operator, operators))
         found.append(Method(steps_read, table, partial(_pickled, constants), selves))
     return set(instructions.calls(found, lambda owner, slot: _pickled(owner.identity.values, slot)))
+
+
+def _is_section(pair: Any) -> bool:
+    return isinstance(pair, tuple) and len(pair) == 2 and isinstance(pair[0], str)
 
 
 def _instruction(entry: Any) -> tuple[str, int, int]:
@@ -48,9 +55,11 @@ def _instruction(entry: Any) -> tuple[str, int, int]:
     return "", 0, 0
 
 
-def _operator(entry: tuple[Any, ...]) -> tuple[str, int]:
-    count = entry[2] if entry[2:] and isinstance(entry[2], int) else -1
-    return _full_name(*entry[:2]), count
+def _operator(entry: Any) -> tuple[str, int]:
+    match entry:
+        case (str(name), str(overload), *rest):
+            return _full_name(name, overload), rest[0] if rest and isinstance(rest[0], int) else -1
+    return "", -1
 
 
 def _full_name(name: str, overload: str) -> str:

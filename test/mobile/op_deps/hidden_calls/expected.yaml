@@ -23,3 +23,4 @@ operators:
   hidden::exact_type: {must: [aten::log10], must_not: []}
   hidden::never_runs: {must: [aten::exp2], must_not: []}
 at_load: []
+compiled_but_dead: ["aten::frac"]
