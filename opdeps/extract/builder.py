@@ -14,6 +14,7 @@ from opdeps.extract import clang, syntax
 from opdeps.extract.carriers import Kind
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.context import Context
+from opdeps.extract.exposure import VALUE_HOLDERS
 from opdeps.extract.syntax import Node
 from opdeps.model import ir
 
@@ -142,8 +143,9 @@ class Builder(ABC):
         # A pointer may have been advanced, and a vector reordered. So an index is exact only in an
         # array or a const container.
         container_type = clang.type_of(syntax.strip(container).cursor)
+        record = self.context.declarations.record(container_type)
         is_index_exact = container_type.kind in T.ARRAYS or (
-            container_type.kind == T.RECORD and clang.is_const(container_type)
+            record and record.name in VALUE_HOLDERS and clang.is_const(container_type)
         )
         return ir.Item(base, clang.constant_int(index.cursor) if is_index_exact else None)
 

@@ -68,7 +68,7 @@ class K:
     INTEGER, STRING, CHARACTER, PAREN, UNARY, SUBSCRIPT, BINARY = 106, 109, 110, 111, 112, 113, 114
     COMPOUND_ASSIGN, CONDITIONAL, C_CAST, COMPOUND_LITERAL, INIT_LIST = range(115, 120)
     GNU_NULL, STATIC_CAST, FUNCTIONAL_CAST, NULLPTR, THIS = 123, 124, 128, 131, 132
-    BOOLEAN, THROW = 130, 133
+    REINTERPRET_CAST, BOOLEAN, THROW = 126, 130, 133
     NEW, DELETE, SIZEOF, LAMBDA, CONCEPT, REQUIRES, PAREN_LIST = 134, 135, 136, 144, 153, 154, 155
     LABEL, BLOCK, CASE, DEFAULT, IF, SWITCH, WHILE, DO, FOR = range(201, 210)
     CONTINUE, BREAK, RETURN, TRY, RANGE_FOR, EMPTY, DECL_STMT = 212, 213, 214, 224, 225, 230, 231
@@ -77,6 +77,7 @@ class K:
     UNEXPOSED_ATTRIBUTE, VISIBILITY_ATTRIBUTE = 400, 417
     FRIEND = 603
 
+    ALIASES = frozenset({20, 36})  # Made with `typedef` and with `using`.
     RECORDS = frozenset({STRUCT, UNION, CLASS})
     TEMPLATES = frozenset({FUNCTION_TEMPLATE, CLASS_TEMPLATE, PARTIAL_SPECIALIZATION})
     METHODS = frozenset({METHOD, CONSTRUCTOR, DESTRUCTOR, CONVERSION})
@@ -116,6 +117,8 @@ class Visit:
 
 EXTERNAL_LINKAGE = 4
 INTEGER_ARGUMENT = 4
+THREE_WAY = 10  # The binary operator `<=>`.
+PUBLIC = 1  # An access specifier. A member of a C struct has 0.
 EXPORTED_VISIBILITIES = (2, 3)  # Protected and default.
 EQUAL, UNEQUAL, AND, OR, ASSIGN, OR_ASSIGN, COMMA = 15, 16, 20, 21, 22, 32, 33
 MEMBER_POINTER_ACCESSES = (1, 2)  # The operators `.*` and `->*`.
@@ -213,6 +216,7 @@ location = _function("getCursorLocation", Location, Cursor)
 extent = _function("getCursorExtent", Range, Cursor)
 in_system_header = _int_function("Location_isInSystemHeader", Location)
 linkage = _int_function("getCursorLinkage", Cursor)
+access = _int_function("getCXXAccessSpecifier", Cursor)
 visibility = _int_function("getCursorVisibility", Cursor)
 thread_local_kind = _int_function("getCursorTLSKind", Cursor)
 has_global_storage = _int_function("Cursor_hasVarDeclGlobalStorage", Cursor)
@@ -235,12 +239,15 @@ is_move_constructor = _int_function("CXXConstructor_isMoveConstructor", Cursor)
 binary_operator = _int_function("getCursorBinaryOperatorKind", Cursor)
 unary_operator = _int_function("getCursorUnaryOperatorKind", Cursor)
 enumerator_value = _function("getEnumConstantDeclValue", c_longlong, Cursor)
-cursor_template_argument = _type_function("Cursor_getTemplateArgumentType", Cursor, c_uint)
+_cursor_template_argument = _type_function("Cursor_getTemplateArgumentType", Cursor, c_uint)
 cursor_template_value = _function("Cursor_getTemplateArgumentValue", c_longlong, Cursor, c_uint)
 cursor_template_kind = _int_function("Cursor_getTemplateArgumentKind", Cursor, c_uint)
 
 _type_of = _type_function("getCursorType", Cursor)
 _result_type = _type_function("getCursorResultType", Cursor)
+_returned_type = _type_function("getResultType", Type)
+_taken_type = _type_function("getArgType", Type, c_uint)
+_taken_count = _int_function("getNumArgTypes", Type)
 canonical_type = _type_function("getCanonicalType", Type)
 unqualified = _type_function("getUnqualifiedType", Type)
 pointee = _type_function("getPointeeType", Type)
@@ -346,6 +353,20 @@ def result_type(function: Cursor) -> Type:
 def parameter_types(function: Cursor) -> list[Type]:
     """The canonical types of a function's parameters."""
     return [type_of(argument(function, i)) for i in range(argument_count(function))]
+
+
+def cursor_template_argument(instance: Cursor, position: int) -> Type:
+    """A template argument that is a type. libclang would not give those of a method."""
+    if instance.kind in K.METHODS:
+        instance = Cursor.from_buffer_copy(instance)
+        instance.kind = K.FUNCTION
+    return _cursor_template_argument(instance, position)
+
+
+def signature_types(function: Type) -> list[Type]:
+    """The canonical types of the result and the parameters of a function type."""
+    taken = (_taken_type(function, i) for i in range(_taken_count(function)))
+    return list(map(canonical_type, (_returned_type(function), *taken)))
 
 
 def leads_to_function(type_: Type) -> bool:

@@ -43,6 +43,7 @@ class Decl:
         "is_closure",
         "key",
         "kind",
+        "moves_values",
         "name",
         "operator",
         "origin",
@@ -64,6 +65,8 @@ class Decl:
         self.is_closure = self.standard = self.done = False
         self.inert = False  # Walking it adds nothing to the facts. See Memo.
         self.calls_pointer = False  # It may call a pointer that it is given.
+        # It is, or it runs, a function of the project's that stores or converts what it is given.
+        self.moves_values = False
         self.api: torch_api.Api | None = None
         self.operator: str | None = None
         self.outcomes: Outcomes | None = None  # Of a visited function, or of an enum.

@@ -8,10 +8,11 @@ its overrides of library methods. That one rule covers locals, temporaries, smar
 std::function. It is safe for a selection, because an object's creator ran, and so was selected.
 """
 
+import re
 from dataclasses import dataclass, field
 
-from opdeps.extract import clang, syntax
-from opdeps.extract.clang import Cursor, K, T
+from opdeps.extract import clang, interfaces, project_code, syntax
+from opdeps.extract.clang import Cursor, K
 from opdeps.extract.context import Context
 from opdeps.extract.declarations import (
     CALLBACKS,
@@ -24,13 +25,14 @@ from opdeps.extract.declarations import (
     LIFETIME,
     Decl,
 )
-from opdeps.extract.records import template_arguments
 from opdeps.extract.syntax import Node
 from opdeps.model import torch_api
 from opdeps.model.facts import Use
 
 ALLOCATORS = ("operator new", "operator new[]")
 DEALLOCATORS = ("operator delete", "operator delete[]")
+# A function may have a version for each processor, of which the loader picks one.
+_VERSIONED = re.compile(r"\b(target|target_version|cpu_specific|cpu_dispatch)\(")
 
 
 @dataclass
@@ -62,9 +64,9 @@ def find(context: Context, decl: Decl) -> Definition | None:
     if decl.kind == LIFETIME:
         return _lifetime(context, _subject(decl))
     if decl.kind == INTERFACE:
-        return _interface(context, _subject(decl))
+        return Definition(decl.cursor, implied=interfaces.offered(context, _subject(decl)))
     if decl.kind == CALLBACKS:
-        return _callbacks(context, _subject(decl))
+        return Definition(decl.cursor, implied=interfaces.callbacks(context, _subject(decl)))
     if decl.kind == DEAD_CODE:
         return Definition(decl.cursor, context.dead_branches.pop(_subject(decl)))
     if decl.kind == CLEANUP:  # The function that the attribute names is not in this unit.
@@ -96,7 +98,20 @@ def find(context: Context, decl: Decl) -> Definition | None:
             member = None
     if decl.kind == K.CONSTRUCTOR:
         _complete_constructor(context, decl, definition)
+    elif not decl.origin:
+        _complete_function(context, decl, definition)
     return definition
+
+
+def _complete_function(context: Context, function: Decl, definition: Definition) -> None:
+    """Add what a call of one of the project's functions runs, besides its body."""
+    if function.spelling in ALLOCATORS:  # A `new` expression does not show its default arguments.
+        count = clang.argument_count(function.cursor)
+        defaults = (syntax.default_value(clang.argument(function.cursor, i)) for i in range(count))
+        definition.body += filter(None, defaults)
+    if _VERSIONED.search(project_code.attributes(definition.cursor)):
+        versions = (each for each in context.project_code.functions if each.name == function.name)
+        definition.implied += [(other, Use.CALL) for other in versions if other is not function]
 
 
 def _aliased(context: Context, function: Decl) -> list[Decl]:
@@ -174,7 +189,15 @@ def _parameter_types(function: Cursor) -> list[int]:
 
 def _implicit_construction(context: Context, record: Decl, kind: int) -> Definition:
     definition = Definition(record.cursor)
-    matches = copies if kind == COPY else clang.is_default_constructor
+
+    def matches(constructor: Cursor) -> bool:
+        if kind != COPY:
+            return bool(clang.is_default_constructor(constructor))
+        # An instance of `template <class T> Class(T&&)` may be a better match for a copy.
+        taken = [clang.pointee(each) for each in clang.parameter_types(constructor)]
+        classes = [context.declarations.record(clang.canonical_type(each)) for each in taken]
+        return copies(constructor) or classes == [record]
+
     declared = [
         context.declarations.of(constructor)
         for constructor in context.records.methods(record, K.CONSTRUCTOR)
@@ -248,57 +271,6 @@ def _objective_c_data(context: Context, member: Decl) -> Definition:
             ]
         definition.implied += [(target, Use.CALL) for target in used]
     return definition
-
-
-def _interface(context: Context, exported: Decl) -> Definition:
-    """What an app can call through an exported class, or on what an exported function returns."""
-    declarations, records = context.declarations, context.records
-    definition = Definition(exported.cursor)
-    is_class = exported.kind in K.RECORDS
-    if is_class:
-        definition.implied.append(
-            (declarations.synthetic(exported, DEFAULT_CONSTRUCTION), Use.CALL)
-        )
-    offered = [exported] if is_class else _held_classes(context, clang.result_type(exported.cursor))
-    for record in (r for each in offered for r in records.ancestry(each) if not r.origin):
-        for method in map(declarations.of, records.methods(record)):
-            if clang.is_virtual(method.cursor):
-                definition.implied.append((method, Use.VIRTUAL))
-            elif is_class or method.spelling == "operator()":
-                if clang.is_valid(clang.definition(method.cursor)) or record is not exported:
-                    definition.implied.append((method, Use.ADDRESS))
-    return definition
-
-
-def _callbacks(context: Context, function: Decl) -> Definition:
-    """The virtual methods that a function which is out of sight can call on its arguments."""
-    declarations, records = context.declarations, context.records
-    given = passed_classes(context, function)
-    owners = (owner for each in given for owner in records.ancestry(each) if not owner.origin)
-    methods = (m for owner in owners for m in records.methods(owner) if clang.is_virtual(m))
-    return Definition(function.cursor, implied=[(declarations.of(m), Use.VIRTUAL) for m in methods])
-
-
-def passed_classes(context: Context, function: Decl) -> list[Decl]:
-    """The project's classes that a function is given, as its object or in an argument."""
-    types = clang.parameter_types(function.cursor)
-    own = [_subject(function)] if function.kind in K.METHODS else []
-    held = [*own, *(record for type_ in types for record in _held_classes(context, type_))]
-    return [record for record in held if not record.origin]
-
-
-def offers_interface(context: Context, function: Decl) -> bool:
-    """Whether a function returns an object of the project's, whose methods a caller can call."""
-    return bool(_held_classes(context, clang.result_type(function.cursor)))
-
-
-def _held_classes(context: Context, type_: clang.Type) -> list[Decl]:
-    while type_.kind in T.INDIRECT:
-        type_ = clang.canonical_type(clang.pointee(type_))
-    record = context.declarations.record(type_)
-    if record and record.standard:
-        return [held for part in template_arguments(type_) for held in _held_classes(context, part)]
-    return [record] if record and not record.origin else []
 
 
 def overridden(context: Context, method: Decl) -> list[Decl]:

@@ -53,7 +53,8 @@ def _conversion(builder: Builder, node: Node) -> None:
         return None
     exposes = builder.context.exposure.of_expression(operand)
     # Through a base class, names are only reached by their fields, and such stores are followed.
-    if is_related or clang.is_const(clang.canonical_type(clang.pointee(after))):
+    has_fields_only = is_related and source and not any(base.standard for base in ancestry(source))
+    if has_fields_only or clang.is_const(clang.canonical_type(clang.pointee(after))):
         exposes &= ir.CALLABLES
     return builder.expose(operand, exposes)
 

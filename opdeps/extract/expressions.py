@@ -126,7 +126,12 @@ class Expressions(Builder):
         if type_.kind in T.ARRAYS:
             if self.kind(node) == Kind.TEXT:
                 return self.term(parts[0]) if len(parts) == 1 else ir.Unknown()
-            return ir.Items(site, [self.term(part) for part in parts])
+            items = [self.term(part) for part in parts]
+            if clang.array_size(type_) > len(parts):  # The rest are all alike.
+                empty = standard_library.empty_value(self, clang.element_type(type_))
+                if empty != ir.nothing():
+                    self.emit(ir.Append(site, ir.Items(site, []), empty))
+            return ir.Items(site, items)
         declarations = self.context.declarations
         record = declarations.record(type_)
         if (

@@ -58,6 +58,7 @@ _SEARCHES = "find find_if find_if_not lower_bound upper_bound"
 _REORDERINGS = (
     "sort stable_sort reverse rotate shuffle unique remove remove_if partition erase erase_if"
 )
+_STEP_THROUGH_TEXT = words("next prev find back_inserter front_inserter inserter")
 _FUNCTIONS = {
     **_each(f"{_COMPARISONS} size ssize empty distance advance holds_alternative", Rule.OBSERVE),
     **_each(
@@ -184,7 +185,7 @@ class LibraryCall:
             return Rule.CONCATENATE if self._builder.kind(self.node) == Kind.TEXT else Rule.NONE
         if name == "move":
             return Rule.ACCESS if count == 1 else Rule.NONE
-        if name == "for_each":
+        if name == "for_each" and self.held != Kind.TEXT:
             is_range = clang.type_of(self.operands[0].cursor).identity != (
                 clang.type_of(self.operands[1].cursor).identity
             )
@@ -202,7 +203,7 @@ class LibraryCall:
     def _is_of_characters(self) -> bool:
         """Whether it returns an iterator into a string, which is not the string any more."""
         return self.held == Kind.TEXT and not (
-            self._builder.kind(self.node) and self.name not in ("next", "prev", "find")
+            self._builder.kind(self.node) and self.name not in _STEP_THROUGH_TEXT
         )
 
     def _method_rule(self) -> Rule:

@@ -55,11 +55,17 @@ def function_flags(decl: Decl, cursor: Cursor, origin: int, in_source: bool) -> 
     is_entry_point &= not flags & Flag.INTERNAL
     if is_exported(cursor) or is_entry_point or (not origin and is_kept_for_others(cursor)):
         flags |= Flag.EXPORTED
-    elif not (origin or flags & Flag.INTERNAL or clang.is_inlined(cursor)):
-        # An instance that nothing uses was asked for by `template void f<int>();`.
-        if not (is_instance(cursor) and project_code.is_used(decl)):
-            flags |= linkable_flags(decl, cursor)
+    elif not (origin or flags & Flag.INTERNAL) and _is_always_compiled(decl, cursor):
+        flags |= linkable_flags(decl, cursor)
     return flags | (Flag.LOAD_TIME if _runs_at_load(cursor) else 0)
+
+
+def _is_always_compiled(function: Decl, definition: Cursor) -> bool:
+    if not is_instance(definition):
+        return not clang.is_inlined(definition)
+    # An instance that nothing uses was asked for, as by `template struct Runner<float>;`.
+    is_candidate = function.kind in K.METHODS or not clang.is_inlined(definition)
+    return is_candidate and not (project_code.is_used(function) or clang.is_defaulted(definition))
 
 
 def linkable_flags(decl: Decl, definition: Cursor) -> int:

@@ -4,20 +4,24 @@ A condition is off only if nothing can turn it on. So a dtype, layout or device 
 it could be, unless it is a constant, or is passed on from a tensor or an argument.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from opdeps.extract import clang, outcomes, syntax
+from opdeps.extract.carriers import is_mutable
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.declarations import Decl, Declarations, constant_text
 from opdeps.extract.library_calls import STRINGS
 from opdeps.extract.records import template_arguments
 from opdeps.extract.syntax import Node
-from opdeps.model import arguments, conditions, dtypes, predicates
+from opdeps.model import arguments, conditions, dtypes, origins, predicates
 from opdeps.model.conditions import ALWAYS, Outcomes
+from opdeps.model.facts import Flag
 
 _OPTIONALS = ("std::optional", "c10::optional")
 _COMPARISONS = ("operator==", "operator!=")
+_CONVERSIONS = K.CASTS | {K.UNEXPOSED, K.INIT_LIST}
 _REINTERPRETS = ("std::bit_cast", "c10::bit_cast")
 
 
@@ -28,7 +32,7 @@ class Makers:
         self._declarations = declarations
         self._enums: dict[int, Outcomes] = {}
 
-    def find(self, nodes: list[Node]) -> dict[str, list[Cursor]]:
+    def find(self, nodes: list[Node], is_library: bool = False) -> dict[str, list[Cursor]]:
         """The cursors that bring each condition about. Parents must come before their children."""
         cursors_by_condition, compared = defaultdict(list), set[Node]()
         for node in nodes:
@@ -38,12 +42,13 @@ class Makers:
             if node.kind == K.CASE or _is_comparison(node, callee):
                 compared.update(map(syntax.strip, node.children))
             elif callee:
-                made = list(self._made_by_call(node, callee))
-            elif node.kind == K.DECL_REF and node not in compared:
-                is_named = node.target.kind in (K.ENUMERATOR, K.VAR)
-                made = self._made_by_constant(node) if is_named else []
-            elif node.kind in K.CASTS and syntax.strip(node) not in compared:
-                made = self._made_by_cast(node)
+                made = [*self._made_by_call(node, callee), *self._made_by_constant(node)]
+            elif node.kind in (K.DECL_REF, K.MEMBER_REF) and node.target.kind in K.FUNCTIONS:
+                made = list(self._made_by_function(self._declarations.of(node.target)))
+            elif node.kind in (K.DECL_REF, K.MEMBER_REF) and node not in compared:
+                made = self._made_by_constant(node)
+            elif node.kind in _CONVERSIONS and len(node.children) == 1 and not is_library:
+                made = [] if syntax.strip(node) in compared else self._made_by_conversion(node)
             for condition in dict.fromkeys(made):
                 cursors_by_condition[condition].append(node.cursor)
         return cursors_by_condition
@@ -76,26 +81,62 @@ class Makers:
         needs = self._enums[type_.identity].get(value, ALWAYS)
         return [condition for mask in sorted(needs) for condition in conditions.names(mask)]
 
-    def _made_by_cast(self, cast: Node) -> list[str]:
-        enum = self._name_of(clang.type_of(cast.cursor))
-        if enum not in predicates.REQUESTS or not cast.children:
+    def _made_by_conversion(self, node: Node) -> list[str]:
+        """A number becomes such an enum, or such an enum is laid open to be written as bytes."""
+        after, before = clang.type_of(node.cursor), clang.type_of(node.children[0].cursor)
+        if after.identity == before.identity:
             return []
-        if self._name_of(clang.type_of(syntax.strip(cast).cursor)) == enum:
+        if after.kind == T.ENUM and before.kind != T.ENUM:
+            if (enum := self._name_of(after)) in predicates.REQUESTS and before.kind != T.RECORD:
+                is_constant = clang.constant_int(node.cursor) is not None
+                return self._made_by_constant(node) if is_constant else _any_value(enum)
+        if is_mutable(after) and before.kind == T.POINTER and not self._name_of(after):
+            before = clang.canonical_type(clang.pointee(before))
+        elif not (node.kind == K.REINTERPRET_CAST and before.kind == T.ENUM):
             return []
-        is_constant = clang.constant_int(cast.cursor) is not None
-        return self._made_by_constant(cast) if is_constant else _any_value(enum)
+        return [condition for enum in self._enums_in(before) for condition in _any_value(enum)]
+
+    def _enums_in(self, type_: clang.Type) -> Iterator[str]:
+        """Those enums in a value, if it is one or is a class of the project's."""
+        if type_.kind in T.ARRAYS:
+            yield from self._enums_in(clang.canonical_type(clang.element_type(type_)))
+        elif type_.kind == T.ENUM and self._name_of(type_) in predicates.REQUESTS:
+            yield self._name_of(type_)
+        elif (record := self._declarations.record(type_)) and not record.origin:
+            for field in clang.fields(type_):
+                yield from self._enums_in(clang.type_of(field))
+
+    def _made_by_function(self, function: Decl) -> Iterator[str]:
+        """What naming a library's function turns on, whether or not it is called here."""
+        if condition := predicates.SETTERS.get(function.name):
+            yield condition
+        if not function.origin & Flag.TORCH:
+            return
+        result = self._name_of(clang.result_type(function.cursor))
+        if result in predicates.TENSORS:
+            words = set(re.split("[:_]+", function.name))
+            yield from (c for c, signs in predicates.WORDS.items() if words & {*signs.split()})
+        if function.name.startswith(predicates.KERNEL_NAMESPACES):
+            yield from filter(None, [origins.made_by(f"aten::{function.spelling}")])
+        if result in predicates.TENSORS or result in predicates.HOLDERS:  # As in `dtype<T>()`.
+            given = clang.canonical_type(clang.cursor_template_argument(function.cursor, 0))
+            yield from (each for name in _dtypes_of([given]) for each in dtypes.making(name))
 
     def _made_by_call(self, call: Node, callee: Decl) -> Iterator[str]:
-        if condition := predicates.SETTERS.get(callee.name):
-            yield condition
+        if callee.kind == K.CONSTRUCTOR:  # No other node names it.
+            yield from self._made_by_function(callee)
         if not callee.origin:
             return
+        if callee.name in predicates.ADD_KEYS:
+            named = (n.target for n in syntax.walk(call.children) if n.kind == K.DECL_REF)
+            keys = (clang.spelling(each) for each in named if each.kind == K.ENUMERATOR)
+            yield from filter(None, map(_condition_of_key, keys))
         result = self._name_of(clang.type_of(call.cursor))
-        if callee.standard and (receiver := syntax.split_call(call)[0]):  # As in `emplace`.
-            result = self._name_of(clang.type_of(receiver.cursor))
         enums = (result,) if result in predicates.REQUESTS else predicates.HOLDERS.get(result, ())
         if enums or result in predicates.TENSORS or result in predicates.NUMBERS:
-            for name in self._dtypes_of_cxx_types(call, callee):
+            passed = [clang.type_of(argument.cursor) for argument in syntax.arguments(call)]
+            held = [item for type_ in passed for item in template_arguments(type_)[:1]]
+            for name in _dtypes_of(passed + held):
                 is_number = result in predicates.NUMBERS  # It takes the dtype of a tensor.
                 yield from dtypes.making(name)[1:] if is_number else dtypes.making(name)
         if "c10::DeviceType" in enums and not all(map(self._is_plain, syntax.arguments(call))):
@@ -106,15 +147,6 @@ class Makers:
             yield predicates.RETURN_DTYPES[callee.name]
         elif callee.name in _REINTERPRETS or not passes_on:
             yield from (condition for enum in enums for condition in _any_value(enum))
-
-    def _dtypes_of_cxx_types(self, call: Node, callee: Decl) -> Iterator[str]:
-        """The dtypes in `dtype<T>()`, in an array of T, and in a number such as a complex one."""
-        passed = [clang.type_of(argument.cursor) for argument in syntax.arguments(call)]
-        types = [clang.canonical_type(clang.cursor_template_argument(callee.cursor, 0)), *passed]
-        types += [held for type_ in passed for held in template_arguments(type_)[:1]]
-        for type_ in (each for each in types if each.kind):
-            if name := dtypes.OF_CXX_TYPE.get(clang.type_spelling(clang.unqualified(type_))):
-                yield name
 
     def _is_plain(self, argument: Node) -> bool:
         """Whether an argument is no device's name, or only the CPU's."""
@@ -128,6 +160,16 @@ class Makers:
         if text.kind == K.DECL_REF and text.target.kind == K.VAR:
             return arguments.is_cpu(constant_text(text.target) or "")
         return text.kind == K.STRING and arguments.is_cpu(syntax.string_value(text.cursor))
+
+
+def _dtypes_of(types: list[clang.Type]) -> Iterator[str]:
+    names = (clang.type_spelling(clang.unqualified(type_)) for type_ in types if type_.kind)
+    return filter(None, map(dtypes.OF_CXX_TYPE.get, names))
+
+
+def _condition_of_key(key: str) -> str | None:
+    is_device = any(key.lower().endswith(word) for word in predicates.WORDS["device"].split())
+    return origins.of_key(key) or ("device" if is_device else None)
 
 
 def _any_value(enum: str) -> list[str]:

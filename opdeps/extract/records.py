@@ -74,6 +74,11 @@ class Records:
     def _is_library_data(self, record: Decl) -> bool:
         if record not in self._plain:
             is_data = record.standard or not (record.is_closure or self.named(record, "operator()"))
+            # As in `std::integral_constant<decltype(&close), &close>`, which stands for a function.
+            kinds = template_arguments(clang.type_of(record.cursor))
+            is_data &= all(each.kind for each in kinds) or not any(
+                map(clang.leads_to_function, kinds)
+            )
             parts = map(self._is_library_data, self.type_arguments(record))
             self._plain[record] = bool(record.origin) and is_data and all(parts)
         return self._plain[record]

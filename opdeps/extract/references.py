@@ -101,6 +101,7 @@ class References:
             self._kept_closures.update(map(syntax.strip, syntax.arguments(node)[:1]))
         elif callee.standard and (constructor := self._forwarded_constructor(node, callee)):
             self.bypassed.append(callee)
+            self._around_construction(callee, constructor, node)
             callee = self.constructed[node] = constructor
         elif callee.standard and callee.name in torch_api.WRAPS_CALLABLE:
             self._pass_functors(node)
@@ -146,6 +147,9 @@ class References:
         assert callee.api is not None
         if callee.api.role not in _NO_KERNEL:
             self._pass_functors(node)
+        if callee.api.role == Role.IGNORE:  # It may print its arguments, as TORCH_CHECK does.
+            for argument in syntax.arguments(node):
+                self._operators(clang.type_of(argument.cursor), ("operator<<",), node)
         if callee.api.embeds:
             self._add(callee, Use.ADDRESS, node.cursor)
             # A functor given as a template argument is constructed on registration.
@@ -177,7 +181,9 @@ class References:
             return None
         made = clang.canonical_type(clang.cursor_template_argument(callee.cursor, 0))
         if callee.scope and callee.kind == K.METHOD:
-            made = template_arguments(clang.type_of(callee.scope.cursor))[0]
+            made, *allocator = template_arguments(clang.type_of(callee.scope.cursor))
+            if not all(clang.type_spelling(a).startswith("std::allocator<") for a in allocator):
+                return None
         record = self._declarations.record(made)
         if not record or record.standard or made.kind != T.RECORD:
             return None
@@ -185,12 +191,13 @@ class References:
         candidates = {
             self._declarations.of(constructor)
             for constructor in self._context.records.methods(record, K.CONSTRUCTOR)
-            if clang.argument_count(constructor) == len(passed)
-            and not definitions.copies(constructor)
+            if _accepts(constructor, len(passed)) and not definitions.copies(constructor)
         }
         if len(candidates) != 1:
             return None
         (constructor,) = candidates
+        if clang.argument_count(constructor.cursor) != len(passed):
+            return None
         if record.origin and not constructor.api:
             return None
         if not self._context.carriers.signature(constructor).carries:
@@ -205,12 +212,21 @@ class References:
                 return None
         return constructor
 
+    def _around_construction(self, maker: Decl, constructor: Decl, call: Node) -> None:
+        """What else a bypassed maker may run. A vector also moves its items when it grows."""
+        assert constructor.scope is not None
+        self._allocation(constructor.scope, ALLOCATORS + DEALLOCATORS, call)
+        if maker.name.startswith("std::vector::") and not constructor.origin:
+            self._add(self._declarations.synthetic(constructor.scope, COPY), Use.CALL, call.cursor)
+
     def _name(self, node: Node) -> None:
         cursor = node.target
         kind = cursor.kind
         if kind == K.UNEXPOSED_DECL:
-            for target in template_values.addresses(template_values.value_of(cursor)):
-                self._take_address(self._declarations.of(target), node.cursor)
+            for target in template_values.addresses(
+                self._context, template_values.value_of(cursor)
+            ):
+                self._take_address(target, node.cursor)
         elif kind in K.FUNCTIONS:
             function = self._declarations.of(cursor)
             if self._named_by_calls[function]:
@@ -259,6 +275,36 @@ class References:
             for function in self._context.records.callables(clang.type_of(node.cursor)):
                 self._add(function, Use.ADDRESS, node.cursor)
 
+    def _binary(self, node: Node) -> None:
+        """A defaulted `<=>` may use a member's `==` and `<`, and libclang shows neither."""
+        if clang.binary_operator(node.cursor) == clang.THREE_WAY:
+            operand = clang.type_of(node.children[0].cursor)
+            self._operators(operand, ("operator==", "operator<"), node)
+
+    def _operators(self, operand: clang.Type, names: tuple[str, ...], node: Node) -> None:
+        """Refer to the project's overloads of these operators for a value of its own type."""
+        records, declarations = self._context.records, self._declarations
+        if operand.kind not in (T.RECORD, T.ENUM) or not self.is_in_project:
+            return
+        outer = declarations.of(clang.type_declaration(operand))
+        types = (
+            records.ancestry(outer) + records.type_arguments(outer)
+            if operand.kind == T.RECORD
+            else [outer]
+        )
+        own = [each for each in types if not each.origin]
+        for name in names if own else ():
+            found = [method for each in own for method in records.named(each, name)]
+            for function in self._context.project_code.free_functions(name):
+                taken = map(
+                    clang.type_declaration,
+                    map(_without_reference, clang.parameter_types(function.cursor)),
+                )
+                if any(clang.is_valid(each) and declarations.of(each) in own for each in taken):
+                    found.append(function)
+            for function in found:
+                self._add(function, Use.CALL, node.cursor)
+
     def _message(self, node: Node) -> None:
         # A message to a plain `id` need not have a declaration, but is spelled as its selector.
         method = node.target if node.target.kind in K.OBJC_METHODS else node.cursor
@@ -286,7 +332,9 @@ class References:
     def _braces(self, node: Node) -> None:
         type_ = clang.type_of(node.cursor)
         self._add_synthetic(type_, LIFETIME, node.cursor)
-        if type_.kind in T.ARRAYS and not self._fills(node, type_):
+        record = self._declarations.record(type_)
+        is_union = record and record.kind == K.UNION  # Any member's default may be the one used.
+        if is_union or (type_.kind in T.ARRAYS and not self._fills(node, type_)):
             self._add_synthetic(type_, DEFAULT_CONSTRUCTION, node.cursor)
 
     def _fills(self, braces: Node, array: clang.Type) -> bool:
@@ -297,23 +345,35 @@ class References:
         for pointer in node.children:
             target = clang.canonical_type(clang.pointee(clang.type_of(pointer.cursor)))
             self._add_synthetic(target, LIFETIME, node.cursor)
-            self._allocation(clang.type_of(pointer.cursor), DEALLOCATORS, node)
+            self._allocation(self._declarations.record(target), DEALLOCATORS, node)
 
     def _new(self, node: Node) -> None:
         """If the constructor throws, the memory is freed again."""
         self._allocated.update(map(syntax.strip, node.children))
-        self._allocation(clang.type_of(node.cursor), ALLOCATORS + DEALLOCATORS, node)
+        made = clang.canonical_type(clang.pointee(clang.type_of(node.cursor)))
+        self._allocation(self._declarations.record(made), ALLOCATORS + DEALLOCATORS, node)
 
-    def _allocation(self, pointer: clang.Type, operators: tuple[str, ...], node: Node) -> None:
-        record = self._declarations.record(clang.canonical_type(clang.pointee(pointer)))
+    def _allocation(self, record: Decl | None, operators: tuple[str, ...], node: Node) -> None:
+        """libclang does not say which overload is used, so all of the project's count."""
+        records = self._context.records
+        owners = records.ancestry(record) if record and not record.origin else []
         for name in operators:
-            functions = (
-                self._context.records.named(record, name) if record and not record.origin else []
-            )
+            functions = [function for owner in owners for function in records.named(owner, name)]
             if self.is_in_project:
-                functions = functions or self._context.project_code.free_functions(name)
+                functions += self._context.project_code.free_functions(name)
             for function in functions:
                 self._add(function, Use.CALL, node.cursor)
+
+
+def _without_reference(type_: clang.Type) -> clang.Type:
+    return clang.canonical_type(clang.pointee(type_)) if type_.kind in T.REFERENCES else type_
+
+
+def _accepts(function: Cursor, count: int) -> bool:
+    """Whether it can be called with so many arguments, given its defaults."""
+    rest = (clang.argument(function, i) for i in range(count, clang.argument_count(function)))
+    has_defaults = all(clang.is_valid(clang.initializer(parameter)) for parameter in rest)
+    return count <= clang.argument_count(function) and has_defaults
 
 
 _HANDLERS = {
@@ -329,4 +389,5 @@ _HANDLERS = {
     K.PAREN_LIST: References._braces,
     K.DELETE: References._delete,
     K.NEW: References._new,
+    K.BINARY: References._binary,
 }

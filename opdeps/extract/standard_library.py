@@ -5,6 +5,8 @@ exactly or not at all. A call that has no rule here exposes all that it is given
 unknown. See Note [What is not understood escapes].
 """
 
+import re
+
 from opdeps.extract import clang, syntax
 from opdeps.extract.builder import Builder
 from opdeps.extract.carriers import Kind
@@ -12,8 +14,9 @@ from opdeps.extract.clang import K, T
 from opdeps.extract.declarations import Decl
 from opdeps.extract.exposure import VALUE_HOLDERS
 from opdeps.extract.library_calls import MAKE_TUPLE, STRINGS, TUPLES, LibraryCall, Rule, words
+from opdeps.extract.records import template_arguments
 from opdeps.extract.syntax import Node
-from opdeps.model import ir
+from opdeps.model import ir, torch_api
 
 COPIES_BYTES = words("memcpy memmove")
 # These read their first range, and write only to an iterator that comes after it.
@@ -24,6 +27,7 @@ _READ_FIRST_RANGE = words(
 _SHIFTS_ITEMS = words(
     "insert emplace push_front emplace_front splice merge push pop pop_front erase"
 )
+_CALLS_ARE_FOLLOWED = (Rule.NONE, Rule.FOR_EACH, Rule.BIND)
 
 
 def lower_effects(builder: Builder, call: Node, callee: Decl) -> ir.Term | None:
@@ -57,12 +61,52 @@ def lower_effects(builder: Builder, call: Node, callee: Decl) -> ir.Term | None:
         case Rule.NONE:
             _without_rule(builder, use)
     if use.rule in (Rule.CONSTRUCT, Rule.ASSIGN, Rule.APPEND):
-        # The library may turn a callable into something that is not followed, such as a `void*`.
-        holder = call if use.rule == Rule.CONSTRUCT else use.operands[0]
-        if not use.exposure_of_copy(holder) & ir.CALLABLES:
-            for argument in arguments:
-                builder.expose(argument, use.exposure_of_copy(argument) & ir.CALLABLES)
+        _expose_what_is_converted(builder, use)
+    if use.rule == Rule.CONSTRUCT and len(arguments) > 1 and _is_iterator(builder, arguments[0]):
+        builder.emit(ir.Reorder(builder.term(arguments[0])))  # The copy may start anywhere.
+    if use.owner in torch_api.BORROWING_TYPES and callee.kind == K.CONSTRUCTOR:
+        builder.expose(arguments[0], ir.CALLABLES)
+    if callee.moves_values and use.rule not in _CALLS_ARE_FOLLOWED:
+        for operand in use.operands:  # The project's code is given them, out of our sight.
+            builder.expose(operand)
     return None
+
+
+def _expose_what_is_converted(builder: Builder, use: LibraryCall) -> None:
+    """The library may turn a callable into something that is not followed, such as a `void*`."""
+    holder = clang.type_of((use.node if use.rule == Rule.CONSTRUCT else use.operands[0]).cursor)
+    types = [holder for _ in use.arguments]
+    if use.owner in TUPLES and len(template_arguments(holder)) == len(types) > 1:
+        types = template_arguments(holder)
+    for argument, type_ in zip(use.arguments, types, strict=True):
+        if not builder.context.exposure.of_type(type_) & ir.CALLABLES:
+            builder.expose(argument, use.exposure_of_copy(argument) & ir.CALLABLES)
+
+
+def _is_iterator(builder: Builder, node: Node) -> bool:
+    type_ = clang.type_of(node.cursor)
+    record = builder.context.declarations.record(type_)
+    is_iterator = type_.kind == T.POINTER or (record is not None and "_iter" in record.name)
+    return is_iterator and builder.kind(node) == Kind.OBJECT
+
+
+def empty_value(builder: Builder, type_: clang.Type) -> ir.Term:
+    """What a value holds before it is set. A string is empty, which matters in a concatenation."""
+    type_ = clang.canonical_type(type_)
+    record = builder.context.declarations.record(type_) if type_.kind == T.RECORD else None
+    if record and record.name in TUPLES and builder.context.exposure.holds_names(type_):
+        return _pair(builder, [empty_value(builder, part) for part in template_arguments(type_)])
+    return ir.Text("") if record and record.name in STRINGS else ir.nothing()
+
+
+def _with_empty_items(builder: Builder, use: LibraryCall, items: ir.Term) -> ir.Term:
+    """Add the items that a container makes by itself if it is only given a size."""
+    written = _written(builder, use.arguments)
+    if len(written) != 1 or clang.type_of(written[0].cursor).kind not in T.NUMBERS:
+        return items
+    assert use.callee.scope is not None
+    held = template_arguments(clang.type_of(use.callee.scope.cursor))[:1]
+    return ir.Either([items, *(empty_value(builder, type_) for type_ in held)])
 
 
 def _without_rule(builder: Builder, use: LibraryCall) -> None:
@@ -123,7 +167,8 @@ def _edit_text(builder: Builder, use: LibraryCall, target: Node) -> None:
 
 def _change_items(builder: Builder, use: LibraryCall, container: Node) -> None:
     if use.rule == Rule.ENTRY:
-        append(builder, container, _pair(builder, [builder.term(use.arguments[0])]))
+        empty = empty_value(builder, clang.type_of(use.node.cursor))
+        append(builder, container, _pair(builder, [builder.term(use.arguments[0]), empty]))
     elif use.rule == Rule.APPEND:
         append(builder, container, _new_item(builder, use))
     if use.name in _SHIFTS_ITEMS and not use.is_map:
@@ -140,7 +185,7 @@ def append(builder: Builder, container: Node, item: ir.Term) -> None:
 def _new_item(builder: Builder, use: LibraryCall) -> ir.Term:
     passed, name = use.arguments, use.name
     if "emplace" not in name and name != "insert_or_assign":
-        return _contents(builder, passed)
+        return _with_empty_items(builder, use, _contents(builder, passed))
     assert use.callee.scope is not None
     held = builder.context.records.type_arguments(use.callee.scope)
     is_pair = use.is_map or (held and held[0].name in TUPLES)
@@ -219,7 +264,8 @@ def lower_value(builder: Builder, call: Node, callee: Decl) -> ir.Term:
         case Rule.CONCATENATE:
             return ir.Concat([builder.term(operand) for operand in operands])
         case Rule.BIND:
-            return builder.code(operands[0])
+            function = builder.code(operands[0])
+            return ir.Either([function, ir.Unknown()]) if _shifts_arguments(use) else function
         case Rule.FOR_EACH:
             return builder.code(operands[-1])
         case Rule.NONE:
@@ -227,9 +273,17 @@ def lower_value(builder: Builder, call: Node, callee: Decl) -> ir.Term:
                 [] if kind == Kind.TEXT else [each for each in operands if builder.kind(each)]
             )
             return ir.Either([ir.Unknown(), _contents(builder, carriers)])
-        case Rule.OBSERVE | Rule.SWAP | Rule.EDIT_TEXT:
+        case Rule.EDIT_TEXT:
+            return builder.term(operands[0])
+        case Rule.OBSERVE | Rule.SWAP:
             return ir.Unknown()
     return _part(builder, use, kind)
+
+
+def _shifts_arguments(bind: LibraryCall) -> bool:
+    """Whether a bound function gets an argument at another position than it was given at."""
+    names = (clang.spelling(syntax.strip(bound).cursor) for bound in bind.arguments[1:])
+    return any(re.fullmatch(r"_\d+", name) and name != f"_{i}" for i, name in enumerate(names, 1))
 
 
 def _constructed(builder: Builder, use: LibraryCall, kind: Kind) -> ir.Term:
@@ -244,8 +298,10 @@ def _constructed(builder: Builder, use: LibraryCall, kind: Kind) -> ir.Term:
         given = builder.context.declarations.record(clang.type_of(arguments[0].cursor))
         if not (given and given.name in TUPLES):
             return _pair(builder, [builder.code(arguments[0])])
+    if owner in TUPLES and not arguments:
+        return empty_value(builder, clang.type_of(use.node.cursor))
     if owner in VALUE_HOLDERS or not arguments:
-        return _contents(builder, arguments)
+        return _with_empty_items(builder, use, _contents(builder, arguments))
     return builder.code(arguments[0])  # A pointer's deleter, or a view's size, is not its content.
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
-from opdeps.extract import clang, escapes, standard_library, syntax
+from opdeps.extract import clang, escapes, loop_counters, standard_library, syntax
 from opdeps.extract.builder import Block
 from opdeps.extract.carriers import Kind, is_mutable
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.context import Context
-from opdeps.extract.declarations import DEFAULT_CONSTRUCTION, INITIALIZER, Decl
+from opdeps.extract.declarations import DEFAULT_CONSTRUCTION, INITIALIZER, LIFETIME, Decl
 from opdeps.extract.definitions import Definition
 from opdeps.extract.expressions import Expressions
 from opdeps.extract.library_calls import TUPLES
@@ -42,6 +42,8 @@ def lower(
     else:
         lowering.returns = decl.kind > 0 and bool(context.carriers.signature(decl).result)
         lowering.construct(definition, parameters)
+        if decl.kind == K.CONSTRUCTOR and _has_base_that_loses_it(context, decl):
+            lowering.emit(ir.Expose(ir.Var(ir.THIS), ir.CALLABLES, lowering.place(cursor)))
         for tree in definition.body:
             lowering.visit(tree)
     statements = lowering.outermost.statements()
@@ -54,6 +56,18 @@ def lower(
         context.captures[context.declarations.key(decl)] = captures
     lends = decl.kind > 0 and bool(context.exposure.of_type(clang.result_type(cursor)) & ir.WRITES)
     return ir.Body([context.number(p) for p in parameters], statements, has_effects, lends)
+
+
+def _has_base_that_loses_it(context: Context, constructor: Decl) -> bool:
+    """Whether a base's constructor may keep a pointer to the new object, which we do not follow."""
+    record, records = constructor.scope, context.records
+    if not record or record.origin or not context.carriers.of_cursor(record.cursor):
+        return False
+    return any(
+        not (base.origin or context.carriers.of_cursor(base.cursor))
+        and not all(map(clang.is_defaulted, records.methods(base, K.CONSTRUCTOR)))
+        for base in records.ancestry(record)[1:]
+    )
 
 
 def _may_have_effects(callee: Decl) -> bool:
@@ -99,7 +113,9 @@ class _Statements(Expressions):
     def initialize(self, variable: Decl, value: list[Node]) -> None:
         for tree in value:
             self.visit(tree)
-            if self.context.carriers.of_cursor(variable.cursor):
+            if clang.spelling(variable.cursor).startswith("["):  # Its names are not followed.
+                self.expose(tree, ir.CALLABLES | ir.WRITES)
+            elif self.context.carriers.of_cursor(variable.cursor):
                 key = self.context.declarations.key(variable)
                 self.emit(ir.Store(ir.Global(key), self.term(tree)))
 
@@ -179,8 +195,10 @@ class _Statements(Expressions):
         names = [child for child in node.children if child.kind == K.UNEXPOSED_DECL]
         for position, name in enumerate(names):
             self.declare(name.cursor, partial(self._binding, node, position))
-        if names and self.kind(node) and self._binding_fields(node, len(names)) is None:
-            self._expose_variable(node)
+        if names and self.kind(node):
+            is_static = clang.has_global_storage(node.cursor) == 1
+            if is_static or self._binding_fields(node, len(names)) is None:
+                self._expose_variable(node)
 
     def _binding(self, node: Node, position: int) -> ir.Term:
         whole = self.variable(node.cursor)
@@ -243,7 +261,9 @@ class _Statements(Expressions):
             parts = parts[1:]
         outside, loop = self.reserve(), self.reserve(loop=self.context.fresh_number())
         with self.inside(loop):
-            for counter in counters:
+            for counter in (
+                each for each in counters if loop_counters.stays_in_turn(each, parts[-1])
+            ):
                 self.loop_of_counter[counter.cursor.decl] = loop
                 if counter.children and self.kind(counter) == Kind.OBJECT:  # It walks a table.
                     element = partial(self._element, counter.children[0], outside, loop)
@@ -288,14 +308,13 @@ class _Statements(Expressions):
             if not self.kind(node) and self.context.carriers.is_followed(field):
                 self.emit(ir.Store(self.field(node), ir.Unknown()))
 
-    def _aggregate(self, node: Node) -> None:
-        """A destructor may write through an object's fields, even if nothing else uses it."""
-        type_, records = clang.type_of(node.cursor), self.context.records
-        record = self.context.declarations.record(type_)
-        if record and not record.origin and self.context.exposure.of_type(type_) & ir.WRITES:
-            if any(records.methods(owner, K.DESTRUCTOR) for owner in records.ancestry(record)):
-                self.emit(ir.Let(self.context.fresh_number(), self.term(node)))
-                self.has_effects = True
+    def _new_object(self, node: Node) -> None:
+        """A destructor may move what is in an object, even if nothing else uses the object."""
+        record = self.context.declarations.record(clang.type_of(node.cursor))
+        if record and not record.origin and self.kind(node):
+            if self.context.declarations.synthetic(record, LIFETIME).moves_values:
+                # Its writes are followed by their fields, once the object is known.
+                self.emit(ir.Expose(self.term(node), ir.CALLABLES, self.place(node.cursor)))
 
     def _mention(self, node: Node) -> None:
         self.mentions[node.target.decl] += 1
@@ -325,6 +344,20 @@ class _Statements(Expressions):
                 standard_library.append(self, container, self._call_value(node))
         elif not callee.operator:
             self._direct_call(node, callee)
+            if callee.kind == K.CONSTRUCTOR:
+                self._new_object(node)
+
+    def _assign_fields(self, target: Node, value: Node) -> None:
+        """`*this = value` may change an object that we cannot identify, except by its fields."""
+        declarations, records = self.context.declarations, self.context.records
+        record, whole = declarations.record(clang.type_of(target.cursor)), self.term(target)
+        if record and not record.origin and whole in (ir.Var(ir.THIS), ir.Unknown()):
+            fields = (
+                field for owner in records.ancestry(record) for field in records.fields(owner)
+            )
+            for field in filter(self.context.carriers.is_followed, map(declarations.of, fields)):
+                name = declarations.field_name(field)
+                self.emit(ir.Store(ir.Field(whole, name), ir.Field(self.term(value), name)))
 
     def _direct_call(self, node: Node, callee: Decl) -> None:
         assigns = callee.spelling == "operator=" and (
@@ -334,6 +367,7 @@ class _Statements(Expressions):
             target, values = syntax.split_call(node)
             if target and self.kind(target):
                 self.store(target, self.code(values[0]))
+                self._assign_fields(target, values[0])
             return
         if callee.api:
             if callee.api.role not in _PURE_ROLES:
@@ -369,8 +403,8 @@ _BEFORE_CHILDREN = {
 _AFTER_CHILDREN = {
     K.UNARY: _Statements._advance,
     K.COMPOUND_ASSIGN: _Statements._advance,
-    K.INIT_LIST: _Statements._aggregate,
-    K.PAREN_LIST: _Statements._aggregate,
+    K.INIT_LIST: _Statements._new_object,
+    K.PAREN_LIST: _Statements._new_object,
     K.RETURN: _Statements._return,
     K.MEMBER_REF: _Statements._member,
     K.LAMBDA: _Statements._escape,

@@ -6,8 +6,10 @@ demand, so of PyTorch's headers it reads only what is used, each template instan
 
 from opdeps.extract import (
     clang,
+    dead_ends,
     definitions,
     guards,
+    interfaces,
     linkage,
     model_arrays,
     objective_c,
@@ -33,12 +35,10 @@ from opdeps.extract.makers import Makers
 from opdeps.extract.memo import Memo
 from opdeps.extract.project_code import CONTAINERS
 from opdeps.extract.references import References
-from opdeps.model import facts, ir, predicates, torch_api
+from opdeps.model import facts, ir, torch_api
 from opdeps.model.facts import Flag, Symbol, UnitFacts, Use, file_id, split_place
 from opdeps.project.layout import Layout
 from opdeps.project.sources import SOURCE_SUFFIXES
-
-_KNOWN_BY_NAME = frozenset({*predicates.MAKERS, *torch_api.RUNS_UNSEEN_OPERATORS})
 
 
 def extract(
@@ -52,7 +52,7 @@ def extract(
     walk.roots(top_level)
     if not is_pytorch:
         walk.roots_without_syntax()
-    kept, files = _without_dead_ends(walk.symbols), walk.context.declarations.files
+    kept, files = dead_ends.without_dead_ends(walk.symbols), walk.context.declarations.files
     places = walk.places_in_bodies.union(*map(_places, kept))
     return UnitFacts(
         kept, {file: files[file] for file in sorted({split_place(p)[0] for p in places})}
@@ -93,6 +93,8 @@ class _Walk:
                     self.roots(clang.children(cursor))
                 elif self._is_defined_in_torch_header(cursor, origin):
                     self.visit(self._declarations.of(cursor))
+            elif kind == K.UNEXPOSED_DECL and clang.spelling(cursor).startswith("["):
+                self._structured_binding(self._declarations.of(cursor))
             elif kind in CONTAINERS:
                 self.roots(clang.children(cursor))
                 if kind in K.RECORDS and not origin and clang.is_definition(cursor):
@@ -121,6 +123,12 @@ class _Walk:
                 self.symbols.append(symbol)
                 queue += [*(ref[0] for ref in symbol.refs), *self._overriders.get(key, ())]
                 queue += symbol.overrides
+
+    def _structured_binding(self, whole: Decl) -> None:
+        initializer = self._declarations.synthetic(whole, INITIALIZER)
+        self.visit(initializer)
+        assert initializer.symbol is not None
+        initializer.symbol.flags |= Flag.LOAD_TIME
 
     def _objective_c_class(self, cursor: Cursor) -> None:
         place, origin = self._declarations.locate(cursor)
@@ -157,6 +165,13 @@ class _Walk:
 
     def _export_interface(self, exported: Decl) -> None:
         self._interface(exported).flags |= Flag.EXPORTED
+
+    def _offer_interface(self, decl: Decl, symbol: Symbol) -> None:
+        """Make known the methods of the objects that a function or a variable hands to the app."""
+        if symbol.flags & Flag.EXPORTED:
+            self._export_interface(decl)
+        elif symbol.flags & Flag.LINKABLE and interfaces.handed_out(self.context, decl):
+            symbol.refs.append((self._interface(decl).key, int(Use.OFFER), symbol.place))
 
     def _interface(self, owner: Decl) -> Symbol:
         interface = self._declarations.synthetic(owner, INTERFACE)
@@ -216,7 +231,9 @@ class _Walk:
         if clang.is_valid(definition):
             symbol.place, origin = self._declarations.locate(definition)
             symbol.flags |= Flag.DEFINED | self._variable_linkage(decl, definition, origin)
-            symbol.model_file = b"" if origin else model_arrays.content(definition)
+            if not origin:
+                symbol.model_file = model_arrays.content(definition)
+                self._offer_interface(decl, symbol)
         if symbol.model_file:
             return  # Its initialiser is long, and has nothing but numbers.
         if decl.scope and decl.scope.kind in K.FUNCTIONS | K.OBJC_METHODS:
@@ -242,21 +259,18 @@ class _Walk:
         is_in_source = self._is_source(self._declarations.locate(definition)[0])
         if is_in_source and linkage.is_exported(definition):
             return Flag.EXPORTED
-        if origin or not self.context.exposure.of_type(clang.type_of(definition)) & ir.CALLABLES:
+        if origin:
+            return 0
+        # A table of functions, or an object with virtual methods, is an entry point too.
+        holds_callables = self.context.exposure.of_type(clang.type_of(definition)) & ir.CALLABLES
+        record = self._declarations.record(clang.type_of(definition))
+        is_pytorchs = record is not None and record.name in torch_api.OBJECT_TYPES
+        if is_pytorchs or not (holds_callables or interfaces.handed_out(self.context, decl)):
             return 0
         if linkage.is_kept_for_others(definition):
             return Flag.EXPORTED
-        # A table of functions is an entry point too. An object that only registers itself is not.
-        is_table = clang.is_const(clang.type_of(definition)) or self._is_plain_data(definition)
-        if is_in_source and is_table and linkage.is_external(definition):
-            return linkage.linkable_flags(decl, definition)
-        return 0
-
-    def _is_plain_data(self, variable: Cursor) -> bool:
-        record = self._declarations.record(clang.type_of(variable))
-        return (
-            not record or record.standard or not self.context.records.methods(record, K.CONSTRUCTOR)
-        )
+        is_linkable = is_in_source and linkage.is_external(definition)
+        return linkage.linkable_flags(decl, definition) if is_linkable else 0
 
     def _part(self, decl: Decl, symbol: Symbol) -> None:
         assert decl.scope is not None
@@ -298,10 +312,8 @@ class _Walk:
             definition.cursor, origin
         )
         symbol.flags |= linkage.function_flags(decl, definition.cursor, origin, in_source)
-        if symbol.flags & Flag.EXPORTED and not origin:
-            self._export_interface(decl)
-        elif symbol.flags & Flag.LINKABLE and definitions.offers_interface(context, decl):
-            symbol.refs.append((self._interface(decl).key, int(Use.OFFER), symbol.place))
+        if not origin:
+            self._offer_interface(decl, symbol)
         if decl.kind > 0 and not origin:
             symbol.parameter_kinds = self._makers.parameter_kinds(decl.cursor)
         references = References(context, decl, definition)
@@ -309,7 +321,7 @@ class _Walk:
         needed = []
         for target, use in references.found:
             self.visit(target)
-            if not (_is_dead_end(target) or target.inert):
+            if not (dead_ends.is_dead_end(target) or target.inert):
                 needed.append((target, use))
         for method in definition.overriders:
             self.visit(method)
@@ -318,13 +330,18 @@ class _Walk:
             decl.calls_pointer = True
             symbol.flags |= 0 if decl.standard else Flag.CALLS_POINTER
         symbol.body = statements.lower(context, decl, definition, references)
+        decl.moves_values = _moves_values(decl, symbol, references)
         guarded = guards.find(self._declarations, decl, definition, references)
         for target, use in needed:
             place = self._record_guards(symbol, target.key, guarded, references.mentions[target])
             place = place or self._declarations.locate(references.found[target, use])[0]
             symbol.refs.append((target.key, int(use), place))
         marks = {Flag.TAG: tags.named(self._declarations, references.tags)}
-        marks[Flag.MAKER] = {} if origin else self._makers.find(references.nodes)
+        marks[Flag.MAKER] = (
+            self._makers.find(references.nodes, bool(origin))
+            if self._may_make(symbol, references)
+            else {}
+        )
         for flag, text, cursors in ((f, *pair) for f in marks for pair in marks[f].items()):
             key, place = facts.digest(f"{flag} {text}"), self._declarations.locate(cursors[0])[0]
             self.symbols.append(Symbol(key, text, place, flag | Flag.DEFINED))
@@ -338,6 +355,12 @@ class _Walk:
             if decl.inert and decl.kind > 0 and linkage.is_external(decl.cursor):
                 self._memo.inert[symbol.key] = symbol.flags
                 self._memo.traits[symbol.key] = decl.outcomes, decl.calls_pointer
+
+    def _may_make(self, function: Symbol, references: References) -> bool:
+        """Whether it is the project's, or a library's that may convert the project's values."""
+        if function.flags & Flag.SYSTEM and not self._is_pytorch:
+            return any(to.origin & Flag.TORCH or to.kind == K.VAR for to, _ in references.found)
+        return not function.flags & (Flag.TORCH | Flag.SYSTEM)
 
     def _record_guards(
         self, symbol: Symbol, subject: int, guarded: guards.Guards | None, cursors: list[Cursor]
@@ -358,14 +381,14 @@ class _Walk:
     def _is_inert(self, symbol: Symbol) -> bool:
         """Whether the symbol is in the memo's headers, refers to nothing, and does not matter."""
         in_header = split_place(symbol.place)[0] in self._memo.files
-        return in_header and not (symbol.refs or _matters_itself(symbol))
+        return in_header and not (symbol.refs or dead_ends.matters_itself(symbol))
 
     def _declared_only(self, decl: Decl, symbol: Symbol) -> None:
         if decl.kind <= 0:
             symbol.flags |= 0 if decl.kind == CLEANUP else Flag.DEFINED
             return
         cursor = decl.cursor
-        if not (decl.origin or clang.is_pure(cursor)) and definitions.passed_classes(
+        if not (decl.origin or clang.is_pure(cursor)) and interfaces.passed_classes(
             self.context, decl
         ):
             self._refer(symbol, self._declarations.synthetic(decl, CALLBACKS), Use.CALL, decl.place)
@@ -386,44 +409,17 @@ class _Walk:
             self._refer(symbol, self._declarations.synthetic(made, LIFETIME), Use.CALL, decl.place)
 
 
+def _moves_values(decl: Decl, symbol: Symbol, references: References) -> bool:
+    """See `Decl.moves_values`. The callees should have been visited."""
+    if decl.name in torch_api.WRAPS_CALLABLE or (decl.origin and not decl.standard):
+        return False
+    if decl.standard or decl.kind < 0 or clang.is_defaulted(decl.cursor):
+        return any(callee.moves_values for callee, use in references.found if use == Use.CALL)
+    if symbol.body is None or clang.is_default_constructor(decl.cursor):
+        return False
+    return symbol.body.effects or decl.kind == K.CONVERSION
+
+
 def _is_builtin(decl: Decl) -> bool:
     """Clang declares its builtins at their first use, which may be in any file."""
     return decl.name.startswith(("__builtin", "__atomic", "__sync", "__c11", "operator "))
-
-
-def _is_dead_end(decl: Decl) -> bool:
-    """Whether it is already plain that `_without_dead_ends` will drop the declaration."""
-    symbol = decl.symbol
-    return decl.done and symbol is not None and not (symbol.refs or _matters_itself(symbol))
-
-
-def _without_dead_ends(symbols: list[Symbol]) -> list[Symbol]:
-    """Drop library code that can lead to no operator, which is most of it."""
-    callers: dict[int, list[Symbol]] = {}
-    for symbol in symbols:
-        for target, _, _ in symbol.refs:
-            callers.setdefault(target, []).append(symbol)
-    kept = [symbol for symbol in symbols if _matters_itself(symbol)]
-    live = {symbol.key for symbol in kept}
-    for symbol in kept:
-        for caller in callers.get(symbol.key, ()):
-            if caller.key not in live:
-                live.add(caller.key)
-                kept.append(caller)
-    for symbol in kept:
-        symbol.refs = [ref for ref in symbol.refs if ref[0] in live]
-    return [symbol for symbol in symbols if symbol.key in live]
-
-
-def _matters_itself(symbol: Symbol) -> bool:
-    """Whether a symbol must be kept even if it refers to nothing that is kept."""
-    flags = symbol.flags
-    if symbol.body or flags & (Flag.VIRTUAL | Flag.EXPORTED) or symbol.name in _KNOWN_BY_NAME:
-        return True
-    if flags & Flag.SYSTEM:
-        return False
-    if flags & Flag.TORCH and flags & Flag.DEFINED:
-        if flags & Flag.DATA:
-            return bool(flags & Flag.MUTABLE)
-        return bool(flags & Flag.CALLS_POINTER) or not flags & Flag.SHARED
-    return True

@@ -35,10 +35,14 @@ _flat: list[tuple[Cursor, int]] = []
 
 def _collect_node(cursor: Cursor, parent: Cursor, _data: object) -> int:
     kind = cursor.kind
-    if not (100 <= kind < 300 or kind in _DECLARATIONS):
+    if not (100 <= kind < 300 or kind in _DECLARATIONS or _is_array_of_run_time_size(cursor)):
         return Visit.NEXT
     _flat.append((cursor, parent.stmt if parent.kind >= 100 else parent.decl))
     return Visit.NEXT if kind in _LEAVES else Visit.DESCEND
+
+
+def _is_array_of_run_time_size(alias: Cursor) -> bool:
+    return alias.kind in K.ALIASES and clang.type_of(alias).kind == T.VARIABLE_ARRAY
 
 
 _collect = clang.Visitor(_collect_node)

@@ -3,7 +3,7 @@
 from opdeps.extract import clang, hidden
 from opdeps.extract.clang import Cursor, K, T
 from opdeps.extract.context import Context
-from opdeps.extract.declarations import constant_text
+from opdeps.extract.declarations import Decl, constant_text
 from opdeps.extract.hidden import Address, Constant
 from opdeps.model import ir
 
@@ -13,11 +13,16 @@ def value_of(target: Cursor) -> Constant:
     return hidden.argument_value(target) if target.kind == K.UNEXPOSED_DECL else None
 
 
-def addresses(value: Constant) -> list[Cursor]:
+def addresses(context: Context, value: Constant) -> list[Decl]:
     """The functions, variables and members that the value points to."""
     if isinstance(value, list):
-        return [target for part in value for target in addresses(part)]
-    return [value.target] if isinstance(value, Address) else []
+        return [target for part in value for target in addresses(context, part)]
+    if not isinstance(value, Address):
+        return []
+    target = context.declarations.of(value.target)
+    if target.scope and target.scope.is_closure:  # The function that a lambda converts to.
+        return context.records.named(target.scope, "operator()")
+    return [target]
 
 
 def term(context: Context, value: Constant, type_: clang.Type) -> ir.Term:
@@ -49,7 +54,7 @@ def term(context: Context, value: Constant, type_: clang.Type) -> ir.Term:
 def _pointer(context: Context, address: Address) -> ir.Term:
     target, declarations = address.target, context.declarations
     if target.kind in K.FUNCTIONS:
-        return ir.Code(declarations.key(declarations.of(target)))
+        return ir.either([ir.Code(declarations.key(each)) for each in addresses(context, address)])
     if target.kind != K.VAR or address.offset:
         return ir.Unknown()
     definition = clang.definition(target)

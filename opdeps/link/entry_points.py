@@ -25,6 +25,10 @@ def find(symbols: Mapping[int, Symbol], is_root: Callable[[Symbol], bool]) -> En
     if not linkable:
         return EntryPoints([], [])
     uses = _uses(symbols)
+    # A table that is only filled at load time has no reader among the sources.
+    tables = {s.key for s in linkable if s.flags & Flag.DATA and s.flags & Flag.MUTABLE}
+    for key in _run_at_load(symbols) if tables else ():
+        uses.remove_edges_from([(key, table) for table in uses[key] if table in tables])
     always = Flag.EXPORTED | Flag.LOAD_TIME | Flag.UNEXPLAINED
     _remove_reached(uses, (key for key, s in symbols.items() if s.flags & always or is_root(s)))
     shown = [s for s in linkable if not s.flags & Flag.HIDDEN]
@@ -42,6 +46,16 @@ def _uses(symbols: Mapping[int, Symbol]) -> "nx.DiGraph[int]":
         uses.add_edges_from((key, to) for to, use, _ in symbol.refs if use != Use.OFFER)
         uses.add_edges_from((method, key) for method in symbol.overrides)
     return uses
+
+
+def _run_at_load(symbols: Mapping[int, Symbol]) -> set[int]:
+    queue = [key for key, symbol in symbols.items() if symbol.flags & Flag.LOAD_TIME]
+    found = set(queue)
+    for key in queue:
+        new = {to for to, use, _ in symbols[key].refs if use == Use.CALL and to in symbols} - found
+        found |= new
+        queue += new
+    return found
 
 
 def _reached(uses: "nx.DiGraph[int]", starts: Iterable[int]) -> set[int]:

@@ -36,7 +36,11 @@ class Exposer:
         memory = self._memory
         for name, pointee in self._terms.stray_pointees.items():
             if memory.spread([pointee], fields=True)[1]:
-                held = [atom for cell in memory.fields_named[name] for atom in cell.atoms]
+                held = [
+                    atom
+                    for cell in memory.fields_named[name]
+                    for atom in (*cell.atoms, *cell.items.values(), *cell.fields.values())
+                ]
                 self._terms.known(memory.clobber(held))
 
     def lends_to_strangers(self, function: int) -> bool:

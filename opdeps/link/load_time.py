@@ -99,6 +99,7 @@ class LoadTime:
             if not program.flags(key) & (Flag.TORCH | Flag.SYSTEM)
             for user, to, use in program.referrers(key)
             if use in (Use.CALL, Use.VIRTUAL) and not program.passes_arguments(user, to, use)
+            if program.symbols[user].name not in torch_api.WRAPS_CALLABLE
         ]
 
     def _guess_stores(self, initializer: int) -> None:

@@ -133,7 +133,7 @@ PASS_ON = frozenset(
     name
     for names in (
         "dtype scalar_type type layout device options dtype_opt layout_opt device_opt device_type",
-        "toScalarType toLayout toDevice to toOptional Make device_index memory_format merge_in",
+        "Make device_index memory_format merge_in",
         "merge_memory_format requires_grad pinned_memory device_of device_or_default",
         "dtype_or_default layout_or_default typeMetaToScalarType scalarTypeToTypeMeta",
         "optTypeMetaToScalarType fromScalarType promoteTypes promote_types result_type",
@@ -142,6 +142,17 @@ PASS_ON = frozenset(
     )
     for name in names.split()
 )
+# A library's function that returns a tensor is taken to make a special one if its qualified name
+# has such a word, as in `x.meta()` and `at::native::dense_to_sparse`.
+WORDS = {
+    "device": "meta cuda hip xla xpu mps ve vulkan metal",
+    "sparse": "sparse",
+    "mkldnn": "mkldnn",
+    "nested": "nested",
+    "quantized": "quantized quantize",
+}
+KERNEL_NAMESPACES = ("at::native::", "at::cpu::", "at::composite")  # They bypass the dispatcher.
+ADD_KEYS = ("c10::DispatchKeySet::DispatchKeySet", "c10::DispatchKeySet::add")
 # These return a dtype of one kind.
 RETURN_DTYPES = {
     **dict.fromkeys(("c10::toComplexType", "c10::get_default_complex_dtype"), "complex"),

@@ -29,7 +29,7 @@ class Casts(torch.nn.Module):
 
     def forward(self, x, y):
         chosen = torch.uint8 if x.dim() > 12 else torch.bfloat16
-        largest, _ = (x * 13).max(0)
+        largest, _indices = (x * 13).max(0)
         total = torch.sum(largest, [0], dtype=torch.int8, out=y)
         for _ in range(x.size(0)):
             total = total.half() + torch.ones(2, dtype=y.dtype, layout=y.layout, device=y.device)
@@ -163,5 +163,5 @@ def test_the_kinds_of_arguments_agree_with_torchs_own_parser():
             str(each.real_type).removeprefix("Optional[").rstrip("]") for each in schema.arguments
         ]
         for position, (argument, name) in enumerate(zip(schema.arguments, types, strict=True)):
-            if name in letters and not (argument.is_out or schema.is_vararg):
+            if name in letters and not argument.is_out:
                 assert found[position : position + 1] == letters[name], str(schema)

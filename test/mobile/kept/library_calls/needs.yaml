@@ -1,0 +1,35 @@
+needs:
+  lc::make_unique_new: ['aten::sinh']
+  lc::make_intrusive_delete: ['aten::cosh']
+  lc::emplace_growth: ['aten::tan']
+  lc::emplace_allocator: ['aten::tanh']
+  lc::make_shared_overload: ['aten::asin']
+  lc::uses_allocator: ['aten::acos']
+  lc::memory_resource: ['aten::atan']
+  lc::global_streambuf: ['aten::asinh']
+  lc::error_category: ['aten::acosh']
+  lc::locale_facet: ['aten::atanh']
+  lc::stream_callback: ['aten::erf']
+  lc::cookie_file: ['aten::erfc']
+  lc::any_copy: ['aten::erfinv']
+  lc::function_copy: ['aten::lgamma']
+  lc::variant_assignment: ['aten::digamma']
+  lc::function_result_conversion: ['aten::i0']
+  lc::function_argument_conversion: ['aten::sinc']
+  lc::nested_exception: ['aten::log2']
+  lc::deferred_async: ['aten::log10']
+  lc::stop_callback: ['aten::log1p']
+  lc::shared_deleter: ['aten::exp2']
+  lc::unique_deleter_function: ['aten::expm1']
+  lc::hash_specialization: ['aten::frac']
+  lc::check_message: ['aten::trunc']
+  lc::release_resources: ['aten::ceil']
+  lc::storage_allocator: ['aten::floor']
+  lc::scoped_lock: ['aten::round']
+  lc::ranges_swap: ['aten::rsqrt']
+  lc::type_meta_constructor: ['aten::reciprocal']
+reported:
+  - lc::emplace_allocator
+  - lc::emplace_growth
+  - lc::make_shared_overload
+  - lc::uses_allocator
