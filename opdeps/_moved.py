@@ -78,7 +78,7 @@ MOVED = {
     "extract.worker: prepare_environment": "_compat.caches",
     "gate.check: caveats uncovered": "_compat.reports",
     "graph.bundled: DEFAULT locate pytorch_graph require_pytorch": "_compat.graphs",
-    "graph.bundled: FOLDER=GRAPH_FOLDER": "runtimes.lite.interpreter",
+    "graph.bundled: FOLDER=GRAPH_FOLDER": "runtimes.lite.releases",
     "graph.freshness: record": "_compat.graphs",
     "link.policy: Policy": "_compat.analysis",
     "link.reach: Reach.leaves": "_compat.analysis",

@@ -91,6 +91,7 @@ class Settings(msgspec.Struct, frozen=True, rename="kebab"):
     added: tuple[str, ...] = msgspec.field(default=(), name="with")
     dtypes: tuple[str, ...] = ()
     runtime: _Word | None = None
+    runtime_flags: tuple[str, ...] = ()
 
     def stated(self) -> dict[str, tuple[str, ...]]:
         return {

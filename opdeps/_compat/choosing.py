@@ -1,5 +1,6 @@
 """`opdeps.choosing`, and reading inputs, from before the runtimes were values."""
 
+import dataclasses
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -91,9 +92,10 @@ def choose(
     allow_incomplete: bool,
     premises: Premises = NONE,
 ) -> tuple[Selection, list[str]] | None:
-    reporter = reporter_for(tell)
+    reporter, usual = reporter_for(tell), catalogue.DEFAULT
+    runtime = dataclasses.replace(usual, is_assumed=network.runtime_version == usual.version)
     chosen = selecting.choose(
-        catalogue.DEFAULT, network, inputs, premises, reporter, allow_incomplete=allow_incomplete
+        runtime, network, inputs, premises, reporter, allow_incomplete=allow_incomplete
     )
     return (chosen.selection, list(chosen.comments)) if chosen else None
 

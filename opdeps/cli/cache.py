@@ -1,4 +1,4 @@
-"""`opdeps cache`."""
+"""`opdeps cache` and `opdeps headers`: the commands that manage the cache."""
 
 from pathlib import Path
 
@@ -31,3 +31,23 @@ def cache(action: str, cache_dir: Path | None, cache_max_size: str | None) -> No
         console.result([str(folder), *document.text([table])])
     else:
         console.result([f"Removed {sum(entry.bytes for entry in entries):,} bytes from {folder}."])
+
+
+@click.command(cls=console.Command)
+@click.argument("runtime", required=False)
+@options.cache_dir
+@options.quiet
+def headers(runtime: str | None, cache_dir: Path | None) -> None:
+    """Download a version's headers into the cache, without installing torch.
+
+    RUNTIME is a name such as torch-1.13.1; by default it is that of the settings, or torch-2.6.0.
+    pip downloads the CPU-only wheel for arm64, of 60 to 100 MB, and only its headers are kept.
+    `opdeps analyze` then uses them for that runtime. No other command uses the network.
+    """
+    from opdeps.commands import headers as command
+    from opdeps.commands.cache import CacheChoice
+
+    name, folder = command.headers(runtime, CacheChoice(cache_dir), console.LISTENER).result
+    console.summary(
+        [f"The headers of {name} are in {folder}.", f"Next: `opdeps analyze SRC --runtime {name}`."]
+    )

@@ -69,7 +69,7 @@ def export(
 ) -> None:
     """Write GRAPH to stdout, as PyTorch's op-deps YAML or for Graphviz.
 
-    GRAPH is a graph.json, its folder, or `torch-2.6.0` for the bundled graph of PyTorch.
+    GRAPH is a graph.json, its folder, or a runtime's name, such as torch-2.6.0.
     """
     from opdeps.commands import inspect
 

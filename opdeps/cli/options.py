@@ -39,13 +39,13 @@ graph = click.option(
     help=f"Your sources' graph, or its folder.  [default: {DEFAULT_OUTPUT}, if it has one]",
 )
 torch_graph = click.option(
-    "--torch-graph", type=PATH, help="PyTorch's own graph, or its folder.  [default: torch-2.6.0]"
+    "--torch-graph", type=PATH, help="A graph that you made of PyTorch, or its folder."
 )
 runtime = click.option(
     "--runtime",
     type=PATH,
     metavar="NAME|CHECKOUT",
-    help="The runtime that the app has: a name from `opdeps runtimes`, or its sources.",
+    help="The runtime that the app has: a name such as torch-1.13.1, or its checkout.",
 )
 build_dir = click.option(
     "-p", "--build-dir", type=EXISTING, help="The folder with compile_commands.json."

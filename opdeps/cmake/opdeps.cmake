@@ -1,6 +1,6 @@
 # opdeps_select(<target> MODELS <file or folder>... [ROOTS <operator>...] [SOURCES <path>...]
-#               [TORCH_GRAPH <graph>] [OUTPUT_DIR <folder>] [ANALYZE_OPTIONS <word>...]
-#               [ASSUME <word>...] [WITH <word>...] [DTYPES <dtype>...])
+#               [RUNTIME <name or checkout>] [TORCH_GRAPH <graph>] [OUTPUT_DIR <folder>]
+#               [ANALYZE_OPTIONS <word>...] [ASSUME <word>...] [WITH <word>...] [DTYPES <dtype>...])
 #
 # Compiles <target> with only those of its TORCH_SELECTIVE_* operators that the models need, and
 # writes the selection for PyTorch's own build. docs/selective-build.md has the details.
@@ -23,7 +23,7 @@ find_program(
 
 function(opdeps_select target)
   cmake_parse_arguments(
-    PARSE_ARGV 1 arg "" "TORCH_GRAPH;OUTPUT_DIR"
+    PARSE_ARGV 1 arg "" "RUNTIME;TORCH_GRAPH;OUTPUT_DIR"
     "MODELS;ROOTS;SOURCES;ANALYZE_OPTIONS;ASSUME;WITH;DTYPES")
   if(arg_UNPARSED_ARGUMENTS OR NOT (arg_MODELS OR arg_ROOTS))
     message(FATAL_ERROR "usage: opdeps_select(<target> MODELS <file>... [ROOTS <operator>...])")
@@ -63,12 +63,16 @@ function(opdeps_select target)
     list(TRANSFORM arg_${keyword} PREPEND "--${option}=" OUTPUT_VARIABLE words)
     list(APPEND common ${words})
   endforeach()
-  if(arg_TORCH_GRAPH)
-    if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${arg_TORCH_GRAPH}")
-      cmake_path(ABSOLUTE_PATH arg_TORCH_GRAPH)
+  foreach(option runtime torch-graph)
+    string(MAKE_C_IDENTIFIER ${option} keyword)
+    string(TOUPPER ${keyword} keyword)
+    if(arg_${keyword})
+      if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${arg_${keyword}}")
+        cmake_path(ABSOLUTE_PATH arg_${keyword})
+      endif()
+      list(APPEND common --${option} "${arg_${keyword}}")
     endif()
-    list(APPEND common --torch-graph "${arg_TORCH_GRAPH}")
-  endif()
+  endforeach()
   if("--allow-incomplete" IN_LIST arg_ANALYZE_OPTIONS)
     list(APPEND common --allow-incomplete)
   endif()

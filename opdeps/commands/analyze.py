@@ -44,6 +44,7 @@ class AnalyzeRequest:
     unit_timeout: int | None = None
     cache: CacheChoice = DEFAULT_CACHE
     runtime: Path | None = None
+    recorded_runtime: str = ""  # As in `Workspace`.
 
 
 class Analysed(NamedTuple):
@@ -144,6 +145,7 @@ def build_graph(project: Project, request: AnalyzeRequest, reporter: Reporter) -
         runtime, plan = project.plan_for_its_runtime(workspace, cache, request.parsing, family)
         if not project.checkout_of:
             runtime, workspace = runtime_choice.bind(workspace, runtime, version=plan.torch_version)
+            plan.named_runtime = workspace.named_runtime
             if named := workspace.named_runtime_graph:  # A bad one is better reported at once.
                 catalogue.GRAPHS.require_runtime_graph(named)
         limits = _limits(request, config.settings, cache)
@@ -177,7 +179,8 @@ def build_graph(project: Project, request: AnalyzeRequest, reporter: Reporter) -
 
 def _workspace(project: Project, request: AnalyzeRequest, reporter: Reporter) -> Workspace:
     graphs = GraphChoice(None, request.torch_graph, request.runtime)
-    return Workspace(project.config, catalogue.GRAPHS, reporter, graphs, is_being_analysed=True)
+    workspace = Workspace(project.config, catalogue.GRAPHS, reporter, graphs)
+    return replace(workspace, is_being_analysed=True, recorded_runtime=request.recorded_runtime)
 
 
 def _limits(request: AnalyzeRequest, settings: Settings, cache: Path) -> Limits:

@@ -15,11 +15,14 @@ from opdeps.support import machine
 
 
 def of(runtime: Runtime, checkout: Path, workspace: Workspace) -> Graph:
-    """The user's flags and patterns are for their own sources, so they do not apply."""
+    """The settings `flags` and `exclude` are for the user's own sources, so they do not apply."""
     settings, reporter = workspace.config.settings, workspace.reporter
     reporter.note(f"analysing {checkout}, which takes some minutes unless it is in the cache")
     with DEFAULT_CACHE.usable(workspace.config, reporter) as cache:
-        request = PlanRequest((checkout,), checkout, cache, reporter, targets=settings.targets)
+        flags = settings.runtime_flags, workspace.config.path(".") or Path.cwd()
+        request = PlanRequest(
+            (checkout,), checkout, cache, reporter, targets=settings.targets, extra_flags=(flags,)
+        )
         plan = runtime.plan(request, is_checkout=True)
         limits = Limits(settings.jobs or machine.default_jobs(), settings.unit_timeout, cache)
         linker = runtime.own_linker(plan, workspace)

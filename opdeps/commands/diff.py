@@ -41,10 +41,12 @@ def diff(request: DiffRequest, listener: Listener = SILENT) -> Outcome[Compared]
     """Compare two graphs, or any two of selections, lists, baselines and models."""
     workspace, paths = common.open_workspace(listener, request.graphs), (request.old, request.new)
     only_one = f"only one of {request.old} and {request.new}"
-    others = [p for p in paths if store.format_of(catalogue.GRAPHS.locate(p)) != store.FORMAT]
+    others = [path for path in paths if not _is_graph(path)]
     if others:
         sources = list(map(_read, others))
         family = catalogue.for_inputs([each for each in sources if isinstance(each, Input)])
+        recorded = next((each.runtime for each in reversed(sources) if each.runtime), "")
+        workspace = replace(workspace, recorded_runtime=recorded)
         runtime, workspace = runtime_choice.bind(workspace, family)
         network, premises = workspace.load_network(), workspace.config.premises_with()
         sides = [changes.Side(_listing(s, runtime, network, premises), network) for s in sources]
@@ -69,6 +71,11 @@ def diff(request: DiffRequest, listener: Listener = SILENT) -> Outcome[Compared]
     )
     common.append_summary(request.summary, report)
     return workspace.reporter.outcome(Compared(result, report), report.remarks)
+
+
+def _is_graph(path: Path) -> bool:
+    is_file = store.format_of(catalogue.GRAPHS.locate(path)) == store.FORMAT
+    return is_file or runtime_choice.is_runtime_name(path)
 
 
 def _open_graph(workspace: Workspace, path: Path) -> Network:

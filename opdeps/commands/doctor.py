@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opdeps import __version__
+from opdeps.commands import runtime_choice
 from opdeps.commands.cache import DEFAULT_CACHE, CacheChoice
 from opdeps.commands.planning import DEFAULT_PARSING, ParseOptions, Project
-from opdeps.config import Config, find, load
+from opdeps.config import find, load
 from opdeps.errors import OpdepsError
 from opdeps.extract import runner
 from opdeps.graph.workspace import GraphChoice, Workspace
@@ -71,6 +72,7 @@ def _examine(request: DoctorRequest, reporter: Reporter) -> Iterator[Part | Pars
         config = project.config
     else:
         config = load(request.config_file) if request.config_file else find(Path.cwd())
+    workspace = Workspace(config, catalogue.GRAPHS, reporter, GraphChoice(), is_being_analysed=True)
     with request.cache.usable(config, reporter) as cache:
         python = f"Python {platform.python_version()} at {sys.executable}"
         yield Part("opdeps", [f"{__version__}, on {python}"])
@@ -78,13 +80,13 @@ def _examine(request: DoctorRequest, reporter: Reporter) -> Iterator[Part | Pars
         yield _part("standard headers", lambda: [str(toolchain.library_folder())])
         yield Part("settings", [str(config.file or "none")])
         yield Part("cache", [str(cache)])
-        yield _part("PyTorch's graph", lambda: _graph(config))
+        yield _part("PyTorch's graph", lambda: _graph(workspace))
         yield _part("torch to run", _runnable)
         if file and project:
             yield from _parses(project, file, cache, request.parsing, reporter)
         else:
             named = request.parsing.torch or config.path(config.settings.torch)
-            yield _part("PyTorch's headers", lambda: _headers(named, cache, reporter))
+            yield _part("PyTorch's headers", lambda: _headers(named, cache, workspace))
 
 
 def _part(name: str, describe: Callable[[], list[str]]) -> Part:
@@ -101,10 +103,13 @@ def _libclang() -> list[str]:
     return [clang.version(), clang.LIBRARY_FILE]
 
 
-def _graph(config: Config) -> list[str]:
-    named = config.torch_graph()
-    version = catalogue.GRAPHS.runtime_graph(named, symbols=()).torch_version
-    return [f"{version}, {named or 'bundled'}"]
+def _graph(workspace: Workspace) -> list[str]:
+    """A checkout is not analysed just to be described."""
+    if checkout := runtime_choice.named_checkout(workspace, catalogue.DEFAULT):
+        return [f"from {checkout}"]
+    named = workspace.config.torch_graph()
+    graph = runtime_choice.bind(workspace, catalogue.DEFAULT).workspace.runtime_graph()
+    return [f"{graph.torch_version}, {named or 'bundled'}"]
 
 
 def _runnable() -> list[str]:
@@ -116,8 +121,12 @@ def _runnable() -> list[str]:
         return ["none; only TorchScript archives and `verify --run` need it"]
 
 
-def _headers(named: Path | None, cache: Path, reporter: Reporter) -> list[str]:
-    install = torch_install.at(named, cache, reporter.note) if named else torch_install.require()
+def _headers(named: Path | None, cache: Path, workspace: Workspace) -> list[str]:
+    if named:
+        install = torch_install.at(named, cache, workspace.reporter.note)
+    else:
+        version = runtime_choice.stated_version(workspace, catalogue.DEFAULT)
+        install = torch_install.require(cache, version)
     return [install.version or "?", *install.folders]
 
 

@@ -16,7 +16,7 @@ from opdeps.graph.workspace import GraphChoice, Workspace
 from opdeps.inputs.records import Input
 from opdeps.model.diagnostics import Diagnostic, Listener, Reporter, Severity
 from opdeps.model.file_names import WITHDRAWN_SUFFIX
-from opdeps.reports import problems
+from opdeps.reports import changes, problems
 from opdeps.runtimes import catalogue
 from opdeps.runtimes.runtime import Chosen, Runtime
 from opdeps.select.listing import Listing
@@ -58,7 +58,10 @@ def gather(
     if not binaries and not choice.selection:
         binaries = tuple(Path(os.path.normpath(folder / name)) for name in baseline.binaries)
     binaries = () if choice.no_binaries else binaries
+    workspace = replace(workspace, recorded_runtime=baseline.runtime)
     build = _without_binaries(workspace, choice.selection, binaries, remarks)
+    if build.listing and (recorded := baseline.listing(baseline_file)):
+        remarks += changes.runtime_notes(recorded, build.listing)
     remarks += check.trust_warnings(build.network, build.listing)
     for binary in binaries:
         name = Path(os.path.relpath(binary, folder)).as_posix()
@@ -79,6 +82,8 @@ def _without_binaries(
     named = named or next(iter(config.paths((settings.check.selection or "",))), None)
     fresh = current = failed_command = None
     if (settings.sources or settings.models or settings.roots) and not workspace.graphs.own:
+        if named and (recorded := catalogue.input_reader().read_selection(named).runtime):
+            workspace = replace(workspace, recorded_runtime=recorded)
         fresh = _select_afresh(workspace, remarks)
         network = fresh.network
         default = workspace.default_selection.with_name(fresh.runtime.selection_name)
@@ -128,7 +133,9 @@ def _select_afresh(workspace: Workspace, remarks: list[Diagnostic]) -> _Fresh:
     from opdeps.commands import analyze, planning
 
     request = analyze.AnalyzeRequest(
-        torch_graph=workspace.graphs.torch_graph, runtime=workspace.graphs.runtime
+        torch_graph=workspace.graphs.torch_graph,
+        runtime=workspace.graphs.runtime,
+        recorded_runtime=workspace.recorded_runtime,
     )
     sources = analyze.build_graph(planning.Project.at(()), request, reporter)
     if remedies := problems.remedies(sources.network.graph):

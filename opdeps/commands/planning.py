@@ -78,7 +78,8 @@ class Project(NamedTuple):
             or catalogue.DEFAULT
         )
         checkout = runtime_choice.named_checkout(workspace, runtime)
-        return runtime, self.plan(runtime, cache, options, workspace.reporter, checkout)
+        version = runtime_choice.stated_version(workspace, runtime)
+        return runtime, self.plan(runtime, cache, options, workspace.reporter, checkout, version)
 
     def _files(self, options: ParseOptions) -> list[Path]:
         patterns = [*self.config.settings.exclude]
@@ -97,6 +98,7 @@ class Project(NamedTuple):
         options: ParseOptions,
         reporter: Reporter,
         runtime_checkout: Path | None = None,
+        runtime_version: str | None = None,
     ) -> Plan:
         config, settings = self.config, self.config.settings
         readings = {given: self._readings(given) for given in options.exclude}
@@ -113,6 +115,7 @@ class Project(NamedTuple):
             (*settings.exclude, *(pattern for each in readings.values() for pattern in each)),
             used_patterns.add,
             runtime_checkout,
+            runtime_version,
         )
         plan = runtime.plan(request, is_checkout=bool(self.checkout_of))
         for given in (given for given in readings if used_patterns.isdisjoint(readings[given])):

@@ -2,21 +2,23 @@
 
 The family comes from the command's own inputs, then from --runtime or its setting, then from the
 files that an earlier command left, and last from a binary's strings. The version comes from
---runtime, then from those files, then from the runtime's own guess.
+--runtime, then from what a selection, a baseline or the graph records, then from the headers.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
+from opdeps.commands import bundled_versions
 from opdeps.errors import OpdepsError, UsageError, did_you_mean
 from opdeps.graph import store
+from opdeps.graph.model import Graph
 from opdeps.graph.network import Network
-from opdeps.graph.workspace import Workspace
+from opdeps.graph.workspace import GraphChoice, Workspace
 from opdeps.inputs.records import Input
 from opdeps.runtimes import catalogue
 from opdeps.runtimes.runtime import Runtime
@@ -46,9 +48,10 @@ def bind(
     selection: Input | None = None,
     version: str | None = None,
 ) -> Bound:
-    """`family` is what the command's inputs are for, and `version` what they suggest, if known."""
+    """`family` is what the command's inputs are for, and `version` that of the headers in use."""
+    if is_runtime_name(own := workspace.graphs.own):
+        return _for_graph_of(workspace, str(own))
     family = family_of(workspace, family or catalogue.for_input(selection))
-    selection = selection if catalogue.for_input(selection) is family else None
     named, origin = _named(workspace, family), workspace.origin_of_own_graph()
     if origin and origin.family != family.family:
         if workspace.graphs.own and family is catalogue.DEFAULT:
@@ -59,12 +62,65 @@ def bind(
         return _with_checkout(workspace, family, named.checkout)
     if named and named.graph:
         return Bound(family, _with_graph(workspace, named.graph))
-    if not named and (family is catalogue.DEFAULT or _has_runtime_graph(workspace, origin)):
+    if named and named.version:
+        _require_version_of_open_graph(workspace, named.version)
+        named_runtime = f"{family.family}-{named.version}"
+        return _for_version(replace(workspace, named_runtime=named_runtime), family, named.version)
+    if not named and _has_runtime_graph(workspace, origin):
         return Bound(family, _without_named_graph(workspace))
-    recorded = selection.runtime.partition("-")[2] if selection else None
-    version = (named and named.version) or recorded or version or (origin and origin.version)
-    runtime = _nearest(workspace, family, version or family.likely_version(workspace.reporter))
-    return Bound(runtime, _with_graph(workspace, runtime.graph_file))
+    records = (
+        selection.runtime if selection else "",
+        workspace.recorded_runtime,
+        origin.runtime if origin else "",
+    )
+    headers = version or (origin.version if origin else None)
+    version = _recorded_version(family, *records) or family.likely_version(
+        headers, workspace.reporter
+    )
+    if version:
+        return _for_version(workspace, family, version)
+    return Bound(replace(family, is_assumed=True), _with_graph(workspace, family.graph_file))
+
+
+def is_runtime_name(graph: object) -> bool:
+    """Whether a GRAPH argument is a name such as torch-2.1.0, for which no file is bundled."""
+    if not (isinstance(graph, Path) and _VERSIONED_NAME.fullmatch(str(graph))):
+        return False
+    return bool(catalogue.for_name(str(graph))) and not catalogue.GRAPHS.locate(graph).is_file()
+
+
+def for_name(name: str) -> Runtime:
+    """The runtime of exactly the version that is named, whether or not that is bundled."""
+    family = catalogue.for_name(name)
+    if not (family and _VERSIONED_NAME.fullmatch(name)):
+        hint = did_you_mean(name, catalogue.GRAPHS.files)
+        raise OpdepsError(f"{name} is not a runtime and a version, as in torch-1.13.1{hint}")
+    return replace(family, version=bundled_versions.in_full(family, name.partition("-")[2]))
+
+
+def _for_graph_of(workspace: Workspace, name: str) -> Bound:
+    runtime = for_name(name)
+    workspace = replace(workspace, family=runtime.family, selection_name=runtime.selection_name)
+    runtime, workspace = _for_version(workspace, runtime, runtime.version)
+    graphs = GraphChoice(Network(workspace.runtime_graph()))
+    return Bound(runtime, replace(workspace, graphs=graphs))
+
+
+def _recorded_version(family: Runtime, *names: str) -> str | None:
+    """The first version of this family in the names that files record."""
+    whole = (name for name in names if _VERSIONED_NAME.fullmatch(name))
+    own = (name.partition("-")[2] for name in whole if catalogue.for_name(name) is family)
+    return next(own, None)
+
+
+def _require_version_of_open_graph(workspace: Workspace, version: str) -> None:
+    """Such a graph already lies over a runtime's, so --runtime could have no effect."""
+    own = workspace.graphs.own
+    if workspace.graphs.runtime and isinstance(own, Network) and own.runtime_version != version:
+        raise UsageError(
+            f"the graph was opened for version {own.runtime_version}, not {version}; give the "
+            "runtime to load_graph instead"
+        )
 
 
 def family_of(
@@ -89,6 +145,12 @@ def _of_binary(path: Path) -> Runtime | None:
 def named_checkout(workspace: Workspace, family: Runtime) -> Path | None:
     named = _named(workspace, family)
     return named.checkout if named else None
+
+
+def stated_version(workspace: Workspace, family: Runtime) -> str | None:
+    """The version that the user names, or that a baseline records."""
+    named = _named(workspace, family)
+    return named.version if named else _recorded_version(family, workspace.recorded_runtime)
 
 
 def named_family(workspace: Workspace) -> Runtime | None:
@@ -120,6 +182,8 @@ def _named(workspace: Workspace, family: Runtime | None) -> _Named | None:
 
 def _of_graph(name: Path | None) -> _Named | None:
     """A file that is no graph is left to be reported when it is read."""
+    if name and is_runtime_name(name):
+        return _resolve(name, "--torch-graph")
     origin = store.origin_of(catalogue.GRAPHS.locate(name)) if name else None
     family = catalogue.for_name(origin.family) if origin else None
     return _Named(family or catalogue.DEFAULT, graph=name) if name else None
@@ -130,7 +194,7 @@ def _resolve(name: Path, where: str) -> _Named:
     if family := catalogue.for_checkout(name):
         return _Named(family, checkout=name.resolve())
     if (family := catalogue.for_name(str(name))) and _VERSIONED_NAME.fullmatch(str(name)):
-        return _Named(family, str(name).partition("-")[2])
+        return _Named(family, for_name(str(name)).version)
     if family and str(name) == family.family:
         return _Named(family)
     if store.origin_of(catalogue.GRAPHS.locate(name)) and (named := _of_graph(name)):
@@ -177,23 +241,19 @@ def _with_checkout(workspace: Workspace, family: Runtime, checkout: Path) -> Bou
     from opdeps.commands import checkout_graph
 
     graph = checkout_graph.of(family, checkout, workspace)
-    return Bound(family, replace(workspace, checkout_graph=graph))
+    name = f"{family.family}-{graph.torch_version}" if graph.torch_version else ""
+    return Bound(family, replace(workspace, checkout_graph=graph, named_runtime=name))
 
 
-def _nearest(workspace: Workspace, family: Runtime, version: str) -> Runtime:
-    """The bundled version itself or, with a warning, the last before it."""
+def _for_version(workspace: Workspace, family: Runtime, version: str) -> Bound:
+    neighbours = bundled_versions.covering(family, version, workspace.reporter)
+    runtime = neighbours[0]
+    workspace = _with_graph(workspace, runtime.graph_file)
+    if runtime.version == version:
+        return Bound(runtime, workspace)
 
-    def numbers(text: str) -> list[int]:
-        return [int(number) for number in re.findall(r"\d{1,9}", text)[:3]]
+    def stand_in_graph(symbols: Container[str] | None) -> Graph:
+        graphs = [workspace.bundled.runtime_graph(each.graph_file, symbols) for each in neighbours]
+        return runtime.stand_in_graph(version, graphs)
 
-    bundled = [runtime for runtime in catalogue.BUNDLED if runtime.family == family.family]
-    same_series = [each for each in bundled if numbers(each.version)[:2] == numbers(version)[:2]]
-    earlier = [each for each in bundled if numbers(each.version) <= numbers(version)]
-    runtime = [*same_series, *earlier, bundled[-1]][0]
-    if runtime.version != version:
-        workspace.reporter.warn(
-            f"opdeps has no graph of {family.title} {version}, and uses that of {runtime.version}, "
-            "whose kernels may differ",
-            "for an exact answer, name your checkout with --runtime",
-        )
-    return runtime
+    return Bound(runtime, replace(workspace, stand_in_graph=stand_in_graph))

@@ -13,7 +13,9 @@ from opdeps.support.text import from_bytes
 
 FORMAT = "opdeps-baseline"
 VERSION = 2
-_WITHOUT_DTYPES = 1  # The newest version of a baseline that records no dtypes.
+_FIRST_VERSION = 1  # It has neither a runtime nor dtypes.
+# Version 1 knew no other, so its baselines need no record and stay readable by every release.
+_UNRECORDED_RUNTIME = "torch-2.6.0"
 _Bytes = Annotated[int, msgspec.Meta(ge=0)]
 
 
@@ -36,30 +38,34 @@ class Baseline(_Heading, omit_defaults=True, forbid_unknown_fields=True):
 
     `binaries` go by path, from the baseline's folder, and then by ABI. `operators` maps each to
     the reason for it, and is None if no selection was recorded. `dtypes` has those that each tag
-    keeps, if the selection goes by tags.
+    keeps, if the selection goes by tags. `runtime` is the one that the selection is for.
     """
 
     reason: str = ""
     binaries: dict[str, dict[str, Weight]] = {}
     operators: dict[str, str] | None = None
     dtypes: dict[str, list[str]] | None = None
+    runtime: str = ""
 
     @classmethod
     def empty(cls) -> "Baseline":
-        return cls(FORMAT, _WITHOUT_DTYPES)
+        return cls(FORMAT, _FIRST_VERSION)
 
     def listing(self, path: Path) -> Listing | None:
         """The selection that it records. `path` is the baseline's own."""
         if self.operators is None:
             return None
         kept = {tag: dict.fromkeys(names, "") for tag, names in (self.dtypes or {}).items()}
-        return Listing(path, self.operators, dtypes=None if self.dtypes is None else kept)
+        dtypes = None if self.dtypes is None else kept
+        return Listing(path, self.operators, dtypes=dtypes, runtime=self.runtime)
 
     def with_listing(self, listing: Listing) -> "Baseline":
         kept = {tag: list(names) for tag, names in (listing.dtypes or {}).items()}
+        runtime = "" if listing.runtime == _UNRECORDED_RUNTIME else listing.runtime
         return msgspec.structs.replace(
             self,
-            version=_WITHOUT_DTYPES if listing.dtypes is None else VERSION,
+            version=_FIRST_VERSION if listing.dtypes is None and not runtime else VERSION,
+            runtime=runtime,
             operators=listing.reasons,
             dtypes=None if listing.dtypes is None else kept,
         )
@@ -89,8 +95,8 @@ def read(path: Path) -> Baseline:
             raise OpdepsError(f"{path} is not an opdeps baseline; name another with --baseline")
         format_versions.require(path, heading.version, VERSION)
         found = msgspec.json.decode(text, type=Baseline)
-        if found.dtypes is None:
-            format_versions.require(path, found.version, _WITHOUT_DTYPES)
+        if found.dtypes is None and not found.runtime:
+            format_versions.require(path, found.version, _FIRST_VERSION)
         for name in found.operators or ():
             OpName.parse(name)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:

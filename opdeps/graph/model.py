@@ -24,6 +24,7 @@ USUAL_FAMILY = "torch"  # The runtime of a graph that names none.
 DUPLICATE_SCHEMA, DUPLICATE_KERNEL = "duplicate-schema", "duplicate-kernel"
 ENTRY_POINT, HIDDEN_ENTRY_POINT = "assumed-entry-point", "hidden-entry-point"
 IMPLICIT_USE = "implicit-use"
+DRIFT = "drift"  # A runtime's sources lack something that opdeps's tables name.
 UNSEEN_MODEL, UNSEEN_OPERATORS = "unseen-model", "unseen-operators"
 
 OPERATOR, CLASS, SYMBOL, SPECIAL = "operator", "class", "symbol", "special"
@@ -158,6 +159,7 @@ class Graph(msgspec.Struct):
     An edge of a user's graph may lead to a name that only the runtime's graph has as a node.
     `family` and `torch_version` name the runtime, and `details` is JSON that only it reads.
     `arguments` says which operators take a dtype, a layout or a device. See `model.arguments`.
+    `runtime` is the name, with a version, that the user gave when analysing their own sources.
     """
 
     nodes: dict[str, Node] = {}
@@ -170,6 +172,7 @@ class Graph(msgspec.Struct):
     family: str = USUAL_FAMILY
     details: bytes = b""
     arguments: dict[str, str] = {}
+    runtime: str = ""
 
     @property
     def complete(self) -> bool:

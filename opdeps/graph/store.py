@@ -3,7 +3,7 @@
 import io
 import lzma
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
@@ -65,6 +65,9 @@ class _Node(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     tags: dict[str, tuple[tuple[str, ...], ...]] = {}
 
 
+_decode_node = msgspec.json.Decoder(_Node).decode
+
+
 class _File(_Heading):
     torch_version: str | None
     targets: list[str]
@@ -78,6 +81,7 @@ class _File(_Heading):
     family: str = USUAL_FAMILY
     details: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
     arguments: dict[str, str] = {}
+    runtime: str = ""
 
 
 def encode(graph: Graph) -> bytes:
@@ -118,6 +122,8 @@ def encode(graph: Graph) -> bytes:
     }
     if graph.family != USUAL_FAMILY:
         heading |= {"version": VERSION, "family": graph.family}
+    if graph.runtime:
+        heading["runtime"] = graph.runtime
     details = b',\n"details":%s' % graph.details if graph.details else b""
     if graph.arguments:
         details += b',\n"arguments":%s' % json(graph.arguments, order="sorted")
@@ -158,11 +164,15 @@ def format_of(path: Path) -> str | None:
 
 
 class Origin(NamedTuple):
-    """The runtime that a graph is for, and whether it is that runtime's own graph."""
+    """The runtime that a graph is for, and whether it is that runtime's own graph.
+
+    For a user's graph, `version` is that of the headers, and `runtime` is as in `Graph`.
+    """
 
     family: str
     version: str | None
     is_runtimes_own: bool
+    runtime: str = ""
 
 
 def origin_of(path: Path) -> Origin | None:
@@ -171,16 +181,20 @@ def origin_of(path: Path) -> Origin | None:
         return None
     start = head(path).replace(b"\0", b"").decode(errors="replace")
     fields = dict(
-        re.findall(r'"(family|torch_version|is_pytorch)"\s*:\s*"?([\w.+-]+)', start)[::-1]
+        re.findall(r'"(family|torch_version|is_pytorch|runtime)"\s*:\s*"?([\w.+-]+)', start)[::-1]
     )
     version = None if fields.get("torch_version") == "null" else fields.get("torch_version")
-    return Origin(fields.get("family", USUAL_FAMILY), version, fields.get("is_pytorch") == "true")
+    family, is_runtimes_own = fields.get("family", USUAL_FAMILY), fields.get("is_pytorch") == "true"
+    return Origin(family, version, is_runtimes_own, fields.get("runtime", ""))
 
 
-def read(path: Path, symbols: Container[str] | None = None) -> Graph:
+def read(
+    path: Path, symbols: Container[str] | None = None, roots: Iterable[str] | None = None
+) -> Graph:
     """Read a graph file, plain or compressed with xz.
 
-    Most of PyTorch's graph is symbols, so `symbols` can name the only ones that are wanted.
+    Most of PyTorch's graph is symbols, so `symbols` can name the only ones that are wanted. With
+    `roots`, only the nodes that those can reach are read.
     """
     try:
         data = path.read_bytes()
@@ -188,11 +202,16 @@ def read(path: Path, symbols: Container[str] | None = None) -> Graph:
         raise OpdepsError(f"there is no graph at {path}; {_REMEDY}") from error
     except OSError as error:
         raise OpdepsError(f"cannot read {path}: {error.strerror}") from error
-    return decode(data, path, symbols)
+    return decode(data, path, symbols, roots)
 
 
 @gc_pause.paused()
-def decode(data: bytes, path: Path, symbols: Container[str] | None = None) -> Graph:
+def decode(
+    data: bytes,
+    path: Path,
+    symbols: Container[str] | None = None,
+    roots: Iterable[str] | None = None,
+) -> Graph:
     try:
         data = _unpacked(data, path) if data.startswith(_XZ_MAGIC) else data
         is_plain = data.startswith(_OPENINGS)  # Otherwise it takes a pass of its own to tell.
@@ -206,7 +225,8 @@ def decode(data: bytes, path: Path, symbols: Container[str] | None = None) -> Gr
         file = msgspec.json.decode(data, type=_File)
         if file.family == USUAL_FAMILY:
             format_versions.require(path, file.version, _WITHOUT_FAMILY)
-        return _graph(file, symbols)
+        wanted = _listed(file, symbols) if roots is None else _reached(file, roots)
+        return _graph(file, wanted)
     except (
         msgspec.DecodeError,
         lzma.LZMAError,
@@ -219,13 +239,15 @@ def decode(data: bytes, path: Path, symbols: Container[str] | None = None) -> Gr
 
 
 def _unpacked(data: bytes, path: Path) -> bytes:
-    with lzma.open(io.BytesIO(data)) as file:
-        unpacked = file.read(_MAX_UNPACKED_BYTES + 1)
+    decompressor = lzma.LZMADecompressor()
+    unpacked = decompressor.decompress(data, _MAX_UNPACKED_BYTES + 1)
     if len(unpacked) > _MAX_UNPACKED_BYTES:
         raise OpdepsError(
             f"{path} unpacks to more than the limit of {_MAX_UNPACKED_BYTES >> 20} MiB; if it is a "
             "graph, unpack it with xz"
         )
+    if not decompressor.eof:
+        raise EOFError("it is cut short")
     return unpacked
 
 
@@ -234,14 +256,23 @@ def _bare(ways: tuple[tuple[str, ...], ...]) -> Ways:
     return tuple(map(Way, ways))
 
 
-def _graph(file: _File, symbols: Container[str] | None) -> Graph:
+def _listed(file: _File, symbols: Container[str] | None) -> Iterator[tuple[str, _Node]]:
+    for name, raw in file.nodes.items():
+        if symbols is None or name in symbols or not name.startswith(SYMBOL_PREFIX):
+            yield name, _decode_node(raw)
+
+
+def _reached(file: _File, roots: Iterable[str]) -> Iterator[tuple[str, _Node]]:
+    queue, unread = list(roots), dict(file.nodes)
+    for name in queue:
+        if name in unread:
+            node = _decode_node(unread.pop(name))
+            queue += (*node.edges, *node.classes)
+            yield name, node
+
+
+def _graph(file: _File, wanted: Iterable[tuple[str, _Node]]) -> Graph:
     step = file.steps.__getitem__
-    decode = msgspec.json.Decoder(_Node).decode
-    wanted = (
-        (name, decode(raw))
-        for name, raw in file.nodes.items()
-        if symbols is None or name in symbols or not name.startswith(SYMBOL_PREFIX)
-    )
 
     def listed(found: dict[str, _Ways], known: dict[str, Chain]) -> dict[str, Ways]:
         return {
@@ -266,5 +297,5 @@ def _graph(file: _File, symbols: Container[str] | None) -> Graph:
     graph = Graph(nodes, file.problems, file.torch_version, file.targets, file.units)
     graph.is_pytorch, graph.has_tags = file.is_pytorch, file.has_tags and file.version > 1
     graph.family, graph.details = file.family, bytes(file.details)
-    graph.arguments = file.arguments
+    graph.arguments, graph.runtime = file.arguments, file.runtime
     return graph

@@ -1,6 +1,6 @@
 """Finds the graphs and files that a command is about, from its arguments and the settings."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -28,7 +28,9 @@ class Workspace:
     """The settings and graphs of one command, and where its diagnostics go.
 
     The last fields describe the runtime: its `family`, the name of its selection's file, and its
-    own graph if that has just been made from a checkout.
+    own graph if that has just been made from a checkout. For a version that is not bundled,
+    `stand_in_graph` makes one from those that are. `recorded_runtime` is the name in a baseline,
+    and `named_runtime` the one that the user gave.
     """
 
     config: Config
@@ -39,6 +41,9 @@ class Workspace:
     selection_name: str = SELECTION_FILE
     checkout_graph: Graph | None = None
     is_being_analysed: bool = False  # So the graph that an earlier run left says nothing.
+    stand_in_graph: Callable[[Container[str] | None], Graph] | None = None
+    recorded_runtime: str = ""
+    named_runtime: str = ""
 
     @property
     def default_selection(self) -> Path:
@@ -55,6 +60,8 @@ class Workspace:
 
     def runtime_graph(self, symbols: Container[str] = ()) -> Graph:
         """The runtime's own graph, with only these of its C++ symbols."""
+        if self.stand_in_graph:
+            return self.stand_in_graph(symbols)
         return self.checkout_graph or self.bundled.runtime_graph(self.named_runtime_graph, symbols)
 
     def origin_of_own_graph(self) -> store.Origin | None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from opdeps.errors import OpdepsError
+from opdeps.graph.model import USUAL_FAMILY
 from opdeps.inputs.records import Input, Kind, Root, parse_root
 from opdeps.model import conditions, premises
 from opdeps.model.premises import Premises
@@ -14,6 +15,7 @@ from opdeps.support.text import from_bytes
 _EXPECTED = "expected a list of operator names, or a selection with an `operators` mapping"
 
 WRITTEN_BY, INCOMPLETE = "Written by opdeps", "INCOMPLETE"  # In the comments at a file's head.
+CLOSED_FOR, IN_PLACE_OF = "Closed for PyTorch", ", in place of"
 CONDITIONS, PREMISES = "Conditions that are on:", "Selected with:"
 _REASON = re.compile(r"^ +(\S+): +\{[^}\n]*\} +# (.*\S)", re.MULTILINE)
 # What editors and web pages put into text that is pasted, and bytes that are not UTF-8.
@@ -98,7 +100,11 @@ def _names(path: Path, document: Any) -> list[Root] | None:
 
 
 def _read_record(selection: Input, remarks: str) -> None:
-    """Read the conditions and premises that opdeps recorded in the comments of a selection."""
+    """Read the runtime, conditions and premises that opdeps recorded in a selection's comments."""
+    version = r" (\d+\.\d+\.\d+)"
+    if found := re.findall(rf"\. {CLOSED_FOR}{version}(?:{IN_PLACE_OF}{version})?\.", remarks):
+        graphs_version, named_version = found[-1]  # An input's name comes earlier.
+        selection.runtime = f"{USUAL_FAMILY}-{named_version or graphs_version}"
     if match := re.search(rf"\. {CONDITIONS} ([\w, ]+)\.", remarks):
         selection.conditions = tuple(n for n in match[1].split(", ") if n in conditions.BY_NAME)
     if match := re.search(rf"\. {PREMISES}((?: --\w+ [\w,-]+)+)\.", remarks):

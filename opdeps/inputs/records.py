@@ -94,6 +94,8 @@ class Input:
     kept_dtypes: dict[str, dict[str, str]] | None = None
     details: object = None  # What only that runtime reads.
     calls: set[OperatorCall] = field(default_factory=set)  # Of a model whose code we can read.
+    bytecode_version: int = 0  # Of a lite model, as is its `operator_version`.
+    operator_version: int = 0
 
     @property
     def is_model(self) -> bool:

@@ -68,7 +68,7 @@ def run(
         (settings.keys, settings.exports, settings.resolve, plan.link_rules, plan.torch_version),
         [(u.command.target, u.command.hides_symbols, cache.digest(u.encoded)) for u in units],
         models and models.version,
-        failures,
+        (failures, plan.named_runtime),
         own_linker and own_linker.inputs,
     )
     path = limits.cache_folder / "graphs" / name
@@ -82,6 +82,7 @@ def run(
         else:
             graph, stale_settings = _link(units, plan, settings, models)
             graph.problems = sorted({*graph.problems, *failures})
+        graph.runtime = plan.named_runtime
         linked = _Linked(store.encode(graph), stale_settings)
         cache.write_sealed(path, msgspec.msgpack.encode(linked))
     added = {folder: header for unit in units for folder, header in unit.added.items()}
@@ -136,6 +137,7 @@ def _link(
     policy = LinkPolicy(settings, plan.link_rules, models)
     targets = sorted({unit.command.target for unit in units})
     graph = Graph({}, [], plan.torch_version, targets, len(units), plan.is_pytorch)
+    graph.details = policy.rules.details
     for target in targets:
         graph.add(build.link((u.facts() for u in units if u.command.target == target), policy))
     return graph, policy.unused()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from opdeps.graph import model
-from opdeps.graph.model import BASE, ROOT, Graph, Kernel, Node, Way, Ways
+from opdeps.graph.model import BASE, ROOT, Graph, Kernel, Node, Problem, Way, Ways
 from opdeps.link import duplicates, findings, leaves, notes
 from opdeps.link.calls import CallGraph, Link, Slot, Vertex
 from opdeps.link.evaluate import Evaluation
@@ -80,10 +80,18 @@ def link(units: Iterable[UnitFacts], policy: LinkPolicy) -> Graph:
     reached = {problem for node in graph.nodes.values() for problem in node.unresolved}
     twice = () if policy.is_pytorch else duplicates.find(registrations, program)
     unreached = (*notes.unreached_problems(calls, reached), *unreferenced.notes(reach, graph))
-    graph.problems = sorted({*reached, *unreached, *twice})
+    graph.problems = sorted({*reached, *unreached, *twice, *_drift(program, policy)})
     for node in graph.nodes.values():
         node.kernels, node.classes = sorted(set(node.kernels)), sorted(set(node.classes))
     return graph
+
+
+def _drift(program: Program, policy: LinkPolicy) -> list[Problem]:
+    """Without an entry point, nothing would keep what the runtime needs to load a model."""
+    defined = {symbol.name for symbol in program.symbols.values() if symbol.flags & Flag.DEFINED}
+    undefined = (name for name in policy.rules.entry_points if name not in defined)
+    messages = (*policy.rules.drift, *(f"the entry point {n} matches nothing" for n in undefined))
+    return [Problem("<torch>", 0, model.DRIFT, message) for message in messages]
 
 
 def _key_conditions(registration: Registration, node: Node) -> Formula:

@@ -20,12 +20,15 @@ class LinkRules(NamedTuple):
     """The facts about a runtime that its sources do not show.
 
     `entry_points` are the functions that an app calls to load and run any model. `unused_keys` are
-    patterns for the dispatch keys that never occur in it.
+    patterns for the dispatch keys that never occur in it. `drift` describes each entry of opdeps's
+    tables that the sources turned out not to have. `details` go into the graph as they are.
     """
 
     entry_points: tuple[str, ...] = ()
     unused_keys: tuple[str, ...] = ()
     dynamic_sites: tuple[DynamicSite, ...] = ()
+    drift: tuple[str, ...] = ()
+    details: bytes = b""
 
 
 class ModelNeeds(NamedTuple):

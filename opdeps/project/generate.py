@@ -118,7 +118,7 @@ def _generate(checkout: Path, build: Path) -> None:
         aten += ["--aoti_install_dir", str(build / "aoti")]  # By default it writes to the checkout.
     autograd = ["tools/setup_helpers/generate_code.py", "--subset", "libtorch"]
     autograd += ["--native-functions-path", f"{native}/native_functions.yaml"]
-    autograd += ["--tags-path", f"{native}/tags.yaml", "--install-dir", str(build / "torch/csrc")]
+    autograd += ["--tags-path", f"{native}/tags.yaml", "--install_dir", str(build / "torch/csrc")]
     # A selective build selects no operator for training.
     build.mkdir(parents=True)
     (build / "no_operators.yaml").write_text("[]")

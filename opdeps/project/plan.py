@@ -36,6 +36,7 @@ class Plan:
     flag_files: tuple[Path, ...] = ()
     link_rules: LinkRules | None = None
     database_starts: tuple[Path, ...] = ()  # The folders from which a compile database was sought.
+    named_runtime: str = ""  # For the graph to record.
 
 
 def make(request: PlanRequest) -> Plan:
@@ -139,7 +140,9 @@ def _torch(request: PlanRequest, folders: list[str]) -> torch_install.Install:
     named = {os.path.realpath(f) for f in set(folders) if torch_install.is_header_folder(f)}
     if named:  # Inner folders first, so that each header gets its shortest name.
         return torch_install.describe(tuple(sorted(named, reverse=True)))
-    return torch_install.require()
+    if request.runtime_checkout:
+        return torch_install.at(request.runtime_checkout, request.cache_folder, request.say)
+    return torch_install.require(request.cache_folder, request.runtime_version)
 
 
 def _standard_hint(root: Path) -> int:

@@ -29,6 +29,7 @@ class PlanRequest:
     exclude: tuple[str, ...] = ()
     on_excluded: Callable[[str], None] | None = None  # Is told each pattern that takes effect.
     runtime_checkout: Path | None = None  # What --runtime names, if that is a checkout.
+    runtime_version: str | None = None  # The version that it names otherwise.
 
     def say(self, note: str) -> None:
         self.reporter.note(note)

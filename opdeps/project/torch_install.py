@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opdeps.errors import OpdepsError
-from opdeps.project import environment, generate
+from opdeps.project import environment, generate, torch_download
 
 _API = "torch/csrc/api/include"
 _MARKERS = ("c10/macros/Macros.h", "ATen/ATen.h", "ATen/core/TensorBody.h", "torch/all.h")
@@ -78,10 +78,15 @@ def from_environment() -> Install | None:
     return next(filter(None, map(_installed_at, environment.package_folders("torch"))), None)
 
 
-def require() -> Install:
-    if install := from_environment():
+def require(cache_folder: Path | None = None, version: str | None = None) -> Install:
+    """The headers fetched for `version`; else the installed ones; else the newest fetched."""
+    fetched = torch_download.fetched(cache_folder) if cache_folder else {}
+    own = _installed_at(fetched[version]) if version in fetched else None
+    others = filter(None, map(_installed_at, fetched.values()))
+    if install := own or from_environment() or next(others, None):
         return install
     raise OpdepsError(
-        "found no PyTorch headers; run `pip install torch` here, or point --torch at a wheel's "
-        "`torch` folder, libtorch or a PyTorch checkout"
+        f"found no PyTorch headers; run `opdeps headers torch-{version or 'VERSION'}` or "
+        "`pip install torch` here, or point --torch at a wheel's `torch` folder, libtorch or a "
+        "PyTorch checkout"
     )

@@ -156,11 +156,18 @@ def data(changes: Changes) -> dict[str, Any]:
     }
 
 
+def runtime_notes(old: Listing, new: Listing) -> list[Diagnostic]:
+    if old.runtime and new.runtime and old.runtime != new.runtime:
+        return [note(f"{old.path} is for {old.runtime}, and {new.path} for {new.runtime}")]
+    return []
+
+
 def setting_notes(old: Listing, new: Listing) -> list[Diagnostic]:
     """Notes on how two selections were made, which can make them differ with no new call."""
+    notes = runtime_notes(old, new)
     if old.conditions is None or new.conditions is None:
-        return []
-    notes = [
+        return notes
+    notes += [
         note(f"the condition `{name}` is on only for {ours.path}")
         for ours, theirs in ((new, old), (old, new))
         for name in ours.conditions or ()

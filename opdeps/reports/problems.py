@@ -17,6 +17,10 @@ _REMEDIES = {
     "crash": "If the app does not build the file that crashed, --exclude it.",
     "timeout": "Raise --unit-timeout, or, if the app does not build the file, --exclude it.",
     "undefined": "Add the sources that define these functions to the command line.",
+    model.DRIFT: (
+        "This checkout differs from the versions that opdeps knows, so the graph may lack calls. "
+        "If what is named was removed, and not renamed, --allow-incomplete is safe."
+    ),
     model.UNSEEN_MODEL: "`opdeps ops MODEL` lists the operators of a model.",
 }
 _NOTE_REMEDIES = {

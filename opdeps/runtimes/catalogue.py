@@ -10,11 +10,15 @@ from opdeps.inputs.reader import InputReader
 from opdeps.inputs.records import Input
 from opdeps.runtimes.executorch import executor
 from opdeps.runtimes.executorch.executor import ExecuTorch
+from opdeps.runtimes.lite import releases
 from opdeps.runtimes.lite.interpreter import LiteInterpreter
 from opdeps.runtimes.runtime import Runtime
 
 # Each family's newest version comes first.
-BUNDLED: tuple[Runtime, ...] = (LiteInterpreter("2.6.0"), *map(ExecuTorch, executor.VERSIONS))
+BUNDLED: tuple[Runtime, ...] = (
+    *map(LiteInterpreter, releases.SOURCES),
+    *map(ExecuTorch, executor.VERSIONS),
+)
 # One of each family. The `for_` functions tell the families apart, and say nothing of the version.
 RUNTIMES = tuple({runtime.family: runtime for runtime in reversed(BUNDLED)}.values())[::-1]
 DEFAULT = RUNTIMES[0]  # For a list of names, or C++ sources, which do not say.

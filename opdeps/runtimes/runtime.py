@@ -7,6 +7,8 @@ from mmap import mmap
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, ClassVar, NamedTuple
 
+from opdeps.errors import OpdepsError
+from opdeps.graph.model import Graph
 from opdeps.graph.network import Network
 from opdeps.graph.workspace import Workspace
 from opdeps.inputs.reader import parse_selection
@@ -87,16 +89,18 @@ class Runtime(ABC):
     """One version of one runtime.
 
     A subclass imports what only one of its methods needs inside that method, because every command
-    loads the catalogue.
+    loads the catalogue. The version `is_assumed` if nothing says which one the app has.
     """
 
     version: str
+    is_assumed: bool = field(default=False, compare=False)
 
     family: ClassVar[str]  # As in the runtime's name.
     title: ClassVar[str]  # As in a sentence.
     model_kinds: ClassVar[frozenset[Kind]]
     runnable_kinds: ClassVar[frozenset[Kind]] = frozenset()  # The models that a TrialRun can run.
     formats: ClassVar[Mapping[str, Format]]  # The files that its build takes, the default first.
+    joins_versions: ClassVar[bool] = False  # Whether `stand_in_graph` takes two versions' graphs.
 
     @property
     def name(self) -> str:
@@ -121,9 +125,20 @@ class Runtime(ABC):
     def graph_source(self) -> str:
         """The sources that the bundled graph was made from."""
 
-    def likely_version(self, reporter: Reporter) -> str:
-        """The version to use when the user names none."""
-        return self.version
+    @abstractmethod
+    def likely_version(self, headers: str | None, reporter: Reporter) -> str | None:
+        """The version to use when the user names none, or None if there is no sign of one.
+
+        `headers` is the version that the user's sources were parsed with, if there are any.
+        """
+
+    def bundled_graphs(self, graph: Graph) -> dict[Path, Graph]:
+        """The files to bundle for this version, given the graph of its checkout."""
+        return {self.graph_file: graph}
+
+    def stand_in_graph(self, version: str, neighbours: list[Graph]) -> Graph:
+        """A graph for a version that is not bundled, from the nearest ones, the newest first."""
+        return neighbours[0]
 
     @abstractmethod
     def read_model(self, path: Path, file: BinaryIO, libraries: Sequence[Path]) -> Input | None:
@@ -140,6 +155,13 @@ class Runtime(ABC):
     def is_unchanged_checkout(self, folder: Path) -> bool:
         """Whether analysing a checkout is sure to give the bundled graph."""
         return False
+
+    def fetch_headers(self, cache: Path, reporter: Reporter) -> Path:
+        """Download this version's headers into the cache, and return their folder."""
+        raise OpdepsError(
+            f"opdeps cannot fetch {self.title}'s headers; install its wheel, or name its checkout "
+            "with --runtime"
+        )
 
     def is_used_by(self, files: Iterable[Path]) -> bool:
         """Whether a user's sources are for it, rather than for the default runtime."""

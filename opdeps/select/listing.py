@@ -25,6 +25,7 @@ class Listing:
     conditions: tuple[str, ...] | None = None  # The conditions that were on, if it records them.
     premises: Premises = NONE
     dtypes: dict[str, dict[str, str]] | None = None  # As `kept_dtypes` in an `Input`.
+    runtime: str = ""  # As in an `Input`.
 
     @classmethod
     def read(cls, source: Input, network: Network) -> "Listing":
@@ -47,6 +48,7 @@ class Listing:
             source.conditions,
             source.premises,
             source.kept_dtypes,
+            source.runtime,
         )
 
     @classmethod

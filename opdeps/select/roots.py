@@ -11,7 +11,7 @@ from opdeps.model.opname import OpName
 
 _REMEDY = (
     "for a custom operator or class, run `opdeps analyze` on its sources; for another version of "
-    "PyTorch, pass --torch-graph; --allow-incomplete keeps a name without what it calls"
+    "PyTorch, pass --runtime; --allow-incomplete keeps a name without what it calls"
 )
 _SUGGESTED = 10  # A suggestion takes a scan of every name.
 

@@ -1,6 +1,7 @@
 """The example library, built for real with CMake: in full, selected, and from its roots alone."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -105,3 +106,10 @@ def test_selected_library_is_smaller_runs_the_model_and_follows_changes(project,
     header = (project.root / "selected/audio_ops.opdeps/opdeps_whitelist.h").read_text()
     assert "audio::mu_law_decode;" in header
     assert "aten::exp2;" in header
+
+    lists = project.root / "audio ops/CMakeLists.txt"
+    lists.write_text(lists.read_text().replace(" MODELS ", " RUNTIME torch-1.13.1 MODELS "))
+    call("cmake", "--build", "selected", "--target", "audio_ops_opdeps")
+    for name in ("opdeps_whitelist.h", "selected_ops.yaml"):
+        text = (project.root / "selected/audio_ops.opdeps" / name).read_text()
+        assert "PyTorch 1.13.1." in re.sub(r"\n(//|#)", "", text)

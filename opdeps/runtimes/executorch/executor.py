@@ -55,9 +55,11 @@ class ExecuTorch(Runtime):
     def graph_source(self) -> str:
         return f"pytorch/executorch, tag v{self.version}"
 
-    def likely_version(self, reporter: Reporter) -> str:
-        if (headers := installation.installed()) and headers.version:
-            return headers.version
+    def likely_version(self, headers: str | None, reporter: Reporter) -> str:
+        if headers:
+            return headers
+        if (installed := installation.installed()) and installed.version:
+            return installed.version
         reporter.note(
             f"assumed ExecuTorch {self.version}, since none is installed",
             "name another version, or its checkout, with --runtime",

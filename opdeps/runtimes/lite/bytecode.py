@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from opdeps.errors import OpdepsError
 from opdeps.inputs import pickles
 from opdeps.inputs.archive import Archive, add_stored_classes, add_stored_tensors
 from opdeps.inputs.flatbuffer import Buffer, Table
@@ -17,6 +18,7 @@ from opdeps.model import dtypes
 from opdeps.runtimes.lite import code, rules
 
 _VERSIONS = range(4, 10)
+_NEWEST_IN_ZIP = 8
 _VERSION_MEMBERS = (".data/version", "version")
 _PER_TENSOR, _PER_CHANNEL = rules.QUANTIZED_LOADERS
 
@@ -34,7 +36,7 @@ def read_zip(path: Path, archive: Archive) -> Input:
     archive.require_small(("bytecode.pkl", "data.pkl", "constants.pkl", *_VERSION_MEMBERS))
     bytecode = archive.read("bytecode.pkl")
     content = _sequence(pickles.load(bytecode))
-    _check_version(content[0] if content and isinstance(content[0], int) else 3)
+    _set_version(model, content[0] if content and isinstance(content[0], int) else 3)
     methods = [_sequence(method, at_least=2) for method in _once(content[1:])]
     codes, operators = _once(method[1] for method in methods), Operators(model)
     for entry in chain.from_iterable(_once(_section(each, "operators") for each in codes)):
@@ -90,7 +92,7 @@ def _texts(value: Any) -> list[str]:
 
 def read_flatbuffer(path: Path, buffer: Buffer) -> Input:
     model, module = Input(path, Kind.FLATBUFFER), buffer.root()
-    _check_version(module.number(_BYTECODE_VERSION, "I"))
+    _set_version(model, module.number(_BYTECODE_VERSION, "I"))
     for storage in module.tables(_STORAGE):
         storage.items(0, item_size=1)
     module.require(_METHODS, _IVALUES, _OBJECT_TYPES)
@@ -152,12 +154,17 @@ def _add_function(model: Input, operators: Operators, function: Table) -> None:
             add_classes(model, argument.text(1))
 
 
-def _check_version(version: int) -> None:
+def _set_version(model: Input, version: int) -> None:
+    """The layout of any other version is unknown, so such a model cannot be read at all."""
     if version not in _VERSIONS:
-        raise Malformed(
-            f"its bytecode has version {version}, and PyTorch 2 reads versions "
-            f"{_VERSIONS[0]} to {_VERSIONS[-1]}"
+        remedy = "export it again with the runtime's version of PyTorch"
+        if version > _VERSIONS[-1]:
+            remedy += f", or convert it with {rules.BACKPORT.format(version=_NEWEST_IN_ZIP)}"
+        raise OpdepsError(
+            f"the lite runtime cannot load {model.path}: its bytecode has version {version}, and "
+            f"PyTorch 1.12 and later read versions {_VERSIONS[0]} to {_VERSIONS[-1]}; {remedy}"
         )
+    model.bytecode_version = version
 
 
 def _add_quantized(model: Input, loader: str) -> None:
@@ -166,6 +173,7 @@ def _add_quantized(model: Input, loader: str) -> None:
 
 def _add_upgraders(model: Input, version: int) -> None:
     """An upgrader's operators are looked up on first use, so a gap passes loading."""
+    model.operator_version = version
     for name in (str(root.name) for root in model.operators):
         last_version, needed = rules.UPGRADERS.get(name, (-1, ()))
         for operator in needed if version <= last_version else ():

@@ -1,16 +1,18 @@
 """Plans the analysis of PyTorch itself, as its lite runtime for phones is built."""
 
 import os
+import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from opdeps.errors import OpdepsError
+from opdeps.model.link_rules import LinkRules
 from opdeps.project import compile_db, flags, generate, plan, sources, toolchain, torch_install
 from opdeps.project.flags import Flags
 from opdeps.project.layout import Layout
 from opdeps.project.plan import Plan
 from opdeps.project.request import PlanRequest, is_wanted
-from opdeps.runtimes.lite.rules import LINK_RULES
+from opdeps.runtimes.lite import abilities, drift, rules
 
 # What CMake puts in a lite build, beyond the lists that it reads from build_variables.bzl.
 _LISTS = (
@@ -21,7 +23,7 @@ _LISTS = (
     "libtorch_lite_eager_symbolication",
 )
 _SOURCES = (
-    *(f"c10/{folder}*.cpp" for folder in ("", "core/", "core/impl/", "mobile/", "util/")),
+    *(f"c10/{folder}/*.cpp" for folder in ("core", "core/impl", "mobile", "util")),
     # A lite build leaves these fallbacks out, but other mobile builds have them.
     "aten/src/ATen/ConjugateFallback.cpp",
     "aten/src/ATen/native/NegateFallback.cpp",
@@ -32,6 +34,7 @@ _SOURCES = (
     *(f"caffe2/utils/threadpool/{name}" for name in ("ThreadPool.cc", "*-cpp.cc", "*_guard.cpp")),
     *(f"torch/csrc/jit/backends/backend_{name}.cpp" for name in ("debug_info", "interface")),
 )
+_USUALLY_EMPTY = ("c10/*.cpp", "c10/macros/*.cpp")
 _KERNELS = ("aten/src/ATen/native/cpu/*.cpp", "aten/src/ATen/native/quantized/cpu/kernels/*.cpp")
 _GENERATED = ("aten/src/ATen/*.cpp", "aten/src/ATen/core/*.cpp")
 # Operators_N.cpp only defines the dispatcher's entry points, at which every chain ends anyway.
@@ -55,6 +58,8 @@ _DEFINES = (
     "FMT_HEADER_ONLY",
 )
 _KERNEL_DEFINES = ("CPU_CAPABILITY=DEFAULT", "CPU_CAPABILITY_DEFAULT")
+# PyTorch 1.13 passes NULL for an integer. Only units that have the word get the header for that.
+_NULL = re.compile(r"\bNULL\b")
 _QNNPACK = "aten/src/ATen/native/quantized/cpu/qnnpack"
 # A header from each submodule that the lite runtime includes, and where the submodule has it.
 _THIRD_PARTY = {
@@ -77,7 +82,7 @@ def make(request: PlanRequest) -> Plan:
     supplied = [os.path.realpath(folder) for extra in extras for _, folder in extra.folders]
     for extra in extras:
         extra.folders = []
-    databases = compile_db.search(checkout, checkout)
+    databases, unmatched = compile_db.search(checkout, checkout), []
     if request.build_dir or databases:
         database = compile_db.locate(request.build_dir) if request.build_dir else databases[0]
         request.say(f"using {database}")
@@ -90,9 +95,12 @@ def make(request: PlanRequest) -> Plan:
     else:
         home = generate.ensure(checkout, request.cache_folder, request.say)
         units = _bare_units(checkout, home, _third_party_folders(checkout, supplied))
+        unmatched = [each for each in _SOURCES + _KERNELS if not any(checkout.glob(each))]
     units = [(source, own) for source, own in units if is_wanted(request, source)]
-    for _, own in units:
+    for source, own in units:
         own.folders += [("-idirafter", folder) for folder in supplied]
+        if _NULL.search(abilities.text_of(Path(source))):
+            own.forced.append(f"{toolchain.OWN_HEADERS}/opdeps_null.h")
     plan.warn_of_platforms(request, [own for _, own in units], extras)
     foreign = (str(checkout / "third_party"), str(checkout / _QNNPACK), *supplied)
     system = plan.system_folders(request, [*extras, *(own for _, own in units)])
@@ -106,7 +114,25 @@ def make(request: PlanRequest) -> Plan:
         for target in targets or [None]
     ]
     commands, version = list(dict.fromkeys(commands)), generate.version(checkout)
-    return Plan(layout, commands, version, is_pytorch=True, link_rules=LINK_RULES)
+    link_rules = _link_rules(checkout, version, [source for source, _ in units], unmatched)
+    return Plan(layout, commands, version, is_pytorch=True, link_rules=link_rules)
+
+
+def _link_rules(
+    checkout: Path, version: str | None, units: list[str], unmatched: list[str]
+) -> LinkRules:
+    """`unmatched` are our patterns for sources that found none."""
+    able, constants = abilities.of_checkout(checkout, units)
+    absent = () if able.reads_flatbuffers else rules.FLATBUFFER_ENTRY_POINTS
+    return rules.LINK_RULES._replace(
+        entry_points=tuple(name for name in rules.ENTRY_POINTS if name not in absent),
+        drift=(
+            *(f"the source pattern {pattern} matches no file" for pattern in unmatched),
+            *(f"caffe2/serialize/versions.h has no {name}" for name in constants),
+            *drift.find(checkout, version),
+        ),
+        details=able.encoded(),
+    )
 
 
 def _is_selective(build: Path) -> bool:
@@ -154,7 +180,8 @@ def _third_party_folders(checkout: Path, supplied: list[str]) -> list[str]:
         raise OpdepsError(
             f"{checkout} lacks these third-party headers: {', '.join(h for h, _ in missing)}\n"
             f"run `git submodule update --init {' '.join(m for _, m in missing)}` there, or name "
-            "folders that have them after `--`, as in `-- -I/path/to/include`"
+            "folders that have them: after `--`, as in `-- -I/path/to/include`, or for --runtime "
+            "in the setting `runtime-flags`"
         )
     order = supplied + sources.installed_header_folders()
     return sorted(set(folders), key=lambda f: (order.index(f) if f in order else -1, f))
@@ -168,13 +195,16 @@ def _bare_units(checkout: Path, generated: Path, third_party: list[str]) -> list
             "supported bare; configure a lite build with CMake and pass -p BUILD_DIR"
         )
     files = {checkout / name for group in _LISTS for name in lists[group]}
-    files |= {file for pattern in _SOURCES + _KERNELS for file in checkout.glob(pattern)}
+    files |= {
+        file for pattern in _SOURCES + _USUALLY_EMPTY + _KERNELS for file in checkout.glob(pattern)
+    }
     files |= {file for pattern in _GENERATED for file in build.glob(pattern)}
     kernels = {file for pattern in _KERNELS for file in checkout.glob(pattern)}
     kernels |= set(build.glob("aten/src/ATen/*CPUKernel*.cpp"))
     own = [*torch_install.checkout_folders(checkout, build)]
     own += [str(checkout / _QNNPACK / name) for name in ("include", "src", "deps/clog/include")]
     own += map(str, sorted(checkout.glob("third_party/miniz*")))
+    own += map(str, checkout.glob("third_party/cpuinfo/deps/clog/include"))  # If QNNPACK has none.
 
     def unit_flags(file: Path) -> Flags:
         defines = _DEFINES + (_KERNEL_DEFINES if file in kernels else ())

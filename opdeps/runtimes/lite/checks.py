@@ -8,7 +8,9 @@ from opdeps.graph import model
 from opdeps.graph.model import Kernel, Node
 from opdeps.graph.network import Network
 from opdeps.inputs.records import Input, Kind
+from opdeps.model import dtypes
 from opdeps.model.predicates import UNKNOWN_TAG
+from opdeps.runtimes.lite import abilities
 from opdeps.select.selection import Selection
 
 
@@ -49,6 +51,16 @@ def require_tags(network: Network, selection: Selection) -> None:
         raise OpdepsError(
             f"{tag.removeprefix(UNKNOWN_TAG)}: the tag of this AT_DISPATCH is not a plain string "
             "constant; make it one, or drop --dtypes"
+        )
+
+
+def require_known_dtypes(network: Network, selection: Selection) -> None:
+    """A dtype that the version lacks would only show as a compiler's error, deep in its build."""
+    absent = abilities.of_network(network).absent_dtypes
+    if names := [dtypes.written(name) for name in selection.dtypes if name in absent]:
+        raise OpdepsError(
+            f"PyTorch {network.runtime_version} has no {', '.join(names)}; leave that out of "
+            "--dtypes and of the models, or name another version with --runtime"
         )
 
 

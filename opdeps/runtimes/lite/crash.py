@@ -69,7 +69,7 @@ class _Case:
             fix = (
                 "add the backend that it needs, such as QuantizedCPU, to STATIC_DISPATCH_BACKEND; "
                 f"or unset that, and build from the output of `{self._select}` with "
-                "TRACING_BASED=ON, since a flat list forces static dispatch."
+                "TRACING_BASED=1, since a flat list forces static dispatch."
             )
         elif cause == Cause.CLASS_MISSING:
             stored = sorted(filter(model.is_class, self._roots))
@@ -126,8 +126,8 @@ class _Case:
         if runtime and not runtime.why_absent(name):
             return (
                 f"by {runtime.built_from.path} the runtime should have that, so the build did not "
-                "follow the file. Build again in an empty folder, with TRACING_BASED=ON for a "
-                "BuiltRuntimeer file, and link the libraries whole (--whole-archive, or "
+                "follow the file. Build again in an empty folder, with TRACING_BASED=1 (PyTorch's "
+                "scripts take ON for off), and link the libraries whole (--whole-archive, or "
                 "-force_load)."
             )
         listed = filter(runtime.lists, network.nodes) if runtime else ()

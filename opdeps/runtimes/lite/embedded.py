@@ -4,6 +4,7 @@ import io
 from functools import cache
 from pathlib import Path
 
+from opdeps.errors import OpdepsError
 from opdeps.graph import store
 from opdeps.graph.network import Network
 from opdeps.inputs.archive import Archive
@@ -21,7 +22,7 @@ def needs(graph_file: Path, data: bytes) -> ModelNeeds | None:
     """None unless it is a whole lite model. `graph_file` is the runtime's graph."""
     try:
         model = _read(data)
-    except Malformed:
+    except (Malformed, OpdepsError):
         return None
     if not model:
         return None

@@ -1,14 +1,16 @@
 """A selection as each of PyTorch's builds reads it, and the settings that apply it."""
 
 import json
+import os
 import re
 import textwrap
+from pathlib import Path
 
 from opdeps.inputs.records import Input
 from opdeps.model.diagnostics import Diagnostic, warning
 from opdeps.model.file_names import SELECTION_FILE
 from opdeps.project.flags import WHITELIST_HEADER
-from opdeps.select.formats import Format
+from opdeps.select.formats import Companions, Format
 from opdeps.select.selection import Selection
 from opdeps.support import format_versions
 
@@ -108,31 +110,51 @@ def static_dispatch_warnings(inputs: list[Input]) -> list[Diagnostic]:
     ]
 
 
+def _build_commands(*, is_tracing_based: bool) -> tuple[str, ...]:
+    """The scripts read the environment, and the one for Android discards any -D argument."""
+    digit, word = ("1", "ON") if is_tracing_based else ("0", "OFF")
+    environment = f"BUILD_LITE_INTERPRETER=1 TRACING_BASED={digit} SELECTED_OP_LIST={{path}}"
+    return (
+        "In PyTorch's checkout, build for Android or for iOS, or configure CMake yourself:",
+        f"    {environment} scripts/build_pytorch_android.sh arm64-v8a",
+        f"    {environment} IOS_ARCH=arm64 scripts/build_ios.sh",
+        f"    -DBUILD_LITE_INTERPRETER=ON -DTRACING_BASED={word} -DSELECTED_OP_LIST={{path}}",
+    )
+
+
+def _path_advice(_selection: Selection, path: Path) -> Companions:
+    """The scripts do not quote the path."""
+    if not re.search(r"[\s*?\[]", os.path.realpath(path)):
+        return Companions({}, [])
+    return Companions({}, ["For the scripts, copy the file to a path with no space or wildcard."])
+
+
 DEFAULT, LIST, HEADER = "selective-builder", "list", "header"
 FORMATS = {
     DEFAULT: Format(
         SELECTION_FILE,
         _selective_builder,
         (
-            "Configure PyTorch with these, and no STATIC_DISPATCH_BACKEND or "
-            "USE_LIGHTWEIGHT_DISPATCH:",
-            "    -DBUILD_LITE_INTERPRETER=ON -DTRACING_BASED=ON -DSELECTED_OP_LIST={path}",
+            *_build_commands(is_tracing_based=True),
+            "The scripts need TRACING_BASED=1 exactly: ON would drop operators. Leave "
+            "STATIC_DISPATCH_BACKEND and USE_LIGHTWEIGHT_DISPATCH unset.",
             _CLEAN,
         ),
         may_replace_selection=True,
+        companions=_path_advice,
     ),
     LIST: Format(
         "selected_ops_list.yaml",
         _flat_list,
         (
-            "Configure PyTorch with:",
-            "    -DBUILD_LITE_INTERPRETER=ON -DTRACING_BASED=OFF -DSELECTED_OP_LIST={path}",
+            *_build_commands(is_tracing_based=False),
             "That build keeps all of ATen's registrations and dispatches statically, which breaks "
             "quantized models. The default format has neither fault.",
             _CLEAN,
         ),
         accepts_dtypes=False,
         may_replace_selection=True,
+        companions=_path_advice,
         warnings=static_dispatch_warnings,
     ),
     HEADER: Format(

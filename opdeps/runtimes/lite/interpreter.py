@@ -6,16 +6,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from opdeps.errors import UsageError
-from opdeps.graph import bundled
+from opdeps.graph.model import Graph
 from opdeps.graph.network import Network
 from opdeps.graph.workspace import Workspace
 from opdeps.inputs.records import Input, Kind
-from opdeps.model.diagnostics import Diagnostic
+from opdeps.model.diagnostics import Diagnostic, Reporter
 from opdeps.model.link_rules import ModelReader
 from opdeps.model.premises import Premises
 from opdeps.reports import problems
 from opdeps.reports.verdict import Verdict
-from opdeps.runtimes.lite import coverage, formats, models, selecting
+from opdeps.runtimes.lite import (
+    abilities,
+    coverage,
+    formats,
+    models,
+    other_versions,
+    releases,
+    selecting,
+)
 from opdeps.runtimes.runtime import Chosen, Gap, Question, Reason, Runtime, TrialRun
 from opdeps.select import roots, selection
 from opdeps.select.listing import Listing
@@ -24,8 +32,6 @@ from opdeps.support import code_digest
 if TYPE_CHECKING:
     from opdeps.project.plan import Plan
     from opdeps.project.request import PlanRequest
-
-GRAPH_FOLDER = Path(__file__).with_name("data")
 
 
 class LiteInterpreter(Runtime):
@@ -36,14 +42,38 @@ class LiteInterpreter(Runtime):
     model_kinds = frozenset({Kind.LITE_ZIP, Kind.FLATBUFFER, Kind.TORCHSCRIPT, Kind.EXPORTED})
     runnable_kinds = model_kinds
     formats = formats.FORMATS
+    joins_versions = True
 
     @property
     def graph_file(self) -> Path:
-        return GRAPH_FOLDER / f"{self.name}{bundled.SUFFIX}"
+        return releases.graph_file(self.version)
 
     @property
     def graph_source(self) -> str:
-        return f"PyTorch {self.version}'s sources"
+        return releases.SOURCES[self.version]
+
+    def likely_version(self, headers: str | None, reporter: Reporter) -> str | None:
+        """Only a bundled version counts: a later one is on the desktop, and not on the phone."""
+        from opdeps.project import torch_install
+
+        if not headers and (installed := torch_install.from_environment()):
+            headers = installed.version
+        return headers if headers in releases.SOURCES else None
+
+    def bundled_graphs(self, graph: Graph) -> dict[Path, Graph]:
+        outline = other_versions.outline(graph)
+        return {self.graph_file: graph, releases.outline_file(self.version): outline}
+
+    def stand_in_graph(self, version: str, neighbours: list[Graph]) -> Graph:
+        return abilities.stand_in_graph(version, neighbours)
+
+    def fetch_headers(self, cache: Path, reporter: Reporter) -> Path:
+        from opdeps.project import torch_download
+
+        if folder := torch_download.fetched(cache).get(self.version):
+            return folder
+        reporter.note(f"downloading the arm64 wheel of torch {self.version} with pip")
+        return torch_download.fetch(self.version, cache)
 
     def read_model(self, path: Path, file: BinaryIO, libraries: Sequence[Path]) -> Input | None:
         return models.read(path, file, libraries)
@@ -104,6 +134,11 @@ class LiteInterpreter(Runtime):
     ) -> Iterator[Verdict]:
         from opdeps.runtimes.lite import verification
 
+        if self.is_assumed:
+            workspace.reporter.note(
+                f"assumed PyTorch {self.version}, since {built_from.path} names no version",
+                "name the one that the app ships with --runtime",
+            )
         return verification.verdicts(workspace, built_from, models, options, trial)
 
     def why(

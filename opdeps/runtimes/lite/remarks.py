@@ -3,25 +3,36 @@
 from opdeps import __version__
 from opdeps.graph import model
 from opdeps.graph.network import Network
-from opdeps.inputs.lists import CONDITIONS, INCOMPLETE, PREMISES, WRITTEN_BY
+from opdeps.inputs.lists import (
+    CLOSED_FOR,
+    CONDITIONS,
+    IN_PLACE_OF,
+    INCOMPLETE,
+    PREMISES,
+    WRITTEN_BY,
+)
 from opdeps.inputs.records import Input
 from opdeps.model import conditions, dtypes
 from opdeps.model.diagnostics import Diagnostic, note, warning
 from opdeps.model.premises import Premises
+from opdeps.runtimes.lite import abilities, mismatches
 from opdeps.select.selection import Selection
 from opdeps.support.text import count
 
 _MATCHING_GRAPH = (
-    "For a matching graph, run `opdeps analyze CHECKOUT -o DIR` on that version's sources, and "
-    "pass `--torch-graph DIR`."
+    "If the app ships that version, name it or its checkout with --runtime, or its graph with "
+    "--torch-graph."
 )
+_PYTORCHS_SYMBOLS = tuple(f"{model.SYMBOL_PREFIX}{space}::" for space in ("at", "c10", "torch"))
 
 
 def provenance(network: Network, inputs: list[Input]) -> str:
     names = ", ".join(sorted({each.path.name for each in inputs}))
     sources = names or "all that the sources register and export"
-    closed_for = f"Closed for PyTorch {network.runtime_version}."
-    return f"{WRITTEN_BY} {__version__} from {sources}. {closed_for}"
+    closed_for = f"{CLOSED_FOR} {network.runtime_version}"
+    if named := abilities.of_network(network).in_place_of:
+        closed_for += f"{IN_PLACE_OF} {named}"
+    return f"{WRITTEN_BY} {__version__} from {sources}. {closed_for}."
 
 
 def record(selection: Selection) -> list[str]:
@@ -89,27 +100,51 @@ def graph_warnings(network: Network, selection: Selection, inputs: list[Input]) 
     warnings, ours = [], network.runtime_version
     versions = {"the sources' headers": network.graph.torch_version}
     versions |= {each.path.name: each.torch_version for each in inputs}
-    others = [f"{v} for {what}" for what, v in versions.items() if v not in (None, ours)]
+    expected = (None, ours, abilities.version_of(network))
+    others = [f"{v} for {what}" for what, v in versions.items() if v not in expected]
     if others:
         message = (
             f"the selection is closed for PyTorch {ours}, but the version is {', '.join(others)}, "
             "whose kernels may call other operators."
         )
         warnings.append(warning(message, _MATCHING_GRAPH))
-    if selection.lacking:
-        names = ", ".join(name.removeprefix(model.SYMBOL_PREFIX) for name in selection.lacking)
+    # `mismatches` says of these that the model cannot be loaded.
+    told = {name for each in inputs for name in mismatches.absent_operators(network, each)}
+    lacking = [name for name in selection.lacking if name not in told]
+    newer = (
+        _newer_than_runtime(network, lacking) if network.graph.torch_version not in expected else []
+    )
+    if newer:
+        message = (
+            f"the lite runtime of PyTorch {ours} cannot load the sources, since it lacks what they "
+            f"use: {_names(newer)}."
+        )
+        remedy = f"Port them to its headers, which `opdeps headers torch-{ours}` fetches."
+        warnings.append(warning(message, remedy))
+    if lacking := [name for name in lacking if name not in newer]:
         message = (
             f"neither the sources nor the lite runtime of PyTorch {ours} define these, so what "
-            f"they call is not in the selection: {names}."
+            f"they call is not in the selection: {_names(lacking)}."
         )
         remedies = []
-        pytorchs = tuple(f"{model.SYMBOL_PREFIX}{space}::" for space in ("at", "c10", "torch"))
-        if not all(name.startswith(pytorchs) for name in selection.lacking):
+        if not all(name.startswith(_PYTORCHS_SYMBOLS) for name in lacking):
             remedies.append("If they are yours, run `opdeps analyze` on their sources.")
         if not others:
             remedies.append(f"They may be another version's. {_MATCHING_GRAPH}")
         warnings.append(warning(message, " ".join(remedies)))
     return warnings
+
+
+def _newer_than_runtime(network: Network, lacking: list[str]) -> list[str]:
+    """Those that are PyTorch's, and that the user's sources call themselves."""
+    called = network.graph.callees().intersection(lacking) if network.pytorch else ()
+    namespaces = mismatches.pytorchs_namespaces(network) if called else ()
+    prefixes = (*_PYTORCHS_SYMBOLS, *(f"{namespace}::" for namespace in namespaces))
+    return [name for name in lacking if name in called and name.startswith(prefixes)]
+
+
+def _names(names: list[str]) -> str:
+    return ", ".join(name.removeprefix(model.SYMBOL_PREFIX) for name in names)
 
 
 def incompleteness_warnings(selection: Selection) -> list[Diagnostic]:

@@ -3,13 +3,15 @@
 from opdeps.model.link_rules import DynamicSite, LinkRules
 
 # An app calls these to load and run any model, so all that they reach is in __BASE__.
-ENTRY_POINTS = (
-    "torch::jit::_load_for_mobile",
+FLATBUFFER_ENTRY_POINTS = (
     "torch::jit::load_mobile_module_from_file",
     "torch::jit::parse_and_initialize_mobile_module",
+)
+ENTRY_POINTS = (
+    "torch::jit::_load_for_mobile",
+    *FLATBUFFER_ENTRY_POINTS,
     "torch::jit::mobile::Method::operator()",
     "torch::jit::mobile::Method::run",
-    "torch::jit::mobile::Module::forward",
 )
 
 # Modes that only Python, the tracer or a function transform can switch on.
@@ -79,7 +81,7 @@ QUANTIZED_LOADERS = ("aten::_empty_affine_quantized", "aten::_empty_per_channel_
 
 # In a model whose operator version is at most this, the runtime replaces the operator with bytecode
 # that also calls these (mobile/upgrader_mobile.cpp). Its other upgraders add no operator that a
-# build can leave out.
+# build can leave out. `drift` compares this with each checkout.
 UPGRADERS = {
     name: (3, ("aten::is_floating_point", f"{name}_mode"))
     for name in (
@@ -90,3 +92,6 @@ UPGRADERS = {
         "aten::div_.Tensor",
     )
 }
+
+# How to give a model older bytecode, in Python.
+BACKPORT = "torch.jit.mobile._backport_for_mobile(OLD, NEW, {version})"

@@ -6,7 +6,7 @@ from opdeps.graph.network import Network
 from opdeps.inputs.records import Input
 from opdeps.model.diagnostics import Diagnostic, Reporter, Severity
 from opdeps.model.premises import Premises
-from opdeps.runtimes.lite import backends, checks, remarks
+from opdeps.runtimes.lite import backends, checks, mismatches, other_versions, remarks
 from opdeps.runtimes.runtime import Chosen, Runtime
 from opdeps.select import roots, selection
 from opdeps.select.selection import Selection
@@ -31,6 +31,7 @@ def choose(
         premises = premises._replace(added=selection.EVERY_BRANCH.added)
     closed = selection.close(network, wanted, premises, inputs)
     checks.require_tags(network, closed)
+    checks.require_known_dtypes(network, closed)
     worst = Severity.WARNING if allow_incomplete else Severity.ERROR
     mistakes = [
         Diagnostic(worst if each.is_error else Severity.WARNING, each.message, each.location)
@@ -40,6 +41,7 @@ def choose(
     if any(mistake.severity == Severity.ERROR for mistake in mistakes):
         return None
     warnings = [
+        *mismatches.warnings(network, inputs),
         *remarks.graph_warnings(network, closed, inputs),
         *remarks.incompleteness_warnings(closed),
         *remarks.assumption_warnings(closed),
@@ -48,6 +50,8 @@ def choose(
     ]
     reporter.report(*warnings)
     reporter.report(*remarks.kept_dtype_notes(closed), *remarks.inheritance_notes(closed, inputs))
+    if runtime.is_assumed:
+        reporter.report(other_versions.assumption_note(network, wanted, closed, inputs))
     comments = [remarks.provenance(network, inputs), *remarks.record(closed)]
     comments += [f"Warning: {warning.text}" for warning in warnings]
     summary = remarks.summary(network, closed)

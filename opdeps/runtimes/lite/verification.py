@@ -10,7 +10,7 @@ from opdeps.live.client import Profile
 from opdeps.model.conditions import EVERY_BRANCH
 from opdeps.reports import verdict
 from opdeps.reports.verdict import Verdict
-from opdeps.runtimes.lite import backends, coverage, formats, remarks
+from opdeps.runtimes.lite import abilities, backends, coverage, formats, mismatches, remarks
 from opdeps.runtimes.lite.coverage import BuiltRuntime
 from opdeps.runtimes.runtime import TrialRun
 from opdeps.select import roots, selection
@@ -52,11 +52,19 @@ def static(network: Network, runtime: BuiltRuntime, source: Input, options: list
     chosen = selection.close(network, wanted, premises, [source])
     gaps = coverage.gaps(runtime, source, wanted, chosen)
     doubts = remarks.graph_warnings(network, chosen, [source]) + remarks.assumption_warnings(chosen)
+    doubts += mismatches.doubts(network, [source])
     warnings = [each.text for each in doubts + remarks.dtype_warnings(network, chosen, [source])]
     if not (runtime.built_from.keeps_all_else or premises.dtypes):
         warnings.append(f"{runtime.built_from.path} also prunes dtypes, which is not checked")
     if runtime.built_from.kind == Kind.LIST:
         warnings += [each.text for each in formats.static_dispatch_warnings([source])]
+    if obstacles := mismatches.obstacles(network, source):
+        heading = f"{source.path} will not load, whatever is selected:"
+        lines = [
+            f"PyTorch {abilities.version_of(network)} cannot load it: {o.cause}" for o in obstacles
+        ]
+        remedies = dict.fromkeys(f"Fix: {each.remedy}." for each in obstacles)
+        return Verdict(False, [heading, *verdict.indented(lines), *remedies], warnings)
     unknown = [name for name in chosen.lacking if name in chosen.operators]
     absences = backends.absences(network, source)
     if certain := [each.text for each in absences if each.is_certain]:

@@ -166,3 +166,63 @@ def test_generator_that_fails_is_named_with_its_reason(project, checkout):
     run = analyze(project)
     assert run.code == 2
     assert "failed: no such template" in run.stderr
+
+
+def drift(project):
+    analyze(project)
+    problems = json.loads((project.root / "opdeps-out/graph.json").read_text())["problems"]
+    return "\n".join(each["message"] for each in problems if each["kind"] == "drift")
+
+
+def test_each_entry_that_a_checkout_lacks_is_named_and_blocks_the_selection(project, checkout):
+    lacking = [
+        "the entry point torch::jit::mobile::Method::run matches nothing",
+        "the predicate c10::TensorImpl::is_sparse matches nothing",
+        "the predicate c10::TensorImpl::is_maia matches nothing",
+        "the source pattern c10/mobile/*.cpp matches no file",
+        "aten::_conj, which turns on the condition `conjugate`, matches no operator",
+        "caffe2/serialize/versions.h has no kMaxSupportedBytecodeVersion",
+    ]
+    found = drift(project)
+    assert [each for each in lacking if each not in found] == []
+    assert "_load_for_mobile" not in found
+    run = project.run("analyze", "pytorch", *FLAGS)
+    assert (run.code, (run.out / "selected_ops.yaml").exists()) == (1, False)
+    assert lacking[0] in run.stderr
+
+    project.write("pytorch/version.txt", "1.13.0a0")
+    project.write("pytorch/c10/core/Renamed.h", "struct TensorImpl { bool is_sparse(); };")
+    project.write("pytorch/c10/mobile/Empty.cpp", "")
+    project.write("pytorch/aten/src/ATen/native/native_functions.yaml", "- func: _conj(Tensor x)")
+    versions = "constexpr uint64_t kMaxSupportedBytecodeVersion = 0x7L;"
+    project.write("pytorch/caffe2/serialize/versions.h", versions)
+    found = drift(project)
+    assert [each for each in lacking if each in found] == lacking[:1]
+    assert json.loads((run.out / "graph.json").read_text())["details"]["newest_bytecode"] == 7
+
+
+@pytest.mark.parametrize(
+    ("last_version", "callee", "is_reported"),
+    [(3, "is_floating_point", False), (4, "is_floating_point", True), (3, "floor", True)],
+)
+def test_an_upgrader_that_calls_more_is_named(project, checkout, last_version, callee, is_reported):
+    project.write(
+        "pytorch/torch/csrc/jit/mobile/upgrader_mobile.cpp",
+        f"""
+        {{std::string("aten::div.Tensor"), {{Upgrader({{0, {last_version}, "old_div", 0}})}}}},
+        registerFunc("old_div"), OperatorString({{"aten::div", "Tensor", 2}}),
+        OperatorString({{"aten::{callee}", "", 1}})
+        """,
+    )
+    assert (f"the upgrader old_div calls aten::{callee}," in drift(project)) == is_reported
+
+
+def test_runtime_analyses_a_checkout_with_its_own_flags(project, checkout):
+    project.write("opdeps.toml", f"runtime-flags = {json.dumps(FLAGS[1:])}")
+    arguments = ("select", "--root", "aten::sin", "--runtime", "pytorch")
+    refused = project.run(*arguments)
+    assert refused.code == 1
+    assert "matches nothing" in refused.stderr
+    run = project.run(*arguments, "--allow-incomplete")
+    assert {"aten::sin", "aten::cos"} <= run.selected
+    assert "closed for PyTorch 9.1.0" in run.stdout

@@ -1,33 +1,65 @@
-"""The bundled graph of PyTorch 2.6.0, against what that version was seen to do."""
+"""The bundled graphs of PyTorch, against what those versions were seen to do."""
 
+import lzma
 from pathlib import Path
 
 import pytest
 import yaml
-from harness import TESTS, Project
+from harness import REPOSITORY, TESTS, Project
 
+from opdeps.graph import store
 from opdeps.graph.model import open_way
 from opdeps.graph.network import Network
 from opdeps.model import premises
 from opdeps.runtimes import catalogue
+from opdeps.runtimes.lite import other_versions, releases
 from opdeps.select import solve
 
 OBSERVED = TESTS / "observed"
 
 
-@pytest.fixture(scope="module")
-def edges(tmp_path_factory, cache_dir):
-    run = Project(tmp_path_factory.mktemp("export"), cache_dir).run("export", "torch-2.6.0")
-    entries = yaml.load(run.stdout, yaml.CSafeLoader)
+def exported_edges(project, version):
+    entries = yaml.load(project.run("export", f"torch-{version}").stdout, yaml.CSafeLoader)
     assert not any(entry.get("unresolved") for entry in entries)
     return {e["name"]: {d["name"] for d in e.get("depends", [])} for e in entries}
 
 
-def test_it_has_every_observed_edge(edges):
-    lines = (OBSERVED / "edges-2.6.0.tsv").read_text().splitlines()[1:]
-    pairs = [line.split("\t")[:2] for line in lines]
+@pytest.fixture(scope="module")
+def edges(tmp_path_factory, cache_dir):
+    return exported_edges(Project(tmp_path_factory.mktemp("export"), cache_dir), "2.6.0")
+
+
+@pytest.mark.parametrize("version", ["1.13.1", "2.6.0"])
+def test_it_has_every_observed_edge(project, version):
+    lines = (OBSERVED / f"edges-{version}.tsv").read_text().splitlines()[1:]
+    pairs, edges = [line.split("\t")[:2] for line in lines], exported_edges(project, version)
     assert len(pairs) > 2000
     assert [(a, b) for a, b in pairs if b not in edges.get(a, ())] == []
+
+
+@pytest.mark.parametrize(
+    "model", sorted(OBSERVED.glob("apps/*/*.ptl")), ids=lambda f: f"{f.parent.name}-{f.stem}"
+)
+def test_selection_has_all_that_an_app_ran_on_its_version(project, model):
+    run = project.run("select", model, "--runtime", f"torch-{model.parent.name}")
+    assert (run.code, run.stderr) == (0, "")
+    observed = yaml.safe_load(model.with_suffix(".yaml").read_text())["observed"]
+    assert set(observed) - run.selected == set()
+
+
+@pytest.mark.parametrize("version", releases.SOURCES)
+def test_each_graph_is_complete_and_has_its_own_outline(version):
+    graph = store.read(releases.graph_file(version))
+    assert (graph.complete, graph.torch_version) == (True, version)
+    outline = lzma.decompress(releases.outline_file(version).read_bytes())
+    assert store.encode(other_versions.outline(graph)) == outline
+    # The loader, and the `contiguous` that PyTorch's Android binding calls on each output.
+    assert {"aten::set_.source_Storage", "aten::contiguous"} <= graph.nodes["__BASE__"].edges.keys()
+
+
+def test_the_bundled_graphs_are_small():
+    files = (REPOSITORY / "opdeps/runtimes").glob("*/data/*.xz")
+    assert 0 < sum(file.stat().st_size for file in files) < 5_000_000
 
 
 @pytest.mark.parametrize("file", sorted(OBSERVED.glob("models/*.yaml")), ids=lambda f: f.stem)
@@ -40,9 +72,11 @@ def test_selection_has_all_that_a_model_was_seen_to_run(project, file):
     assert len(run.selected) < 2.6 * len({*model["roots"], *model["observed"]})
 
 
-def test_no_observed_edge_is_behind_a_condition_that_was_off():
-    network = Network(catalogue.GRAPHS.runtime_graph(None, symbols=()))
-    rows = [line.split("\t") for line in (OBSERVED / "edges-2.6.0.tsv").read_text().splitlines()]
+@pytest.mark.parametrize("version", ["1.13.1", "2.6.0"])
+def test_no_observed_edge_is_behind_a_condition_that_was_off(version):
+    network = Network(store.read(releases.graph_file(version), symbols=()))
+    lines = (OBSERVED / f"edges-{version}.tsv").read_text().splitlines()
+    rows = [line.split("\t") for line in lines]
     dense = premises.NONE.conditions()
     closed = [
         (caller, callee)
