@@ -1,5 +1,7 @@
 """`opdeps doctor`: the parts that an analysis uses, and how it parses one file."""
 
+import contextlib
+import functools
 import platform
 import sys
 from collections.abc import Callable, Iterator
@@ -19,6 +21,7 @@ from opdeps.model.diagnostics import SILENT, Listener, Outcome, Reporter
 from opdeps.model.facts import Failure
 from opdeps.project import toolchain, torch_install
 from opdeps.project.command import Command
+from opdeps.project.torch_install import Install
 from opdeps.runtimes import catalogue
 
 
@@ -80,13 +83,14 @@ def _examine(request: DoctorRequest, reporter: Reporter) -> Iterator[Part | Pars
         yield _part("standard headers", lambda: [str(toolchain.library_folder())])
         yield Part("settings", [str(config.file or "none")])
         yield Part("cache", [str(cache)])
-        yield _part("PyTorch's graph", lambda: _graph(workspace))
+        named = request.parsing.torch or config.path(config.settings.torch)
+        find_headers = functools.cache(lambda: _find_headers(named, cache, workspace))
+        yield _part("PyTorch's graph", lambda: _graph(workspace, find_headers))
         yield _part("torch to run", _runnable)
         if file and project:
             yield from _parses(project, file, cache, request.parsing, reporter)
         else:
-            named = request.parsing.torch or config.path(config.settings.torch)
-            yield _part("PyTorch's headers", lambda: _headers(named, cache, workspace))
+            yield _part("PyTorch's headers", lambda: _headers(find_headers()))
 
 
 def _part(name: str, describe: Callable[[], list[str]]) -> Part:
@@ -103,12 +107,15 @@ def _libclang() -> list[str]:
     return [clang.version(), clang.LIBRARY_FILE]
 
 
-def _graph(workspace: Workspace) -> list[str]:
+def _graph(workspace: Workspace, find_headers: Callable[[], Install]) -> list[str]:
     """A checkout is not analysed just to be described."""
     if checkout := runtime_choice.named_checkout(workspace, catalogue.DEFAULT):
         return [f"from {checkout}"]
-    named = workspace.config.torch_graph()
-    graph = runtime_choice.bind(workspace, catalogue.DEFAULT).workspace.runtime_graph()
+    named, version = workspace.config.torch_graph(), None
+    with contextlib.suppress(OpdepsError):  # The line for the headers says so.
+        version = find_headers().version
+    bound = runtime_choice.bind(workspace, catalogue.DEFAULT, version=version)
+    graph = bound.workspace.runtime_graph()
     return [f"{graph.torch_version}, {named or 'bundled'}"]
 
 
@@ -121,12 +128,13 @@ def _runnable() -> list[str]:
         return ["none; only TorchScript archives and `verify --run` need it"]
 
 
-def _headers(named: Path | None, cache: Path, workspace: Workspace) -> list[str]:
+def _find_headers(named: Path | None, cache: Path, workspace: Workspace) -> Install:
     if named:
-        install = torch_install.at(named, cache, workspace.reporter.note)
-    else:
-        version = runtime_choice.stated_version(workspace, catalogue.DEFAULT)
-        install = torch_install.require(cache, version)
+        return torch_install.at(named, cache, workspace.reporter.note)
+    return torch_install.require(cache, runtime_choice.stated_version(workspace, catalogue.DEFAULT))
+
+
+def _headers(install: Install) -> list[str]:
     return [install.version or "?", *install.folders]
 
 

@@ -193,6 +193,9 @@ def _resolve(name: Path, where: str) -> _Named:
     """A checkout wins over a bundled name, since it is often unpacked under that very name."""
     if family := catalogue.for_checkout(name):
         return _Named(family, checkout=name.resolve())
+    usual = f"{catalogue.DEFAULT.family}-{name}"
+    if _VERSIONED_NAME.fullmatch(usual) and not name.exists():  # A bare version, as in 1.13.1.
+        name = Path(usual)
     if (family := catalogue.for_name(str(name))) and _VERSIONED_NAME.fullmatch(str(name)):
         return _Named(family, for_name(str(name)).version)
     if family and str(name) == family.family:

@@ -56,7 +56,9 @@ def _download(version: str, folder: Path) -> Path:
         [*command, f"torch=={version}"], capture_output=True, text=True, errors="replace"
     )
     if done.returncode or not (wheel := next(folder.glob("*.whl"), None)):
-        reason = (done.stderr.strip().splitlines() or ["no message"])[-1].removeprefix("ERROR: ")
+        lines = done.stderr.strip().splitlines() or ["no message"]
+        errors = (line.removeprefix("ERROR: ") for line in lines if line.startswith("ERROR: "))
+        reason = next(errors, lines[-1])
         raise OpdepsError(
             f"pip could not download torch {version} for arm64: {reason}\n"
             "check the version and pip's index, or point --torch at headers that you have"

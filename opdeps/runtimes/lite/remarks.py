@@ -116,10 +116,13 @@ def graph_warnings(network: Network, selection: Selection, inputs: list[Input]) 
     )
     if newer:
         message = (
-            f"the lite runtime of PyTorch {ours} cannot load the sources, since it lacks what they "
-            f"use: {_names(newer)}."
+            f"if the sources are built with the headers of {network.graph.torch_version}, the lite "
+            f"runtime of PyTorch {ours} cannot load them, since it lacks: {_names(newer)}."
         )
-        remedy = f"Port them to its headers, which `opdeps headers torch-{ours}` fetches."
+        remedy = (
+            f"To check them against its own headers, run `opdeps headers torch-{ours}`, and pass "
+            f"`--runtime torch-{ours}`."
+        )
         warnings.append(warning(message, remedy))
     if lacking := [name for name in lacking if name not in newer]:
         message = (

@@ -151,6 +151,6 @@ def test_headers_of_another_version_get_one_warning_that_lists_what_is_lacking(p
     assert run.code == 0
     assert run.stderr.count("--torch-graph") == 1
     assert "2.13.0" in run.stderr
-    assert ": aten::hash_tensor, at::added_later" in run.stderr
+    assert "cannot load them, since it lacks: aten::hash_tensor, at::added_later" in run.stderr
     assert {"aten::hash_tensor", "aten::contiguous", "aten::copy_"} <= run.selected
     assert "Closed for PyTorch 2.6.0" in (run.out / "selected_ops.yaml").read_text()

@@ -79,6 +79,7 @@ def test_a_version_between_two_gets_both_with_one_note(project):
     older, newer = (select(project, MATCHER, "--runtime", f"torch-{v}")[1] for v in ("2.0", "2.4"))
     run, between = select(project, MATCHER, "--runtime", "torch-2.1")
     assert older != newer
+    assert select(project, MATCHER, "--runtime", "2.1.0")[1] == between
     assert between >= older | newer
     (line,) = run.stderr.splitlines()
     assert line.startswith("note: ")
@@ -113,6 +114,7 @@ def test_the_headers_give_the_version_if_it_is_bundled(project, headers, used):
     project.write("src/app.cpp", "static int unused;")
     run = project.analyze("--torch", headers_of(project, headers, "sdk"), "--model", MATCHER)
     later, _ = select(project, MATCHER)
+    assert f"{used}, bundled" in project.run("doctor", "--torch", "sdk").stdout
     for each in (run, later):
         assert f"closed for PyTorch {used}" in each.stdout
         assert ("assumed PyTorch" in each.stderr) == (headers != used)
