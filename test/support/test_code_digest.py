@@ -44,7 +44,8 @@ print(*(name for name in sys.modules if name.startswith("opdeps")))
     ("edited", "is_parsed_again", "is_linked_again"),
     [
         ("__init__.py", True, True),  # It has the version.
-        ("model/opname.py", False, True),
+        ("model/opname.py", True, True),
+        ("graph/model.py", False, True),
         ("model/torch_api.py", True, True),
         ("cli/size.py", False, False),
     ],

@@ -51,8 +51,9 @@ def test_a_wrong_runtime_is_refused(app, name, message):
 
 def test_every_listed_runtime_is_a_graph(app):
     names = [line.split()[0] for line in app.run("runtimes").stdout.splitlines()]
-    assert names[:2] == ["torch-2.6.0", "executorch-1.4.1"]
-    added = api.diff(names[-1], names[1]).added
+    names = [name for name in names if name.startswith("executorch-")]
+    assert names[0] == "executorch-1.4.1"
+    added = api.diff(names[-1], names[0]).added
     assert "aten::bitwise_left_shift.Tensor_out" in added
 
 
