@@ -48,6 +48,8 @@ def _predicates(checkout: Path, version: str | None) -> Iterator[str]:
         if any(all(word in text for word in needed) for needed in missing.values()):
             words = set(re.findall(r"\w+", text))
             missing = {entry: needed for entry, needed in missing.items() if not needed <= words}
+        if not missing:
+            break
     return (f"the predicate {entry} matches nothing" for entry in missing)
 
 
@@ -74,5 +76,7 @@ def _upgraders(checkout: Path) -> Iterator[str]:
         last_version, known = rules.UPGRADERS.get(operator, (-1, ()))
         for version, name in re.findall(r'Upgrader\(\{\d+, (\d+), "(\w+)"', upgraders):
             kept = {operator, _IN_EVERY_BUILD, *(known if int(version) <= last_version else ())}
-            if lost := sorted(calls.get(name, set()) - kept):
+            if name not in calls:
+                yield f"the code of the upgrader {name} was not found, so its calls are unknown"
+            elif lost := sorted(calls[name] - kept):
                 yield f"the upgrader {name} calls {', '.join(lost)}, which opdeps would not select"

@@ -226,3 +226,11 @@ def test_runtime_analyses_a_checkout_with_its_own_flags(project, checkout):
     run = project.run(*arguments, "--allow-incomplete")
     assert {"aten::sin", "aten::cos"} <= run.selected
     assert "closed for PyTorch 9.1.0" in run.stdout
+
+
+def test_an_upgrader_whose_code_is_not_found_is_named(project, checkout):
+    project.write(
+        "pytorch/torch/csrc/jit/mobile/upgrader_mobile.cpp",
+        '{std::string("aten::div.Tensor"), {Upgrader({0, 3, "old_div", 0})}}',
+    )
+    assert "the code of the upgrader old_div was not found" in drift(project)
