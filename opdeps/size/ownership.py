@@ -12,11 +12,11 @@ from collections.abc import Container, Mapping
 import numpy as np
 
 from opdeps.binary.image import Untraceable, ints
-from opdeps.size.pieces import Edges, Pieces
+from opdeps.size.pieces import Pieces
 from opdeps.size.registrations import Registrations
+from opdeps.size.retention import Retention
 
 SHARED, ALWAYS, REST = "[shared by operators]", "[kept whatever the operators]", "[unattributed]"
-_FEW_EXPORTS = 100
 
 
 class Ownership:
@@ -36,31 +36,11 @@ class Ownership:
         dominators: Mapping[str, str],
     ) -> None:
         """What is registered for an operator that is not `counted` is kept in any case."""
-        self._nodes = {
-            name: len(pieces) + index
-            for name, index in registered.operators.items()
-            if name in counted
-        }
-        operators = ints(list(self._nodes.values()))
-        self._weights = np.append(pieces.weights, np.zeros(len(registered.operators), np.int64))
-        for (piece, index), claimed in registered.code.items():
-            size = min(max(claimed, 0), self._weights[piece])  # It may not be in the file at all.
-            self._weights[piece] -= size
-            self._weights[len(pieces) + index] += size
-        owners = ints(registered.owners)
-        sources = np.where(owners < 0, pieces.sources, owners + len(pieces))
-        edges = Edges(len(self._weights), sources, pieces.targets)
-
-        fixed = np.setdiff1d(np.arange(len(pieces), len(self._weights)), operators)
-        always = edges.reach(np.append(pieces.at(pieces.links.initializers), fixed))
-        free = edges.reach(operators, always) & ~always
-        with_exports = edges.reach(pieces.at(pieces.links.exports), always)
-        # Without hidden visibility the kernels are exported, and nothing would be an operator's.
-        self.exported = int(self._weights[free & with_exports].sum())
-        is_most = 2 * self.exported > self._weights[free].sum()
-        if not is_most or len(pieces.links.exports) < _FEW_EXPORTS:
-            always, self.exported = with_exports, 0
-        self._edges = edges.into(~always)
+        self.retention = Retention(pieces, registered, counted)
+        self._nodes, self._weights = self.retention.operators, self.retention.weights
+        operators, always = ints(list(self._nodes.values())), self.retention.always
+        self.exported = self.retention.exported
+        self._edges = self.retention.edges.into(~always)
 
         tree = _DominatorTree(list(self._nodes), dominators)
         labels, count = ints([tree.numbers[name] for name in self._nodes]), len(tree.numbers)
