@@ -6,7 +6,7 @@ import re
 import stat
 import struct
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -47,6 +47,7 @@ class Found(NamedTuple):
     member: str = ""
     stored: int = 0
     unstripped: int = 0
+    symbols_from: tuple[Path, ...] = ()
 
 
 @contextmanager
@@ -64,7 +65,7 @@ def reading(name: object) -> Iterator[None]:
         ) from error
 
 
-def read(path: Path) -> Iterator[Found]:
+def read(path: Path, symbols: Sequence[Path] = ()) -> Iterator[Found]:
     """One image for each architecture, and for each native library in a package."""
     try:
         data = _contents(path)

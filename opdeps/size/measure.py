@@ -1,7 +1,7 @@
 """Measures a binary: in all, and by section, symbol and operator."""
 
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +10,7 @@ import numpy as np
 
 from opdeps.binary import image, reader
 from opdeps.binary.image import Image, Ints
+from opdeps.errors import OpdepsError
 from opdeps.graph.network import Network
 from opdeps.select.listing import Listing
 from opdeps.size.names import Names
@@ -44,6 +45,11 @@ class Measured:
         return f"{self.path}!{self.found.member}" if self.found.member else str(self.path)
 
     @property
+    def symbols_applied(self) -> bool:
+        """Whether one of the `symbols` that `measure` was given is from the same build."""
+        return bool(self.found.symbols_from)
+
+    @property
     def is_estimate(self) -> bool:
         """Whether `compressed` is from samples."""
         return self.image.shipped > _COMPRESSED_WHOLE
@@ -63,12 +69,13 @@ def measure(
     *,
     abi: str | None = None,
     by_operator: bool = True,
+    symbols: Sequence[Path] = (),
 ) -> list[Measured]:
     """One result for each library and ABI in the file."""
     names, results = Names(network), []
     dominators = listing.dominators(network) if listing and by_operator else {}
     with ThreadPoolExecutor(1) as pool:
-        for found in reader.read(path):
+        for found in reader.read(path, symbols):
             if abi not in (None, found.abi, found.image.arch):
                 continue
             result = Measured(path, found)
@@ -86,6 +93,13 @@ def measure(
             result.compressed = compressed.result()
             results.append(result)
     return results
+
+
+def require_symbols_used(measured: Sequence[Measured], symbols: Sequence[Path]) -> None:
+    """Refuse each of `symbols` that belongs to none of the binaries."""
+    used = {path for each in measured for path in each.found.symbols_from}
+    for path in (path for path in symbols if path not in used):
+        raise OpdepsError(f"{path} matches no binary; give the symbols of the same build")
 
 
 def _trace(result: Measured) -> image.Links | None:
