@@ -23,6 +23,13 @@ def zig(*arguments, cwd=None):
     return call(sys.executable, "-m", "ziglang", *arguments, cwd=cwd)
 
 
+def link_apple(output, *objects, cwd, target="aarch64-macos", is_program=False, options=()):
+    """Link Mach-O. `zig cc` would first compile its runtime library, which takes 5 s a target."""
+    kind = ("build-exe",) if is_program else ("build-lib", "-dynamic")
+    flags = ("-fno-compiler-rt", "-fallow-shlib-undefined", "-lc", "-target", target, *options)
+    zig(*kind, *flags, *objects, f"-femit-bin={output}", cwd=cwd)
+
+
 def filler(path, size):
     """A library for the host whose size is set by an array in it."""
     path.parent.mkdir(parents=True, exist_ok=True)

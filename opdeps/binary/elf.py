@@ -51,7 +51,10 @@ class Elf:
         self._order = ">" if data[base + 5] == 2 else "<"
         fields = "HHIQQQI6H" if self.width == 8 else "HHIIIII6H"
         header = struct.unpack_from(self._order + fields, data, base + 16)
-        self.kind, machine, _, self.entry, _, start, _, _, _, _, _, count, names = header
+        self.kind, machine, _, self.entry, _, start, _, own, step, segments, _, count, names = (
+            header
+        )
+        self._leading_bytes = own + step * segments
         self.arch = _ARCHITECTURES.get(machine, f"machine {machine}")
         self._record = self._dtype(_SECTION)
         if start:  # Numbers that are too large for the file's header are in the first section's.
@@ -159,6 +162,11 @@ class Elf:
         rows = +rows
         rows[image.PADDING] += total - rows.total()
         return dict(rows), places
+
+    def header_bytes(self) -> int:
+        """The size of the file's, the segments' and the sections' headers, after `strip`."""
+        sections = len(self.sections) - len(self._dropped_by_strip())
+        return int(self._leading_bytes + sections * self._record.itemsize)
 
     def _dropped_by_strip(self) -> set[int]:
         dropped = set(self.of_type(SYMTAB, SYMTAB_SHNDX, RELA, REL))

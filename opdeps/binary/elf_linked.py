@@ -1,6 +1,7 @@
 """An ELF shared library or executable."""
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,8 @@ def read(file: Elf) -> Image:
     if file.is_code.any() and (file.offsets[file.is_code] < 0).all():
         raise image.Unreadable("it has only the debug data of one")
     columns = (file.addresses, file.sizes, file.offsets, file.is_code)
-    regions = Regions.of(*(column[loaded] for column in columns))
+    starts, sizes, offsets, is_code = (column[loaded] for column in columns)
+    regions = Regions.of(starts, sizes, offsets, is_code, list(compress(file.names, loaded)))
     is_stripped = not file.of_type(elf.SYMTAB)
     records, names = file.symbols(elf.DYNSYM if is_stripped else elf.SYMTAB)
     wanted = file.is_thing(records)
@@ -36,7 +38,18 @@ def read(file: Elf) -> Image:
     def trace() -> Links:
         return _trace(file, regions, symbols)
 
-    return Image(file.data, "ELF", file.arch, sections, kept, regions, symbols, trace, is_stripped)
+    return Image(
+        file.data,
+        "ELF",
+        file.arch,
+        sections,
+        kept,
+        regions,
+        symbols,
+        trace,
+        is_stripped,
+        header_bytes=file.header_bytes(),
+    )
 
 
 def _trace(file: Elf, regions: Regions, symbols: Symbols) -> Links:
@@ -71,8 +84,19 @@ def _trace(file: Elf, regions: Regions, symbols: Symbols) -> Links:
     first_uses = imported[np.unique(symbol[imported], return_index=True)[1]]
     exports = np.flatnonzero(is_defined)
     symbol_bytes = _SYMBOL_BYTES + _name_lengths(file, names)
-    relocation_bytes = file.sizes[file.of_type(elf.RELA, *_PACKED)]
-    relocation_bytes = relocation_bytes[file.is_loaded[file.of_type(elf.RELA, *_PACKED)]]
+    relocation_tables = [n for n in file.of_type(elf.RELA, *_PACKED) if file.is_loaded[n]]
+    relocation_bytes = file.sizes[relocation_tables].sum() // max(len(places), 1)
+    overheads = {
+        (".eh_frame", ".eh_frame_hdr"): (functions, frame_bytes),
+        tuple(file.names[n] for n in relocation_tables): (
+            places,
+            np.full(len(places), relocation_bytes),
+        ),
+        (".dynsym", ".dynstr", ".gnu.version"): (
+            joined([places[first_uses], values[exports]]),
+            symbol_bytes[joined([symbol[first_uses], exports])],
+        ),
+    }
 
     run = file.of_type(*elf.INITIALIZERS)
     run += [n for n, name in enumerate(file.names) if name in (".init", ".fini", ".ctors")]
@@ -86,12 +110,12 @@ def _trace(file: Elf, regions: Regions, symbols: Symbols) -> Links:
         values[exports],
         imports=(places[imported], names[symbol[imported]]),
         cuts=joined([*slots, _handler_ends(file, regions, handlers.targets)]),
-        overheads=[
-            (functions, frame_bytes),
-            (places, np.full(len(places), relocation_bytes.sum() // max(len(places), 1))),
-            (places[first_uses], symbol_bytes[symbol[first_uses]]),
-            (values[exports], symbol_bytes[exports]),
+        overheads=list(overheads.values()),
+        overhead_tables=[
+            ([name for name in names if name in file.names], int(sizes.sum()))
+            for names, (_, sizes) in overheads.items()
         ],
+        entry=ints([image.signed(file.entry)] if file.entry else []),
     )
 
 

@@ -1,7 +1,7 @@
 """A binary for one architecture, whatever its format. Big tables are numpy arrays."""
 
 import mmap
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -139,15 +139,21 @@ def covering(starts: Ints, ends: Ints, addresses: Ints) -> Ints:
 
 @dataclass
 class Regions:
-    """The loaded sections, by address. One that takes no room in the file has the offset -1."""
+    """The loaded sections, by address. One that takes no room in the file has the offset -1.
+
+    `names` are their rows in `Image.sections`.
+    """
 
     starts: Ints
     ends: Ints
     offsets: Ints
     is_code: Mask
+    names: Sequence[str] = ()
 
     @classmethod
-    def of(cls, starts: Any, sizes: Any, offsets: Any, is_code: Any) -> "Regions":
+    def of(
+        cls, starts: Any, sizes: Any, offsets: Any, is_code: Any, names: Sequence[str] = ()
+    ) -> "Regions":
         starts, sizes = ints(starts), ints(sizes)
         require_loadable(sizes)
         if (starts + sizes < starts).any():
@@ -155,7 +161,8 @@ class Regions:
         order = np.argsort(starts, kind="stable")
         order = order[sizes[order] > 0]
         kinds = np.asarray(is_code, bool)[order]
-        return cls(starts[order], (starts + sizes)[order], ints(offsets)[order], kinds)
+        names = [names[index] for index in order.tolist()] if names else ()
+        return cls(starts[order], (starts + sizes)[order], ints(offsets)[order], kinds, names)
 
     def index(self, addresses: Ints) -> Ints:
         return covering(self.starts, self.ends, addresses)
@@ -254,6 +261,8 @@ class Links:
     `units` are the starts and ends of what it keeps or drops whole: functions and objects.
     `overheads` are bytes in other tables, such as relocations, that an address brings with it.
     `imports` are the slots that the loader fills in, and their names' offsets in the data.
+    `overhead_tables` are the sections that hold the overheads, and how many of their bytes do.
+    `entry` is the one of the `initializers` that is a program's entry point, if there is one.
     """
 
     references: References
@@ -263,6 +272,8 @@ class Links:
     imports: tuple[Ints, Ints] = (NO_INTS, NO_INTS)
     cuts: Ints = field(default_factory=lambda: NO_INTS)  # More places where a unit begins.
     overheads: list[tuple[Ints, Ints]] = field(default_factory=list)
+    overhead_tables: list[tuple[list[str], int]] = field(default_factory=list)
+    entry: Ints = field(default_factory=lambda: NO_INTS)
 
 
 @dataclass
@@ -283,6 +294,12 @@ class Image:
     trace: Callable[[], Links]
     is_stripped: bool = False
     is_linked: bool = True
+    header_bytes: int = 0  # The part of its padding row that is headers.
+
+    @property
+    def is_macho(self) -> bool:
+        """Whether it is Mach-O or an archive of that, where sections are named with a segment."""
+        return any(name.startswith("__") and "," in name for name in self.sections)
 
     @property
     def shipped(self) -> int:

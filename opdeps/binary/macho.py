@@ -53,6 +53,10 @@ class _Section(NamedTuple):
     flags: int
 
     @property
+    def full_name(self) -> str:
+        return f"{self.segment},{self.name}"
+
+    @property
     def type(self) -> int:
         return self.flags & 0xFF
 
@@ -73,6 +77,7 @@ class MachO:
         self._segments: list[Segment] = []
         self._sections: list[_Section] = []
         header_size = 32 if self._is_64_bit else 28
+        self._header_bytes = header_size + length
         for kind, command in _commands(self._bytes(header_size, length), count):
             if kind in _SEGMENTS:
                 self._add_segment(command, *_SEGMENTS[kind])
@@ -86,6 +91,7 @@ class MachO:
             [section.size for section in sections],
             [-1 if s.type in _EMPTY else s.offset + base for s in sections],
             [section.flags & _CODE != 0 for section in sections],
+            [section.full_name for section in sections],
         )
         dtype = np.dtype([*_SYMBOL, ("value", "<u8" if self._is_64_bit else "<u4")])
         symbols, count, names, self._names_size = self._fields(_SYMBOLS, "4I")
@@ -128,7 +134,7 @@ class MachO:
     def _section_sizes(self) -> Counter[str]:
         rows: Counter[str] = Counter()
         for section in (each for each in self._sections if each.type not in _EMPTY):
-            rows[f"{section.segment},{section.name}"] += section.size
+            rows[section.full_name] += section.size
         return +rows
 
     def _of_type(self, *types: int) -> list[_Section]:
@@ -160,7 +166,16 @@ class MachO:
             return self._trace(symbols)
 
         return Image(
-            self.data, "Mach-O", self.arch, rows, kept, self._regions, symbols, trace, is_stripped
+            self.data,
+            "Mach-O",
+            self.arch,
+            rows,
+            kept,
+            self._regions,
+            symbols,
+            trace,
+            is_stripped,
+            header_bytes=self._header_bytes,
         )
 
     def _saved_by_strip(self) -> int:
@@ -200,6 +215,7 @@ class MachO:
             self._addresses[self._is_defined & self._is_global & (self._kind != _EXECUTABLE)],
             imports=(slots, self._names[bound_to]),
             cuts=joined(np.arange(0, each.size, 8) + each.address for each in tables),
+            entry=ints(self._entry(start)),
         )
 
     def _function_starts(self) -> Ints:

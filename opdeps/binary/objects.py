@@ -52,9 +52,10 @@ def from_elf(file: Elf) -> Unit:
     ends = np.cumsum(sizes + _SLOT_BYTES)
     starts = ends - sizes
     sections: Counter[str] = Counter()
-    for name, size in zip(file.names, (sizes * (file.offsets >= 0)).tolist(), strict=True):
+    groups = [match[0] if (match := _GROUP.match(name)) else name for name in file.names]
+    for group, size in zip(groups, (sizes * (file.offsets >= 0)).tolist(), strict=True):
         if size:
-            sections[match[0] if (match := _GROUP.match(name)) else name] += size
+            sections[group] += size
     records, names = file.symbols(elf.SYMTAB)
     homes = file.homes(records)
     addresses = np.where(file.is_loaded[homes], starts[homes] + file.values(records), -1)
@@ -85,7 +86,7 @@ def from_elf(file: Elf) -> Unit:
     return Unit(
         file.arch,
         sections,
-        Regions.of(starts, sizes, file.offsets, file.is_code),
+        Regions.of(starts, sizes, file.offsets, file.is_code, groups),
         addresses,
         ints(records["size"]) * file.is_thing(records),
         names,
@@ -107,6 +108,7 @@ def combine(data: Data, format_name: str, units: list[Unit]) -> Image:
         joined(unit.regions.ends + base for unit, base in placed),
         joined(unit.regions.offsets for unit in units),
         joined(unit.regions.is_code for unit in units) > 0,
+        [name for unit in units for name in unit.regions.names],
     )
     addresses = joined(np.where(u.addresses < 0, -1, u.addresses + base) for u, base in placed)
     names = joined(unit.names for unit in units)

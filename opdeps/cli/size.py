@@ -6,7 +6,7 @@ import click
 
 from opdeps.cli import console, options
 
-_KINDS = ("section", "symbol", "operator")
+_KINDS = ("section", "symbol", "operator", "cause")
 
 
 @click.command(cls=console.Command)
@@ -47,10 +47,11 @@ def size(
     summary: Path | None,
     runtime: Path | None = None,
 ) -> None:
-    """Show where the bytes of a binary go: by section, symbol and operator.
+    """Show where the bytes of a binary go: by section, symbol, operator and cause.
 
     BINARY is an ELF or Mach-O library or executable, a static archive, or an APK, AAR or AAB. An
-    operator's own bytes are those that a build without it would drop.
+    operator's own bytes are those that a build without it would drop. The causes are of the other
+    bytes: the static initialisers, exports and sections that they are there for.
     """
     from opdeps.commands import size as command
 

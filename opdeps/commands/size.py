@@ -12,8 +12,6 @@ from opdeps.reports.report import Report
 from opdeps.select.listing import Listing
 from opdeps.size import measure, tables
 
-_TABLES = (tables.SECTION, tables.SYMBOL, tables.OPERATOR)
-
 
 @dataclass(frozen=True)
 class SizeRequest:
@@ -30,9 +28,9 @@ class SizeRequest:
 
 
 def size(request: SizeRequest, listener: Listener = SILENT) -> Outcome[Report]:
-    kinds, abi = tuple(dict.fromkeys(request.tables or _TABLES)), request.abi
-    if unknown := [kind for kind in kinds if kind not in _TABLES]:
-        raise UsageError(f"there is no table {unknown[0]!r}; use {', '.join(_TABLES)}", "--by")
+    kinds, abi = tuple(dict.fromkeys(request.tables or tables.KINDS)), request.abi
+    if unknown := [kind for kind in kinds if kind not in tables.KINDS]:
+        raise UsageError(f"there is no table {unknown[0]!r}; use {', '.join(tables.KINDS)}", "--by")
     workspace = common.open_workspace(listener, request.graphs)
     (_, workspace), selection = common.bind_with_selection(
         workspace, request.selection, [request.binary]
@@ -41,7 +39,7 @@ def size(request: SizeRequest, listener: Listener = SILENT) -> Outcome[Report]:
     listing = Listing.read(selection, network) if selection else None
 
     def measured(file: Path) -> list[measure.Measured]:
-        by_operator = tables.OPERATOR in kinds
+        by_operator = tables.OPERATOR in kinds or tables.CAUSE in kinds
         if results := measure.measure(file, network, listing, abi=abi, by_operator=by_operator):
             return results
         raise OpdepsError(f"{file} has no code for {abi}; leave --abi out to see its ABIs")

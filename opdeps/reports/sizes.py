@@ -1,6 +1,7 @@
 """Describes binaries' sizes, and what about them should worry the user."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from opdeps.support.text import count
 
 _LONGEST_NAME = 120
 _SHOWN_NAMES = 5
+_SHOWN_PARTS, _LEAST_SHARE_WITH_PARTS = 3, 0.05
 
 
 class Entry(NamedTuple):
@@ -95,23 +97,55 @@ def blocks(found: list[Entry], *, is_diff: bool) -> list[Block]:
         parts.append(
             Paragraph([[f"{shipped} bytes {what}, {about}{compressed} compressed.{state}"]])
         )
-        parts += [_table(kind, rows) for kind, rows in entry.tables.items()]
+        for table, rows_of_table in entry.tables.items():
+            is_causes = table == tables.CAUSE
+            parts.append(_causes(rows_of_table) if is_causes else _table(table, rows_of_table))
     return parts
 
 
+def _total(name: str, rows: list[Row]) -> Row:
+    base = None if rows[0].base is None else sum(row.base or 0 for row in rows)
+    return Row(name, sum(row.bytes for row in rows), base, is_group=True)
+
+
+def _numbers(row: Row, total: Row) -> list[str]:
+    """A row's bytes, and its change or else its share."""
+    if row.base is None:
+        return [f"{row.bytes:,}", f"{row.bytes / (total.bytes or 1):.1%}"]
+    return [f"{row.bytes:,}", f"{row.bytes - row.base:+,}"]
+
+
+def _shortened(name: str) -> Code:
+    return Code(name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 3] + "...")
+
+
+def _causes(rows: list[Row]) -> Table:
+    """Each row of the operator table, then its causes, and under a large cause its main parts."""
+    total = _total("[total]", rows)
+    moved = sum(abs(row.bytes - (row.base or 0)) for row in rows if row.within)
+    lines = []
+    for within, group in groupby(rows, lambda row: row.within):
+        causes = list(group)
+        lines.append((0, _total(within or causes[0].name, causes)))
+        for cause in causes if within else ():
+            lines.append((1, cause))
+            parts = [part for part in cause.parts or () if not part.is_group]
+            if abs(cause.bytes - (cause.base or 0)) >= _LEAST_SHARE_WITH_PARTS * moved:
+                lines += [(2, part) for part in parts[:_SHOWN_PARTS]]
+    cells = [
+        [*_numbers(row, total), _shortened(". " * depth + row.name)]
+        for depth, row in [*lines, (0, total)]
+    ]
+    return Table(["Bytes", "Share" if total.base is None else "Change", "Cause"], cells)
+
+
 def _table(kind: str, rows: list[Row]) -> Table:
-    total, is_diff = sum(row.bytes for row in rows), rows[0].base is not None
-    base = sum(row.base or 0 for row in rows)
-    cells = []
-    for row in [*rows, Row("[total]", total, base, is_group=True)]:
-        second = (
-            f"{row.bytes - (row.base or 0):+,}" if is_diff else f"{row.bytes / (total or 1):.1%}"
-        )
+    total, cells = _total("[total]", rows), []
+    for row in [*rows, total]:
         extra_sizes = (row.retained, row.shared) if kind == tables.OPERATOR else ()
         more = ["" if size is None else f"{size:,}" for size in extra_sizes]
-        name = row.name if len(row.name) <= _LONGEST_NAME else row.name[: _LONGEST_NAME - 3] + "..."
-        cells.append([f"{row.bytes:,}", second, *more, Code(name)])
-    second = "Change" if is_diff else "Share"
+        cells.append([*_numbers(row, total), *more, _shortened(row.name)])
+    second = "Share" if total.base is None else "Change"
     if kind == tables.OPERATOR:
         return Table(["Own bytes", second, "With its needs", "Shared", "Operator"], cells)
     return Table(["Bytes", second, kind.capitalize()], cells)
@@ -143,7 +177,8 @@ def data(found: list[Entry], *, is_diff: bool) -> dict[str, Any]:
 
 
 def _row_data(row: Row) -> dict[str, Any]:
-    return {key: value for key, value in row._asdict().items() if value is not None}
+    fields = row._asdict() | {"parts": [_row_data(part) for part in row.parts or ()] or None}
+    return {key: value for key, value in fields.items() if value is not None}
 
 
 def _some(names: list[str]) -> str:

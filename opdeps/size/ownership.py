@@ -12,6 +12,7 @@ from collections.abc import Container, Mapping
 import numpy as np
 
 from opdeps.binary.image import Untraceable, ints
+from opdeps.size.breakdown import Part, always_and_rest
 from opdeps.size.pieces import Pieces
 from opdeps.size.registrations import Registrations
 from opdeps.size.retention import Retention
@@ -65,6 +66,18 @@ class Ownership:
         self.others[REST] = pieces.binary.shipped - self.own.total() - sum(self.others.values())
         if self.others[REST] < 0:
             raise Untraceable("its unwinding or symbol tables account for more bytes than it has")
+        self._breakdown: dict[str, list[Part]] = {}
+
+    def breakdown(self) -> dict[str, list[Part]]:
+        """The parts of the rows ALWAYS and REST, largest first. They add up to their row."""
+        if not self._breakdown:
+            try:
+                always, rest = always_and_rest(self.retention, self.others[REST])
+            except Untraceable as reason:
+                name = f"[not broken down: {reason}]"
+                always, rest = ([Part(name, self.others[row], [])] for row in (ALWAYS, REST))
+            self._breakdown = {ALWAYS: always, REST: rest}
+        return self._breakdown
 
     def shared(self, name: str) -> int:
         """The bytes that an operator uses together with others."""

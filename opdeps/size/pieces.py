@@ -94,7 +94,7 @@ class Edges:
     def least(self, roots: Ints, labels: Ints, none: int) -> Ints:
         """For each node, the least label of the roots that reach it. `none` is above them all."""
         best = np.full(self._count, none)
-        best[roots] = labels
+        np.minimum.at(best, roots, labels)
         depth = 0
         while len(roots):
             _require_shallow(depth := depth + 1)
@@ -104,6 +104,11 @@ class Edges:
             np.minimum.at(best, targets[is_better], offered[is_better])
             roots = image.distinct(targets[is_better])
         return best
+
+    def sole(self, roots: Ints, labels: Ints) -> Ints:
+        """For each node, the one label of the roots that reach it; -1 if there is not just one."""
+        least = self.least(roots, labels, int(labels.max(initial=0)) + 1)
+        return np.where(least == -self.least(roots, -labels, 1), least, -1)
 
 
 def _require_shallow(depth: int) -> None:

@@ -1,23 +1,29 @@
 """A binary's bytes as rows that add up to what it ships, alone or against an earlier build."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from opdeps.size.breakdown import Part
+from opdeps.size.components import NO_SYMBOL as NO_SYMBOL
 from opdeps.size.demangle import all_demangled
 from opdeps.size.measure import Measured
+from opdeps.size.ownership import ALWAYS, REST
 from opdeps.support.text import count
 
 SECTION, SYMBOL, OPERATOR = "section", "symbol", "operator"
-NO_SYMBOL = "[no symbol]"
+CAUSE = "cause"
+KINDS = (SECTION, SYMBOL, OPERATOR, CAUSE)
+OPERATORS = "[operators]"
 
 
 class Row(NamedTuple):
     """One row of a size table. `base` is its size in the earlier build.
 
-    `is_group` marks a row that is not a single section, symbol or operator.
+    `is_group` marks a row that is not a single section, symbol, operator or cause. A cause is
+    `within` a row of the operator table, and its `parts`, if it has any, add up to it.
     """
 
     name: str
@@ -26,6 +32,8 @@ class Row(NamedTuple):
     is_group: bool = False
     retained: int | None = None
     shared: int | None = None
+    within: str | None = None
+    parts: "list[Row] | None" = None
 
 
 def rows(kind: str, new: Measured | None, old: Measured | None, top: int) -> list[Row] | None:
@@ -35,6 +43,8 @@ def rows(kind: str, new: Measured | None, old: Measured | None, top: int) -> lis
     """
     if kind == SYMBOL and new and not old:
         return _largest_symbols(new, top)
+    if kind == CAUSE:
+        return _causes(new, old, top)
     sides = [_sizes(kind, each) if each else ({}, {}) for each in (new, old)]
     if sides[0] is None or sides[1] is None:
         return None
@@ -60,6 +70,41 @@ def rows(kind: str, new: Measured | None, old: Measured | None, top: int) -> lis
         elif kind == OPERATOR and new and (owners := new.ownership):
             retained, shared = owners.retained[each.name], owners.shared(each.name)
             table[index] = each._replace(retained=retained, shared=shared)
+    return table
+
+
+def _causes(new: Measured | None, old: Measured | None, top: int) -> list[Row] | None:
+    """The `top` parts of each of the two rows that are no operator's, and one row for the rest."""
+    if any(each and not each.ownership for each in (new, old)):
+        return None
+    now, before = (b.ownership.breakdown() if b and b.ownership else {} for b in (new, old))
+    table = [
+        row._replace(within=within)
+        for within in (ALWAYS, REST)
+        for row in _part_rows(now.get(within, []), before.get(within, []) if old else None, top)
+    ]
+    size = (new.image.shipped if new else 0) - sum(row.bytes for row in table)
+    base = old.image.shipped - sum(row.base or 0 for row in table) if old else None
+    return [*table, Row(OPERATORS, size, base, is_group=True)]
+
+
+def _part_rows(new: Sequence[Part], old: Sequence[Part] | None, top: int) -> list[Row]:
+    """The `top` largest parts or, with `old`, the most changed, and a row for the others."""
+    now, before, absent = {p.name: p for p in new}, {p.name: p for p in old or ()}, Part("", 0, [])
+    pairs = {name: (now.get(name, absent), before.get(name, absent)) for name in {*now, *before}}
+    changes = {name: abs(ours.bytes - theirs.bytes) for name, (ours, theirs) in pairs.items()}
+    table = []
+    for name in sorted(filter(changes.get, pairs), key=lambda n: (-changes[n], n))[: top or None]:
+        ours, theirs = pairs.pop(name)
+        base, old_parts = (None, None) if old is None else (theirs.bytes, theirs.parts)
+        parts = _part_rows(ours.parts, old_parts, top) if ours.parts or old_parts else None
+        table.append(Row(name, ours.bytes, base, parts=parts))
+    if pairs:
+        size, base = (
+            sum(part.bytes for part in side) for side in zip(*pairs.values(), strict=True)
+        )
+        name = _others(len(pairs), "part")
+        table.append(Row(name, size, None if old is None else base, is_group=True))
     return table
 
 

@@ -92,7 +92,7 @@ def measure(project, *arguments):
     """Every table of every report must add up."""
     binaries = project.json("size", *arguments)["binaries"]
     for binary in binaries:
-        for table in {"sections", "symbols", "operators"} & binary.keys():
+        for table in {"sections", "symbols", "operators", "causes"} & binary.keys():
             assert sum(row["bytes"] for row in binary[table]) == binary["shipped"], table
             assert all(row["bytes"] >= 0 for row in binary[table])
             if "base" in binary:
