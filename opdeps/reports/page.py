@@ -22,7 +22,14 @@ if TYPE_CHECKING:
     from opdeps.size.measure import Measured
 
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ("elements.js", "treemap.js", "picture.js", "page.js")
+# They become one script, in this order. Only the last one draws anything when it is loaded.
+_SCRIPTS = (
+    *("elements.js", "data.js", "address.js", "keyboard.js", "summary.js"),
+    *("tiles.js", "treemap.js", "map.js", "table.js", "picture.js", "panel.js", "page.js"),
+)
+_RUNTIME_TITLES = {model.USUAL_FAMILY: "PyTorch", "executorch": "ExecuTorch"}
+# The paths of the listings that `opdeps report` makes of a graph when there is no selection.
+_WHOLE_GRAPHS = (Path("your graph"), Path("PyTorch's graph"))
 _MEANINGS = {
     model.ROOT: "What exported functions reach",
     model.BASE: "What runs whatever the model",
@@ -37,7 +44,7 @@ def render(
     comparison: Sequence[document.Block],
     warnings: Sequence[str],
 ) -> str:
-    """`new` are the operators that the baseline lacks."""
+    """The page's text. `new` are the operators that the baseline lacks."""
 
     def asset(name: str) -> str:
         return (_ASSETS / name).read_text(encoding="utf-8")
@@ -47,7 +54,8 @@ def render(
 
     style, script = asset("page.css"), "\n".join(['"use strict";', *map(asset, _SCRIPTS)])
     data = json.dumps(_data(network, listing, binaries, new), separators=(",", ":"))
-    subject = ", ".join(dict.fromkeys(each.path.name for each in binaries)) or listing.path.name
+    files = ", ".join(dict.fromkeys(each.path.name for each in binaries))
+    subject = files or _listing_name(network, listing)
     compared = "\n".join(document.html(comparison))
     return string.Template(asset("page.html")).substitute(
         stamp=format_versions.stamp(format_versions.REPORT),
@@ -62,15 +70,27 @@ def render(
     )
 
 
+def _runtime_title(network: Network) -> str:
+    family = (network.pytorch or network.graph).family
+    return _RUNTIME_TITLES.get(family, family)
+
+
+def _listing_name(network: Network, listing: Listing) -> str:
+    if listing.path in _WHOLE_GRAPHS and not network.pytorch:
+        return f"{_runtime_title(network)}'s graph"
+    return printable(listing.path.name)
+
+
 def _data(
     network: Network, listing: Listing, binaries: "Sequence[Measured]", new: Container[str]
 ) -> dict[str, Any]:
+    """What assets/data.js reads. Nodes and steps are referred to by their index."""
     network = listing.view(network)
     roots = set(listing.roots(network))
     classes = filter(None, map(listing.caller, listing.reasons))
     callers = network.closure([*roots, *filter(model.is_class, classes), model.BASE, model.ROOT])
-    measured = {name for each in binaries if each.ownership for name in each.ownership.own}
-    names = sorted({*listing.reasons, *measured, *_MEANINGS, *filter(model.is_class, callers)})
+    present = {name for each in binaries for name in _operators_in(each)}
+    names = sorted({*listing.reasons, *present, *_MEANINGS, *filter(model.is_class, callers)})
     numbers = {name: number for number, name in enumerate(names)}
     dominators = listing.dominators(network)
     steps: dict[Step, int] = {}
@@ -105,30 +125,59 @@ def _data(
             ],
         }
 
-    nodes = list(map(describe, names))
+    nodes, source = list(map(describe, names)), _listing_name(network, listing)
     return {
-        "facts": [
-            f"{count(len(listing.reasons), 'operator')}, {count(len(roots), 'root')}",
-            f"PyTorch {network.runtime_version}",
-        ],
+        "runtime": f"{_runtime_title(network)} {network.runtime_version}",
+        "hasSelection": listing.path not in _WHOLE_GRAPHS,
+        "selection": f"{count(len(listing.reasons), 'operator')} in {source}",
         "nodes": nodes,
         "steps": [[step.function, step.file, step.line] for step in steps],
-        "binaries": [_binary(each, numbers) for each in binaries],
+        "binaries": [
+            {"name": name} | _binary(each, network, listing, numbers)
+            for name, each in zip(_distinct_names(binaries), binaries, strict=True)
+        ],
     }
 
 
-def _binary(binary: "Measured", numbers: dict[str, int]) -> dict[str, Any]:
-    found: dict[str, Any] = {
-        "name": f"{binary.name} ({binary.found.abi})",
+def _operators_in(binary: "Measured") -> set[str]:
+    return binary.held.union(binary.ownership.own if binary.ownership else ())
+
+
+def _distinct_names(binaries: "Sequence[Measured]") -> list[str]:
+    """What the page and its address call each binary. Folders are named only to tell two apart."""
+    short = [
+        f"{'!'.join(filter(None, (each.path.name, each.found.member)))} ({each.found.abi})"
+        for each in binaries
+    ]
+    return [
+        printable(name if short.count(name) == 1 else f"{each.name} ({each.found.abi})")
+        for name, each in zip(short, binaries, strict=True)
+    ]
+
+
+def _binary(
+    binary: "Measured", network: Network, listing: Listing, numbers: dict[str, int]
+) -> dict[str, Any]:
+    """`prunable` and `notSelective` are the operators that the two warnings count."""
+    prunable, not_selective = listing.outside(binary.held, network)
+    described: dict[str, Any] = {
         "shipped": binary.image.shipped,
         "compressed": binary.compressed,
+        "isCompressedEstimate": binary.is_estimate,
         "sections": list(binary.image.sections.items()),
+        "present": sorted(numbers[name] for name in _operators_in(binary)),
+        "prunable": [numbers[name] for name in prunable],
+        "notSelective": [numbers[name] for name in not_selective],
         "operators": [],
     }
     if owners := binary.ownership:
-        found["others"] = list(owners.others.items())
-        found["operators"] = [
-            [numbers[name], owners.own[name], owners.retained[name], owners.shared(name)]
+        parts = owners.breakdown()
+        described["others"] = [
+            [name, size, parts.get(name, [])] for name, size in owners.others.items()
+        ]
+        # An operator of another library has no bytes of its own here, but its needs may have.
+        described["operators"] = [
+            [numbers[name], owners.own.get(name), owners.retained[name], owners.shared(name)]
             for name in sorted({*owners.own, *owners.retained} & numbers.keys())
         ]
-    return found
+    return described

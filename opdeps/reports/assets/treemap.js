@@ -1,4 +1,6 @@
-// Lays out items, which are sorted from the largest, in rows of rectangles that are nearly square.
+// Places tiles in a rectangle, to scale, and so that their labels can be read.
+
+// Lays out items, the largest first, in rows of rectangles that are nearly square.
 function squarify(items, box) {
   const placed = [];
   let { x, y, width, height } = box;
@@ -35,28 +37,48 @@ function squarify(items, box) {
   return placed;
 }
 
-const LABEL_HEIGHT = 18;
-const SMALLEST_AREA = 120;
+const READABLE_AREA = 5200; // In square pixels: about what a name and a figure take.
+const WIDTH_TO_HEIGHT = 2;
+const MOST_RANGES = 8;
+const FEW_CHILDREN = 5; // So few are never put together, however small they are.
+const LAYOUTS_TRIED = 12;
 
-// Every rectangle to draw, parents first. What is too small to see is summed up in one.
-function layOut(items, box) {
-  const sorted = items.filter((item) => item.size > 0).sort((a, b) => b.size - a.size);
-  const total = sorted.reduce((sum, item) => sum + item.size, 0);
-  const least = (total * SMALLEST_AREA) / (box.width * box.height);
-  let shown = sorted.filter((item) => item.size >= least);
-  const small = sorted.slice(shown.length);
-  if (small.length === 1) shown = sorted;
-  if (small.length > 1) {
-    const size = small.reduce((sum, item) => sum + item.size, 0);
-    shown.push({ name: `[${number(small.length)} smaller]`, size, kind: "dependency" });
-    shown.sort((a, b) => b.size - a.size);
+// Text is wider than it is high, so the rectangles are too.
+function wideRectangles(items, box) {
+  const placed = squarify(items, { ...box, x: 0, width: box.width / WIDTH_TO_HEIGHT });
+  return placed.map((each) => ({ ...each, x: box.x + each.x * WIDTH_TO_HEIGHT, width: each.width * WIDTH_TO_HEIGHT }));
+}
+
+// The children of `parent` from `start` on, in ranges of about equal size.
+// One range would be nearly the whole of a long tail, and zooming into it would gain little.
+function ranges(parent, start, area) {
+  const { children } = parent;
+  const total = sumOf(children.slice(start), (child) => child.size);
+  const share = total / parent.size;
+  const fitting = Math.floor((share * area) / (3 * READABLE_AREA));
+  const count = Math.max(start ? 1 : 2, Math.min(Math.round(share * MOST_RANGES), fitting));
+  const found = [];
+  for (let end = start, sum = 0; end < children.length; ) {
+    sum += children[end++].size;
+    if (sum * count < total * (found.length + 1)) continue;
+    found.push(end - start > 1 ? rangeTile(parent, start, end) : children[start]);
+    start = end;
   }
-  return squarify(shown, box).flatMap((tile) => {
-    const { item, x, y, width, height } = tile;
-    if (!item.children?.length || width < 40 || height < 2 * LABEL_HEIGHT) return [tile];
-    const itself = item.size - item.children.reduce((sum, child) => sum + child.size, 0);
-    const inner = { x: x + 2, y: y + LABEL_HEIGHT, width: width - 4, height: height - LABEL_HEIGHT - 2 };
-    const parts = layOut([...item.children, { size: itself, isSpace: true }], inner);
-    return [tile, ...parts.filter((part) => !part.item.isSpace)];
-  });
+  return found;
+}
+
+// A rectangle for each child of `parent`, but that the smallest are put together in ranges.
+// Of several layouts, it takes the first with the fewest rectangles that fail `isReadable`.
+function layOut(parent, box, isReadable) {
+  const { children } = parent;
+  if (children.length <= FEW_CHILDREN) return wideRectangles(children, box);
+  const area = box.width * box.height;
+  const large = children.filter((child) => (child.size / parent.size) * area >= READABLE_AREA).length;
+  let best = { placed: [], unreadable: Infinity };
+  for (let alone = large; alone >= Math.max(large - LAYOUTS_TRIED, Math.ceil(large / 2)) && best.unreadable; alone--) {
+    const placed = wideRectangles([...children.slice(0, alone), ...ranges(parent, alone, area)], box);
+    const unreadable = placed.filter((each) => !isReadable(each)).length;
+    if (unreadable < best.unreadable) best = { placed, unreadable };
+  }
+  return best.placed;
 }

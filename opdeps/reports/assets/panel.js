@@ -1,0 +1,92 @@
+// Draws the panel: all that the report knows about one operator.
+
+const MOST_SUGGESTIONS = 8;
+const panelHeading = (...text) => html("h2", { tabindex: -1 }, text);
+
+function whyUnselected(node, binary) {
+  if (!binary.present.has(node)) return `It is ${NOT_SELECTED}.`;
+  const fact = `It is in the binary but ${NOT_SELECTED}.`;
+  if (!data.hasSelection) return fact;
+  if (binary.prunable.has(node)) return `${fact} A build from this selection would drop it, so this one ignored it or used another.`;
+  if (binary.notSelective.has(node)) return `${fact} No build can leave it out until its schema is in TORCH_SELECTIVE_SCHEMA.`;
+  if (!node.kernels.length) return `${fact} The graph has no registration of it, so whether a build can drop it is not known.`;
+  return `${fact} Its registration does not depend on the selection.`;
+}
+
+function sizeFacts(node, binary) {
+  const figures = Object.entries(hasSizes(binary) ? MEASURES : {}).map(([key, { label, meaning }]) => {
+    const size = bytesOf(node, key, binary);
+    return size !== null && html("div", { title: meaning }, html("dt", {}, label), html("dd", {}, `${number(size)} B`));
+  });
+  const others = binaries.filter((other) => other.present.has(node));
+  const elsewhere = others.map((other) => link({ binary: other.name, zoom: [] }, "panel", {}, other.name));
+  const remark = !binary.present.has(node)
+    ? ["It is not in this binary.", elsewhere.length > 0 && [" It is in ", joined(elsewhere, ", "), "."]]
+    : bytesOf(node, "own", binary) === null && "It is in this binary, but its bytes were not measured.";
+  return [remark && html("p", {}, remark), figures.some(Boolean) && html("dl", { class: "figures" }, figures)];
+}
+
+// Every caller or callee, with the C++ behind each call.
+function callList(title, others, siteOf) {
+  const entry = (other) => html("li", {}, html("code", {}, operatorLink(other)), siteOf(other));
+  const list = () => html("ul", { class: "calls" }, others.map(entry));
+  return others.length > 0 && folded(`${title} (${number(others.length)})`, list);
+}
+
+function operatorPanel(node) {
+  const { binary } = state;
+  const chain = [node];
+  while (nodes[chain[0].caller]) chain.unshift(nodes[chain[0].caller]);
+  const callees = [...node.calls.keys()];
+  const kernels = node.kernels.map(([what, where]) => html("li", {}, html("code", {}, what), " ", placeInSource(where)));
+  const isUnselected = node.role === "unlisted";
+  const zoom = zoomShowing(node);
+  return [
+    panelHeading(breakable(node.name)),
+    html(
+      "p",
+      { id: "reason" },
+      node.role && [roleBadge(node), " "],
+      isUnselected ? whyUnselected(node, binary) : node.reason,
+    ),
+    binary && node.role && sizeFacts(node, binary),
+    zoom && html("p", {}, link({ zoom }, "map", {}, "Show on the map")),
+    chain.length > 1 && [html("h3", {}, isUnselected ? "How the selection reaches it" : "Why it is kept"), chainPicture(chain)],
+    html("h3", {}, `${plural(node.callers.length, "caller")} and ${plural(callees.length, "callee")} in this report`),
+    node.callers.length + callees.length > 0 && neighbourPicture(node, node.callers, callees),
+    callList("Where it is called", node.callers, (caller) => callSite(caller, node)),
+    callList("Where it calls", callees, (callee) => callSite(node, callee)),
+    kernels.length > 0 && [html("h3", {}, "Registered"), html("ul", {}, kernels)],
+  ];
+}
+
+// Suggests the operators that match the longest start of the name that any does.
+function notFoundPanel(name) {
+  const bare = withoutNamespace(name).slice(0, 100);
+  const isElsewhere = (node) => namespaceOf(node.name) !== namespaceOf(name);
+  const candidates = [...nodes].sort((a, b) => isElsewhere(a) - isElsewhere(b));
+  let similar = [];
+  for (let length = bare.length; length >= Math.max(2, bare.length / 3) && !similar.length; length--) {
+    similar = matching(candidates, bare.slice(0, length)).slice(0, MOST_SUGGESTIONS);
+  }
+  const places = `${data.hasSelection ? "selection" : "graph"}${binaries.length ? " or its binaries" : ""}`;
+  return [
+    panelHeading(breakable(name)),
+    html("p", { class: "warning" }, `This operator was not found in the report's ${places}.`),
+    similar.length > 0 && [
+      html("h3", {}, "Similar names"),
+      html("ul", {}, similar.map((node) => html("li", {}, html("code", {}, operatorLink(node))))),
+    ],
+  ];
+}
+
+function drawPanel() {
+  const name = state.choices.operator;
+  const hint = [
+    panelHeading("No operator is chosen"),
+    html("p", { class: "quiet" }, "Choose one in the map or the table to see why it is kept, and what it calls."),
+  ];
+  setChildren(byId("panel"), state.node ? operatorPanel(state.node) : name ? notFoundPanel(name) : hint);
+  byId("leave-panel").hidden = !name;
+  byId("detail").scrollTop = 0;
+}

@@ -1,0 +1,399 @@
+"""The HTML page, opened from file:// in a real browser."""
+
+import re
+import shutil
+from urllib.parse import quote
+
+import graphs
+import native
+import pytest
+from harness import Project
+from playwright.sync_api import expect, sync_playwright
+from report_projects import CALLS, FILE, FUNCTION, changed
+
+pytestmark = pytest.mark.xdist_group("browser")
+CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None)
+WIDE, NARROW = {"width": 1400, "height": 1000}, {"width": 390, "height": 800}
+ROWS, NAMES, PANEL = "#operators tbody tr", "#operators tbody a", "#detail h2"
+OUTER_TILES = "#map .tile[data-depth='0']"
+ALWAYS, REST = "[kept whatever the operators]", "[unattributed]"
+
+
+@pytest.fixture(scope="module")
+def tab():
+    if not CHROMIUM:
+        pytest.skip("chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM).new_page()
+
+
+@pytest.fixture
+def show(tab):
+    """Goes to an address in the shared tab. The page may neither fail nor fetch anything."""
+    events = []
+    listeners = {
+        "pageerror": lambda error: events.append(str(error)),
+        "console": lambda message: events.append(str(message)),
+        "request": lambda r: None if r.is_navigation_request() else events.append(r.url),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+
+    def opened(report, fragment="", viewport=WIDE):
+        """A report that is open already is not loaded again."""
+        tab.set_viewport_size(viewport)
+        tab.goto(f"{report.as_uri()}#{fragment}")
+        tab.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+        return tab
+
+    yield opened
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    assert events == []
+
+
+def written(project, *arguments):
+    assert project.run("report", *arguments).code == 0
+    return project.root / "opdeps-out/report.html"
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory, cache_dir):
+    """A few operators, a baseline, and no binary."""
+    return written(changed(Project(tmp_path_factory.mktemp("small"), cache_dir)))
+
+
+@pytest.fixture(scope="module")
+def large(tab, tmp_path_factory, cache_dir):
+    """All of PyTorch and a library without operators, against a selection of a few dozen."""
+    project = Project(tmp_path_factory.mktemp("large"), cache_dir)
+    graphs.write(project.root / "opdeps-out", CALLS)
+    project.run("select", "--root", "ns::top", "--root", "aten::conv2d", "--root", "aten::linear")
+    other = native.filler(project.root / "libother.so", 10)
+    return written(project, "--binary", native.TORCH / "lib/libtorch_cpu.so", "--binary", other)
+
+
+def numbers(text):
+    return [int(digits.replace(",", "")) for digits in re.findall(r"\b\d[\d,]*\b", text)]
+
+
+def tiles(page, selector=OUTER_TILES):
+    """The size of each tile, by name."""
+    titles = page.eval_on_selector_all(selector, "all => all.map(tile => tile.title)")
+    return [(name, numbers(size)[0]) for name, _, size in (t.rpartition(": ") for t in titles)]
+
+
+def zoom_into(page, name):
+    tile = page.locator(f"#map-section a[title^='{name}']").first
+    tile.click(position={"x": 2, "y": 2})
+
+
+def assert_map_is_to_scale_and_readable(page):
+    """Its tiles add up, and each has its name and its whole figure, in it or below the map."""
+    sizes = [size for _, size in tiles(page)]
+    assert sum(sizes) == numbers(page.inner_text("#trail .quiet"))[0]
+    areas = page.eval_on_selector_all(
+        OUTER_TILES, "all => all.map(t => parseFloat(t.style.width) * parseFloat(t.style.height))"
+    )
+    whole = page.eval_on_selector("#map", "map => map.clientWidth * map.clientHeight")
+    assert [a / whole for a in areas] == pytest.approx([s / sum(sizes) for s in sizes], rel=0.01)
+    assert tiles(page, "#map .tile:empty") == tiles(page, "#slivers a")
+    cut = page.eval_on_selector_all(
+        "#map .figure",
+        """all => all.filter(figure => {
+          const range = new Range();
+          range.selectNodeContents(figure);
+          const [text, tile] = [range, figure.parentNode].map(each => each.getBoundingClientRect());
+          return text.right > tile.right || text.bottom > tile.bottom;
+        }).map(figure => figure.parentNode.title)""",
+    )
+    assert cut == []
+
+
+def test_map_and_table_share_one_named_measure_in_bytes(large, show):
+    page = show(large, f"?filter=selected&zoom={quote('[selected operators]')}")
+    firsts = []
+    for column, label, title in ((2, "With its needs", "its needs"), (3, "Own bytes", "Own bytes")):
+        if firsts:
+            page.get_by_role("button", name=label).click()
+            zoom_into(page, "[selected operators]")
+        expect(page.locator("#measure :checked")).to_have_text(label)
+        expect(page.locator("#map-title")).to_contain_text(title)
+        expect(page.locator("th[aria-sort=descending]")).to_have_text(label)
+        cells = page.locator(ROWS).first.locator("td").all_inner_texts()
+        assert tiles(page)[0] == (cells[0], numbers(cells[column])[0])
+        assert page.locator("#map .figure").first.inner_text() == f"{cells[column]} B"
+        firsts.append(cells[0])
+    assert firsts[0] != firsts[1]
+    page.select_option("#measure", "needs")
+    expect(page.locator(NAMES).first).to_have_text(firsts[0])
+
+
+def test_operators_outside_the_selection_have_their_own_colour_and_reason(large, show):
+    page = show(large, "aten::erfinv")
+    expect(page.locator("#reason")).to_contain_text("in the binary but not selected")
+    expect(page.locator("#reason")).to_contain_text("A build from this selection would drop it")
+    page.get_by_role("link", name="Show on the map").click()
+    assert [name for name, _ in tiles(page, "#map .chosen")] == ["aten::erfinv"]
+    expect(page.locator("#legend")).to_have_text("in the binary but not selected")
+
+    def colour(selector):
+        return page.eval_on_selector(selector, "each => getComputedStyle(each).backgroundColor")
+
+    unselected = colour("#map .chosen")
+    assert colour("#legend i") == colour("#reason .badge") == unselected
+    page.select_option("#filter", "selected")
+    assert unselected not in (colour("td .root"), colour("td .dependency"))
+
+
+def test_each_count_says_what_it_counts_and_they_add_up(large, show):
+    page = show(large)
+    selected, roots, dependencies, *_ = numbers(page.inner_text("#selection-facts"))
+    facts = page.inner_text("#binary-facts")
+    assert re.fullmatch(
+        r"N operators in this binary: N selected and N not selected \(N which a selective build "
+        r"would drop, N which no selection is known to drop\) · N of the selection not in it",
+        re.sub(r"\d[\d,]*\d|\d", "N", facts),
+    )
+    present, both, unselected, prunable, fixed, absent = numbers(facts)
+    assert selected == roots + dependencies == both + absent
+    assert present == both + unselected == both + prunable + fixed
+    expect(page.locator("header")).to_contain_text(f"has {prunable:,} operators outside")
+    expect(page.locator("#shown")).to_contain_text(
+        f"{selected + unselected:,} operators selected or in this binary"
+    )
+    page.get_by_role("link", name="would drop").click()
+    expect(page.locator("#filter :checked")).to_have_text(
+        f"Not selected, and prunable ({prunable:,})"
+    )
+    page.fill("#search", "erfinv")
+    expect(page.locator("#shown")).to_contain_text(
+        f"{page.locator(ROWS).count()} matches among {prunable:,} operators"
+    )
+
+
+def test_zero_bytes_differ_from_not_being_in_the_binary(large, show):
+    page = show(large, "ns::top?filter=absent")
+    expect(page.locator(f"{ROWS}.chosen td").last).to_have_text("not in this binary")
+    expect(page.locator("#detail")).to_contain_text("It is not in this binary.")
+    page = show(large, "?sort=shared&order=ascending")
+    expect(page.locator(ROWS).first.locator("td").last).to_have_text("0")
+    assert page.locator("#operators td:empty").count() == 0
+
+
+@pytest.mark.parametrize("viewport", [WIDE, NARROW], ids=["wide", "narrow"])
+def test_zooming_reaches_the_smallest_of_thousands_of_operators(large, show, viewport):
+    page = show(large, viewport=viewport)
+    assert sum(size for _, size in tiles(page)) == numbers(page.inner_text("#size-facts"))[0]
+    assert_map_is_to_scale_and_readable(page)
+    zoom_into(page, "[not selected]")
+    clicks = 0
+    while (last := tiles(page)[-1])[0].startswith("["):
+        assert_map_is_to_scale_and_readable(page)
+        page.locator(OUTER_TILES).last.press("Enter")
+        assert numbers(page.inner_text("#trail .quiet"))[0] == last[1]
+        clicks += 1
+        assert clicks < 10
+    assert clicks > 1
+    page.locator(OUTER_TILES).last.press("Enter")
+    expect(page.locator(PANEL)).to_have_text(last[0])
+    page.get_by_role("link", name="Whole binary").click()
+    assert ALWAYS in dict(tiles(page))
+
+
+@pytest.mark.parametrize(("row", "part"), [(ALWAYS, "initialiser "), (REST, "only exported: ")])
+def test_the_bytes_of_no_operator_open_to_their_parts(large, show, row, part):
+    page = show(large)
+    size = dict(tiles(page))[row]
+    zoom_into(page, row)
+    assert sum(each for _, each in tiles(page)) == size
+    assert_map_is_to_scale_and_readable(page)
+    assert any(name.startswith(part) for name, _ in tiles(page, "#map .tile"))
+    name, size = tiles(page)[0]
+    page.locator(OUTER_TILES).first.press("Enter")
+    expect(page.locator("#trail")).to_contain_text(f"{row} \u203a {name} {size:,} B")
+    assert_map_is_to_scale_and_readable(page)
+
+
+def test_the_keyboard_reaches_the_panel_and_keeps_its_place(large, show):
+    page = show(large)
+    focused, press = page.locator(":focus"), page.keyboard.press
+    page.locator("#measure").focus()
+    stops = "#map a, #operators a"
+    assert page.eval_on_selector_all(stops, "all => all.filter(a => !a.tabIndex).length") == 2
+    press("Tab")
+    press("ArrowRight")
+    press("Home")
+    press("Enter")
+    expect(page.locator("#trail strong")).to_have_text(ALWAYS)
+    expect(page.locator("#map :focus")).to_have_count(1)
+    press("Escape")
+    expect(page.locator("#trail strong")).to_have_text("Whole binary")
+
+    page.get_by_role("button", name="Operator", exact=True).press("Enter")
+    expect(focused).to_have_text("Operator")
+    names = page.locator(NAMES).all_inner_texts()
+    assert names == sorted(names)
+    press("/")
+    page.keyboard.type("aten::conv2d")
+    press("ArrowDown")
+    press("ArrowDown")
+    second = page.locator(NAMES).nth(1).inner_text()
+    press("Enter")
+    expect(page.locator(f"{PANEL}:focus")).to_have_text(second)
+    page.locator("#detail .callees a").first.press("Enter")
+    expect(page.locator(f"{PANEL}:focus")).not_to_have_text(second)
+    page.go_back()
+    expect(page.locator(f"{PANEL}:focus")).to_have_text(second)
+    press("Escape")
+    expect(page.locator(f"{NAMES}:focus")).to_have_text(second)
+    press("Tab")
+    expect(page.locator("#detail :focus")).to_have_count(1)
+
+
+def test_rows_are_drawn_as_the_table_is_scrolled(large, show):
+    page = show(large, "?sort=name")
+    names = page.locator(NAMES)
+    first = names.count()
+    assert first < 500
+    names.last.scroll_into_view_if_needed()
+    expect(names).to_have_count(2 * first)
+    names.first.press("End")
+    expect(page.locator(":focus")).to_be_in_viewport()
+    last = names.count()
+    assert last < 500
+    names.first.scroll_into_view_if_needed()
+    expect(names).not_to_have_count(last)
+    drawn = names.all_inner_texts()
+    assert drawn == sorted(set(drawn))
+    assert drawn[-1] == page.inner_text(":focus") > "quantized::"
+
+
+def test_an_exact_match_comes_first_and_then_its_overloads(large, show):
+    page = show(large, "?sort=name&order=descending")  # In this order they would be last.
+    for search in ("aten::erf", "ERF"):
+        page.fill("#search", search)
+        assert page.locator(NAMES).all_inner_texts()[0] == "aten::erf"
+        expect(page.locator(NAMES).nth(1)).to_contain_text("aten::erf.")
+    page.press("#search", "Enter")
+    expect(page.locator(PANEL)).to_have_text("aten::erf")
+    page.fill("#search", "no such thing")
+    expect(page.locator("#scroller")).to_contain_text("No operator was found", use_inner_text=True)
+
+
+def test_what_an_address_names_and_the_report_lacks_is_not_found(large, show):
+    page = show(large, "aten::conv2dd?binary=gone.so&view=x&sort=x&filter=x&zoom=9-1")
+    expect(page.locator("#detail")).to_contain_text("not found")
+    expect(page.locator("#missing-binary")).to_contain_text("gone.so was not found")
+    expect(page.locator("#trail strong")).to_have_text("Whole binary")
+    page.locator("#detail a").first.click()
+    expect(page.locator(PANEL)).to_have_text("aten::conv2d")
+    expect(show(large, "%zz").locator("#detail")).to_contain_text("not found")
+
+
+def test_the_address_holds_every_choice_through_back_and_other_pages(large, small, show):
+    def everything():
+        controls = page.eval_on_selector_all("input, select", "all => all.map(c => c.value)")
+        return controls, page.inner_text("#facts"), page.inner_text("main")
+
+    page = show(large)
+    page.select_option("#measure", "own")
+    page.select_option("#view", "operators")
+    zoom_into(page, "[selected operators]")
+    page.select_option("#filter", "dependency")
+    page.locator("#search").press_sequentially("conv")
+    page.get_by_role("button", name="Shared").click()
+    page.locator(ROWS).first.click()
+    chosen = everything()
+    assert "binary=libtorch_cpu.so" in page.url
+
+    page.select_option("#binary", index=1)
+    assert "binary=libother.so" in page.url
+    expect(page.locator("#map-title")).to_have_text("Bytes by section")
+    expect(page.locator("#detail")).to_contain_text("not in this binary. It is in libtorch_cpu.so")
+    other = everything()
+    show(small).go_back()
+    assert everything() == other
+    page.go_back()
+    expect(page.locator("#view")).to_have_value("operators")
+    assert everything() == chosen
+    for _ in ("operator", "order", "search"):
+        page.go_back()
+    expect(page.locator("#search")).to_have_value("")
+    expect(page.locator("#filter")).to_have_value("dependency")
+
+
+def test_a_shared_address_is_in_view_and_readable_on_a_phone(large, small, show):
+    show(small)  # So that the next page is loaded anew.
+    page = show(large, "aten%3A%3Aempty.memory_format", NARROW)
+    expect(page.locator(PANEL)).to_have_text("aten::empty.memory_format")
+    expect(page.locator(PANEL)).to_be_in_viewport(ratio=1)
+    expect(page.locator(".chain .box").last).to_be_in_viewport(ratio=1)
+    overflowing = page.eval_on_selector_all(
+        "html, #scroller, #detail", "all => all.filter(e => e.scrollWidth > e.clientWidth).length"
+    )
+    assert overflowing == 0
+    sizes = page.eval_on_selector_all(
+        "#detail *, #map *", "all => all.map(e => parseFloat(getComputedStyle(e).fontSize))"
+    )
+    assert min(sizes) >= 12
+    wrapped = page.eval_on_selector_all(
+        NAMES, "all => all.filter(a => a.offsetHeight > 20).map(a => a.textContent.length)"
+    )
+    assert all(length > 40 for length in wrapped)
+    page.get_by_role("button", name="Back").click()
+    expect(page.locator(f"{ROWS}.chosen")).to_be_in_viewport()
+
+
+def test_search_click_chain_neighbours_and_diff(small, show):
+    page = show(small)
+    page.fill("#search", "NS::")
+    rows = page.locator(ROWS)
+    expect(rows).to_have_text(
+        [re.compile(n) for n in ("toproot", "innerdep", "extranew dependency")]
+    )
+    rows.last.click()
+    expect(page.locator(".chain :is(.box, summary)")).to_have_text(
+        ["ns::top", "src/ops.cpp:10", "ns::inner", "src/ops.cpp:20", "ns::extra"]
+    )
+    neighbours = page.locator(".neighbours .box")
+    expect(neighbours).to_have_text(["ns::inner", "ns::extra", "aten::erfinv"])
+    page.get_by_text("Where it calls").click()
+    expect(page.locator(".calls")).to_have_text("aten::erfinvsrc/ops.cpp:30")
+    neighbours.last.click()
+    expect(page.locator(PANEL)).to_have_text("aten::erfinv")
+    page.go_back()
+    expect(page.locator(PANEL)).to_have_text("ns::extra")
+    expect(page.locator("#comparison")).to_contain_text(
+        "ns::inner now calls ns::extra at src/ops.cpp:20"
+    )
+    page.fill("#search", "")
+    page.select_option("#filter", "new")
+    expect(page.locator(NAMES)).to_have_text(["ns::extra", "aten::erfinv"])
+
+
+def test_a_whole_graph_has_a_map_without_a_binary_and_names_its_runtime(project, show):
+    page = show(written(project, "--runtime", "executorch"), viewport=NARROW)
+    assert "PyTorch" not in page.inner_text("header")
+    expect(page.locator("#selection-facts")).to_contain_text("operators in ExecuTorch's graph")
+    expect(page.locator("#shown")).to_contain_text("operators in the graph")
+    assert len(tiles(page, "#map .tile")) > 4
+    assert_map_is_to_scale_and_readable(page)
+    page.fill("#search", "relu.out")
+    page.locator(NAMES).first.click()
+    page.get_by_role("link", name="Show on the map").click()
+    assert tiles(page, "#map .chosen") == [("aten::relu.out", 1)]
+
+
+def test_hostile_names_stay_text(project, show):
+    library = native.filler(project.root / "<b>$data.so", 10)
+    report = written(changed(project, file=FILE, function=FUNCTION), "--binary", library)
+    page = show(report, quote("<img src=x>") + "?binary=<b>")
+    expect(page.locator(PANEL)).to_have_text("<img src=x>")
+    assert page.locator("img, b").count() == 0
+    page.locator("#comparison a", has_text="ns::extra").first.click()
+    page.locator("#detail summary").first.click()
+    expect(page.locator(".frames code")).to_have_text([FUNCTION, f"{FILE}:10"])
+    expect(page.locator("#comparison")).to_contain_text('</script><img src=x onerror="window')
+    expect(page.locator("h1")).to_have_text("opdeps: <b>$data.so")
+    assert page.locator("img, b").count() == 0
