@@ -16,6 +16,8 @@ OBJECT, EXECUTABLE, SHARED = 1, 2, 3
 SYMTAB, RELA, NOBITS, REL, DYNSYM, SYMTAB_SHNDX = 2, 4, 8, 9, 11, 18
 INITIALIZERS = (14, 15, 16)  # .init_array, .fini_array and .preinit_array.
 SECTION_SYMBOL = 3
+_NOTE, _BUILD_ID = 7, (3, b"GNU\0")
+_MOST_NOTES = 100  # In one section. Linkers give each kind of note a section of its own.
 
 _ARCHITECTURES = {3: "x86", 40: "armv7", 62: image.X86_64, 183: image.ARM64, 243: "riscv"}
 _LOADED, _CODE, _THREAD_LOCAL = 0x2, 0x4, 0x400
@@ -133,6 +135,33 @@ class Elf:
         kinds = (_DATA_SYMBOL, _FUNCTION, _INDIRECT_FUNCTION)
         is_defined: Mask = np.isin(symbols["info"] & 15, kinds) & (self.homes(symbols) > 0)
         return is_defined
+
+    @property
+    def is_stripped(self) -> bool:
+        return not self.of_type(SYMTAB)
+
+    def symbol_table(self) -> image.SymbolTable:
+        """A linked file's functions and variables. A stripped one has only those it exports."""
+        records, names = self.symbols(DYNSYM if self.is_stripped else SYMTAB)
+        wanted = self.is_thing(records)
+        starts, sizes = self.values(records)[wanted], ints(records["size"])[wanted]
+        return image.SymbolTable(self.data, starts, sizes, names[wanted])
+
+    def build_id(self) -> str:
+        """The GNU build id in hexadecimal, or "" if there is none."""
+        header = struct.Struct(self._order + "3I")
+        for section in self.of_type(_NOTE)[:_MOST_NOTES]:
+            notes, at = self.records(section, np.uint8).tobytes(), 0
+            for _ in range(_MOST_NOTES):
+                if at + header.size > len(notes):
+                    break
+                owner_bytes, size, kind = header.unpack_from(notes, at)
+                owner = at + header.size
+                content = owner + owner_bytes + -owner_bytes % 4
+                if (kind, notes[owner:content]) == _BUILD_ID:
+                    return notes[content : content + size].hex()
+                at = content + size + -size % 4
+        return ""
 
     def stripped(self) -> tuple[dict[str, int], list[tuple[int, int]]]:
         """The sections of a linked file, and their places, as GNU strip would leave them."""

@@ -1,6 +1,7 @@
 """An ELF shared library or executable."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -17,27 +18,21 @@ _JUMP_SLOT = {image.X86_64: 7, image.ARM64: 1026}
 _PACKED = (elf_packed.ANDROID, *elf_packed.RELR)
 _SEARCH_TABLE = b"\x01\x1b\x03\x3b"  # How every linker starts an .eh_frame_hdr.
 _OMITTED = 0xFF
-_SYMBOL_BYTES = 26  # Its record and its version.
+_SYMBOL_BYTES, _VERSION_BYTES = 24, 2
 
 
 def read(file: Elf) -> Image:
     loaded = file.is_loaded
     image.require_few_sections(len(loaded))
     if file.is_code.any() and (file.offsets[file.is_code] < 0).all():
-        raise image.Unreadable("it has only the debug data of one")
+        raise image.OnlyDebugData("it has only the debug data of one")
     columns = (file.addresses, file.sizes, file.offsets, file.is_code)
     starts, sizes, offsets, is_code = (column[loaded] for column in columns)
     regions = Regions.of(starts, sizes, offsets, is_code, list(compress(file.names, loaded)))
-    is_stripped = not file.of_type(elf.SYMTAB)
-    records, names = file.symbols(elf.DYNSYM if is_stripped else elf.SYMTAB)
-    wanted = file.is_thing(records)
-    starts, sizes = file.values(records)[wanted], ints(records["size"])[wanted]
-    symbols = Symbols.of(file.data, regions, starts, sizes, names[wanted])
+    table = file.symbol_table()
+    symbols = Symbols.of(file.data, regions, table.starts, table.sizes, table.names)
     sections, kept = file.stripped()
-
-    def trace() -> Links:
-        return _trace(file, regions, symbols)
-
+    trace_with = partial(_trace, file, regions)
     return Image(
         file.data,
         "ELF",
@@ -46,9 +41,11 @@ def read(file: Elf) -> Image:
         kept,
         regions,
         symbols,
-        trace,
-        is_stripped,
+        partial(trace_with, symbols),
+        file.is_stripped,
         header_bytes=file.header_bytes(),
+        build_id=file.build_id(),
+        trace_with=trace_with,
     )
 
 
@@ -83,7 +80,8 @@ def _trace(file: Elf, regions: Regions, symbols: Symbols) -> Links:
     imported = np.flatnonzero((symbol > 0) & (is_defined[symbol] == 0))
     first_uses = imported[np.unique(symbol[imported], return_index=True)[1]]
     exports = np.flatnonzero(is_defined)
-    symbol_bytes = _SYMBOL_BYTES + _name_lengths(file, names)
+    record_bytes = _SYMBOL_BYTES + (_VERSION_BYTES if ".gnu.version" in file.names else 0)
+    symbol_bytes = record_bytes + _name_lengths(file, names)
     relocation_tables = [n for n in file.of_type(elf.RELA, *_PACKED) if file.is_loaded[n]]
     relocation_bytes = file.sizes[relocation_tables].sum() // max(len(places), 1)
     overheads = {

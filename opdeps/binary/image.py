@@ -1,8 +1,9 @@
 """A binary for one architecture, whatever its format. Big tables are numpy arrays."""
 
+import functools
 import mmap
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +27,10 @@ _STEP = 1 << 22
 
 class Unreadable(Exception):
     """A file breaks its format. The message says how, and leaves out the file's name."""
+
+
+class OnlyDebugData(Unreadable):
+    """A file has the symbols and debug data of a binary, without its code."""
 
 
 class Untraceable(Exception):
@@ -180,6 +185,15 @@ class Regions:
         return zip(*(column[wanted].tolist() for column in columns), strict=True)
 
 
+class SymbolTable(NamedTuple):
+    """A linked file's symbols as it lists them, in the form that `Symbols.of` takes."""
+
+    data: Data
+    starts: Ints
+    sizes: Ints
+    names: Ints
+
+
 @dataclass
 class Symbols:
     """A binary's functions and variables, as address ranges with names.
@@ -281,7 +295,8 @@ class Image:
     """A library, executable or set of objects, for one architecture.
 
     `sections` add up to what is shipped, and `kept` has the offsets and sizes of those bytes.
-    `trace` finds the references in it, when they are wanted.
+    `trace` finds the references in it, when they are wanted; `trace_with` does so with other
+    symbols. `build_id` is the GNU build id or the Mach-O UUID, if it has one.
     """
 
     data: Data
@@ -295,8 +310,10 @@ class Image:
     is_stripped: bool = False
     is_linked: bool = True
     header_bytes: int = 0  # The part of its padding row that is headers.
+    build_id: str = ""
+    trace_with: Callable[[Symbols], Links] | None = None
 
-    @property
+    @functools.cached_property
     def is_macho(self) -> bool:
         """Whether it is Mach-O or an archive of that, where sections are named with a segment."""
         return any(name.startswith("__") and "," in name for name in self.sections)
@@ -304,6 +321,18 @@ class Image:
     @property
     def shipped(self) -> int:
         return sum(self.sections.values())
+
+    def with_symbols(self, table: SymbolTable) -> "Image":
+        """The same linked binary, with the symbols that another file has for it."""
+        if not self.trace_with or not len(table.names):
+            return self
+        # The names of its imports stay valid if the other file's names come after its own bytes.
+        first, end = int(table.names.min()), table.data.find(b"\0", int(table.names.max())) + 1
+        data = b"\0".join([self.data, table.data[first:end]])
+        names = table.names - first + len(self.data) + 1
+        symbols = Symbols.of(data, self.regions, table.starts, table.sizes, names)
+        trace = functools.partial(self.trace_with, symbols)
+        return replace(self, symbols=symbols, trace=trace, is_stripped=False)
 
     def strings(self, addresses: Ints) -> list[bytes]:
         """The C string at each address; empty where the file has none."""

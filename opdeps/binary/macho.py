@@ -1,8 +1,10 @@
 """A Mach-O library, executable or object file."""
 
 import struct
+import uuid
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +24,7 @@ _ARCHITECTURES = {
     12: "armv7",
     7: "x86",
 }
-_OBJECT, _EXECUTABLE = 1, 2
+_OBJECT, _EXECUTABLE, _DSYM = 1, 2, 10
 _CODE, _NOT_LOADED = 0x80000400, 0x02000000
 # Types of section.
 _EMPTY, _POINTER_TABLES = (0x01, 0x0C, 0x12), (0x06, 0x07)
@@ -33,7 +35,7 @@ _SEGMENTS = {
     0x19: ("<8x16sqQQQ8xI4x", "<16s16sqqI4x3I12x"),
 }
 _SYMBOLS, _THREAD, _DYLD_INFO, _FUNCTION_STARTS, _MAIN, _CHAINS = 2, 5, 0x22, 0x26, 0x28, 0x34
-_REQUIRED = 0x80000000
+_UUID, _REQUIRED = 0x1B, 0x80000000
 _PROGRAM_COUNTER = {image.ARM64: 32, image.X86_64: 16}  # Its place among a thread's registers.
 MAX_COMMANDS = 10_000
 _ADDRESS_BITS = (1 << 48) - 1  # A type's name may have a flag in the top bit.
@@ -79,10 +81,10 @@ class MachO:
         header_size = 32 if self._is_64_bit else 28
         self._header_bytes = header_size + length
         for kind, command in _commands(self._bytes(header_size, length), count):
-            if kind in _SEGMENTS:
-                self._add_segment(command, *_SEGMENTS[kind])
-            else:
+            if kind not in _SEGMENTS:
                 self._commands.setdefault(kind & ~_REQUIRED, command)
+            elif self._kind != _DSYM:  # A dSYM lists its binary's sections, but lacks their bytes.
+                self._add_segment(command, *_SEGMENTS[kind])
         sections = self._sections
         stored = ints([(s.offset, s.size) for s in sections if s.type not in _EMPTY]).reshape(-1, 2)
         image.require_apart(stored[:, 0], stored[:, 1], size, "section")
@@ -148,8 +150,22 @@ class MachO:
         is_label = image.words(self.data, "<u4", self._names) == int.from_bytes(b"ltmp", "little")
         return -ints(self._is_defined & ~is_label)
 
+    @property
+    def is_stripped(self) -> bool:
+        return self._kind != _DSYM and not (self._is_defined & ~self._is_global).any()
+
+    def symbol_table(self) -> image.SymbolTable:
+        return image.SymbolTable(self.data, self._addresses, self._symbol_sizes(), self._names)
+
+    def build_id(self) -> str:
+        """The UUID as Apple's tools print it, or "" if there is none."""
+        content = self._commands.get(_UUID, b"")[8:]
+        return str(uuid.UUID(bytes=content)).upper() if len(content) == 16 and any(content) else ""
+
     def linked(self) -> Image:
         """The image of a library or an executable."""
+        if self._kind == _DSYM:
+            raise image.OnlyDebugData("it has only the debug data of one")
         symbols = image.Symbols.of(
             self.data, self._regions, self._addresses, self._symbol_sizes(), self._names
         )
@@ -160,11 +176,6 @@ class MachO:
         if rows[image.PADDING] < 0:
             raise image.Unreadable("its sections overlap")
         kept = [(self._base, self._size - saved)]
-        is_stripped = not (self._is_defined & ~self._is_global).any()
-
-        def trace() -> Links:
-            return self._trace(symbols)
-
         return Image(
             self.data,
             "Mach-O",
@@ -173,9 +184,11 @@ class MachO:
             kept,
             self._regions,
             symbols,
-            trace,
-            is_stripped,
+            partial(self._trace, symbols),
+            self.is_stripped,
             header_bytes=self._header_bytes,
+            build_id=self.build_id(),
+            trace_with=self._trace,
         )
 
     def _saved_by_strip(self) -> int:

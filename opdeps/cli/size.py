@@ -27,6 +27,13 @@ _KINDS = ("section", "symbol", "operator", "cause")
     metavar="N",
     help="Rows in each table before the rest is summed up; 0 for all.",
 )
+@click.option(
+    "--symbols",
+    type=options.PATH,
+    multiple=True,
+    help="The symbols of a stripped BINARY or base: its unstripped twin, a .dbg or .debug file, a "
+    "dSYM, or a folder or zip file of those. Repeat for more.",
+)
 @click.option("--abi", help="Only this ABI of a package or a universal binary.")
 @options.selection
 @options.graph
@@ -46,15 +53,19 @@ def size(
     output_format: str,
     summary: Path | None,
     runtime: Path | None = None,
+    symbols: tuple[Path, ...] = (),
 ) -> None:
     """Show where the bytes of a binary go: by section, symbol, operator and cause.
 
-    BINARY is an ELF or Mach-O library or executable, a static archive, or an APK, AAR or AAB. An
-    operator's own bytes are those that a build without it would drop. The causes are of the other
-    bytes: the static initialisers, exports and sections that they are there for.
+    BINARY is an ELF or Mach-O library or executable, a static archive, an APK, AAR or AAB, or an
+    .ipa, .app, .framework or .xcframework, which may be zipped. An operator's own bytes are those
+    that a build without it would drop. The table of causes says what keeps all the other bytes: a
+    static initialiser, an export or the entry point.
     """
     from opdeps.commands import size as command
 
     graphs = options.graphs(graph, torch_graph, runtime)
-    request = command.SizeRequest(binary, base, kinds, top, abi, selection, graphs, summary)
+    request = command.SizeRequest(
+        binary, base, kinds, top, abi, selection, graphs, summary, symbols
+    )
     console.show_report(command.size(request, console.LISTENER).result, output_format)

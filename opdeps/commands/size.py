@@ -25,6 +25,7 @@ class SizeRequest:
     selection: Path | None = None
     graphs: GraphChoice = common.DEFAULT_GRAPHS
     summary: Path | None = None
+    symbols: tuple[Path, ...] = ()
 
 
 def size(request: SizeRequest, listener: Listener = SILENT) -> Outcome[Report]:
@@ -40,18 +41,26 @@ def size(request: SizeRequest, listener: Listener = SILENT) -> Outcome[Report]:
 
     def measured(file: Path) -> list[measure.Measured]:
         by_operator = tables.OPERATOR in kinds or tables.CAUSE in kinds
-        if results := measure.measure(file, network, listing, abi=abi, by_operator=by_operator):
+        results = measure.measure(
+            file, network, listing, abi=abi, by_operator=by_operator, symbols=request.symbols
+        )
+        if results:
             return results
         raise OpdepsError(f"{file} has no code for {abi}; leave --abi out to see its ABIs")
 
     new, old = measured(request.binary), measured(request.base) if request.base else None
+    both = [*new, *(old or ())]
+    measure.require_symbols_used(both, request.symbols)
+    remarks = [remark for each in new for remark in sizes.diagnostics(each, network, listing)]
+    if request.symbols:
+        remarks += sizes.still_stripped(both)
     entries, is_diff = sizes.entries(new, old, kinds, request.top), bool(request.base)
     report = Report(
         "size",
         sizes.blocks(entries, is_diff=is_diff),
         lambda: sizes.data(entries, is_diff=is_diff),
         network,
-        [remark for each in new for remark in sizes.diagnostics(each, network, listing)],
+        remarks,
     )
     common.append_summary(request.summary, report)
     return workspace.reporter.outcome(report, report.remarks)

@@ -1,5 +1,7 @@
 """Describes binaries' sizes, and what about them should worry the user."""
 
+import posixpath
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import PurePosixPath
@@ -34,27 +36,45 @@ class Entry(NamedTuple):
         return found
 
 
+def _file_key(binary: Measured) -> tuple[str, str]:
+    return binary.found.abi, PurePosixPath(binary.found.member).name
+
+
+def _keyed(
+    binaries: list[Measured], repeated: set[tuple[str, str]]
+) -> dict[tuple[str, str], Measured]:
+    """Each library by its ABI and its file's name, or its path where that name is `repeated`.
+
+    The path leaves out the folders that all are in, which an .ipa has and its .app does not.
+    """
+    members = [each.found.member.lstrip("/") for each in binaries]
+    top = posixpath.commonpath(members or [""]) + "/"
+    keyed = {}
+    for each in binaries:
+        abi, name = key = _file_key(each)
+        keyed[abi, each.found.member.removeprefix(top) if key in repeated else name] = each
+    return keyed
+
+
 def entries(
     new: list[Measured], old: list[Measured] | None, kinds: Sequence[str], top: int
 ) -> list[Entry]:
-    def key(binary: Measured) -> tuple[str, str]:
-        return binary.found.abi, PurePosixPath(binary.found.member).name
-
-    now, before = ({key(each): each for each in side} for side in (new, old or []))
+    uses = Counter(map(_file_key, new)) | Counter(map(_file_key, old or []))
+    repeated = {key for key, number in uses.items() if number > 1}
+    now, before = _keyed(new, repeated), _keyed(old or [], repeated)
     if old and not now.keys() & before.keys():
         if len(new) > 1 or len(old) > 1:
             raise OpdepsError(
                 f"{new[0].path} and {old[0].path} have no library and ABI in common; "
                 "give --base an earlier build of the same thing"
             )
-        before = {key(new[0]): old[0]}
-    pairs = [(each, before.get(key(each))) for each in new]
-    pairs += [(None, each) for name, each in before.items() if name not in now]  # type: ignore[misc]
+        before = dict.fromkeys(now, old[0])
     found = []
-    for ours, theirs in pairs:
+    for key in sorted(now.keys() | before.keys()):
+        ours, theirs = now.get(key), before.get(key)
         rows = {kind: tables.rows(kind, ours, theirs, top) for kind in kinds}
         found.append(Entry(ours, theirs, {kind: each for kind, each in rows.items() if each}))
-    return sorted(found, key=lambda entry: key(entry.either))
+    return found
 
 
 def _sum(binaries: Sequence[Measured | None]) -> tuple[int, int, int]:
@@ -166,6 +186,8 @@ def data(found: list[Entry], *, is_diff: bool) -> dict[str, Any]:
             "name": binary.name,
             "format": binary.image.format,
             "abi": binary.found.abi,
+            "build_id": binary.image.build_id or None,
+            "symbols_from": list(map(str, binary.found.symbols_from)),
             "file_bytes": entry.new and entry.new.found.file_bytes,
             **figures([entry]),
             "compressed_is_estimate": binary.is_estimate,
@@ -184,6 +206,13 @@ def _row_data(row: Row) -> dict[str, Any]:
 def _some(names: list[str]) -> str:
     rest = len(names) - _SHOWN_NAMES
     return ", ".join(names[:_SHOWN_NAMES]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def still_stripped(binaries: Sequence[Measured]) -> Iterator[Diagnostic]:
+    """A note on the binaries that none of the given symbols were for."""
+    stripped = (each for each in binaries if each.image.is_stripped and not each.symbols_applied)
+    if names := [f"{each.name} ({each.found.abi})" for each in stripped]:
+        yield note(f"no symbols were given for {_some(names)}, so only exported ones have rows")
 
 
 def diagnostics(

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from opdeps.binary import image, reader
+from opdeps.binary import image, reader, symbol_files
 from opdeps.binary.image import Image, Ints
-from opdeps.errors import OpdepsError
 from opdeps.graph.network import Network
 from opdeps.select.listing import Listing
 from opdeps.size.names import Names
@@ -71,7 +70,10 @@ def measure(
     by_operator: bool = True,
     symbols: Sequence[Path] = (),
 ) -> list[Measured]:
-    """One result for each library and ABI in the file."""
+    """One result for each library and ABI in the file.
+
+    `symbols` that match nothing are no error here; see `require_symbols_used`.
+    """
     names, results = Names(network), []
     dominators = listing.dominators(network) if listing and by_operator else {}
     with ThreadPoolExecutor(1) as pool:
@@ -96,10 +98,10 @@ def measure(
 
 
 def require_symbols_used(measured: Sequence[Measured], symbols: Sequence[Path]) -> None:
-    """Refuse each of `symbols` that belongs to none of the binaries."""
+    """Refuse each of `symbols` that belongs to none of the binaries, and say why."""
     used = {path for each in measured for path in each.found.symbols_from}
-    for path in (path for path in symbols if path not in used):
-        raise OpdepsError(f"{path} matches no binary; give the symbols of the same build")
+    if unused := [path for path in symbols if path not in used]:
+        raise symbol_files.unused(unused[0], [(each.name, each.image) for each in measured])
 
 
 def _trace(result: Measured) -> image.Links | None:
@@ -126,7 +128,7 @@ def _attribute(
     # Where the dispatcher is linked in, only its symbols tell which calls register an operator.
     is_mostly_lost = 2 * len(result.held - registered.operators.keys()) > len(result.held)
     if is_mostly_lost and result.image.is_stripped:
-        result.untraced = "it is stripped; measure the file from before `strip`"
+        result.untraced = "it is stripped; give its symbols with --symbols"
     elif counted & registered.operators.keys():
         result.ownership = Ownership(pieces, registered, counted, dominators)
     else:

@@ -13,7 +13,7 @@ import numpy as np
 
 from opdeps.binary.image import Untraceable, ints
 from opdeps.size.breakdown import Part, always_and_rest
-from opdeps.size.pieces import Pieces
+from opdeps.size.pieces import Edges, Pieces
 from opdeps.size.registrations import Registrations
 from opdeps.size.retention import Retention
 
@@ -41,7 +41,7 @@ class Ownership:
         self._nodes, self._weights = self.retention.operators, self.retention.weights
         operators, always = ints(list(self._nodes.values())), self.retention.always
         self.exported = self.retention.exported
-        self._edges = self.retention.edges.into(~always)
+        self._edges: Edges = self.retention.edges.into(~always)
 
         tree = _DominatorTree(list(self._nodes), dominators)
         labels, count = ints([tree.numbers[name] for name in self._nodes]), len(tree.numbers)

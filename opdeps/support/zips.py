@@ -53,13 +53,13 @@ class Zip:
             raise Damaged(f"{error!s:.200}") from error
         bounded.is_listed = True
 
-    def read(self, member: zipfile.ZipInfo) -> bytes:
-        """At most `member.file_size` bytes, whatever it would inflate to."""
+    def read(self, member: zipfile.ZipInfo, first: int | None = None) -> bytes:
+        """At most `member.file_size` bytes, whatever it would inflate to, or only its `first`."""
         if member.compress_type not in _METHODS:
             raise Damaged("it is compressed, but not with deflate")
         try:
             with self._zip.open(member) as file:
-                return file.read(member.file_size + 1)
+                return file.read(member.file_size + 1 if first is None else first)
         except _ERRORS as error:
             raise Damaged(f"{error!s:.200}" or "it ends too soon") from error
 

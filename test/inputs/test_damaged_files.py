@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import pickle
+import plistlib
 import random
 import re
 import struct
@@ -12,6 +13,7 @@ import zipfile
 from pathlib import Path
 
 import damage
+import native
 import numpy as np
 import pytest
 from damage import command, needs, patched, unzipped, zipped
@@ -21,7 +23,7 @@ from opdeps.binary import reader as binaries
 from opdeps.binary.macho_fixups import Fixups, Segment
 from opdeps.errors import OpdepsError
 from opdeps.inputs.flatbuffer import Buffer
-from opdeps.size import demangle, measure, pieces
+from opdeps.size import demangle, measure, pieces, tables
 from opdeps.size.names import Names
 
 pytestmark = pytest.mark.xdist_group("damaged")
@@ -100,6 +102,58 @@ def test_damaged_binary_adds_up_or_is_refused(built, name):
         return damage.report_size(path, base if sum(path.read_bytes()) % 4 == 0 else None)
 
     assert outcomes(report, built, files) == {"result", "refusal"}
+
+
+@pytest.mark.parametrize("name", ["arm64.so", "gcc.so", "apple.dylib", "gnu.a"])
+def test_causes_in_a_damaged_binary_add_up(built, name):
+    def report(path):
+        results = measure.measure(path, damage.network(), None)
+        for owners in (each.ownership for each in results if each.ownership):
+            for row, parts in owners.breakdown().items():
+                assert sum(part.bytes for part in parts) == owners.others[row]
+                assert all(part.bytes > 0 for part in parts)
+        return results
+
+    files = variants((built / name).read_bytes(), f"causes {name}", 30)
+    assert outcomes(report, built, files) == {"result", "refusal"}
+
+
+def apple_package(built, kind):
+    dylib, archive = ((built / name).read_bytes() for name in ("apple.dylib", "universal.a"))
+    if kind == "ipa":
+        info = plistlib.dumps({"CFBundleExecutable": "A"}, fmt=plistlib.FMT_BINARY)
+        return {"Payload/A.app/Info.plist": info, "Payload/A.app/A": dylib}
+    library = {"LibraryIdentifier": "a", "LibraryPath": "b.a", "SupportedPlatform": "ios"}
+    info = plistlib.dumps({"AvailableLibraries": [library]})
+    return {"A.xcframework/Info.plist": info, "A.xcframework/a/b.a": archive}
+
+
+@pytest.mark.parametrize("kind", ["ipa", "xcframework"])
+def test_damaged_bundle_adds_up_or_is_refused(built, kind):
+    members = apple_package(built, kind)
+    name, info = next(iter(members.items()))
+    files = [zipped(members | {name: each}) for each in variants(info, kind, 30)]
+    files += variants(zipped(members), kind, 30)
+    assert outcomes(damage.report_size, built, files) == {"result", "refusal"}
+
+
+@pytest.mark.parametrize("kind", ["twin", "dSYM", "zip"])
+def test_damaged_symbols_are_applied_or_refused(built, kind):
+    binary = built / f"{kind}.stripped"
+    if kind == "twin":
+        native.call("strip", built / "gcc.so", "-o", binary)
+        symbols = (built / "gcc.so").read_bytes()
+    else:
+        whole = (built / "apple.dylib").read_bytes()
+        binary.write_bytes(native.without_local_symbols(whole))
+        symbols = native.dsym(whole) if kind == "dSYM" else zipped({"a": native.dsym(whole)})
+
+    def report(path):
+        results = measure.measure(binary, damage.network(), None, symbols=[path])
+        measure.require_symbols_used(results, [path])
+        return [tables.rows(table, results[0], None, 8) for table in tables.KINDS]
+
+    assert outcomes(report, built, variants(symbols, kind, 30)) == {"result", "refusal"}
 
 
 def operators(path):
@@ -346,6 +400,13 @@ REFUSED = [
     ("x86.so", many_sections, "10,001 sections, and the limit is 10,000"),
     ("gnu.a", lambda _: ar(*[("a", b"")] * 100_001), "more members than the limit of 100,000"),
     ("app.apk", lambda _: zipped({f"lib/a/{n}.so": "" for n in range(2001)}), "limit is 2,000"),
+    (
+        "app.apk",
+        lambda _: zipped({f"{n}.app/Info.plist": "" for n in range(2001)}),
+        "2,001 bundles",
+    ),
+    ("apple.dylib", lambda d: stating(zipped({"A.app/A": d}), 1 << 30), "inflate to 1,073,741,824"),
+    ("universal.a", lambda d: patched(d, 48, "I", 0), "one of its slices is no binary"),
     ("app.apk", long_directory, "and the limit is 33,554,432"),
     ("app.apk", lambda d: stating(d, 1 << 30), "the limit for its size is 67,108,864"),
     ("app.apk", lambda d: stating(d, 3 << 30), "is over 2 GiB"),

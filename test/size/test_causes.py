@@ -8,7 +8,7 @@ import pytest
 from harness import Project
 
 from opdeps.size import components, measure
-from opdeps.size.ownership import ALWAYS, REST
+from opdeps.size.ownership import ALWAYS, REST, Ownership
 
 pytestmark = pytest.mark.xdist_group("causes")
 TABLE = 10_000
@@ -119,6 +119,23 @@ def test_each_root_has_what_it_alone_keeps_and_the_rest_goes_by_component(built,
     }
     assert tables(always["initialiser tracing.cpp"].parts) == {"timers": 7, "traces": 2}
     assert tables(always["shared: common::text"].parts) == {"keep4": 4}
+
+
+def test_an_operator_that_is_not_counted_goes_with_the_initialiser_that_registers_it(built):
+    (binary,) = measure.measure(built.root / "lld.so", damage.network(), None)
+    retention = binary.ownership.retention
+    owners = Ownership(retention.pieces, retention.registered, (), {})
+    always = owners.breakdown()[ALWAYS]
+    assert_adds_up(always, owners.others[ALWAYS])
+    assert (tables(always)["initialiser ops.cpp"], tables(always)["shared: kernels"]) == (6, 5)
+
+
+def test_what_only_exports_keep_is_told_apart_in_a_library_that_hides_nothing(built):
+    built.write("many.cpp", "".join(f"int f{n}() {{ return {n}; }}" for n in range(100)))
+    flags = (*FLAGS, "-fvisibility=default", "-shared", "-Wl,--gc-sections")
+    native.call("gcc", *flags, "ops.cpp", "many.cpp", "-o", "open.so", cwd=built.root)
+    rest = tables(breakdown(built.root / "open.so")[REST].values())
+    assert (rest["only exported: api"], rest["only exported: dead"]) == (3, 9)
 
 
 def test_a_program_has_an_entry_point(built):
