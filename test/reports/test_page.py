@@ -394,6 +394,8 @@ def test_hostile_names_stay_text(project, show):
     page.locator("#comparison a", has_text="ns::extra").first.click()
     page.locator("#detail summary").first.click()
     expect(page.locator(".frames code")).to_have_text([FUNCTION, f"{FILE}:10"])
+    page.keyboard.press("Escape")
+    expect(page.locator("#comparison :focus")).to_have_text("ns::extra")
     expect(page.locator("#comparison")).to_contain_text('</script><img src=x onerror="window')
     expect(page.locator("h1")).to_have_text("opdeps: <b>$data.so")
     assert page.locator("img, b").count() == 0

@@ -1,7 +1,7 @@
 // Joins the parts: an event changes the address, and what depends on the change is drawn again.
 
 const SMALLEST_VISIBLE_PANEL = 240; // In pixels. With less of it on the screen, the page scrolls.
-let panelOpenedFrom = "table";
+let leavePanel = () => focusOn("table"); // Goes back to where the panel was opened from.
 
 function drawControls() {
   const { binary, filters } = state;
@@ -56,7 +56,9 @@ function focusOn(part) {
 
 function follow(element) {
   const { change, focus } = links.get(element);
-  if (!element.closest("#detail")) panelOpenedFrom = element.closest("#map-section") ? "map" : "table";
+  if (element.closest("#comparison")) leavePanel = () => element.focus();
+  else if (element.closest("#map-section")) leavePanel = () => focusOn("map");
+  else if (!element.closest("#detail")) leavePanel = () => focusOn("table");
   choose(change);
   focusOn(focus);
 }
@@ -78,7 +80,7 @@ document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (hasModifier(event)) return;
   if (key === "/" && target !== byId("search")) byId("search").focus();
-  else if (key === "Escape" && target.closest("#detail")) focusOn(panelOpenedFrom);
+  else if (key === "Escape" && target.closest("#detail")) leavePanel();
   else if (key === "Escape" && target.closest("#map")) byId("trail").querySelector("a:last-of-type")?.click();
   else if (key === "ArrowDown" && target === byId("search")) rowLinkAt(0)?.focus();
   else if (key === "Enter" && target === byId("search")) rowLinkAt(0)?.click();
@@ -94,14 +96,15 @@ byId("measure").onchange = ({ target }) => choose(measureChange(target.value));
 byId("filter").onchange = ({ target }) => choose({ filter: target.value });
 // A search is one entry in the history, however many letters it has.
 byId("search").oninput = ({ target }) => choose({ search: target.value }, Boolean(state.choices.search && target.value));
-byId("leave-panel").onclick = () => focusOn(panelOpenedFrom);
+byId("leave-panel").onclick = () => leavePanel();
 byId("scroller").onscroll = drawRowsNearView;
 window.onhashchange = openAddress;
 window.onpageshow = drawControls; // A browser may put back what the controls held on an earlier visit.
 
 openAddress();
 for (const code of document.querySelectorAll("#comparison code")) {
-  if (named.has(code.textContent)) code.replaceChildren(operatorLink(named.get(code.textContent)));
+  const node = named.get(code.textContent);
+  setChildren(code, node ? operatorLink(node) : breakable(code.textContent));
 }
 let drawnWidth = mapBox().width;
 new ResizeObserver(() => {

@@ -7,9 +7,15 @@ function whyUnselected(node, binary) {
   if (!binary.present.has(node)) return `It is ${NOT_SELECTED}.`;
   const fact = `It is in the binary but ${NOT_SELECTED}.`;
   if (!data.hasSelection) return fact;
-  if (binary.prunable.has(node)) return `${fact} A build from this selection would drop it, so this one ignored it or used another.`;
-  if (binary.notSelective.has(node)) return `${fact} No build can leave it out until its schema is in TORCH_SELECTIVE_SCHEMA.`;
-  if (!node.kernels.length) return `${fact} The graph has no registration of it, so whether a build can drop it is not known.`;
+  if (binary.prunable.has(node)) {
+    return `${fact} A build from this selection would drop it, so this one ignored it or used another.`;
+  }
+  if (binary.notSelective.has(node)) {
+    return `${fact} No build can leave it out until its schema is in TORCH_SELECTIVE_SCHEMA.`;
+  }
+  if (!node.kernels.length) {
+    return `${fact} The graph has no registration of it, so whether a build can drop it is not known.`;
+  }
   return `${fact} Its registration does not depend on the selection.`;
 }
 
@@ -37,9 +43,11 @@ function operatorPanel(node) {
   const { binary } = state;
   const chain = [node];
   while (nodes[chain[0].caller]) chain.unshift(nodes[chain[0].caller]);
-  const callees = [...node.calls.keys()];
+  const selectedFirst = (others) => [...others].sort((a, b) => (a.role === "unlisted") - (b.role === "unlisted"));
+  const [callers, callees] = [node.callers, node.calls.keys()].map(selectedFirst);
   const kernels = node.kernels.map(([what, where]) => html("li", {}, html("code", {}, what), " ", placeInSource(where)));
   const isUnselected = node.role === "unlisted";
+  const chainTitle = isUnselected ? "How the selection reaches it" : "Why it is kept";
   const zoom = zoomShowing(node);
   return [
     panelHeading(breakable(node.name)),
@@ -51,10 +59,10 @@ function operatorPanel(node) {
     ),
     binary && node.role && sizeFacts(node, binary),
     zoom && html("p", {}, link({ zoom }, "map", {}, "Show on the map")),
-    chain.length > 1 && [html("h3", {}, isUnselected ? "How the selection reaches it" : "Why it is kept"), chainPicture(chain)],
-    html("h3", {}, `${plural(node.callers.length, "caller")} and ${plural(callees.length, "callee")} in this report`),
-    node.callers.length + callees.length > 0 && neighbourPicture(node, node.callers, callees),
-    callList("Where it is called", node.callers, (caller) => callSite(caller, node)),
+    chain.length > 1 && [html("h3", {}, chainTitle), chainPicture(chain)],
+    html("h3", {}, `${plural(callers.length, "caller")} and ${plural(callees.length, "callee")} in this report`),
+    callers.length + callees.length > 0 && neighbourPicture(node, callers, callees),
+    callList("Where it is called", callers, (caller) => callSite(caller, node)),
     callList("Where it calls", callees, (callee) => callSite(node, callee)),
     kernels.length > 0 && [html("h3", {}, "Registered"), html("ul", {}, kernels)],
   ];

@@ -21,7 +21,8 @@ function folded(summary, content) {
 function callSite(caller, callee) {
   const { site, chain = [] } = caller.calls.get(callee) ?? {};
   if (!chain.length) {
-    return html("p", { class: "quiet" }, callee.role ? "No line is known for this call." : "It takes an object of this class.");
+    const why = callee.role ? "No line is known for this call." : "It takes an object of this class.";
+    return html("p", { class: "quiet" }, why);
   }
   const frame = ([name, file, line]) => html("li", {}, html("code", {}, name), " ", placeInSource(`${file}:${line}`));
   const [, file, line] = site ?? chain[0];

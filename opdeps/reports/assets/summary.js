@@ -33,7 +33,8 @@ function contentsSummary(binary) {
   const selected = [...binary.present].filter(isSelected).length;
   const groups = [`${number(selected)} ${data.hasSelection ? "selected" : "in the graph"}`, unselectedSummary(binary)];
   const all = countLink("present", (total) => `${plural(total, "operator")} in this binary`);
-  const absent = countLink("absent", (total) => `${number(total)} of the ${data.hasSelection ? "selection" : "graph"} not in it`);
+  const source = data.hasSelection ? "selection" : "graph";
+  const absent = countLink("absent", (total) => `${number(total)} of the ${source} not in it`);
   return joined([all ? [all, ": ", joined(groups, " and ")] : "No operator was found in this binary", absent], " · ");
 }
 

@@ -21,8 +21,8 @@ function newTile(name, size, kind, children = [], more = {}) {
 }
 
 function groupTile(name, children, more) {
-  const kinds = new Set(children.map((child) => child.kind));
-  const kind = kinds.size === 1 ? children[0].kind : "mixed";
+  const kinds = [...new Set(children.filter((child) => child.size > 0).map((child) => child.kind))];
+  const kind = kinds.length === 1 ? kinds[0] : "mixed";
   return newTile(name, sumOf(children, (child) => child.size), kind, children, more);
 }
 
@@ -31,7 +31,7 @@ function rangeTile(parent, start, end) {
   const children = parent.children.slice(start, end);
   const [first, last] = [children[0], children.at(-1)];
   const names = `[${withoutNamespace(first.name)} … ${withoutNamespace(last.name)}]`;
-  const isAlphabetical = first.size === last.size && children.length > 9;
+  const isAlphabetical = first.size === last.size;
   const name = isAlphabetical ? names : `[${number(children.length)} ${start ? "smaller" : "largest"}]`;
   return groupTile(name, children, { step: `${start + 1}-${end}`, isRange: true, isAlphabetical });
 }
