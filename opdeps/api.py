@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from opdeps.commands import check as check_command
 from opdeps.commands import diff as diff_command
-from opdeps.commands import gathering, inspect
+from opdeps.commands import estimating, gathering, inspect
 from opdeps.commands import ops as ops_command
 from opdeps.commands import select as select_command
 from opdeps.commands import verify as verify_command
@@ -46,6 +46,7 @@ __all__ = [
     "Verdict",
     "analyze",
     "check",
+    "costs",
     "diff",
     "explain",
     "load_graph",
@@ -114,6 +115,11 @@ class Selection:
     operators: Mapping[str, str]
     classes: tuple[str, ...]
     _selected: select_command.Selected = field(repr=False)
+
+    def estimated_bytes(self, costs: _Path | None = None) -> int:
+        """The expected size of a build, by the bundled cost table or by `costs`."""
+        chosen, config = self._selected.chosen, self._selected.config
+        return estimating.estimator(chosen.runtime, config, _path(costs)).size(chosen.listing())
 
     def write(self, path: _Path, format: str | None = None) -> None:
         """`format` is as in `opdeps select --format`."""
@@ -233,14 +239,16 @@ def select(
 
 def verify(
     model: _Path,
-    selection: Selection | _Path,
+    selection: Selection | _Path | None = None,
     *,
     graph: Graph | _Path | None = None,
     runtime: _Path | None = None,
+    binaries: _Paths = (),
 ) -> Verdict:
-    """Whether a model, or all in a folder, will run on the runtime built from a selection."""
+    """Whether a model, or all in a folder, will run on a selection's build, or on `binaries`."""
+    built_from = _selection(selection) if selection else None
     request = verify_command.VerifyRequest(
-        (Path(model),), _selection(selection), _graphs(graph, runtime)
+        (Path(model),), built_from, _graphs(graph, runtime), binaries=_paths([binaries])
     )
     return _run(lambda: verify_command.verify(request))
 
@@ -275,14 +283,40 @@ def size(
     selection: _Path | None = None,
     graph: Graph | _Path | None = None,
     runtime: _Path | None = None,
+    symbols: _Paths = (),
 ) -> Report:
-    """Where the bytes of a binary go: by section, symbol and operator."""
+    """Where the bytes of a binary go: by section, symbol, operator and cause."""
     from opdeps.commands import size as command
 
     request = command.SizeRequest(
-        Path(binary), _path(base), _words(by), top, abi, _path(selection), _graphs(graph, runtime)
+        Path(binary),
+        _path(base),
+        _words(by),
+        top,
+        abi,
+        _path(selection),
+        _graphs(graph, runtime),
+        symbols=_paths([symbols]),
     )
     return Report(_run(lambda: command.size(request)))
+
+
+def costs(
+    *binaries: _Paths,
+    output: _Path | None = None,
+    name: str | None = None,
+    abi: str | None = None,
+    symbols: _Paths = (),
+    graph: Graph | _Path | None = None,
+    runtime: _Path | None = None,
+) -> Path:
+    """Record what each operator costs in a full build. Return the table's file."""
+    from opdeps.commands import costs as command
+
+    request = command.CostsRequest(
+        _paths(binaries), _path(output), name, abi, _paths([symbols]), _graphs(graph, runtime)
+    )
+    return _run(lambda: command.costs(request)).path
 
 
 def check(
@@ -298,23 +332,47 @@ def check(
     reason: str | None = None,
     graph: Graph | _Path | None = None,
     runtime: _Path | None = None,
+    max_estimated_growth: int | str | None = None,
+    symbols: _Paths = (),
+    costs: _Path | None = None,
 ) -> CheckResult:
     """Compare a build with the baseline or, with `update`, record it. A failure raises nothing."""
     build = gathering.BuildChoice(
-        _paths(binaries), no_binaries, _path(selection), _path(baseline), _graphs(graph, runtime)
+        _paths(binaries),
+        no_binaries,
+        _path(selection),
+        _path(baseline),
+        _graphs(graph, runtime),
+        _paths([symbols]),
+        _path(costs),
     )
     request = check_command.CheckRequest(
-        build, max_growth, max_size, max_new_operators, _words(forbid), update, reason
+        build,
+        max_growth,
+        max_size,
+        max_new_operators,
+        _words(forbid),
+        update,
+        reason,
+        max_estimated_growth=max_estimated_growth,
+        lists_all=True,
     )
     checked = _run(lambda: check_command.check(request))
     return CheckResult(checked.report, checked.passed, checked.is_recorded)
 
 
 def diff(
-    old: _Path, new: _Path, *, graph: Graph | _Path | None = None, runtime: _Path | None = None
+    old: _Path,
+    new: _Path,
+    *,
+    graph: Graph | _Path | None = None,
+    runtime: _Path | None = None,
+    costs: _Path | None = None,
 ) -> Diff:
     """Compare two graphs, or any two of selections, lists, baselines and models."""
-    request = diff_command.DiffRequest(Path(old), Path(new), _graphs(graph, runtime))
+    request = diff_command.DiffRequest(
+        Path(old), Path(new), _graphs(graph, runtime), costs=_path(costs)
+    )
     changes, described = _run(lambda: diff_command.diff(request))
     return Diff(described, changes.added.operators, changes.removed.operators, bool(changes))
 

@@ -64,6 +64,8 @@ class Check(msgspec.Struct, frozen=True, rename="kebab"):
     max_size: int | str | None = None
     max_new_operators: Annotated[int, msgspec.Meta(ge=0)] | None = None
     forbid: tuple[_Word, ...] = ()
+    max_estimated_growth: int | str | None = None
+    symbols: tuple[_Word, ...] = ()
 
 
 class Settings(msgspec.Struct, frozen=True, rename="kebab"):
@@ -92,6 +94,7 @@ class Settings(msgspec.Struct, frozen=True, rename="kebab"):
     dtypes: tuple[str, ...] = ()
     runtime: _Word | None = None
     runtime_flags: tuple[str, ...] = ()
+    costs: _Word | None = None
 
     def stated(self) -> dict[str, tuple[str, ...]]:
         return {
@@ -147,7 +150,7 @@ def amount(flag: str, given: object, setting: object) -> Amount | None:
     """Parse the size that a flag gives or, failing that, its setting."""
     value = setting if given is None else given
     try:
-        return None if value is None else Amount.parse(value, allow_percent=flag == "--max-growth")
+        return None if value is None else Amount.parse(value, allow_percent=flag.endswith("growth"))
     except ValueError as error:
         raise UsageError(str(error), flag) from error
 
@@ -251,6 +254,7 @@ def _amount_mistakes(settings: Settings) -> list[str]:
     found = []
     for name, value in (
         ("check.max-growth", settings.check.max_growth),
+        ("check.max-estimated-growth", settings.check.max_estimated_growth),
         ("check.max-size", settings.check.max_size),
         ("cache-max-size", settings.cache_max_size),
     ):

@@ -8,6 +8,7 @@ from opdeps.cli import (
     cache,
     check,
     completion,
+    costs,
     diff,
     doctor,
     inspect,
@@ -40,6 +41,7 @@ main.add_command(verify.explain)
 main.add_command(inspect.why)
 main.add_command(inspect.export)
 main.add_command(size.size)
+main.add_command(costs.costs)
 main.add_command(check.check)
 main.add_command(diff.diff)
 main.add_command(report.report)

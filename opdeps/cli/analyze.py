@@ -115,6 +115,7 @@ def analyze(
         unit_timeout=unit_timeout,
         cache=CacheChoice(cache_dir, cache_max_size),
         runtime=runtime,
+        wants_estimate=not console.is_quiet(),
     )
     if shard:
         with console.listener_with_progress() as listener:
@@ -153,7 +154,7 @@ def _summary(analysed: "Analysed") -> list[str]:
         return lines + problems.remedies(graph)
     names = [store.FILE_NAME, OP_DEPS_FILE, *(file.name for file in analysed.selection_files)]
     lines.append(f"Wrote {', '.join(names[:-1])} and {names[-1]} to {output}.")
-    lines += [f"The selection has {chosen.summary}.", *problems.remedies(graph)]
+    lines += [f"The selection has {chosen.summary}.", *analysed.estimate, *problems.remedies(graph)]
     if analysed.has_models:
         lines += analysed.settings
     elif graph.complete:

@@ -10,10 +10,15 @@ from opdeps.cli import completion, console, options
 @click.command(cls=console.Command)
 @options.binaries
 @options.no_binaries
+@options.symbols
 @options.selection
 @options.baseline
 @click.option("--max-growth", metavar="SIZE", help="For each binary, such as 16KiB or 1%.")
 @click.option("--max-size", metavar="SIZE", help="A ceiling for each binary, such as 4MiB.")
+@click.option(
+    "--max-estimated-growth", metavar="SIZE", help="As estimated from the selection, with no build."
+)
+@options.costs
 @click.option("--max-new-operators", type=click.IntRange(0), metavar="N")
 @click.option(
     "--forbid",
@@ -24,6 +29,7 @@ from opdeps.cli import completion, console, options
 )
 @click.option("--update", is_flag=True, help="Record this build as the baseline.")
 @click.option("--reason", metavar="TEXT", help="With --update, why the change is accepted.")
+@click.option("--all", "lists_all", is_flag=True, help="List every operator and cause.")
 @options.graph
 @options.runtime
 @options.torch_graph
@@ -47,6 +53,10 @@ def check(
     output_format: str,
     summary: Path | None,
     runtime: Path | None = None,
+    symbols: tuple[Path, ...] = (),
+    costs: Path | None = None,
+    max_estimated_growth: str | None = None,
+    lists_all: bool = False,
 ) -> None:
     """Compare binaries and the selection with a committed baseline. Exits 1 beyond a limit.
 
@@ -58,7 +68,7 @@ def check(
 
     graphs = options.graphs(graph, torch_graph, runtime)
     request = command.CheckRequest(
-        build=BuildChoice(binaries, no_binaries, selection, baseline, graphs),
+        build=BuildChoice(binaries, no_binaries, selection, baseline, graphs, symbols, costs),
         max_growth=max_growth,
         max_size=max_size,
         max_new_operators=max_new_operators,
@@ -66,6 +76,8 @@ def check(
         update=update,
         reason=reason,
         summary=summary,
+        max_estimated_growth=max_estimated_growth,
+        lists_all=lists_all,
     )
     checked = command.check(request, console.LISTENER).result
     console.show_report(checked.report, output_format)

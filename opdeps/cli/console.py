@@ -39,6 +39,10 @@ def _quiet() -> int:
     return level
 
 
+def is_quiet() -> bool:
+    return _quiet() > 0
+
+
 def summary(lines: Iterable[str]) -> None:
     result(() if _quiet() else lines)
 

@@ -11,6 +11,7 @@ from opdeps.cli import console, options
 @click.argument("old", type=options.PATH)
 @click.argument("new", type=options.PATH)
 @click.option("--exit-code", is_flag=True, help="Exit 1 if they differ.")
+@options.costs
 @options.graph
 @options.runtime
 @options.torch_graph
@@ -27,6 +28,7 @@ def diff(
     output_format: str,
     summary: Path | None,
     runtime: Path | None = None,
+    costs: Path | None = None,
 ) -> None:
     """Show the operators and edges that were added and removed, each under its cause.
 
@@ -35,7 +37,8 @@ def diff(
     """
     from opdeps.commands import diff as command
 
-    request = command.DiffRequest(old, new, options.graphs(graph, torch_graph, runtime), summary)
+    graphs = options.graphs(graph, torch_graph, runtime)
+    request = command.DiffRequest(old, new, graphs, summary, costs)
     compared = command.diff(request, console.LISTENER).result
     console.show_report(compared.report, output_format)
     if compared.changes and exit_code:

@@ -131,6 +131,18 @@ binaries = click.option(
     multiple=True,
     help="A library, app or package; repeat for more.  [default: the settings', or the baseline's]",
 )
+symbols = click.option(
+    "--symbols",
+    type=PATH,
+    multiple=True,
+    help="For a stripped binary: its unstripped twin, debug file or dSYM, or a folder or zip file "
+    "of those; repeat for more.",
+)
+costs = click.option(
+    "--costs",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Estimate sizes from this table, made by `opdeps costs`.  [default: the bundled one]",
+)
 no_binaries = click.option(
     "--no-binaries", is_flag=True, help="Leave the binaries aside, as before a build."
 )

@@ -17,6 +17,8 @@ from opdeps.model.file_names import DEFAULT_OUTPUT, REPORT_FILE
 )
 @options.binaries
 @options.no_binaries
+@options.symbols
+@options.costs
 @options.selection
 @options.baseline
 @options.graph
@@ -31,6 +33,8 @@ def report(
     graph: Path | None,
     torch_graph: Path | None,
     runtime: Path | None = None,
+    symbols: tuple[Path, ...] = (),
+    costs: Path | None = None,
 ) -> None:
     """Write one HTML page: a map of the size, the operators, their chains, and what has changed.
 
@@ -40,7 +44,7 @@ def report(
     from opdeps.commands.gathering import BuildChoice
 
     graphs = options.graphs(graph, torch_graph, runtime)
-    choice = BuildChoice(binaries, no_binaries, selection, baseline, graphs)
+    choice = BuildChoice(binaries, no_binaries, selection, baseline, graphs, symbols, costs)
     page = command.report(output, choice, console.LISTENER).result
     hint = "" if page.has_binaries else " With --binary, it shows bytes too."
     console.result([f"Wrote {page.path}.{hint}"])

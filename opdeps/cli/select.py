@@ -65,8 +65,9 @@ def ops(models: tuple[Path, ...], everything: bool, libraries: tuple[Path, ...])
 @options.added
 @options.dtypes
 @click.option(
-    "--advice", is_flag=True, help="Also list the dearest roots, and what each assumption saves."
+    "--advice", is_flag=True, help="Also list the costliest roots, and what each option saves."
 )
+@options.costs
 @options.graph
 @options.runtime
 @options.torch_graph
@@ -89,6 +90,7 @@ def select(
     libraries: tuple[Path, ...],
     allow_incomplete: bool,
     runtime: Path | None = None,
+    costs: Path | None = None,
 ) -> None:
     """Write the selection that some models need.
 
@@ -106,21 +108,24 @@ def select(
         allow_incomplete=allow_incomplete,
         format_name=format_name,
         output=output,
+        costs=costs,
+        wants_estimate=not console.is_quiet() and output != command.STDOUT,
+        wants_advice=advice,
     )
     with console.listener_with_progress() as listener:
         written = command.select(request, listener).result
     if not written:
         console.aside(["Nothing was written. Fix the errors, or see --allow-incomplete."])
         ctx.exit(console.FINDING)
-    advice_lines = written.chosen.advise() if advice else []
     if written.path == command.STDOUT:
         click.echo(written.text, nl=False)
-        console.aside(advice_lines)
+        console.aside([*written.estimate, *written.advice])
     else:
         beside = " and ".join(file.name for file in written.companions)
         files = f"{written.path}, with {beside} beside it" if beside else written.path
-        console.summary([f"Wrote {files}: {written.chosen.summary}.", *written.settings])
-        console.result(advice_lines)
+        wrote = f"Wrote {files}: {written.chosen.summary}."
+        console.summary([wrote, *written.estimate, *written.settings])
+        console.result(written.advice)
 
 
 @click.command(cls=console.Command)

@@ -27,13 +27,7 @@ _KINDS = ("section", "symbol", "operator", "cause")
     metavar="N",
     help="Rows in each table before the rest is summed up; 0 for all.",
 )
-@click.option(
-    "--symbols",
-    type=options.PATH,
-    multiple=True,
-    help="The symbols of a stripped BINARY or base: its unstripped twin, a .dbg or .debug file, a "
-    "dSYM, or a folder or zip file of those. Repeat for more.",
-)
+@options.symbols
 @click.option("--abi", help="Only this ABI of a package or a universal binary.")
 @options.selection
 @options.graph

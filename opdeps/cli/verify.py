@@ -13,7 +13,16 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.command(cls=console.Command)
 @click.argument("paths", metavar="MODEL...", nargs=-1, required=True, type=options.EXISTING)
 @click.option(
-    "--selection", required=True, type=_FILE, help="The file that the runtime was built from."
+    "--selection",
+    type=_FILE,
+    help="The file that the runtime was built from.  [default: the project's selection]",
+)
+@click.option(
+    "--binary",
+    "binaries",
+    type=options.PATH,
+    multiple=True,
+    help="Instead, the shipped library or package itself; repeat for more libraries.",
 )
 @click.option("--run", is_flag=True, help="Also run the models under torch's profiler.")
 @click.option(
@@ -32,22 +41,23 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 def verify(
     ctx: click.Context,
     paths: tuple[Path, ...],
-    selection: Path,
+    selection: Path | None,
     run: bool,
     arguments: tuple[str, ...],
     graph: Path | None,
     torch_graph: Path | None,
     libraries: tuple[Path, ...],
     runtime: Path | None = None,
+    binaries: tuple[Path, ...] = (),
 ) -> None:
-    """Say whether models will run on the runtime that was built from a selection.
+    """Say whether models will run on a runtime, going by its selection or by the binary itself.
 
     Exits 1 if one may not.
     """
     from opdeps.commands import verify as command
 
     graphs = options.graphs(graph, torch_graph, runtime)
-    request = command.VerifyRequest(paths, selection, graphs, libraries, run, arguments)
+    request = command.VerifyRequest(paths, selection, graphs, libraries, run, arguments, binaries)
     outcome = command.verify(request, console.LISTENER, lambda each: console.result(each.lines))
     if not outcome.result.passed:
         ctx.exit(console.FINDING)

@@ -1,10 +1,11 @@
 """`opdeps analyze`: the operator graph of C++ sources, and the selection that they need."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.commands import common, runtime_choice, select
+from opdeps.commands import common, estimating, runtime_choice, select
 from opdeps.commands.cache import DEFAULT_CACHE, CacheChoice
 from opdeps.commands.planning import DEFAULT_PARSING, ParseOptions, Project
 from opdeps.config import Settings
@@ -45,6 +46,7 @@ class AnalyzeRequest:
     cache: CacheChoice = DEFAULT_CACHE
     runtime: Path | None = None
     recorded_runtime: str = ""  # As in `Workspace`.
+    wants_estimate: bool = False
 
 
 class Analysed(NamedTuple):
@@ -58,6 +60,7 @@ class Analysed(NamedTuple):
     runtime_title: str
     selection_files: tuple[Path, ...] = ()
     settings: tuple[str, ...] = ()  # How to give the selection to the build.
+    estimate: Sequence[str] = ()  # Lines about the build's size, if there are models.
 
 
 class Shard(NamedTuple):
@@ -104,6 +107,8 @@ def analyze(request: AnalyzeRequest, listener: Listener = SILENT) -> Outcome[Ana
         raise
     files, settings = _write(project, sources, chosen, output)
     cached_units, has_models = sources.analysis.cached_units, bool(sources.inputs)
+    is_estimated = request.wants_estimate and has_models
+    estimate = estimating.size_lines(chosen, project.config) if chosen and is_estimated else []
     return reporter.outcome(
         Analysed(
             sources.network,
@@ -114,6 +119,7 @@ def analyze(request: AnalyzeRequest, listener: Listener = SILENT) -> Outcome[Ana
             sources.runtime.title,
             (*files,),
             (*settings,),
+            estimate,
         )
     )
 

@@ -32,6 +32,8 @@ class CheckRequest:
     update: bool = False
     reason: str | None = None
     summary: Path | None = None
+    max_estimated_growth: int | str | None = None
+    lists_all: bool = False
 
 
 class Checked(NamedTuple):
@@ -61,6 +63,8 @@ def check(request: CheckRequest, listener: Listener = SILENT) -> Outcome[Checked
     verdict = build.compared(path, old)
     verdict.limits = limits.in_force(binaries=bool(build.weights), operators=bool(build.listing))
     remarks[:0] = map(warning, gate.idle_patterns(limits.forbid, build.network))
+    if limits.max_estimated_growth:
+        remarks += gate.uncounted_warnings(verdict)
     broken = gate.broken(verdict, build.network, build.listing, build.held())
     verdict.failures = build.failures + broken
     if request.update:
@@ -80,6 +84,7 @@ def check(request: CheckRequest, listener: Listener = SILENT) -> Outcome[Checked
         lambda: gate_report.data(verdict) | {"recorded": is_recorded},
         build.network,
         remarks,
+        is_brief=not request.lists_all,
     )
     common.append_summary(request.summary, report)
     return workspace.reporter.outcome(Checked(verdict, is_recorded, report), remarks)
@@ -92,6 +97,9 @@ def _limits(request: CheckRequest, config: Config) -> gate.Limits:
         amount("--max-size", request.max_size, settings.max_size),
         settings.max_new_operators if new_operators is None else new_operators,
         tuple(map(respelt, (*settings.forbid, *request.forbid))),
+        amount(
+            "--max-estimated-growth", request.max_estimated_growth, settings.max_estimated_growth
+        ),
     )
 
 
@@ -120,7 +128,8 @@ def _require_operators_to_compare(
 ) -> None:
     """Operators can be left aside only by naming binaries, and setting no limit on operators."""
     is_expected = old.operators is not None and (limits.forbid or not request.build.binaries)
-    if build.weights and limits.max_new_operators is None and not is_expected:
+    is_limited = (limits.max_new_operators, limits.max_estimated_growth) != (None, None)
+    if build.weights and not is_limited and not is_expected:
         return
     if not build.listing:
         raise OpdepsError(

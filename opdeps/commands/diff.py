@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.commands import common, runtime_choice
+from opdeps.commands import common, estimating, runtime_choice
 from opdeps.errors import OpdepsError
-from opdeps.gate import baseline, changes
+from opdeps.gate import baseline, changes, growth
 from opdeps.graph import store
 from opdeps.graph.network import Network
 from opdeps.graph.workspace import GraphChoice, Workspace
@@ -14,12 +14,24 @@ from opdeps.inputs.records import Input
 from opdeps.model.diagnostics import SILENT, Listener, Outcome, warning
 from opdeps.model.premises import Premises
 from opdeps.reports import changes as changes_report
+from opdeps.reports import estimates
 from opdeps.reports.report import Report
 from opdeps.runtimes import catalogue
 from opdeps.runtimes.runtime import Runtime
 from opdeps.select.listing import Listing
 
-_BINARY_SUFFIXES = (".so", ".a", ".dylib", ".apk", ".aar", ".aab")
+_BINARY_SUFFIXES = (
+    ".so",
+    ".a",
+    ".dylib",
+    ".apk",
+    ".aar",
+    ".aab",
+    ".ipa",
+    ".app",
+    ".framework",
+    ".xcframework",
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +42,7 @@ class DiffRequest:
     new: Path
     graphs: GraphChoice = common.DEFAULT_GRAPHS
     summary: Path | None = None
+    costs: Path | None = None
 
 
 class Compared(NamedTuple):
@@ -59,13 +72,18 @@ def diff(request: DiffRequest, listener: Listener = SILENT) -> Outcome[Compared]
         if networks[0].graph.is_pytorch != networks[1].graph.is_pytorch:
             raise OpdepsError(f"{only_one} is PyTorch's graph; give two of a kind")
         sides = list(map(changes.Side.of_graph, paths, networks))
+        runtime = catalogue.for_name(networks[0].graph.family) or catalogue.DEFAULT
     result, listings = changes.compare(*sides), [side.listing for side in sides]
+    estimate = None
+    if growth.can_differ(*listings):
+        costs = estimating.estimator(runtime, workspace.config, request.costs)
+        estimate = growth.between(costs, listings[0], listings[1], result)
     doubtful = (listing.path for listing in listings if listing.is_incomplete)
     remarks = [warning(f"{path} is incomplete, so more may differ") for path in doubtful]
     report = Report(
         "diff",
-        changes_report.diff(result, with_edges=not others),
-        lambda: changes_report.data(result),
+        changes_report.diff(result, with_edges=not others, growth=estimate),
+        lambda: changes_report.data(result) | {"estimate": estimates.data(estimate)},
         sides[1].network,
         remarks + changes_report.setting_notes(*listings),
     )
@@ -88,10 +106,10 @@ def _read(path: Path) -> Input | Listing:
         if not (listing := baseline.read(path).listing(path)):
             raise OpdepsError(f"{path} records no selection; run `opdeps check --update` with one")
         return listing
-    if path.is_dir():
-        raise OpdepsError(f"there is no graph in {path}; run `opdeps analyze`, or name a file")
     if path.suffix.lower() in _BINARY_SUFFIXES:
         raise OpdepsError(f"{path} is a binary; compare those with `opdeps size NEW --base OLD`")
+    if path.is_dir():
+        raise OpdepsError(f"there is no graph in {path}; run `opdeps analyze`, or name a file")
     return catalogue.input_reader().read(path)
 
 

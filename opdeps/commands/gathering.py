@@ -3,25 +3,21 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.commands import common, runtime_choice, select
+from opdeps.commands import afresh, common, estimating
 from opdeps.errors import UsageError
 from opdeps.gate import check
 from opdeps.gate.baseline import Baseline
 from opdeps.gate.build import Build
-from opdeps.graph.network import Network
 from opdeps.graph.workspace import GraphChoice, Workspace
-from opdeps.inputs.records import Input
-from opdeps.model.diagnostics import Diagnostic, Listener, Reporter, Severity
+from opdeps.model.diagnostics import Diagnostic, note
 from opdeps.model.file_names import WITHDRAWN_SUFFIX
-from opdeps.reports import changes, problems
+from opdeps.reports import changes
 from opdeps.runtimes import catalogue
-from opdeps.runtimes.runtime import Chosen, Runtime
 from opdeps.select.listing import Listing
-
-_FRESH_SELECTION = Path("the selection")  # What messages call one that is in no file.
 
 
 class BuildChoice(NamedTuple):
@@ -32,19 +28,11 @@ class BuildChoice(NamedTuple):
     selection: Path | None = None
     baseline: Path | None = None
     graphs: GraphChoice = common.DEFAULT_GRAPHS
+    symbols: tuple[Path, ...] = ()
+    costs: Path | None = None
 
 
 DEFAULT_BUILD = BuildChoice()
-
-
-class _Fresh(NamedTuple):
-    """The result of selecting by the settings alone. `command` would show why `chosen` is None."""
-
-    runtime: Runtime
-    network: Network
-    chosen: Chosen | None
-    inputs: list[Input]
-    command: str
 
 
 def gather(
@@ -59,41 +47,56 @@ def gather(
         binaries = tuple(Path(os.path.normpath(folder / name)) for name in baseline.binaries)
     binaries = () if choice.no_binaries else binaries
     workspace = replace(workspace, recorded_runtime=baseline.runtime)
-    build = _without_binaries(workspace, choice.selection, binaries, remarks)
+    build = _without_binaries(workspace, choice, binaries, remarks)
     if build.listing and (recorded := baseline.listing(baseline_file)):
         remarks += changes.runtime_notes(recorded, build.listing)
+        if build.listing.premises.words() and not recorded.has_premises:
+            message = f"{baseline_file} records no options, so the estimate takes them for today's"
+            remarks.append(note(message, "`opdeps check --update` records them"))
     remarks += check.trust_warnings(build.network, build.listing)
-    for binary in binaries:
-        name = Path(os.path.relpath(binary, folder)).as_posix()
-        if name not in build.weights:
-            build.add_binary(binary, name)
-    for measured in build.measured:
-        from opdeps.reports import sizes  # It loads numpy.
-
-        remarks += sizes.diagnostics(measured, build.network, build.listing)
+    if binaries:
+        symbols = choice.symbols or config.paths(config.settings.check.symbols)
+        remarks += _measure(build, binaries, symbols, folder)
+    elif choice.symbols:
+        raise UsageError("--symbols needs a binary; name it with --binary")
     return build, remarks
 
 
+def _measure(
+    build: Build, binaries: Sequence[Path], symbols: Sequence[Path], folder: Path
+) -> list[Diagnostic]:
+    """Add the binaries, by their paths from the baseline's `folder`. Return what to say of them."""
+    from opdeps.reports import sizes  # These load numpy.
+    from opdeps.size import measure
+
+    for binary in binaries:
+        name = Path(os.path.relpath(binary, folder)).as_posix()
+        if name not in build.weights:
+            build.add_binary(binary, name, symbols)
+    measure.require_symbols_used(build.measured, symbols)
+    return [d for m in build.measured for d in sizes.diagnostics(m, build.network, build.listing)]
+
+
 def _without_binaries(
-    workspace: Workspace, named: Path | None, binaries: Sequence[Path], remarks: list[Diagnostic]
+    workspace: Workspace, choice: BuildChoice, binaries: Sequence[Path], remarks: list[Diagnostic]
 ) -> Build:
     """The binaries only help to tell which runtime this is about."""
     config, settings = workspace.config, workspace.config.settings
-    named = named or next(iter(config.paths((settings.check.selection or "",))), None)
+    named = choice.selection or next(iter(config.paths((settings.check.selection or "",))), None)
     fresh = current = failed_command = None
     if (settings.sources or settings.models or settings.roots) and not workspace.graphs.own:
         if named and (recorded := catalogue.input_reader().read_selection(named).runtime):
             workspace = replace(workspace, recorded_runtime=recorded)
-        fresh = _select_afresh(workspace, remarks)
-        network = fresh.network
+        fresh = afresh.select_afresh(workspace, remarks)
+        runtime, network = fresh.runtime, fresh.network
         default = workspace.default_selection.with_name(fresh.runtime.selection_name)
         if fresh.chosen:
-            current = Listing.read(fresh.chosen.as_input(_FRESH_SELECTION), network)
+            current = Listing.read(fresh.chosen.as_input(afresh.UNWRITTEN), network)
         else:
             failed_command = fresh.command
         listing = common.read_listing(named, network) if named else current
     else:
-        (_, workspace), selection = common.bind_with_selection(workspace, named, binaries)
+        (runtime, workspace), selection = common.bind_with_selection(workspace, named, binaries)
         network, default = workspace.load_network(), workspace.default_selection
         listing = Listing.read(selection, network) if selection else None
         current = None if named else listing
@@ -107,40 +110,5 @@ def _without_binaries(
     if failed_command and not failures:
         message = "There is no selection, because of the errors that {} shows"
         failures.append(check.Failure(check.INCOMPLETE, message, (failed_command,)))
-    return Build(network, listing.path if listing else default, listing, failures)
-
-
-def _select_afresh(workspace: Workspace, remarks: list[Diagnostic]) -> _Fresh:
-    """Nothing is written, since a build may have been made from the user's own output.
-
-    Notes are dropped, and a warning that sources were left out is added to `remarks`.
-    """
-
-    def pass_on(diagnostic: Diagnostic) -> None:
-        if diagnostic.is_about_coverage:
-            remarks.append(diagnostic)
-        elif diagnostic.severity > Severity.NOTE:
-            workspace.reporter.report(diagnostic)
-
-    reporter = Reporter(Listener(pass_on))
-    if not workspace.config.settings.sources:
-        inputs = common.read_wanted(reporter, workspace.config)
-        runtime, bound = runtime_choice.bind(workspace, catalogue.for_inputs(inputs))
-        network = bound.load_network()
-        inner = replace(bound, reporter=reporter, graphs=GraphChoice(network))
-        chosen = select.choose_with(runtime, inner, inputs, select.SelectRequest())
-        return _Fresh(runtime, network, chosen, inputs, "opdeps select")
-    from opdeps.commands import analyze, planning
-
-    request = analyze.AnalyzeRequest(
-        torch_graph=workspace.graphs.torch_graph,
-        runtime=workspace.graphs.runtime,
-        recorded_runtime=workspace.recorded_runtime,
-    )
-    sources = analyze.build_graph(planning.Project.at(()), request, reporter)
-    if remedies := problems.remedies(sources.network.graph):
-        message = "the analysis is incomplete, so there is no selection"
-        reporter.report(Diagnostic(Severity.ERROR, message, details=tuple(remedies)))
-    return _Fresh(
-        sources.runtime, sources.network, sources.select(), sources.inputs, "opdeps analyze"
-    )
+    costs = partial(estimating.estimator, runtime, config, choice.costs)
+    return Build(network, listing.path if listing else default, listing, failures, costs=costs)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from opdeps.commands import common, runtime_choice
+from opdeps.commands import afresh, common, current, runtime_choice
 from opdeps.graph import export as export_formats
 from opdeps.graph import model
 from opdeps.graph.network import Network
@@ -28,8 +28,9 @@ def why(
     dtype: str | None = None,
 ) -> Outcome[Reason]:
     """Why `operator` is kept: for `source`, or for the selection's roots."""
-    workspace = common.open_workspace(listener, graphs)
+    workspace, chosen = current.find(common.open_workspace(listener, graphs), selection)
     (runtime, workspace), built_from = common.bind_with_selection(workspace, selection)
+    built_from = chosen.as_input(afresh.UNWRITTEN) if chosen else built_from
     network, question = _load_and_warn(workspace), Question(operator, source, dtype)
     return workspace.reporter.outcome(runtime.why(workspace, network, built_from, question))
 

@@ -9,6 +9,7 @@ from opdeps.gate import baseline, changes
 from opdeps.model.diagnostics import SILENT, Listener, Outcome, warning
 from opdeps.model.file_names import REPORT_FILE
 from opdeps.reports import document, gate, page
+from opdeps.runtimes import catalogue
 from opdeps.support import atomic
 
 _SUFFIXES = (".html", ".htm")
@@ -32,7 +33,8 @@ def report(
     old = baseline.read(baseline_file) if has_baseline else baseline.Baseline.empty()
     build, remarks = gathering.gather(workspace, choice, baseline_file, old)
     verdict = build.compared(baseline_file, old)
-    whole_graph = Path("your graph" if build.network.pytorch else "PyTorch's graph")
+    title = (catalogue.for_name(build.network.graph.family) or catalogue.DEFAULT).title
+    whole_graph = Path("your graph" if build.network.pytorch else f"{title}'s graph")
     listing = build.listing or changes.Side.of_graph(whole_graph, build.network).listing
     remarks[:0] = (warning("".join(document.filled(f.message, f.names))) for f in build.failures)
     workspace.reporter.report(*remarks)
@@ -43,6 +45,8 @@ def report(
         set(verdict.changes.added.operators if verdict.changes else ()),
         gate.comparison(verdict) if has_baseline else (),
         [remark.text for remark in remarks],
+        title,
+        has_selection=bool(build.listing),
     )
     output = output or workspace.config.output_folder() / REPORT_FILE
     if output.is_file() and output.stat().st_size and output.suffix.lower() not in _SUFFIXES:

@@ -4,12 +4,14 @@ The Python API chooses and writes in two steps, so each is a function too.
 """
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.commands import common, runtime_choice
+from opdeps.commands import common, estimating, runtime_choice
 from opdeps.commands.overwriting import refuse_to_overwrite, refuse_to_overwrite_others_work
+from opdeps.config import Config
 from opdeps.errors import OpdepsError, UsageError
 from opdeps.graph.workspace import GraphChoice, Workspace
 from opdeps.inputs.records import Input, Kind
@@ -26,7 +28,10 @@ FORMAT_NAMES = tuple(catalogue.format_names())
 
 @dataclass(frozen=True)
 class SelectRequest:
-    """The arguments of `select`. `premises` has --assume, --with and --dtypes as typed."""
+    """The arguments of `select`. `premises` has --assume, --with and --dtypes as typed.
+
+    `wants_estimate` and `wants_advice` ask for those lines in the result.
+    """
 
     inputs: tuple[Path, ...] = ()
     roots: tuple[str, ...] = ()
@@ -36,6 +41,9 @@ class SelectRequest:
     allow_incomplete: bool = False
     format_name: str | None = None
     output: Path | None = None
+    costs: Path | None = None
+    wants_estimate: bool = False
+    wants_advice: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,13 +56,14 @@ class Selected:
     chosen: Chosen
     inputs: list[Input] = field(compare=False)
     real_paths: list[Path] = field(compare=False)
-    default_folder: Path = field(compare=False)
+    config: Config = field(compare=False)
 
 
 class Written(NamedTuple):
     """A selection's file. `settings` say how to give it, or its `companions`, to the build.
 
-    If `path` is STDOUT, nothing was written, and `text` is for the caller to print.
+    If `path` is STDOUT, nothing was written, and `text` is for the caller to print. `estimate`
+    and `advice` are lines about the build's size.
     """
 
     chosen: Chosen
@@ -62,6 +71,8 @@ class Written(NamedTuple):
     text: str
     settings: list[str]
     companions: tuple[Path, ...] = ()
+    estimate: Sequence[str] = ()
+    advice: Sequence[str] = ()
 
 
 def select(request: SelectRequest, listener: Listener = SILENT) -> Outcome[Written | None]:
@@ -73,9 +84,15 @@ def select(request: SelectRequest, listener: Listener = SILENT) -> Outcome[Writt
     form = _format(selected.chosen, format_name)
     if request.premises.dtypes and not form.accepts_dtypes:
         raise UsageError(f"--format {format_name} has no place for --dtypes")
-    path = request.output or selected.default_folder / form.file_name
+    chosen, config = selected.chosen, selected.config
+    # Another format does not stand for the build that the costs are of.
+    is_estimated = request.wants_estimate and format_name == chosen.runtime.default_format
+    is_estimated = is_estimated or request.wants_advice
+    estimate = estimating.size_lines(chosen, config, request.costs) if is_estimated else []
+    advice = estimating.advice_lines(chosen, config, request.costs) if request.wants_advice else []
+    path = request.output or config.output_folder() / form.file_name
     written, more = write(selected, path, format_name, listener)
-    return Outcome(written, diagnostics + more)
+    return Outcome(written._replace(estimate=estimate, advice=advice), diagnostics + more)
 
 
 def choose(request: SelectRequest, listener: Listener = SILENT) -> Outcome[Selected | None]:
@@ -91,7 +108,7 @@ def choose(request: SelectRequest, listener: Listener = SILENT) -> Outcome[Selec
     if not (chosen := choose_with(runtime, workspace, inputs, request)):
         return reporter.outcome(None)
     real_paths = [each.path.resolve() for each in inputs]
-    return reporter.outcome(Selected(chosen, inputs, real_paths, config.output_folder()))
+    return reporter.outcome(Selected(chosen, inputs, real_paths, config))
 
 
 def choose_with(

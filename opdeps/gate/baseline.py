@@ -6,6 +6,7 @@ from typing import Annotated
 import msgspec
 
 from opdeps.errors import OpdepsError
+from opdeps.model import premises
 from opdeps.model.opname import OpName
 from opdeps.select.listing import Listing
 from opdeps.support import atomic, format_versions
@@ -13,7 +14,7 @@ from opdeps.support.text import from_bytes
 
 FORMAT = "opdeps-baseline"
 VERSION = 2
-_FIRST_VERSION = 1  # It has neither a runtime nor dtypes.
+_FIRST_VERSION = 1  # It has only binaries and operators.
 # Version 1 knew no other, so its baselines need no record and stay readable by every release.
 _UNRECORDED_RUNTIME = "torch-2.6.0"
 _Bytes = Annotated[int, msgspec.Meta(ge=0)]
@@ -38,7 +39,9 @@ class Baseline(_Heading, omit_defaults=True, forbid_unknown_fields=True):
 
     `binaries` go by path, from the baseline's folder, and then by ABI. `operators` maps each to
     the reason for it, and is None if no selection was recorded. `dtypes` has those that each tag
-    keeps, if the selection goes by tags. `runtime` is the one that the selection is for.
+    keeps, if the selection goes by tags. `runtime` is the one that the selection is for, and
+    `options` has its --assume, --with and --dtypes. `kernel_metadata` and `custom_classes` are as
+    in a selection that prunes those, with each tag's dtypes on one line.
     """
 
     reason: str = ""
@@ -46,6 +49,9 @@ class Baseline(_Heading, omit_defaults=True, forbid_unknown_fields=True):
     operators: dict[str, str] | None = None
     dtypes: dict[str, list[str]] | None = None
     runtime: str = ""
+    options: dict[str, list[str]] | None = None
+    kernel_metadata: dict[str, str] = {}
+    custom_classes: list[str] = []
 
     @classmethod
     def empty(cls) -> "Baseline":
@@ -57,17 +63,39 @@ class Baseline(_Heading, omit_defaults=True, forbid_unknown_fields=True):
             return None
         kept = {tag: dict.fromkeys(names, "") for tag, names in (self.dtypes or {}).items()}
         dtypes = None if self.dtypes is None else kept
-        return Listing(path, self.operators, dtypes=dtypes, runtime=self.runtime)
+        metadata = {tag: tuple(names.split()) for tag, names in self.kernel_metadata.items()}
+        return Listing(
+            path,
+            self.operators,
+            premises=self.stated(),
+            dtypes=dtypes,
+            runtime=self.runtime,
+            kernel_metadata=metadata or None,
+            custom_classes=tuple(self.custom_classes),
+            has_premises=self.options is not None,
+            has_dtypes=self.options is not None or dtypes is not None,
+        )
+
+    def stated(self) -> premises.Premises:
+        """Raise ValueError for a word that no option takes."""
+        given = self.options or {}
+        return premises.Premises(*(premises.parse(k, given.get(k, ())) for k in premises.KINDS))
 
     def with_listing(self, listing: Listing) -> "Baseline":
         kept = {tag: list(names) for tag, names in (listing.dtypes or {}).items()}
+        metadata = {tag: " ".join(names) for tag, names in (listing.kernel_metadata or {}).items()}
         runtime = "" if listing.runtime == _UNRECORDED_RUNTIME else listing.runtime
+        options = listing.premises.by_option()
+        is_plain = listing.dtypes is None and not (runtime or options or metadata)
         return msgspec.structs.replace(
             self,
-            version=_FIRST_VERSION if listing.dtypes is None and not runtime else VERSION,
+            version=_FIRST_VERSION if is_plain else VERSION,
             runtime=runtime,
             operators=listing.reasons,
             dtypes=None if listing.dtypes is None else kept,
+            options=None if is_plain else options,
+            kernel_metadata=metadata,
+            custom_classes=list(listing.custom_classes),
         )
 
 
@@ -95,8 +123,9 @@ def read(path: Path) -> Baseline:
             raise OpdepsError(f"{path} is not an opdeps baseline; name another with --baseline")
         format_versions.require(path, heading.version, VERSION)
         found = msgspec.json.decode(text, type=Baseline)
-        if found.dtypes is None and not found.runtime:
+        if found.dtypes is None and found.options is None and not found.runtime:
             format_versions.require(path, found.version, _FIRST_VERSION)
+        found.stated()
         for name in found.operators or ():
             OpName.parse(name)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:

@@ -1,10 +1,12 @@
 """A build as the gate sees it: its graph, its selection and its measured binaries."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from opdeps.gate import changes, check
+from opdeps.estimate.estimator import Estimator
+from opdeps.gate import changes, check, growth
 from opdeps.gate.baseline import Baseline, Weight
 from opdeps.graph.network import Network
 from opdeps.select.listing import Listing
@@ -19,6 +21,7 @@ class Build:
 
     `listing` is None if there is no file at `selection`. `failures` are reasons not to trust the
     graph or the selection. `weights` are the binaries' sizes, as a baseline records them.
+    `costs` opens the tables to estimate from, when they are wanted.
     """
 
     network: Network
@@ -27,13 +30,14 @@ class Build:
     failures: list[check.Failure]
     measured: "list[Measured]" = field(default_factory=list)
     weights: dict[str, dict[str, Weight]] = field(default_factory=dict)
+    costs: Callable[[], Estimator] | None = None
 
-    def add_binary(self, path: Path, name: str) -> None:
+    def add_binary(self, path: Path, name: str, symbols: Sequence[Path] = ()) -> None:
         """Measure a binary or a package. `name` is what the baseline calls it."""
         from opdeps.size import measure
 
         weights = self.weights[name] = {}
-        for each in measure.measure(path, self.network, self.listing):
+        for each in measure.measure(path, self.network, self.listing, symbols=symbols):
             self.measured.append(each)
             weight = weights.setdefault(each.found.abi, Weight(0, 0))
             weight.bytes += each.image.shipped
@@ -59,6 +63,10 @@ class Build:
         if self.listing and (recorded := old.listing(path)):
             sides = (recorded, self.listing)
             verdict.changes = changes.compare(*(changes.Side(s, self.network) for s in sides))
+            if all(s.has_premises for s in sides) and recorded.premises != self.listing.premises:
+                verdict.options = recorded.premises, self.listing.premises
+            if self.costs and growth.can_differ(*sides):
+                verdict.growth = growth.between(self.costs(), *sides, verdict.changes)
         elif self.listing or old.operators is not None:
             verdict.unchecked.append(str(self.selection))
         return verdict

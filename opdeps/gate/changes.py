@@ -192,7 +192,8 @@ def _calls_of(operators: set[str], side: Side, makers: dict[str, str]) -> dict[s
         for hop in list(found[caller]):
             needs = side.network.conditions(caller, hop.callee)
             maker = next((makers[name] for name in needs if name in makers), None)
-            if maker and maker != hop.callee:
+            if maker:
                 found[caller].remove(hop)
+            if maker and maker != hop.callee:
                 found[maker].append(Hop(maker, hop.callee, ()))
     return found

@@ -10,18 +10,21 @@ from typing import NamedTuple
 from opdeps.errors import OpdepsError, did_you_mean
 from opdeps.gate.baseline import Weight
 from opdeps.gate.changes import Changes
+from opdeps.gate.growth import Growth
 from opdeps.graph import model
 from opdeps.graph.network import Hop, Network
 from opdeps.model.diagnostics import Diagnostic, warning
 from opdeps.model.opname import OpName
+from opdeps.model.premises import Premises
 from opdeps.select import selection
 from opdeps.select.listing import Listing
-from opdeps.support.amount import Amount
+from opdeps.support.amount import Amount, rounded
 from opdeps.support.text import count
 
 GROWTH, SIZE, NEW_OPERATORS, FORBIDDEN = "max-growth", "max-size", "max-new-operators", "forbid"
+ESTIMATED_GROWTH = "max-estimated-growth"
 INCOMPLETE, OUTDATED, UNMATCHED = "incomplete", "outdated", "unmatched"
-WAIVABLE = (GROWTH, NEW_OPERATORS, UNMATCHED)  # A new baseline puts these right.
+WAIVABLE = (GROWTH, NEW_OPERATORS, UNMATCHED, ESTIMATED_GROWTH)  # A new baseline puts these right.
 Weights = Mapping[str, Mapping[str, Weight]]
 
 
@@ -31,11 +34,12 @@ class Limits:
     max_size: Amount | None = None
     max_new_operators: int | None = None
     forbid: tuple[str, ...] = ()
+    max_estimated_growth: Amount | None = None
 
     def in_force(self, *, binaries: bool, operators: bool) -> "Limits":
         """The limits that have something to apply to. With no limit at all, nothing may grow."""
         found = self if binaries else replace(self, max_growth=None, max_size=None)
-        if (found.max_growth, found.max_size, found.max_new_operators) != (None, None, None):
+        if found != Limits(forbid=self.forbid):
             return found
         none = Amount(Fraction(0)) if binaries else None
         return replace(found, max_growth=none, max_new_operators=0 if operators else None)
@@ -67,7 +71,8 @@ class Verdict:
     """How a build compares with its baseline, and the limits that it breaks.
 
     `sizes` has each operator's own bytes, and its bytes together with what only it needs.
-    `unchecked` names what could not be compared.
+    `unchecked` names what could not be compared. `growth` is an estimate from the selections alone,
+    and `options` has their --assume, --with and --dtypes, if those differ.
     """
 
     limits: Limits = field(default_factory=Limits)
@@ -77,6 +82,8 @@ class Verdict:
     operators: int | None = None
     sizes: dict[str, tuple[int, int]] = field(default_factory=dict)
     unchecked: list[str] = field(default_factory=list)
+    growth: Growth | None = None
+    options: tuple[Premises, Premises] | None = None
 
 
 def counterparts(old: Weights, new: Weights) -> dict[str, str]:
@@ -108,6 +115,7 @@ def broken(
     """The limits that are broken. `held` maps each operator in a binary to that binary's name."""
     limits = verdict.limits
     found = [failure for pair in verdict.binaries for failure in _size_failures(pair, limits)]
+    found += _estimate_failures(verdict.growth, limits) if verdict.growth else ()
     found += _new_operator_failures(verdict.changes, limits) if verdict.changes else ()
     return found + list(_forbidden_failures(limits.forbid, network, listing, held))
 
@@ -130,6 +138,25 @@ def _size_failures(pair: Pair, limits: Limits) -> Iterator[Failure]:
     if limits.max_size and (excess := new.bytes - limits.max_size.of(0)) > 0:
         over = f"{excess:,} over the ceiling of {limits.max_size}"
         yield Failure(SIZE, f"{{}} for {{}} has {new.bytes:,} bytes, {over}", names, excess)
+
+
+def _estimate_failures(growth: Growth, limits: Limits) -> Iterator[Failure]:
+    if limit := limits.max_estimated_growth:
+        allowed = limit.of(growth.before)
+        if (excess := growth.change - allowed) > 0:
+            shown = f"{limit} ({rounded(allowed)})" if limit.is_percent else rounded(allowed)
+            message = f"The estimated size grew by about {rounded(growth.change)}"
+            yield Failure(ESTIMATED_GROWTH, f"{message}, over the limit of {shown}", (), excess)
+
+
+def uncounted_warnings(verdict: Verdict) -> list[Diagnostic]:
+    """A limit on the estimate cannot hold back an operator that no table has."""
+    added = verdict.changes.added.operators if verdict.changes else ()
+    if not (uncounted := set(verdict.growth.uncounted if verdict.growth else ()) & set(added)):
+        return []
+    message = f"{ESTIMATED_GROWTH} does not count {count(len(uncounted), 'new operator')}"
+    remedy = f"record a table with `opdeps costs`, or also set {NEW_OPERATORS}"
+    return [warning(f"{message}, such as {min(uncounted)}", remedy)]
 
 
 def _new_operator_failures(changes: Changes, limits: Limits) -> Iterator[Failure]:

@@ -109,7 +109,7 @@ def _read_record(selection: Input, remarks: str) -> None:
         selection.conditions = tuple(n for n in match[1].split(", ") if n in conditions.BY_NAME)
     if match := re.search(rf"\. {PREMISES}((?: --\w+ [\w,-]+)+)\.", remarks):
         given = dict(re.findall(r" --(\w+) (\S+)", match[1]))
-        kinds = (premises.ASSUME, premises.WITH, premises.DTYPES)
+        kinds = premises.KINDS
         try:
             selection.premises = Premises(*(premises.parse(k, [given.get(k, "")]) for k in kinds))
         except ValueError as error:

@@ -96,10 +96,16 @@ class Input:
     calls: set[OperatorCall] = field(default_factory=set)  # Of a model whose code we can read.
     bytecode_version: int = 0  # Of a lite model, as is its `operator_version`.
     operator_version: int = 0
+    is_binary: bool = False  # A selection that was read from the build itself.
 
     @property
     def is_model(self) -> bool:
         return self.kind not in (Kind.LIST, Kind.SELECTION)
+
+    @property
+    def absence(self) -> str:
+        """How to say that this selection lacks something."""
+        return f"is not in {self.path}" if self.is_binary else "is not selected"
 
     def add(self, name: object, overload: object = "") -> None:
         """Add an operator from a model's table."""

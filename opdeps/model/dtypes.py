@@ -1,5 +1,7 @@
 """Dtypes, as users write them and as PyTorch's build does."""
 
+from collections.abc import Container
+
 from opdeps.errors import did_you_mean
 
 # ScalarType's names in the order of its values, each with its names in Python.
@@ -27,6 +29,7 @@ _NAMES = {
     **{f"UInt{bits}": f"uint{bits}" for bits in (16, 32, 64)},
 }
 ALL = tuple(_NAMES)
+ANY_TAG = "*"  # Stands for every tag, where a dtype switch has none that is a constant.
 _BY_WORD = {word: name for name, words in _NAMES.items() for word in (*words.split(), name.lower())}
 
 # Whatever the model's dtypes, kernels make these for themselves: a Python number is wrapped as a
@@ -45,6 +48,11 @@ def parse(word: str) -> str:
         return name
     hint = did_you_mean(word, map(written, ALL)) or "; write them as in float32,uint8"
     raise ValueError(f"{word!r} is not a dtype{hint}")
+
+
+def in_order(names: Container[str]) -> tuple[str, ...]:
+    """Those of the names that are ScalarType's, in the order of its values."""
+    return tuple(name for name in ALL if name in names)
 
 
 def written(name: str) -> str:

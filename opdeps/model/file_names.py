@@ -6,3 +6,4 @@ OP_DEPS_FILE = "op_deps.yaml"
 REPORT_FILE = "report.html"
 BASELINE_FILE = "opdeps-baseline.json"
 WITHDRAWN_SUFFIX = ".stale"  # Added to a selection's name when a later analysis could make none.
+COSTS_FILE = "opdeps-costs.json.xz"

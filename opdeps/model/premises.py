@@ -6,7 +6,7 @@ from typing import NamedTuple
 from opdeps.errors import did_you_mean
 from opdeps.model import conditions, dtypes
 
-ASSUME, WITH, DTYPES = "assume", "with", "dtypes"
+ASSUME, WITH, DTYPES = KINDS = "assume", "with", "dtypes"
 
 
 class Premises(NamedTuple):
@@ -19,11 +19,15 @@ class Premises(NamedTuple):
     added: tuple[str, ...] = ()
     dtypes: tuple[str, ...] = ()
 
+    def by_option(self) -> dict[str, list[str]]:
+        """The words of each option that has any, as a user writes them."""
+        values = (self.assumed, self.added, tuple(map(dtypes.written, self.dtypes)))
+        return {kind: list(each) for kind, each in zip(KINDS, values, strict=True) if each}
+
     def words(self) -> list[str]:
         """The premises as command-line arguments."""
-        values = (self.assumed, self.added, tuple(map(dtypes.written, self.dtypes)))
-        pairs = zip((ASSUME, WITH, DTYPES), values, strict=True)
-        return [word for flag, each in pairs if each for word in (f"--{flag}", ",".join(each))]
+        pairs = self.by_option().items()
+        return [word for flag, each in pairs for word in (f"--{flag}", ",".join(each))]
 
     def conditions(self) -> dict[str, str]:
         """The conditions that are on from the start, each with the reason."""

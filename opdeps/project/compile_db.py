@@ -45,7 +45,7 @@ class Entry(msgspec.Struct):
     def source(self) -> str:
         return os.path.realpath(os.path.join(self.directory, self.file))
 
-    def _words(self) -> list[str]:
+    def words(self) -> list[str]:
         try:
             return self.arguments or shlex.split(self.command or "")
         except ValueError as error:
@@ -55,7 +55,7 @@ class Entry(msgspec.Struct):
 
     def language(self) -> Language:
         """What -x says, or else the file's name."""
-        named = flags.language(self._words(), self.directory)
+        named = flags.language(self.words(), self.directory)
         if named and named.endswith("-header"):
             return Language.HEADER
         # Bazel's exporters give headers a source's flags.
@@ -71,7 +71,7 @@ class Entry(msgspec.Struct):
         return is_bazels or (is_apart and Path(self.source).is_relative_to(build))
 
     def read_flags(self) -> flags.Flags:
-        words = self._words()
+        words = self.words()
         names = (_COMPILER.fullmatch(re.split(r"[/\\]", w)[-1]) for w in words[:_LEADING_WORDS])
         compilers = ((i, m) for i, m in enumerate(names) if m and not words[i].startswith("-"))
         start, compiler = next(compilers, (0, None))

@@ -2,19 +2,34 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from opdeps.gate.changes import Cause, Changes, KeptDtype, Surplus, call_site
+from opdeps.gate.growth import Growth
 from opdeps.graph import model
 from opdeps.graph.model import Chain, Step
 from opdeps.graph.network import Hop
 from opdeps.model import dtypes
 from opdeps.model.diagnostics import Diagnostic, note
-from opdeps.reports.document import Annotation, Block, Code, Heading, Item, Line, Paragraph
+from opdeps.reports import estimates
+from opdeps.reports.document import (
+    SHORT_FOLD,
+    Annotation,
+    Block,
+    Code,
+    Heading,
+    Item,
+    Line,
+    Paragraph,
+    first_few,
+)
+from opdeps.reports.frames import without_lambdas
 from opdeps.select.listing import Listing
+from opdeps.support.amount import rounded
 from opdeps.support.text import count
 
 _Sizes = Mapping[str, tuple[int, int]]
+_SHOWN_CAUSES, _SHOWN = 5, 3
 _CALLERS = {model.ROOT: "An exported function", model.BASE: "Code that runs whatever the model"}
 
 
@@ -29,21 +44,81 @@ def summary(changes: Changes, *, with_edges: bool) -> str:
     return f"{text}{edges}." if with_edges else f"{text}."
 
 
-def blocks(changes: Changes, sizes: _Sizes | None = None, level: str = "notice") -> list[Block]:
-    """The causes, the costliest first. `sizes` are as in the gate's `Verdict`."""
-    found: list[Block] = []
-    for title, surplus in (("Added", changes.added), ("Removed", changes.removed)):
-        is_added = surplus is changes.added
-        if surplus.causes or surplus.dtypes:
-            found.append(Heading([title]))
-        known = sizes if sizes and is_added else {}
-        for cause in sorted(surplus.causes, key=lambda c: -known.get(c.operator, (0, 0))[1]):
-            item = _item(cause, known, is_added=is_added)
-            found.append(item)
-            if is_added and (cause.is_new or level == "notice"):
-                found.append(_annotation(cause, item, level))
-        found += _dtype_items(surplus.dtypes, is_added=is_added)
-    return found
+def blocks(
+    changes: Changes,
+    sizes: _Sizes | None = None,
+    level: str = "notice",
+    growth: Growth | None = None,
+    *,
+    is_brief: bool = False,
+) -> list[Block]:
+    """The causes, the costliest first. `sizes` are as in the gate's `Verdict`.
+
+    If it `is_brief`, all but the first few are folded.
+    """
+    first_causes = {c.operator: c for c in reversed(changes.added.causes) if c.is_new}
+    costs = _Costs(sizes or {}, growth, first_causes)
+    causes = sorted(changes.added.causes, key=lambda cause: -costs.of_cause(cause))
+    added = [_item(cause, costs, is_added=True) for cause in causes]
+    annotations = [
+        _annotation(cause, item, level)._replace(rank=rank)
+        for rank, (cause, item) in enumerate(zip(causes, added, strict=True))
+        if cause.is_new or level == "notice"
+    ]
+    removed = [_item(cause, _Costs(), is_added=False) for cause in changes.removed.causes]
+    wider = list(_dtype_items(changes.added.dtypes, is_added=True))
+    narrower = list(_dtype_items(changes.removed.dtypes, is_added=False))
+
+    def few(items: list[Item], shown: int, noun: str) -> list[Item]:
+        shown = shown if is_brief else len(items)
+        return first_few(items, shown, lambda number: count(number, f"more {noun}"))
+
+    added = few(added, _SHOWN_CAUSES, "cause") + _dtype_growth(growth) + few(wider, _SHOWN, "tag")
+    removed = few(removed, _SHOWN, "cause") + few(narrower, _SHOWN, "tag")
+    found: list[Block] = [Heading(["Added"]), *added, *annotations] if added else []
+    return found + ([Heading(["Removed"]), *removed] if removed else [])
+
+
+class _Costs(NamedTuple):
+    """What is known of the new operators' bytes. A measured figure wins over an estimate.
+
+    If several causes name one operator, its estimate goes to the one in `first_causes`.
+    """
+
+    measured: _Sizes = {}
+    growth: Growth | None = None
+    first_causes: Mapping[str, Cause] = {}
+
+    def estimate_of_cause(self, cause: Cause) -> int:
+        is_first = self.first_causes.get(cause.operator) is cause
+        return self.growth.by_cause[cause.operator] if self.growth and is_first else 0
+
+    def of_cause(self, cause: Cause) -> int:
+        return self.estimate_of_cause(cause) or self.measured.get(cause.operator, (0, 0))[1]
+
+    def of_operator(self, name: str) -> int:
+        estimate = self.growth.by_operator.get(name, 0) if self.growth else 0
+        return self.measured[name][0] if name in self.measured else estimate
+
+    def measured_label(self, name: str) -> Line:
+        own, retained = self.measured.get(name, (0, 0))
+        needs = f", {retained:,} with its needs" if retained > own else ""
+        return [Code(name), f" ({own:,} bytes{needs})" if retained else ""]
+
+    def label(self, name: str) -> Line:
+        if name in self.measured or not (size := self.of_operator(name)):
+            return self.measured_label(name)
+        return [Code(name), f" (about {rounded(size)})"]
+
+
+def _because(size: int) -> str:
+    return f"About {rounded(size, signed=True)}, because "
+
+
+def _dtype_growth(growth: Growth | None) -> list[Item]:
+    if not (growth and growth.for_dtypes):
+        return []
+    return [Item([_because(growth.for_dtypes), "the earlier operators now keep more dtypes"])]
 
 
 def _dtype_items(changed: list[KeptDtype], *, is_added: bool) -> Iterator[Item]:
@@ -57,8 +132,10 @@ def _dtype_items(changed: list[KeptDtype], *, is_added: bool) -> Iterator[Item]:
         )
 
 
-def diff(changes: Changes, *, with_edges: bool) -> list[Block]:
-    return [Paragraph([[summary(changes, with_edges=with_edges)]]), *blocks(changes)]
+def diff(changes: Changes, *, with_edges: bool, growth: Growth | None = None) -> list[Block]:
+    lines: list[Line] = [[summary(changes, with_edges=with_edges)]]
+    lines += estimates.of_growth(growth) if growth and (changes or growth.change) else []
+    return [Paragraph(lines), *blocks(changes, growth=growth)]
 
 
 def at(site: Step | None) -> Line:
@@ -71,31 +148,33 @@ def caller_name(name: str) -> str:
 
 def _own_steps(chain: Chain) -> list[Line]:
     """The user's lines in a chain, if there are several: any of them may be the new one."""
-    own = [step for step in chain if not step.file.startswith("<")]
+    own = [step for step in without_lambdas(chain) if not step.file.startswith("<")]
     return [[Code(f"{s.file}:{s.line}"), "  ", Code(s.function)] for s in own] if own[1:] else []
 
 
-def _item(cause: Cause, sizes: _Sizes, *, is_added: bool) -> Item:
-    def name(operator: str) -> Line:
-        own, retained = sizes.get(operator, (0, 0))
-        needs = f", {retained:,} with its needs" if retained > own else ""
-        return [Code(operator), f" ({own:,} bytes{needs})" if retained else ""]
-
+def _item(cause: Cause, costs: _Costs, *, is_added: bool) -> Item:
+    name = costs.measured_label(cause.operator)
+    line: list[str]
     if cause.caller and cause.is_only_listed:
         verb = " is now listed; " if is_added else " is no longer listed; "
-        line = [*name(cause.operator), verb, Code(cause.caller), " calls it", *at(cause.site)]
+        line = [*name, verb, Code(cause.caller), " calls it", *at(cause.site)]
     elif cause.caller:
         verb = " now calls " if is_added else " no longer calls "
         still = ", which was needed already" if is_added else ", which is still needed"
-        line = [caller_name(cause.caller), verb, *name(cause.operator), *at(cause.site)]
+        line = [caller_name(cause.caller), verb, *name, *at(cause.site)]
         if not cause.is_new:
             line.append(still)
     else:
-        line = [*name(cause.operator), " is new" if is_added else " is gone"]
+        line = [*name, " is new" if is_added else " is gone"]
         if cause.reason:
             line += [", " if is_added else "; it was ", Code(cause.reason)]
+    if size := costs.estimate_of_cause(cause):
+        subject = line[0] if isinstance(line[0], Code) else line[0].lower()
+        line = [_because(size), subject, *line[1:]]
+    brought = sorted(cause.brings, key=lambda hop: -costs.of_operator(hop.callee))
     folded = [
-        [*name(h.callee), ", for ", Code(h.caller), *at(call_site(h.chain))] for h in cause.brings
+        [*costs.label(hop.callee), ", for ", Code(hop.caller), *at(call_site(hop.chain))]
+        for hop in brought
     ]
     verb = " calls " if is_added else " called "
     folded += [
@@ -104,13 +183,24 @@ def _item(cause: Cause, sizes: _Sizes, *, is_added: bool) -> Item:
     groups = {"more operator": cause.brings, "other edge": cause.calls}
     parts = [count(len(hops), noun) for noun, hops in groups.items() if hops]
     head = "This brings in" if is_added else "This takes out"
-    return Item(line, _own_steps(cause.chain), f"{head} {' and '.join(parts)}", folded)
+    details = _own_steps(cause.chain) + _costliest(cause, costs)
+    return Item(line, details, f"{head} {' and '.join(parts)}", folded)
+
+
+def _costliest(cause: Cause, costs: _Costs) -> list[Line]:
+    """A line for the few operators that matter, if the cause brings many."""
+    names = [cause.operator, *(hop.callee for hop in cause.brings)]
+    names = sorted(filter(costs.of_operator, names), key=lambda name: -costs.of_operator(name))
+    spans = [span for name in names[:_SHOWN] for span in (", ", *costs.label(name))]
+    return [["The costliest: ", *spans[1:]]] if spans and len(cause.brings) > SHORT_FOLD else []
 
 
 def _annotation(cause: Cause, item: Item, level: str) -> Annotation:
     lines = ["".join(line) for line in (item.line, *item.details)]
     if cause.brings:
-        lines.append(f"This brings in {', '.join(hop.callee for hop in cause.brings)}")
+        names = ", ".join(hop.callee for hop in cause.brings)
+        is_short = len(cause.brings) <= SHORT_FOLD
+        lines.append(f"This brings in {names}" if is_short else item.summary)
     title = count(1 + len(cause.brings), "new operator") if cause.is_new else "New call"
     site = cause.site
     return Annotation(
@@ -162,18 +252,20 @@ def runtime_notes(old: Listing, new: Listing) -> list[Diagnostic]:
     return []
 
 
+def options_of(listing: Listing) -> str:
+    return " ".join(listing.premises.words()) or "none"
+
+
 def setting_notes(old: Listing, new: Listing) -> list[Diagnostic]:
     """Notes on how two selections were made, which can make them differ with no new call."""
     notes = runtime_notes(old, new)
-    if old.conditions is None or new.conditions is None:
-        return notes
-    notes += [
-        note(f"the condition `{name}` is on only for {ours.path}")
-        for ours, theirs in ((new, old), (old, new))
-        for name in ours.conditions or ()
-        if name not in (theirs.conditions or ())
-    ]
-    before, after = (" ".join(each.premises.words()) or "none" for each in (old, new))
-    if before != after:
-        notes.append(note(f"the options were {before}, and are {after}"))
+    if old.conditions is not None and new.conditions is not None:
+        notes += [
+            note(f"the condition `{name}` is on only for {ours.path}")
+            for ours, theirs in ((new, old), (old, new))
+            for name in ours.conditions or ()
+            if name not in (theirs.conditions or ())
+        ]
+    if old.has_premises and new.has_premises and old.premises != new.premises:
+        notes.append(note(f"the options were {options_of(old)}, and are {options_of(new)}"))
     return notes

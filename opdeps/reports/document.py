@@ -5,14 +5,17 @@ Names, paths and messages come from the analysed code, and stay text in every fo
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from html import escape
 from typing import NamedTuple
 
-from opdeps.support.text import printable
+from opdeps.support.text import count, printable
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~$@#]")
 _MARKDOWN_LIMIT = 60_000  # GitHub takes 65,536 characters in a comment.
+_ANNOTATIONS_SHOWN = 10  # Of each level, for one step. GitHub drops the others in silence.
+SHORT_FOLD = 5  # Hiding so few lines would save the reader nothing.
 
 
 class Code(str):
@@ -38,7 +41,10 @@ class Table(NamedTuple):
 
 
 class Item(NamedTuple):
-    """An entry of a list. `folded` goes under `summary`, hidden at first if the form allows."""
+    """An entry of a list. `folded` goes under `summary`, hidden at first if the form allows.
+
+    With no `line`, the entry is only that summary.
+    """
 
     line: Line
     details: Sequence[Line] = ()
@@ -47,13 +53,14 @@ class Item(NamedTuple):
 
 
 class Annotation(NamedTuple):
-    """A message at a line of source. Only GitHub's form shows it."""
+    """A message at a line of source. Only GitHub's form shows it, the lowest `rank` first."""
 
     level: str
     title: str
     message: str
     file: str = ""
     line: int = 0
+    rank: int = 0
 
 
 Block = Heading | Paragraph | Table | Item | Annotation
@@ -65,6 +72,18 @@ def filled(message: str, names: Sequence[str]) -> Line:
     return [first, *(s for name, text in zip(names, rest, strict=True) for s in (Code(name), text))]
 
 
+def first_few(items: Sequence[Item], shown: int, more: Callable[[int], str]) -> list[Item]:
+    """The first items, and one that folds the others away. `more` names so many of those."""
+    folded = [
+        line
+        for item in items[shown:]
+        for line in (item.line, *(["  ", *each] for each in (*item.details, *item.folded)))
+    ]
+    if len(items) <= shown + 1 or len(folded) <= SHORT_FOLD:
+        return list(items)
+    return [*items[:shown], Item((), (), f"And {more(len(items) - shown)}", folded)]
+
+
 def _spaced(blocks: Sequence[Block]) -> Iterator[tuple[Block, bool]]:
     """Each block that is shown, and whether a blank line goes before it."""
     last = None
@@ -73,7 +92,8 @@ def _spaced(blocks: Sequence[Block]) -> Iterator[tuple[Block, bool]]:
         last = block
 
 
-def text(blocks: Sequence[Block]) -> list[str]:
+def text(blocks: Sequence[Block], *, is_brief: bool = False) -> list[str]:
+    """If it `is_brief`, a long list of folded lines is left out."""
     lines: list[str] = []
     after_heading = False
     for block, is_apart in _spaced(blocks):
@@ -89,12 +109,18 @@ def text(blocks: Sequence[Block]) -> list[str]:
             widths = [max(len(row[n]) for row in rows) for n in range(len(block.header) - 1)]
             lines += ["  ".join(["", *map(str.rjust, row, widths), row[-1]]) for row in rows]
         elif isinstance(block, Item):
-            lines.append("  " + "".join(block.line))
-            lines += ["      " + "".join(line) for line in block.details]
-            if block.folded:
-                lines.append(f"    {block.summary}:")
-            lines += ["      " + "".join(line) for line in block.folded]
+            lines += _item_text(block, is_brief=is_brief)
     return list(map(printable, lines))
+
+
+def _item_text(item: Item, *, is_brief: bool) -> list[str]:
+    lines = ["  " + "".join(item.line)] if item.line else []
+    lines += ["      " + "".join(line) for line in item.details]
+    summary = ("    " if item.line else "  ") + item.summary
+    if is_brief and len(item.folded) > SHORT_FOLD:
+        return [*lines, f"{summary} (--all lists them)."]
+    folded = ["      " + "".join(line) for line in item.folded]
+    return [*lines, f"{summary}:", *folded] if folded else lines
 
 
 def _inline(line: Line, *, in_table: bool = False) -> str:
@@ -123,7 +149,7 @@ def _markdown_block(block: Block) -> list[str]:
         return [f"| {' | '.join(row)} |" for row in cells]
     assert isinstance(block, Item)
     lines = [
-        f"- {_inline(block.line)}",
+        *([f"- {_inline(block.line)}"] if block.line else []),
         *(f"  - {_inline(line).strip()}" for line in block.details),
     ]
     if block.folded:
@@ -147,7 +173,10 @@ def markdown(blocks: Sequence[Block]) -> list[str]:
         room -= size + 1
         lines += ["", *part] if is_apart and lines[-1] else part
     if is_cut:
-        lines += ["", "This is cut to fit in a comment. The text form has all of it."]
+        lines += [
+            "",
+            "This is cut to fit in a comment. The text form has all of it, with --all for `check`.",
+        ]
     return lines
 
 
@@ -181,14 +210,27 @@ def _escaped(value: str, special: str) -> str:
     return "".join(f"%{ord(c):02X}" if c in special else c for c in value)
 
 
-def github(blocks: Sequence[Block]) -> list[str]:
+def _shown_by_github(blocks: Sequence[Block]) -> Iterator[Annotation]:
+    """The most important annotations of each level. If there are more, the last says so."""
+    by_level = defaultdict(list)
+    for note in sorted((b for b in blocks if isinstance(b, Annotation)), key=lambda b: b.rank):
+        by_level[note.level].append(note)
+    for level, notes in by_level.items():
+        if len(notes) > _ANNOTATIONS_SHOWN:
+            more = count(len(notes) - _ANNOTATIONS_SHOWN + 1, f"more {level}")
+            message = f"{more} did not fit here. The log and the job summary have them."
+            notes[_ANNOTATIONS_SHOWN - 1 :] = [Annotation(level, "opdeps", message)]
+        yield from notes
+
+
+def github(blocks: Sequence[Block], *, is_brief: bool = False) -> list[str]:
     """The annotations, and then the text, in which the runner is told to obey nothing."""
     lines = []
-    for note in (block for block in blocks if isinstance(block, Annotation)):
+    for note in _shown_by_github(blocks):
         fields = {"file": note.file, "line": note.line if note.file else 0, "title": note.title}
         given = (f"{k}={_escaped(printable(str(v)), '%:,')}" for k, v in fields.items() if v)
         message = "\n".join(map(printable, note.message.split("\n")))
         lines.append(f"::{note.level} {','.join(given)}::" + _escaped(message, "%\n"))
-    log = text(blocks)
+    log = text(blocks, is_brief=is_brief)
     token = hashlib.sha256("\n".join(log).encode()).hexdigest()[:32]
     return [*lines, f"::stop-commands::{token}", *log, f"::{token}::"]

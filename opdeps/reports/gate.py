@@ -8,9 +8,9 @@ import msgspec
 from opdeps.gate import check
 from opdeps.gate.baseline import Weight
 from opdeps.gate.changes import call_site
-from opdeps.gate.check import Failure, Limits, Pair, Verdict
+from opdeps.gate.check import Failure, Pair, Verdict
 from opdeps.graph import model
-from opdeps.reports import changes
+from opdeps.reports import changes, estimates
 from opdeps.reports.document import (
     Annotation,
     Block,
@@ -21,10 +21,12 @@ from opdeps.reports.document import (
     Paragraph,
     Table,
     filled,
+    first_few,
 )
 from opdeps.support.text import count
 
-_MOVERS = 10
+_MOVERS, _SHOWN_FAILURES = 10, 5
+_GROWTH_KINDS = (check.NEW_OPERATORS, check.GROWTH, check.ESTIMATED_GROWTH)
 _NOTHING = Weight(0, 0)
 
 
@@ -32,10 +34,14 @@ def blocks(verdict: Verdict, recorded: str | None = None) -> list[Block]:
     """`recorded` is the baseline's name, if this run has written it."""
     title = "Size check failed" if verdict.failures else "Size check passed"
     found: list[Block] = [Heading(["Recorded ", Code(recorded)] if recorded else [title])]
-    for failure in verdict.failures:
-        found += _failure(failure)
-    found += comparison(verdict)
-    found += [] if recorded else [Paragraph([_limits(verdict.limits)])]
+    for kind in dict.fromkeys(failure.kind for failure in verdict.failures):
+        parts = [_failure(failure) for failure in verdict.failures if failure.kind == kind]
+        found += first_few(
+            [item for item, _ in parts], _SHOWN_FAILURES, "{:,} more like those".format
+        )
+        found += [note._replace(rank=rank) for rank, (_, note) in enumerate(parts)]
+    found += comparison(verdict, is_brief=True)
+    found += [] if recorded else [Paragraph(_limits(verdict))]
     if verdict.failures and all(failure.kind in check.WAIVABLE for failure in verdict.failures):
         flags = Code('--update --reason "why"')
         found.append(
@@ -44,8 +50,8 @@ def blocks(verdict: Verdict, recorded: str | None = None) -> list[Block]:
     return found
 
 
-def comparison(verdict: Verdict) -> list[Block]:
-    """How the build differs from the baseline."""
+def comparison(verdict: Verdict, *, is_brief: bool = False) -> list[Block]:
+    """How the build differs from the baseline. If it `is_brief`, the lesser causes are folded."""
     found: list[Block] = []
     if verdict.binaries:
         rows = list(map(_totals, verdict.binaries))
@@ -55,17 +61,28 @@ def comparison(verdict: Verdict) -> list[Block]:
         status.insert(0, [f"The selection has {count(verdict.operators, 'operator')}."])
     if verdict.changes is not None:
         status[0] = [*status[0], " ", changes.summary(verdict.changes, with_edges=False)]
+    if verdict.options:
+        before, now = (Code(" ".join(each.words()) or "none") for each in verdict.options)
+        status.append(["The options were ", before, ", and are ", now, "."])
+    growth = verdict.growth if _wants_estimate(verdict) else None
+    status += estimates.of_growth(growth) if growth else []
     if status:
         found.append(Paragraph(status))
-    if verdict.changes:
-        is_at_fault = any(f.kind in (check.NEW_OPERATORS, check.GROWTH) for f in verdict.failures)
-        found += changes.blocks(
-            verdict.changes, verdict.sizes, "error" if is_at_fault else "notice"
-        )
+    if verdict.changes is not None:
+        is_at_fault = any(failure.kind in _GROWTH_KINDS for failure in verdict.failures)
+        level = "error" if is_at_fault else "notice"
+        found += changes.blocks(verdict.changes, verdict.sizes, level, growth, is_brief=is_brief)
     return found + [block for pair in verdict.binaries for block in _movers(pair)]
 
 
-def _failure(failure: Failure) -> list[Block]:
+def _wants_estimate(verdict: Verdict) -> bool:
+    """Not if the binaries have measured every new operator, unless a limit is on the estimate."""
+    added = verdict.changes.added.operators if verdict.changes else []
+    is_measured = verdict.binaries and verdict.sizes.keys() >= set(added)
+    return bool(verdict.limits.max_estimated_growth) or not is_measured
+
+
+def _failure(failure: Failure) -> tuple[Item, Annotation]:
     line = [*filled(failure.message, failure.names), "."]
     details: list[Line] = []
     file, number = failure.file, failure.line
@@ -75,10 +92,8 @@ def _failure(failure: Failure) -> list[Block]:
         if site and not site.file.startswith("<"):
             file, number = site.file, site.line
     message = "\n".join("".join(each) for each in (line, *details))
-    return [
-        Item(line, details),
-        Annotation("error", f"opdeps: {failure.kind}", message, file, number),
-    ]
+    title = f"opdeps: {failure.kind}"
+    return Item(line, details), Annotation("error", title, message, file, number)
 
 
 def _totals(pair: Pair) -> list[str]:
@@ -114,13 +129,24 @@ def _movers(pair: Pair) -> list[Block]:
     return found
 
 
-def _limits(limits: Limits) -> Line:
-    amounts = {"growth": limits.max_growth, "size": limits.max_size}
-    parts = [f"{name} {amount}" for name, amount in amounts.items() if amount is not None]
-    if limits.max_new_operators is not None:
-        parts.append(count(limits.max_new_operators, "new operator"))
-    forbidden = [span for name in limits.forbid for span in (", no ", Code(name))]
-    return ["Limits: ", ", ".join(parts) or "none on growth", *forbidden, "."]
+def _limits(verdict: Verdict) -> list[Line]:
+    """The limits in force, and those that could have applied to this run but are not set."""
+    limits = verdict.limits
+    values: dict[str, object] = {}
+    if verdict.binaries:
+        values |= {check.GROWTH: limits.max_growth, check.SIZE: limits.max_size}
+    if verdict.operators is not None:
+        values[check.ESTIMATED_GROWTH] = limits.max_estimated_growth
+        values[check.NEW_OPERATORS] = limits.max_new_operators
+    spans = [f"{name} {value}" for name, value in values.items() if value is not None]
+    in_force = [span for text in spans for span in (", ", text)]
+    in_force += [span for name in limits.forbid for span in (", ", "no ", Code(name))]
+    line = ["Limits: ", *(in_force[1:] or ["none"]), "."]
+    if unset := [name for name, value in values.items() if value is None]:
+        line.append(f" Not set: {', '.join(unset)}.")
+    if verdict.binaries and not (limits.max_growth or limits.max_size):
+        return [line, ["So the binaries may grow by any amount."]]
+    return [line]
 
 
 def data(verdict: Verdict) -> dict[str, Any]:
@@ -132,6 +158,8 @@ def data(verdict: Verdict) -> dict[str, Any]:
             check.SIZE: limits.max_size and limits.max_size.of(0),
             check.NEW_OPERATORS: limits.max_new_operators,
             check.FORBIDDEN: limits.forbid,
+            check.ESTIMATED_GROWTH: limits.max_estimated_growth
+            and str(limits.max_estimated_growth),
         },
         "failures": [
             {
@@ -146,4 +174,5 @@ def data(verdict: Verdict) -> dict[str, Any]:
         "operators": verdict.operators,
         "changes": None if verdict.changes is None else changes.data(verdict.changes),
         "unchecked": verdict.unchecked,
+        "estimate": estimates.data(verdict.growth),
     }

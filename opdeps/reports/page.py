@@ -27,9 +27,6 @@ _SCRIPTS = (
     *("elements.js", "data.js", "address.js", "keyboard.js", "summary.js"),
     *("tiles.js", "treemap.js", "map.js", "table.js", "picture.js", "panel.js", "page.js"),
 )
-_RUNTIME_TITLES = {model.USUAL_FAMILY: "PyTorch", "executorch": "ExecuTorch"}
-# The paths of the listings that `opdeps report` makes of a graph when there is no selection.
-_WHOLE_GRAPHS = (Path("your graph"), Path("PyTorch's graph"))
 _MEANINGS = {
     model.ROOT: "What exported functions reach",
     model.BASE: "What runs whatever the model",
@@ -43,8 +40,14 @@ def render(
     new: Container[str],
     comparison: Sequence[document.Block],
     warnings: Sequence[str],
+    runtime_title: str = "PyTorch",
+    *,
+    has_selection: bool = True,
 ) -> str:
-    """The page's text. `new` are the operators that the baseline lacks."""
+    """The page's text. `new` are the operators that the baseline lacks.
+
+    Unless it `has_selection`, the listing is that of a whole graph, and its path names that.
+    """
 
     def asset(name: str) -> str:
         return (_ASSETS / name).read_text(encoding="utf-8")
@@ -53,9 +56,10 @@ def render(
         return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
     style, script = asset("page.css"), "\n".join(['"use strict";', *map(asset, _SCRIPTS)])
-    data = json.dumps(_data(network, listing, binaries, new), separators=(",", ":"))
+    about = {"runtime": f"{runtime_title} {network.runtime_version}", "hasSelection": has_selection}
+    data = json.dumps(about | _data(network, listing, binaries, new), separators=(",", ":"))
     files = ", ".join(dict.fromkeys(each.path.name for each in binaries))
-    subject = files or _listing_name(network, listing)
+    subject = files or printable(listing.path.name)
     compared = "\n".join(document.html(comparison))
     return string.Template(asset("page.html")).substitute(
         stamp=format_versions.stamp(format_versions.REPORT),
@@ -68,17 +72,6 @@ def render(
         comparison=compared
         and f'<section id="comparison"><h2>Against the baseline</h2>\n{compared}</section>',
     )
-
-
-def _runtime_title(network: Network) -> str:
-    family = (network.pytorch or network.graph).family
-    return _RUNTIME_TITLES.get(family, family)
-
-
-def _listing_name(network: Network, listing: Listing) -> str:
-    if listing.path in _WHOLE_GRAPHS and not network.pytorch:
-        return f"{_runtime_title(network)}'s graph"
-    return printable(listing.path.name)
 
 
 def _data(
@@ -125,10 +118,8 @@ def _data(
             ],
         }
 
-    nodes, source = list(map(describe, names)), _listing_name(network, listing)
+    nodes, source = list(map(describe, names)), printable(listing.path.name)
     return {
-        "runtime": f"{_runtime_title(network)} {network.runtime_version}",
-        "hasSelection": listing.path not in _WHOLE_GRAPHS,
         "selection": f"{count(len(listing.reasons), 'operator')} in {source}",
         "nodes": nodes,
         "steps": [[step.function, step.file, step.line] for step in steps],

@@ -20,7 +20,8 @@ class Report:
     """What a command found. `fields` makes the same content as `blocks`, for the JSON form.
 
     `remarks` are the notes and warnings about it. Every form but plain text is read apart from the
-    command's log, and so repeats the warnings.
+    command's log, and so repeats the warnings. If it `is_brief`, the text
+    leaves out long lists.
     """
 
     command: str
@@ -28,6 +29,7 @@ class Report:
     fields: Callable[[], dict[str, Any]]
     network: Network | None
     remarks: Sequence[Diagnostic] = ()
+    is_brief: bool = False
 
     @property
     def _warnings(self) -> list[str]:
@@ -48,8 +50,8 @@ class Report:
         if form == "github":
             blocks = [self._placed(b) if isinstance(b, Annotation) else b for b in self.blocks]
             blocks += [Annotation("warning", "opdeps", each) for each in self._warnings]
-            return document.github(blocks)
-        return document.text(self.blocks)
+            return document.github(blocks, is_brief=self.is_brief)
+        return document.text(self.blocks, is_brief=self.is_brief)
 
     def _placed(self, annotation: Annotation) -> Annotation:
         """A graph's paths start at the project's root, and GitHub's at the repository's."""

@@ -31,5 +31,7 @@ def select_command(inputs: list[Input], options: list[str]) -> str:
 
 def remedy(built_from: Input, model: Input, options: list[str]) -> str:
     """Name the command that extends a selection to a model."""
+    if built_from.is_binary:
+        return "To run it, give `opdeps select` this model with the app's others, and build again."
     command = select_command([built_from, model], options + built_from.premises.words())
     return f"A runtime built from `{command}` would run it."

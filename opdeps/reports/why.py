@@ -10,6 +10,7 @@ from opdeps.model import conditions
 from opdeps.model.conditions import Condition
 from opdeps.model.opname import respelt
 from opdeps.model.premises import NONE, Premises
+from opdeps.reports.frames import without_lambdas
 from opdeps.select import solve
 from opdeps.select.listing import Listing
 
@@ -131,7 +132,9 @@ def chain_lines(hops: list[Hop], network: Network | None = None) -> list[str]:
     needs: tuple[str, ...] = ()
     for hop in hops:
         needs += network.conditions(hop.caller, hop.callee) if network else ()
-        lines += [f"    {step.file}:{step.line}  {step.function}" for step in hop.chain]
+        lines += [
+            f"    {step.file}:{step.line}  {step.function}" for step in without_lambdas(hop.chain)
+        ]
         if not hop.chain:
             lines.append("    takes an object of this class")
         if not hop.callee.startswith(model.SYMBOL_PREFIX):

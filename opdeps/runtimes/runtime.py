@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, ClassVar, NamedTuple
 
 from opdeps.errors import OpdepsError
+from opdeps.estimate.table import BinaryClues
 from opdeps.graph.model import Graph
 from opdeps.graph.network import Network
 from opdeps.graph.workspace import Workspace
@@ -17,6 +18,7 @@ from opdeps.model.diagnostics import Diagnostic, Reporter
 from opdeps.model.link_rules import ModelReader
 from opdeps.model.premises import Premises
 from opdeps.reports.verdict import Verdict
+from opdeps.select.advice import Weigh
 from opdeps.select.formats import Format
 from opdeps.select.listing import Listing
 from opdeps.select.selection import Selection
@@ -32,18 +34,22 @@ class Chosen:
     """A selection for a runtime, ready to be written in any of that runtime's formats.
 
     `comments` head the file, and `summary` describes it in a few words. `advise` works out what
-    would make it smaller.
+    would make it smaller, given a way to estimate sizes.
     """
 
     runtime: "Runtime"
     selection: Selection
     summary: str
     comments: Sequence[str] = ()
-    advise: Callable[[], list[str]] = field(default=list, compare=False)
+    advise: Callable[[Weigh], list[str]] = field(default=lambda weigh: [], compare=False)
 
     def render(self, format_name: str | None = None) -> str:
         form = self.runtime.formats[format_name or self.runtime.default_format]
         return form.render(self.selection, list(self.comments))
+
+    def listing(self) -> Listing:
+        """All that a build of it keeps."""
+        return self.runtime.listing_of_chosen(self)
 
     def as_input(self, path: Path) -> Input:
         """What reading it back would give, if it were written to `path`."""
@@ -75,6 +81,26 @@ class Reason(NamedTuple):
 
     lines: list[str]
     is_found: bool
+
+
+class Shipped(NamedTuple):
+    """Binaries for one ABI: the known operators that they define, and all their data."""
+
+    operators: set[str]
+    data: bytes
+
+    def has_string(self, text: str) -> bool:
+        """A linker may keep a string only as the end of another, so that counts too."""
+        return f"{text}\0".encode() in self.data
+
+
+class Contents(NamedTuple):
+    """What a build has, as far as its binaries show it. `classes` have no namespaces."""
+
+    operators: set[str]
+    classes: set[str]
+    backends: set[str]
+    has_every_dtype: bool
 
 
 class TrialRun(NamedTuple):
@@ -124,6 +150,15 @@ class Runtime(ABC):
     @abstractmethod
     def graph_source(self) -> str:
         """The sources that the bundled graph was made from."""
+
+    @property
+    @abstractmethod
+    def cost_table_file(self) -> Path:
+        """The bundled cost table. One version's serves the whole family."""
+
+    @abstractmethod
+    def binary_clues(self, network: Network) -> BinaryClues:
+        """What `opdeps costs` has to know of its binaries."""
 
     @abstractmethod
     def likely_version(self, headers: str | None, reporter: Reporter) -> str | None:
@@ -201,6 +236,10 @@ class Runtime(ABC):
         """See `Chosen.as_input`."""
         return parse_selection(path, chosen.render())
 
+    def listing_of_chosen(self, chosen: Chosen) -> Listing:
+        """See `Chosen.listing`."""
+        return Listing.of(Path(), chosen.selection)
+
     @abstractmethod
     def listing_of(self, network: Network, model: Input, premises: Premises) -> Listing:
         """The operators that a model needs, to compare with another's."""
@@ -210,6 +249,12 @@ class Runtime(ABC):
         self, network: Network, built_from: Input, inputs: list[Input], premises: Premises
     ) -> list[Gap]:
         """What a build from an earlier selection lacks for these inputs, the worst first."""
+
+    @abstractmethod
+    def contents_of(
+        self, shipped: Shipped, network: Network, models: list[Input], reporter: Reporter
+    ) -> Contents | None:
+        """What binaries have of all that the models can ask for. None if they lack the runtime."""
 
     @abstractmethod
     def verify(

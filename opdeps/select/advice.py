@@ -1,54 +1,79 @@
 """What would make a selection smaller."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from opdeps.graph import model
 from opdeps.graph.network import Network
 from opdeps.inputs.records import Input
-from opdeps.model import conditions
+from opdeps.model import conditions, dtypes
+from opdeps.model.premises import Premises
 from opdeps.select import selection
+from opdeps.select.listing import Listing
 from opdeps.select.selection import Selection
 
 _ROOTS = 10
+_USUAL_DTYPES = ("Float",)
+Weigh = Callable[[Listing], int]  # The estimated bytes of a build.
 
 
 class Advice(NamedTuple):
-    """The operators that would go without each root, and with each further assumption."""
+    """The operators that would go without each root, and with each further assumption.
+
+    `bytes` has the estimated saving of each, and `for_dtypes` that of --dtypes, by its value.
+    """
 
     roots: dict[str, list[str]]
     assumptions: dict[str, list[str]]
+    bytes: Mapping[str, int] = {}
+    for_dtypes: Mapping[str, int] = {}
 
 
 def find(
-    network: Network, roots: Mapping[str, str], inputs: list[Input], chosen: Selection
+    network: Network,
+    roots: Mapping[str, str],
+    inputs: list[Input],
+    chosen: Selection,
+    weigh: Weigh | None = None,
 ) -> Advice:
-    def saved(other: Selection) -> list[str]:
-        return sorted(chosen.operators.keys() - other.operators.keys())
+    def close(kept: Mapping[str, str], stated: Premises) -> Selection:
+        return selection.close(network, kept, stated, inputs)
 
-    def without(name: str) -> Selection:
-        rest = {root: why for root, why in roots.items() if root != name}
-        return selection.close(network, rest, premises, inputs)
+    def size(each: Selection) -> int:
+        return weigh(Listing.of(Path(), each)) if weigh else 0
 
-    premises = chosen.premises
+    premises, whole = chosen.premises, size(chosen)
     words = [word for word in conditions.ASSUMPTIONS if word not in premises.assumed]
     stricter = [(word,) for word in words] + ([tuple(words)] if words[1:] else [])
-    assumptions = {
-        ",".join(more): saved(
-            selection.close(
-                network, roots, premises._replace(assumed=premises.assumed + more), inputs
-            )
-        )
+    assuming = {
+        ",".join(more): close(roots, premises._replace(assumed=premises.assumed + more))
         for more in stricter
     }
-    costs = {name: saved(without(name)) for name in _suspects(network, roots, chosen)}
-    worst = sorted((n for n in costs if costs[n][1:]), key=lambda name: (-len(costs[name]), name))
-    return Advice({name: costs[name] for name in worst[:_ROOTS]}, assumptions)
+    without = {
+        name: close({root: why for root, why in roots.items() if root != name}, premises)
+        for name in _suspects(network, roots, chosen, weigh)
+    }
+    smaller = assuming | without
+    gone = {n: sorted(chosen.operators.keys() - s.operators.keys()) for n, s in smaller.items()}
+    saved = {name: whole - size(each) for name, each in smaller.items()}
+    worst = sorted(without, key=lambda name: (-saved[name], -len(gone[name]), name))
+    worst = [name for name in worst if saved[name] or gone[name][1:]][:_ROOTS]
+    for_dtypes = {}
+    if weigh and not premises.dtypes:
+        typed = close(roots, premises._replace(dtypes=_USUAL_DTYPES))
+        if typed.tags and not typed.unknown_dtype:
+            for_dtypes[",".join(map(dtypes.written, _USUAL_DTYPES))] = whole - size(typed)
+    by_root, by_assumption = ({name: gone[name] for name in each} for each in (worst, assuming))
+    return Advice(by_root, by_assumption, saved if weigh else {}, for_dtypes)
 
 
-def _suspects(network: Network, roots: Mapping[str, str], chosen: Selection) -> set[str]:
-    """The roots with the most behind them, and those that lead to a condition's maker."""
+def _suspects(
+    network: Network, roots: Mapping[str, str], chosen: Selection, weigh: Weigh | None
+) -> set[str]:
+    """The roots with the most operators or bytes behind them, and those behind a condition."""
     starts, view = [*roots, model.BASE, model.ROOT], network.under(chosen.on)
     dominators, callers = view.dominators(starts, chosen.operators), view.closure(starts)
 
@@ -59,4 +84,12 @@ def _suspects(network: Network, roots: Mapping[str, str], chosen: Selection) -> 
 
     behind = Counter(first(name, dominators) for name in dominators)
     found = {name for name, _ in behind.most_common(2 * _ROOTS)}
+    if weigh:
+        listing, heads = Listing.of(Path(), chosen), {n: first(n, dominators) for n in callers}
+
+        def size_without(root: str) -> tuple[int, str]:
+            kept = {name: why for name, why in listing.reasons.items() if heads[name] != root}
+            return weigh(replace(listing, reasons=kept)), root
+
+        found.update(sorted(roots, key=size_without)[: 2 * _ROOTS])
     return (found | {first(origin.maker, callers) for origin in chosen.on.values()}) & roots.keys()

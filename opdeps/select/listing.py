@@ -6,12 +6,18 @@ from pathlib import Path
 from opdeps.graph import model
 from opdeps.graph.network import Network
 from opdeps.inputs.records import Input, Kind
-from opdeps.model import conditions
+from opdeps.model import conditions, dtypes
 from opdeps.model.premises import NONE, Premises
 from opdeps.select import solve
 from opdeps.select.selection import EVERY_BRANCH, Selection
 
 _CALLER = "for "
+
+
+def is_prunable(operator: model.Node) -> bool:
+    """Whether a selective build leaves the operator out, if it is not selected."""
+    defining = [kernel for kernel in operator.kernels if kernel.defines] or operator.kernels
+    return all(kernel.selective or kernel.is_generated for kernel in defining)
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,11 @@ class Listing:
     premises: Premises = NONE
     dtypes: dict[str, dict[str, str]] | None = None  # As `kept_dtypes` in an `Input`.
     runtime: str = ""  # As in an `Input`.
+    # If it prunes as PyTorch's build does: each tag's dtypes, and the classes without namespaces.
+    kernel_metadata: dict[str, tuple[str, ...]] | None = None
+    custom_classes: tuple[str, ...] = ()
+    has_premises: bool = True  # False if nothing says which `premises` it was made with.
+    has_dtypes: bool = True  # False if it may have pruned dtypes, and does not say.
 
     @classmethod
     def read(cls, source: Input, network: Network) -> "Listing":
@@ -49,6 +60,9 @@ class Listing:
             source.premises,
             source.kept_dtypes,
             source.runtime,
+            {tag: dtypes.in_order(names) for tag, names in source.tags.items()} or None,
+            tuple(sorted(source.classes)) if source.tags else (),
+            has_premises=source.conditions is not None,
         )
 
     @classmethod
@@ -60,6 +74,8 @@ class Listing:
             bool(chosen.problems),
             tuple(chosen.on),
             chosen.premises,
+            kernel_metadata=dict.fromkeys(chosen.tags, chosen.dtypes) or None,
+            custom_classes=chosen.custom_classes() if chosen.tags else (),
         )
 
     def solved(self, network: Network) -> solve.Solution:
@@ -112,8 +128,7 @@ class Listing:
             kernels = network.nodes[name].kernels
             if not any(kernel.function for kernel in kernels):
                 continue  # It has no code. torchgen's template has one such schema in every build.
-            defining = [kernel for kernel in kernels if kernel.defines] or kernels
-            if all(kernel.selective or kernel.is_generated for kernel in defining):
+            if is_prunable(network.nodes[name]):
                 prunable.append(name)
             elif (
                 network.pytorch

@@ -33,6 +33,10 @@ class Selection:
     details: object = None  # What only its runtime's formats read.
     unknown_dtype: solve.Origin | None = None  # Where a dtype is only known at run time.
 
+    def custom_classes(self) -> tuple[str, ...]:
+        """Its classes as PyTorch's build names them, without their namespaces."""
+        return tuple(sorted({name.rpartition(".")[2] for name in self.classes}))
+
 
 EVERY_BRANCH = Premises(added=(conditions.EVERY_BRANCH,))
 

@@ -169,8 +169,23 @@ class Registrations:
                 following = np.searchsorted(functions, rows)
                 is_paired = np.diff(following, append=len(functions)) > 0
                 rows, functions = rows[is_paired], functions[following[is_paired]]
+            row_bytes = self._row_bytes(piece, rows)
             for row, function in zip(rows.tolist(), functions.tolist(), strict=True):
-                self.owners[[row, function]] = self._index(names[int(targets[row])].decode())
+                index = self._index(names[int(targets[row])].decode())
+                self.owners[[row, function]] = index
+                self.code[piece, index] += row_bytes
+
+    def _row_bytes(self, piece: int, rows: Ints) -> int:
+        """The mean distance between a table's rows, with its share of the piece's relocations."""
+        pieces = self._pieces
+        if len(rows) < 2:
+            return 0
+        stride = int(np.ptp(pieces.references.sources[rows])) // (len(rows) - 1)
+        return (
+            int(pieces.weights[piece])
+            * stride
+            // int(np.ptp(pieces.starts[piece : piece + 2]) or 1)
+        )
 
     def _find_kernels(self, kernels: list[tuple[str, str]]) -> None:
         symbols, candidates = self._pieces.binary.symbols, {}

@@ -39,3 +39,13 @@ class Amount(NamedTuple):
 
     def __str__(self) -> str:
         return f"{float(self.number):g}%" if self.is_percent else count(int(self.number), "byte")
+
+
+def rounded(size: int, *, signed: bool = False) -> str:
+    """A size with no more digits than an estimate deserves: `640 bytes`, `212 KiB`, `3.6 MiB`."""
+    sign = "+" if signed else ""
+    if abs(size) < 1 << 10:
+        return f"{size:{sign},} bytes"
+    if abs(size) < 1000 << 10:
+        return f"{size / (1 << 10):{sign}.0f} KiB"
+    return f"{size / (1 << 20):{sign}.1f} MiB"

@@ -7,6 +7,7 @@ from mmap import mmap
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+from opdeps.estimate.table import BinaryClues
 from opdeps.graph import bundled, store
 from opdeps.graph.network import Network
 from opdeps.graph.workspace import Workspace
@@ -17,7 +18,16 @@ from opdeps.model.premises import Premises
 from opdeps.reports import problems
 from opdeps.reports.verdict import Verdict
 from opdeps.runtimes.executorch import formats, installation
-from opdeps.runtimes.runtime import Chosen, Gap, Question, Reason, Runtime, TrialRun
+from opdeps.runtimes.runtime import (
+    Chosen,
+    Contents,
+    Gap,
+    Question,
+    Reason,
+    Runtime,
+    Shipped,
+    TrialRun,
+)
 from opdeps.select.listing import Listing
 from opdeps.select.selection import Selection
 from opdeps.support.text import count
@@ -54,6 +64,22 @@ class ExecuTorch(Runtime):
     @property
     def graph_source(self) -> str:
         return f"pytorch/executorch, tag v{self.version}"
+
+    @property
+    def cost_table_file(self) -> Path:
+        return GRAPH_FOLDER / "costs.json.xz"
+
+    def binary_clues(self, network: Network) -> BinaryClues:
+        from opdeps.runtimes.executorch.calls import KernelCall
+
+        kernels, fixed, tags = _kernels(network), [], {}
+        for name in kernels.operators:
+            tags[name] = {each.tag for each in kernels.reached_by(KernelCall(name, ()))}
+            if all(
+                kernel.is_registered_by_code and not kernel.macro for kernel in kernels.of(name)
+            ):
+                fixed.append(name)
+        return BinaryClues(fixed, tags)  # A build without logging has no message for a dtype.
 
     def likely_version(self, headers: str | None, reporter: Reporter) -> str:
         if headers:
@@ -121,7 +147,7 @@ class ExecuTorch(Runtime):
         *,
         allow_incomplete: bool,
     ) -> Chosen | None:
-        from opdeps.runtimes.executorch import programs, selecting
+        from opdeps.runtimes.executorch import advice, programs, selecting
 
         network, reporter = workspace.load_network(), workspace.reporter
         if network.blocking_problems() and not allow_incomplete:
@@ -135,12 +161,18 @@ class ExecuTorch(Runtime):
         }
         cases = count(sum(map(len, needs.dtypes_by_tag().values())), "dtype case")
         summary = f"{count(len(listed), 'operator')} and {cases}, for ExecuTorch {kernels.version}"
-        return Chosen(self, Selection(listed, details=needs), summary)
+        advise = partial(advice.lines, network, kernels, inputs, needs)
+        return Chosen(self, Selection(listed, details=needs), summary, advise=advise)
 
     def read_back(self, chosen: Chosen, path: Path) -> Input:
         from opdeps.runtimes.executorch import needs, selections
 
         return selections.of_needs(path, needs.of(chosen.selection), path)
+
+    def listing_of_chosen(self, chosen: Chosen) -> Listing:
+        from opdeps.runtimes.executorch import needs
+
+        return needs.of(chosen.selection).listing()
 
     def listing_of(self, network: Network, model: Input, premises: Premises) -> Listing:
         from opdeps.runtimes.executorch import selecting, selections
@@ -155,6 +187,19 @@ class ExecuTorch(Runtime):
 
         kernels = _kernels(network)
         return [gap for each in inputs for gap in verification.gaps(kernels, built_from, each)]
+
+    def contents_of(
+        self, shipped: Shipped, network: Network, models: list[Input], reporter: Reporter
+    ) -> Contents | None:
+        """A kernel and a backend register under their names. Nothing shows the dtypes."""
+        asked = {str(root.name) for model in models for root in model.operators}
+        operators = shipped.operators | set(filter(shipped.has_string, asked))
+        backends = {
+            name for model in models for name in model.delegates if shipped.has_string(name)
+        }
+        if not (operators or backends or _SIGN_IN_A_BINARY.search(shipped.data)):
+            return None
+        return Contents(operators, set(), backends, has_every_dtype=False)
 
     def verify(
         self,

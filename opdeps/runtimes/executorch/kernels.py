@@ -18,7 +18,6 @@ from opdeps.runtimes.executorch.switches.facts import Switch
 from opdeps.runtimes.executorch.switches.table import Kernel, KernelTable
 from opdeps.support import recursion
 
-ANY_TAG = "*"  # For a switch whose tag is not a constant.
 _OPTIONAL_SOURCE = re.compile(r"kernels/\w+/cpu/op_\w+\.cpp")  # As in the CMake file.
 
 
@@ -125,7 +124,8 @@ def _reached(
         )
         origin = origins.describe(source.terms, switch.dtype, parameters)
         tags = {
-            t if isinstance(t, str) else ANY_TAG for t in evaluator.values(switch.tag) or [None]
+            t if isinstance(t, str) else dtypes.ANY_TAG
+            for t in evaluator.values(switch.tag) or [None]
         }
         reached += [Reached(tag, taken, unhandled, switch, origin) for tag in sorted(tags)]
     return reached

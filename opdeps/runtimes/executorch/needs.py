@@ -10,7 +10,8 @@ import msgspec
 
 from opdeps.errors import OpdepsError
 from opdeps.model import dtypes
-from opdeps.runtimes.executorch.kernels import ANY_TAG
+from opdeps.model.dtypes import ANY_TAG
+from opdeps.select.listing import Listing
 from opdeps.select.selection import Selection
 from opdeps.support import format_versions
 
@@ -77,6 +78,9 @@ class Needs(msgspec.Struct):
             caller = f"for {case.operator}{source}, " if case.operator else ""
             kept[case.tag].setdefault(case.dtype, f"{caller}at {case.places[-1]}")
         return {t: {d: kept[t][d] for d in dtypes.ALL if d in kept[t]} for t in sorted(kept)}
+
+    def listing(self) -> Listing:
+        return Listing(Path(), self.operators, dtypes=self.dtypes_by_tag())
 
     def without_paths(self) -> "Needs":
         """For a file that does not know where it is. Its operators then follow no program."""

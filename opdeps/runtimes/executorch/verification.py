@@ -22,6 +22,8 @@ def gaps(kernels: Kernels, built_from: Input, source: Input) -> list[Gap]:
     """All that the build lacks, with what stops the program from loading first."""
     needed, recorded = f"in {source.path.name}", selections.recorded_needs(built_from)
     absent = _absent_operators(kernels, built_from, source)
+    if built_from.is_binary:
+        absent |= dict.fromkeys(sorted(source.delegates - built_from.delegates), built_from.absence)
     if recorded:
         absent |= dict.fromkeys(sorted(source.delegates - {*recorded.backends}), "is not turned on")
         if not _has_room(kernels, recorded):
@@ -39,18 +41,20 @@ def gaps(kernels: Kernels, built_from: Input, source: Input) -> list[Gap]:
 
 def _absent_operators(kernels: Kernels, built_from: Input, source: Input) -> dict[str, str]:
     listed, recorded = set(kernels.named_in(built_from)), selections.recorded_needs(built_from)
-    absent = {}
+    absent: dict[str, str] = {}
     for name in sorted({str(root.name) for root in source.operators}):
         library = kernels.library_of(name)
         is_listed = name in listed or built_from.keeps_all_operators
-        if library is None:
+        if built_from.is_binary and (is_listed or library):
+            absent |= {} if is_listed else {name: built_from.absence}
+        elif library is None:
             brings_kernel = isinstance(built_from.details, KernelLibrary) and name in listed
             if name.startswith(("aten::", *programs.PRIMITIVES)) and not brings_kernel:
                 absent[name] = f"has no kernel in any library of ExecuTorch {kernels.version}"
             elif not is_listed:
-                absent[name] = _NOT_SELECTED
+                absent[name] = built_from.absence
         elif not is_listed and _is_left_out(kernels, recorded, name, library):
-            absent[name] = _NOT_SELECTED
+            absent[name] = built_from.absence
     return absent
 
 
@@ -92,6 +96,13 @@ def _absent_dtypes(kernels: Kernels, built_from: Input, source: Input) -> Iterat
 
 def _warnings(kernels: Kernels, built_from: Input, source: Input) -> Iterator[str]:
     """What the selection does not settle."""
+    if built_from.is_binary:
+        yield from _unsupported_dtypes(kernels, source)
+        yield (
+            f"{built_from.path} does not show which dtypes its kernels keep, so those are not "
+            "checked; if it was built with a selection of dtypes, run the program on it"
+        )
+        return
     names = sorted({str(root.name) for root in source.operators})
     recorded = selections.recorded_needs(built_from)
     listed = kernels.named_in(built_from)

@@ -15,6 +15,7 @@ class BuiltRuntime:
 
     def __init__(self, network: Network, built_from: Input) -> None:
         self._network, self.built_from = network, built_from
+        self._unlisted = built_from.absence
         self._listed: set[str] = set()
         for root in built_from.operators:
             # Unlike `opdeps select`, a build takes a bare name for its unnamed overload only.
@@ -29,19 +30,21 @@ class BuiltRuntime:
         """Why the runtime lacks an operator or class, or None if it has it."""
         built_from, node = self.built_from, self._network.nodes.get(name)
         if model.is_class(name):
-            kept = built_from.keeps_all_else or name.rpartition(".")[2] in built_from.classes
-            return "is not in custom_classes" if node and not kept else self._if_unknown(name)
+            keeps_all = built_from.keeps_all_else and not built_from.is_binary
+            kept = keeps_all or name.rpartition(".")[2] in built_from.classes
+            absent = self._unlisted if built_from.is_binary else "is not in custom_classes"
+            return absent if node and not kept else self._if_unknown(name)
         if built_from.keeps_all_operators or not node:
             return self._if_unknown(name)
         kernels = [kernel for kernel in node.kernels if kernel.active]
         if any(kernel.selective for kernel in kernels) and name not in self._whitelist:
             if name not in self._listed:
-                return "is not selected"
+                return self._unlisted
             return "is compiled out, as it has no entry of its own with is_root_operator: true"
         # An operator of the user's that nothing prunes may still be newer than the runtime.
         is_own = self._network.pytorch is not None and name not in self._network.pytorch.nodes
         if is_own or any(kernel.is_generated for kernel in kernels):
-            return None if name in self._listed else "is not selected"
+            return None if name in self._listed else self._unlisted
         return None
 
     def _if_unknown(self, name: str) -> str | None:

@@ -55,11 +55,10 @@ def _comments(remarks: list[str], mark: str) -> list[str]:
 def _non_operators(selection: Selection) -> list[str]:
     if not selection.dtypes:  # Without this, every dtype and custom class is compiled out.
         return ["include_all_non_op_selectives: true"]
-    classes = sorted({name.rpartition(".")[2] for name in selection.classes})
     return [
         "include_all_non_op_selectives: false",
         "build_features: []",
-        f"custom_classes: {json.dumps(classes)}",
+        f"custom_classes: {json.dumps(selection.custom_classes())}",
         "kernel_metadata:" if selection.tags else "kernel_metadata: {}",
         *(f"  {json.dumps(tag)}: [{', '.join(selection.dtypes)}]" for tag in selection.tags),
     ]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from opdeps.errors import UsageError
+from opdeps.estimate.table import BinaryClues
 from opdeps.graph.model import Graph
 from opdeps.graph.network import Network
 from opdeps.graph.workspace import Workspace
@@ -24,7 +25,16 @@ from opdeps.runtimes.lite import (
     releases,
     selecting,
 )
-from opdeps.runtimes.runtime import Chosen, Gap, Question, Reason, Runtime, TrialRun
+from opdeps.runtimes.runtime import (
+    Chosen,
+    Contents,
+    Gap,
+    Question,
+    Reason,
+    Runtime,
+    Shipped,
+    TrialRun,
+)
 from opdeps.select import roots, selection
 from opdeps.select.listing import Listing
 from opdeps.support import code_digest
@@ -51,6 +61,15 @@ class LiteInterpreter(Runtime):
     @property
     def graph_source(self) -> str:
         return releases.SOURCES[self.version]
+
+    @property
+    def cost_table_file(self) -> Path:
+        return self.graph_file.with_name("costs.json.xz")
+
+    def binary_clues(self, network: Network) -> BinaryClues:
+        from opdeps.runtimes.lite import binaries
+
+        return binaries.clues(network)
 
     def likely_version(self, headers: str | None, reporter: Reporter) -> str | None:
         """Only a bundled version counts: a later one is on the desktop, and not on the phone."""
@@ -123,6 +142,13 @@ class LiteInterpreter(Runtime):
         self, network: Network, built_from: Input, inputs: list[Input], premises: Premises
     ) -> list[Gap]:
         return coverage.gaps_for_inputs(network, built_from, inputs, premises)
+
+    def contents_of(
+        self, shipped: Shipped, network: Network, models: list[Input], reporter: Reporter
+    ) -> Contents | None:
+        from opdeps.runtimes.lite import binaries
+
+        return binaries.contents_of(shipped, network, reporter)
 
     def verify(
         self,

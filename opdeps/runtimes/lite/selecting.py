@@ -8,7 +8,7 @@ from opdeps.model.diagnostics import Diagnostic, Reporter, Severity
 from opdeps.model.premises import Premises
 from opdeps.runtimes.lite import backends, checks, mismatches, other_versions, remarks
 from opdeps.runtimes.runtime import Chosen, Runtime
-from opdeps.select import roots, selection
+from opdeps.select import advice, roots, selection
 from opdeps.select.selection import Selection
 from opdeps.support.text import count
 
@@ -58,10 +58,11 @@ def choose(
     return Chosen(runtime, closed, summary, comments, partial(advise, network, inputs, closed))
 
 
-def advise(network: Network, inputs: list[Input], chosen: Selection) -> list[str]:
-    """The text of --advice."""
+def advise(
+    network: Network, inputs: list[Input], chosen: Selection, weigh: advice.Weigh | None = None
+) -> list[str]:
+    """The text of --advice. Without a way to `weigh` selections, it counts operators."""
     from opdeps.reports import advice as report
-    from opdeps.select import advice
 
     wanted = roots.resolve(network, inputs, allow_unknown=True)
-    return report.lines(advice.find(network, wanted, inputs, chosen), chosen)
+    return report.lines(advice.find(network, wanted, inputs, chosen, weigh), chosen)

@@ -1,0 +1,109 @@
+"""`opdeps costs`: records what each operator costs in a full build."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from opdeps.commands import common, runtime_choice
+from opdeps.errors import OpdepsError
+from opdeps.estimate import recording, table
+from opdeps.graph import model
+from opdeps.graph.network import Network
+from opdeps.graph.workspace import GraphChoice
+from opdeps.model.diagnostics import SILENT, Listener, Outcome, Reporter
+from opdeps.model.file_names import COSTS_FILE
+from opdeps.size import measure
+from opdeps.support.text import count
+
+
+@dataclass(frozen=True)
+class CostsRequest:
+    """The arguments of `costs`. `build` is the value of --name."""
+
+    binaries: tuple[Path, ...]
+    output: Path | None = None
+    build: str | None = None
+    abi: str | None = None
+    symbols: tuple[Path, ...] = ()
+    graphs: GraphChoice = common.DEFAULT_GRAPHS
+
+
+class Recorded(NamedTuple):
+    path: Path
+    table: table.CostTable
+
+
+def costs(request: CostsRequest, listener: Listener = SILENT) -> Outcome[Recorded]:
+    workspace = common.open_workspace(listener, request.graphs)
+    config, reporter = workspace.config, workspace.reporter
+    output = request.output or next(
+        iter(config.paths((config.settings.costs or COSTS_FILE,))), Path(COSTS_FILE)
+    )
+    _refuse_to_replace_another_kind(output)
+    family = runtime_choice.family_of(workspace, None, request.binaries)
+    runtime, workspace = runtime_choice.bind(workspace, family)
+    network = workspace.load_network()
+    measured = _with_operators(request, network)
+    held = {name for each in measured for name in each.held}
+    builtin = set((network.pytorch or network.graph).names(model.OPERATOR))
+    _warn_of_gaps(measured, held, builtin, reporter)
+    clues = runtime.binary_clues(network)
+    entries = [
+        recording.record(e.ownership.retention, e.held, clues) for e in measured if e.ownership
+    ]
+    names = ", ".join(dict.fromkeys(Path(e.found.member or e.path).name for e in measured))
+    recorded = table.CostTable(
+        table.FORMAT,
+        table.VERSION,
+        f"{runtime.family}-{network.runtime_version}",
+        request.build or f"{names} for {measured[0].found.abi}",
+        not held.isdisjoint(builtin),
+        entries,
+    )
+    table.write(output, recorded)
+    return reporter.outcome(Recorded(output, recorded))
+
+
+def _refuse_to_replace_another_kind(output: Path) -> None:
+    if output.is_file() and output.stat().st_size and not table.is_table(output):
+        raise OpdepsError(f"{output} exists and is not a cost table; give -o another name")
+
+
+def _with_operators(request: CostsRequest, network: Network) -> list[measure.Measured]:
+    """The libraries that have operators, all for one ABI."""
+    measured = []
+    for path in dict.fromkeys(request.binaries):
+        found = measure.measure(path, network, None, abi=request.abi, symbols=request.symbols)
+        if not found:
+            raise OpdepsError(f"{path} has no code for {request.abi}; `opdeps size` lists its ABIs")
+        wanted = [each for each in found if each.held or each.ownership] or found
+        for each in wanted:
+            if not each.image.is_linked:
+                raise OpdepsError(
+                    f"{each.name} is not linked, so it has dead and duplicate code; name the "
+                    "shared library or the app"
+                )
+            if not each.ownership:
+                raise OpdepsError(f"{each.name} cannot be broken down by operator: {each.untraced}")
+        measured += wanted
+    measure.require_symbols_used(measured, request.symbols)
+    if len(abis := sorted({each.found.abi for each in measured})) > 1:
+        raise OpdepsError(f"a cost table is for one ABI; choose {' or '.join(abis)} with --abi")
+    return measured
+
+
+def _warn_of_gaps(
+    measured: list[measure.Measured], held: set[str], builtin: set[str], reporter: Reporter
+) -> None:
+    if 0 < 2 * len(held & builtin) < len(builtin):
+        reporter.warn(
+            f"this build has {count(len(held & builtin), 'operator')} of the runtime's "
+            f"{len(builtin):,}, so estimates will leave the others out",
+            "record a build with no selection",
+        )
+    for each in measured:
+        if each.ownership and each.ownership.exported:
+            reporter.warn(
+                f"{each.name} exports its kernels, so a selection saves less than is estimated",
+                "build with -fvisibility=hidden",
+            )

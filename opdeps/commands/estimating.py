@@ -1,0 +1,39 @@
+"""Chooses the cost tables that a command estimates from, and estimates a selection with them."""
+
+from pathlib import Path
+
+from opdeps.config import Config
+from opdeps.errors import OpdepsError
+from opdeps.estimate import table
+from opdeps.estimate.estimator import Estimator
+from opdeps.reports import estimates
+from opdeps.runtimes.runtime import Chosen, Runtime
+
+
+def estimator(runtime: Runtime, config: Config, named: Path | None = None) -> Estimator:
+    """The user's table, with the bundled one if that has only the user's own operators.
+
+    Only --costs has to suit the runtime. A project may have a setting for its other one.
+    """
+    path = named or next(iter(config.paths((config.settings.costs or "",))), None)
+    tables = [table.read(path)] if path else []
+    if tables and tables[0].runtime.partition("-")[0] != runtime.family:
+        if named:
+            raise OpdepsError(
+                f"{named} has the costs of {tables[0].runtime}, and this is about {runtime.title}; "
+                "leave --costs out, or record a table with `opdeps costs`"
+            )
+        tables = []
+    if not any(each.has_runtime for each in tables):
+        tables.append(table.read(runtime.cost_table_file))
+    return Estimator(tables)
+
+
+def size_lines(chosen: Chosen, config: Config, named: Path | None = None) -> list[str]:
+    """The expected size of a build, for a reader."""
+    return estimates.of_selection(estimator(chosen.runtime, config, named), chosen.listing())
+
+
+def advice_lines(chosen: Chosen, config: Config, named: Path | None = None) -> list[str]:
+    """What would make a build smaller, for a reader."""
+    return chosen.advise(estimator(chosen.runtime, config, named).size)
