@@ -67,9 +67,12 @@ runs:
         GH_TOKEN: ${{ inputs.token }}
         NUMBER: ${{ github.event.pull_request.number }}
         SUMMARY: ${{ steps.check.outputs.summary }}
-        SUBJECT: ${{ github.job }} ${{ inputs.working-directory }} ${{ inputs.binaries }}
+        SUBJECT: ${{ github.job }} ${{ inputs.working-directory }}
+        BINARIES: ${{ inputs.binaries }}
       run: |
-        MARK="<!-- opdeps $(git hash-object --stdin <<<"$SUBJECT") -->"
+        # The check before the build shares its comment with the one after it.
+        if [ "$BINARIES" = none ]; then BINARIES=""; fi
+        MARK="<!-- opdeps $(git hash-object --stdin <<<"$SUBJECT $BINARIES") -->"
         export MARK
         { echo "$MARK"; cat "$SUMMARY"; } >"$SUMMARY.comment"
         issues="repos/$GITHUB_REPOSITORY/issues"

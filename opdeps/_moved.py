@@ -158,6 +158,7 @@ MOVED = {
     "link.build: Leaf": "link.reach",
     "extract.precompiled: upkeep": "",
     "gate.baseline graph.export graph.store reports.page roots.lists roots.reader: versions": "",
+    "reports.gate: Limits": "gate.check",
     "gate.check: Premises": "premises",
     "link.build link.calls: Policy": "link.policy",
     "link.build link.policy roots.lite select.coverage select.selection: runtime_facts": "",

@@ -65,7 +65,9 @@ def blocks(
         for rank, (cause, item) in enumerate(zip(causes, added, strict=True))
         if cause.is_new or level == "notice"
     ]
-    removed = [_item(cause, _Costs(), is_added=False) for cause in changes.removed.causes]
+    removed = [
+        _item(cause, _Costs({}, None, {}), is_added=False) for cause in changes.removed.causes
+    ]
     wider = list(_dtype_items(changes.added.dtypes, is_added=True))
     narrower = list(_dtype_items(changes.removed.dtypes, is_added=False))
 
@@ -85,9 +87,9 @@ class _Costs(NamedTuple):
     If several causes name one operator, its estimate goes to the one in `first_causes`.
     """
 
-    measured: _Sizes = {}
-    growth: Growth | None = None
-    first_causes: Mapping[str, Cause] = {}
+    measured: _Sizes
+    growth: Growth | None
+    first_causes: Mapping[str, Cause]
 
     def estimate_of_cause(self, cause: Cause) -> int:
         is_first = self.first_causes.get(cause.operator) is cause

@@ -41,13 +41,10 @@ def test_a_slip_is_named_and_changes_no_file(project, model, command, message):
     assert files() == before
 
 
-def test_nothing_is_selected_or_verified_before_the_sources_are_analysed(project, model):
-    project.run("select", model, "-o", "shipped.yaml")
+def test_nothing_is_selected_before_the_sources_are_analysed(project, model):
     project.write("opdeps.toml", 'sources = ["src"]')
-    for command in (["select", model], ["verify", model, "--selection", "shipped.yaml"]):
-        run = project.run(*command)
-        assert (run.code, "run `opdeps analyze` first" in run.stderr) == (2, True)
-    assert "have no graph yet" in project.run("why", "aten::sin").stderr
+    run = project.run("select", model)
+    assert (run.code, "run `opdeps analyze` first" in run.stderr) == (2, True)
 
 
 @pytest.mark.parametrize("setting", ['with = ["quantized-inputs"]', 'dtypes = ["float16"]'])

@@ -86,6 +86,14 @@ def test_selected_library_is_smaller_runs_the_model_and_follows_changes(project,
     assert selected_size < 0.8 * full_size
     assert "Building" not in build("selected")[0]
 
+    # The graph and the selection are in the build folder, and are found there.
+    (project.root / "build").symlink_to("selected")
+    shutil.rmtree(project.root / "opdeps-out")
+    why = project.run("why", "aten::hann_window")
+    assert why.stdout.startswith("audio::log_mel\n"), why.stderr
+    assert "using the graph in selected/audio_ops.opdeps" in why.stderr
+    assert "model.ptl will run" in project.run("verify", "model.ptl").stdout
+
     # The model names neither spectrogram nor mel_filters, which log_mel calls by name.
     roots = "".join(f"{name};" for name in project.run("ops", "model.ptl").stdout.split())
     header = project.write("roots.h", f"#define TORCH_OPERATOR_WHITELIST {roots}\n")

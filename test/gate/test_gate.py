@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -305,15 +306,13 @@ def test_diff_of_graphs_has_edges_and_follows_them_into_pytorch(project):
     report = project.json("diff", "old", "new")
     assert report["added"]["operators"] == ["aten::erfinv", "aten::erfinv.out", "ns::f"]
     assert [(e["caller"], e["callee"]) for e in report["removed"]["edges"]] == [("ns::a", "ns::b")]
-    assert project.run("diff", "old", "new").stdout.splitlines()[2:] == [
+    text = project.run("diff", "old", "new").stdout
+    text = re.sub(r"\d+ KiB", "N KiB", re.sub(r"<torch>/\S+", "<torch>", text))
+    assert text[text.index("Added") :].splitlines() == [
         "Added",
-        "  ns::b now calls aten::erfinv at src/ops.cpp:21",
+        "  About +N KiB, because ns::b now calls aten::erfinv at src/ops.cpp:21",
         "    This brings in 1 more operator:",
-        next(
-            line
-            for line in project.run("diff", "old", "new").stdout.splitlines()
-            if line.startswith("      aten::erfinv.out, for aten::erfinv at <torch>/")
-        ),
+        "      aten::erfinv.out (about N KiB), for aten::erfinv at <torch>",
         "  ns::f is new, in the sources",
         "    This brings in 1 other edge:",
         "      ns::f calls ns::d at src/ops.cpp:60",
