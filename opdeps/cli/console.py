@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from opdeps import interrupts
 from opdeps.errors import OpdepsError, UsageError, system_errors_explained
 from opdeps.model.diagnostics import Diagnostic, Listener, Severity
 from opdeps.support.text import printable
@@ -109,8 +110,8 @@ class Group(click.Group):
             with _terminable(), system_errors_explained():
                 return super().invoke(ctx)
         except KeyboardInterrupt:
-            aside(["opdeps: interrupted"])
-            ctx.exit(_KILLED + signal.SIGINT)
+            aside([interrupts.MESSAGE])
+            ctx.exit(interrupts.STATUS)
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # As in `opdeps export | head`.
             ctx.exit(_KILLED + _SIGPIPE)
@@ -127,7 +128,8 @@ def _terminable() -> Iterator[None]:
         return
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(_KILLED + number))
     try:
-        yield
+        with interrupts.unwinding():
+            yield
     finally:
         signal.signal(signal.SIGTERM, before)
 
