@@ -3,19 +3,23 @@
 import os
 import re
 import tomllib
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 
+from opdeps.error_lists import SHOWN, first_few
 from opdeps.errors import OpdepsError, UsageError, did_you_mean
 from opdeps.model import premises
+from opdeps.model.diagnostics import Diagnostic, warning
 from opdeps.model.file_names import BASELINE_FILE, DEFAULT_OUTPUT
 from opdeps.model.opname import OpName, respelt
 from opdeps.support.amount import Amount
 from opdeps.support.text import from_bytes, quoted
 
 FILE_NAME = "opdeps.toml"
+_PROJECT_FILE = "pyproject.toml"
 _Positive = Annotated[int, msgspec.Meta(gt=0)]
 _Word = Annotated[str, msgspec.Meta(min_length=1)]
 
@@ -105,10 +109,21 @@ class Settings(msgspec.Struct, frozen=True, rename="kebab"):
 
 
 class Config(msgspec.Struct, frozen=True):
-    """The settings, and the file that they came from, if there is one."""
+    """The settings, and the file that they came from, if there is one.
+
+    `ignored` is a pyproject.toml beside that file, whose settings are not in force.
+    """
 
     settings: Settings = Settings()
     file: Path | None = None
+    ignored: Path | None = None
+
+    def warnings(self) -> list[Diagnostic]:
+        """What a command has to say once it has read the settings."""
+        if not self.ignored:
+            return []
+        message = f"[tool.opdeps] in {self.ignored} is ignored, because {FILE_NAME} lies beside it"
+        return [warning(message, "move the settings into one of the two files")]
 
     def path(self, value: str | None) -> Path | None:
         """A path from the settings, which is relative to their file."""
@@ -160,11 +175,22 @@ def find(start: Path) -> Config:
     for folder in (start, *start.parents):
         if (folder / FILE_NAME).is_file():
             return load(folder / FILE_NAME)
-        project = folder / "pyproject.toml"
-        if project.is_file() and "opdeps" in _read(project):
-            if _table(project) is not None:
-                return load(project)
+        if _has_settings(folder / _PROJECT_FILE):
+            return load(folder / _PROJECT_FILE)
     return Config()
+
+
+def _has_settings(project: Path) -> bool:
+    return project.is_file() and "opdeps" in _read(project) and _table(project) is not None
+
+
+def _ignored_beside(file: Path) -> Path | None:
+    project = file.with_name(_PROJECT_FILE)
+    try:
+        is_ignored = file.name == FILE_NAME and _has_settings(project)
+    except OpdepsError:
+        return None  # Nothing is read from that file, so its mistakes must not stop a command.
+    return project if is_ignored and not project.samefile(file) else None
 
 
 def load(file: Path) -> Config:
@@ -176,8 +202,8 @@ def load(file: Path) -> Config:
         mistakes = _resolution_mistakes(settings.resolve) + _amount_mistakes(settings)
         mistakes += _premise_mistakes(settings)
         if not mistakes:
-            return Config(settings, file.resolve())
-    raise OpdepsError("\n".join(f"{file}: {mistake}" for mistake in mistakes))
+            return Config(settings, file.resolve(), _ignored_beside(file))
+    raise OpdepsError("\n".join(f"{file}: {mistake}" for mistake in first_few(mistakes)))
 
 
 def _read(file: Path) -> str:
@@ -209,17 +235,22 @@ def _table(file: Path) -> Any:
         raise OpdepsError(f"{file} has a value too deep or too long to read; remove it") from error
     tools = document.get("tool")
     # The table from a pyproject.toml may have been copied into a file of its own.
-    if file.name != "pyproject.toml" and not (
+    if file.name != _PROJECT_FILE and not (
         isinstance(tools, dict) and "opdeps" in tools and len(document) == 1
     ):
         return document
     return tools.get("opdeps") if isinstance(tools, dict) else None
 
 
+@cache
+def _fields(shape: type[msgspec.Struct]) -> dict[str, msgspec.structs.FieldInfo]:
+    return {field.encode_name: field for field in msgspec.structs.fields(shape)}
+
+
 def _mistakes(table: Any, shape: type[msgspec.Struct], prefix: str) -> list[str]:
     if not isinstance(table, dict):
         return [f"{prefix.rstrip('.') or 'tool.opdeps'}: expected a table"]
-    fields = {field.encode_name: field for field in msgspec.structs.fields(shape)}
+    fields = _fields(shape)
     found = [
         f"{prefix}{name}: missing"
         for name, field in fields.items()
@@ -227,7 +258,8 @@ def _mistakes(table: Any, shape: type[msgspec.Struct], prefix: str) -> list[str]
     ]
     for name, value in table.items():
         if name not in fields:
-            hint = did_you_mean(name, fields) or f"; the settings here are {', '.join(fields)}"
+            hint = did_you_mean(name, fields) if len(found) < SHOWN else ""
+            hint = hint or f"; the settings here are {', '.join(fields)}"
             if name in Check.__struct_encode_fields__:
                 hint = "; it belongs under [check]"
             elif name in Settings.__struct_encode_fields__:

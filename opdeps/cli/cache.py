@@ -18,7 +18,8 @@ def cache(action: str, cache_dir: Path | None, cache_max_size: str | None) -> No
     from opdeps.reports import document
 
     choice = command.CacheChoice(cache_dir, cache_max_size)
-    folder, limit, entries = command.cache(action, choice).result
+    (folder, limit, entries), warnings = command.cache(action, choice)
+    console.show(*warnings)
     if action == "dir":
         console.result([str(folder)])
     elif action == "show":

@@ -97,6 +97,7 @@ def analyze(request: AnalyzeRequest, listener: Listener = SILENT) -> Outcome[Ana
     """Write the graph, even an incomplete one, and the selection if there is one."""
     reporter = Reporter(listener)
     project = Project.at(request.paths, request.config_file)
+    reporter.report(*project.config.warnings())
     output = request.output or project.config.output_folder()
     atomic.require_writable(output)
     sources = build_graph(project, request, reporter)
@@ -130,6 +131,7 @@ def analyze_shard(
     """Parse the Kth of N shares of the units into the cache, and write nothing else."""
     reporter = Reporter(listener)
     project = Project.at(request.paths, request.config_file)
+    reporter.report(*project.config.warnings())
     with request.cache.usable(project.config, reporter) as cache:
         _, plan = project.plan_for_its_runtime(
             _workspace(project, request, reporter), cache, request.parsing

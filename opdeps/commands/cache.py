@@ -82,4 +82,4 @@ def cache(action: str = "show", choice: CacheChoice = DEFAULT_CACHE) -> Outcome[
             cache_eviction.remove(entry)
     except OSError as error:
         raise OpdepsError(f"cannot remove {error.filename}: {error.strerror}") from error
-    return Outcome(CacheState(folder, limit, entries), ())
+    return Outcome(CacheState(folder, limit, entries), (*config.warnings(),))

@@ -10,6 +10,7 @@ from opdeps.config import Config, find
 from opdeps.errors import OpdepsError
 from opdeps.graph.network import Network
 from opdeps.graph.workspace import GraphChoice, Workspace
+from opdeps.inputs import instruction_names
 from opdeps.inputs.records import Input, Kind, parse_root
 from opdeps.model.diagnostics import Listener, Reporter
 from opdeps.reports.report import Report
@@ -21,7 +22,9 @@ DEFAULT_GRAPHS = GraphChoice()
 
 def open_workspace(listener: Listener, graphs: GraphChoice = DEFAULT_GRAPHS) -> Workspace:
     """A workspace with the settings of the current folder."""
-    return Workspace(find(Path.cwd()), catalogue.GRAPHS, Reporter(listener), graphs)
+    config, reporter = find(Path.cwd()), Reporter(listener)
+    reporter.report(*config.warnings())
+    return Workspace(config, catalogue.GRAPHS, reporter, graphs)
 
 
 def read_inputs(
@@ -37,7 +40,14 @@ def read_inputs(
             reporter.report(*runtime.caveats(each))
     if roots:
         inputs.append(Input(Path("--root"), Kind.LIST, [parse_root(n, "--root") for n in roots]))
+    skip_instructions(reporter, inputs)
     return inputs
+
+
+def skip_instructions(reporter: Reporter, inputs: Sequence[Input]) -> None:
+    """Take the interpreter's instructions out of lists, and say so."""
+    for each in inputs:
+        reporter.report(*instruction_names.remove_from(each))
 
 
 def read_wanted(

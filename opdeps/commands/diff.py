@@ -57,6 +57,7 @@ def diff(request: DiffRequest, listener: Listener = SILENT) -> Outcome[Compared]
     others = [path for path in paths if not _is_graph(path)]
     if others:
         sources = list(map(_read, others))
+        common.skip_instructions(workspace.reporter, [s for s in sources if isinstance(s, Input)])
         family = catalogue.for_inputs([each for each in sources if isinstance(each, Input)])
         recorded = next((each.runtime for each in reversed(sources) if each.runtime), "")
         workspace = replace(workspace, recorded_runtime=recorded)

@@ -75,6 +75,7 @@ def _examine(request: DoctorRequest, reporter: Reporter) -> Iterator[Part | Pars
         config = project.config
     else:
         config = load(request.config_file) if request.config_file else find(Path.cwd())
+    reporter.report(*config.warnings())
     workspace = Workspace(config, catalogue.GRAPHS, reporter, GraphChoice(), is_being_analysed=True)
     with request.cache.usable(config, reporter) as cache:
         python = f"Python {platform.python_version()} at {sys.executable}"

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from opdeps.error_lists import joined
 from opdeps.errors import OpdepsError
 from opdeps.inputs import lists
 from opdeps.inputs.records import Input, Kind, Malformed, Unrelated
@@ -88,7 +89,7 @@ class InputReader:
                 f"{folder} holds no model and no operator list; name a folder that does"
             )
         if skipped:
-            names = ", ".join(skipped)
+            names = joined(skipped)
             warn(f"skipped what is neither a model nor an operator list in {folder}: {names}")
         return inputs
 

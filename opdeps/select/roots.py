@@ -3,6 +3,7 @@
 PyTorch's generators accept a misspelt name without a word, so every name is checked here.
 """
 
+from opdeps.error_lists import first_few
 from opdeps.errors import OpdepsError, did_you_mean
 from opdeps.graph import model
 from opdeps.graph.network import Network
@@ -13,7 +14,6 @@ _REMEDY = (
     "for a custom operator or class, run `opdeps analyze` on its sources; for another version of "
     "PyTorch, pass --runtime; --allow-incomplete keeps a name without what it calls"
 )
-_SUGGESTED = 10  # A suggestion takes a scan of every name.
 
 
 def resolve(network: Network, inputs: list[Input], *, allow_unknown: bool) -> dict[str, str]:
@@ -29,18 +29,20 @@ def resolve(network: Network, inputs: list[Input], *, allow_unknown: bool) -> di
             )
         names = _classes(network, each)
         unknown |= {name: str(each.path) for name in names if name not in network.nodes}
+        # A model's names are never misspelt, so one in PyTorch's namespaces is another version's.
+        excused = _pytorchs_namespaces(network) if each.is_model else set()
         for root in each.operators:
             exact = _exact(network, each, root)
-            if exact[0] not in network.nodes and not _is_from_other_version(network, each, root):
+            if exact[0] not in network.nodes and root.name.namespace not in excused:
                 unknown[exact[0]] = root.source
             names += exact
         named |= dict.fromkeys(names, f"in {each.path.name}")
         implied |= {name: f"for {each.path.name}: {why}" for name, why in each.implied.items()}
     if unknown and not allow_unknown:
-        lines = [
-            f"{source}: nothing registers {name}{hint(network, name) if n < _SUGGESTED else ''}"
-            for n, (name, source) in enumerate(unknown.items())
-        ]
+        lines = first_few(
+            list(unknown),
+            lambda name: f"{unknown[name]}: nothing registers {name}{hint(network, name)}",
+        )
         raise OpdepsError("\n".join([*lines, _REMEDY]))
     return implied | named
 
@@ -54,7 +56,7 @@ def widened(network: Network, inputs: list[Input]) -> dict[str, int]:
 
 def _exact(network: Network, source: Input, root: Root) -> list[str]:
     name = str(root.name)
-    if source.is_model or root.name.overload:
+    if root.name.overload or (source.is_model and not root.all_overloads):
         return [name]
     overloads = network.overloads(name)
     if root.all_overloads or name not in network.nodes:
@@ -73,11 +75,8 @@ def _classes(network: Network, source: Input) -> list[str]:
     return found
 
 
-def _is_from_other_version(network: Network, source: Input, root: Root) -> bool:
-    """A model's names are never misspelt, so one in PyTorch's namespaces is PyTorch's."""
-    pytorch = network.pytorch or network.graph
-    prefix = f"{root.name.namespace}::"
-    return source.is_model and any(name.startswith(prefix) for name in pytorch.nodes)
+def _pytorchs_namespaces(network: Network) -> set[str]:
+    return {name.partition("::")[0] for name in (network.pytorch or network.graph).nodes}
 
 
 def hint(network: Network, name: str) -> str:
