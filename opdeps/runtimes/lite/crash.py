@@ -2,17 +2,27 @@
 
 from collections.abc import Iterable
 
+from opdeps.error_lists import joined
 from opdeps.graph import model
 from opdeps.graph.network import Network
 from opdeps.inputs.records import Input
 from opdeps.model import dtypes
 from opdeps.model.premises import NONE
 from opdeps.reports import verdict, why
+from opdeps.runtimes.lite import rules
 from opdeps.runtimes.lite.coverage import BuiltRuntime
 from opdeps.runtimes.lite.symptoms import Cause, Symptom
 from opdeps.select import roots, selection
 
 _SHOWN_CALLERS = 5
+_MOST_EXPLAINED = 50  # Each takes a search of the graph.
+_OLDEST_BACKPORT = 4  # PyTorch converts bytecode to no version before this.
+_MISMATCHES = {
+    Cause.BYTECODE_TOO_NEW: "bytecode has version {}, and the runtime reads only up to {}",
+    Cause.BYTECODE_TOO_OLD: "bytecode has version {}, and the runtime reads none before {}",
+    Cause.OPERATORS_TOO_NEW: "operator version is {}, and the runtime reads only up to {}",
+    Cause.OPERATORS_TOO_OLD: "operator version is {}, and the runtime reads none before {}",
+}
 
 
 def explain(
@@ -24,6 +34,7 @@ def explain(
 ) -> list[str]:
     """A paragraph for each symptom. `options` are repeated in the commands that it suggests."""
     case = _Case(network, models, runtime, options)
+    symptoms, unexplained = symptoms[:_MOST_EXPLAINED], symptoms[_MOST_EXPLAINED:]
     # One message names all the roots that are missing, and most of them have the same fix.
     missing: dict[str, list[str]] = {}
     for symptom in (each for each in symptoms if each.cause == Cause.ROOT_MISSING):
@@ -33,7 +44,23 @@ def explain(
         for fix, names in missing.items()
     ]
     blocks += [case.describe(each) for each in symptoms if each.cause != Cause.ROOT_MISSING]
+    if unexplained:
+        subjects = joined([each.subject for each in unexplained])
+        blocks.append([f"The log has {len(unexplained):,} more failures, about {subjects}."])
     return [line for block in blocks for line in ("", *block)][1:]
+
+
+def _mismatch(symptom: Symptom) -> list[str]:
+    cause, version, readable = symptom
+    fix = "export the model again with the version of PyTorch that the app ships"
+    if cause == Cause.BYTECODE_TOO_NEW and int(readable) >= _OLDEST_BACKPORT:
+        fix += f", or convert it with {rules.BACKPORT.format(version=readable)}"
+    if cause in (Cause.BYTECODE_TOO_NEW, Cause.OPERATORS_TOO_NEW):
+        fix += ", or ship a later runtime"
+    return [
+        f"Cause: the model's {_MISMATCHES[cause].format(version, readable)}.",
+        f"Fix: no selection helps; {fix}. Then select from the file that you ship.",
+    ]
 
 
 class _Case:
@@ -57,7 +84,12 @@ class _Case:
     def describe(self, symptom: Symptom) -> list[str]:
         cause, name, detail = symptom
         chain: Iterable[str] = ()
-        if cause == Cause.DTYPE_PRUNED:
+        if cause in _MISMATCHES:
+            return _mismatch(symptom)
+        if cause == Cause.UNKNOWN_TO_JIT:
+            what = f"the model calls {name}, which the full JIT (torch::jit::load) cannot find"
+            fix = self._overloads_fix(name)
+        elif cause == Cause.DTYPE_PRUNED:
             what = f"the kernel {name} was built without {detail or 'a dtype that it was given'}"
             traced = "a selection from a trace, or with --dtypes, keeps only some dtypes"
             what += f": {'--dtypes left it out' if self._premises.dtypes else traced}"
@@ -148,6 +180,16 @@ class _Case:
         if runtime and runtime.lists(name):
             fix += " It was listed, but not as a root, so the build left it out."
         return fix
+
+    def _overloads_fix(self, name: str) -> str:
+        """The fix for a name with no overload, by those overloads that the models call."""
+        known = [each for each in self._network.overloads(name) if each in self._network.nodes]
+        called = [each for each in known if each in self._roots]
+        absent = [each for each in known if self._runtime and self._runtime.why_absent(each)]
+        likeliest = [each for each in called if each in absent] or called or absent or known
+        if self._roots and known and not called:
+            return f"none of these models calls that. Add the one that does to `{self._select}`."
+        return self.fix(likeliest[0] if likeliest else name)
 
     def _kernel_fix(self, name: str, backend: str) -> str:
         node = self._network.nodes.get(name)
