@@ -10,6 +10,7 @@ from opdeps.gate import baseline, changes, growth
 from opdeps.graph import store
 from opdeps.graph.network import Network
 from opdeps.graph.workspace import GraphChoice, Workspace
+from opdeps.inputs import torchscript
 from opdeps.inputs.records import Input
 from opdeps.model.diagnostics import SILENT, Listener, Outcome, warning
 from opdeps.model.premises import Premises
@@ -57,12 +58,14 @@ def diff(request: DiffRequest, listener: Listener = SILENT) -> Outcome[Compared]
     others = [path for path in paths if not _is_graph(path)]
     if others:
         sources = list(map(_read, others))
-        common.skip_instructions(workspace.reporter, [s for s in sources if isinstance(s, Input)])
-        family = catalogue.for_inputs([each for each in sources if isinstance(each, Input)])
+        inputs = [each for each in sources if isinstance(each, Input)]
+        common.skip_instructions(workspace.reporter, inputs)
+        family = catalogue.for_inputs(inputs)
         recorded = next((each.runtime for each in reversed(sources) if each.runtime), "")
         workspace = replace(workspace, recorded_runtime=recorded)
         runtime, workspace = runtime_choice.bind(workspace, family)
         network, premises = workspace.load_network(), workspace.config.premises_with()
+        torchscript.narrow(inputs, network, workspace.reporter)
         sides = [changes.Side(_listing(s, runtime, network, premises), network) for s in sources]
         if len(sides) == 1:
             raise OpdepsError(f"{only_one} is a graph; give two graphs or none")

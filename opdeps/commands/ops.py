@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.commands.common import read_inputs
+from opdeps.commands import common, current, runtime_choice
+from opdeps.graph.network import Network
+from opdeps.inputs import torchscript
 from opdeps.model.diagnostics import SILENT, Listener, Outcome, Reporter
 
 
@@ -19,10 +21,19 @@ def ops(
     models: Sequence[Path], libraries: Sequence[Path] = (), listener: Listener = SILENT
 ) -> Outcome[Needs]:
     reporter = Reporter(listener)
-    inputs = read_inputs(reporter, models, libraries)
+    inputs = common.read_inputs(reporter, models, libraries)
+    if any(map(torchscript.awaits_graph, inputs)):
+        torchscript.narrow(inputs, _project_graph(reporter), reporter)
     names = {str(root.name) for each in inputs for root in each.operators}
     others = {name: why for each in inputs for name, why in each.implied.items()}
     others |= {name: "custom class" for each in inputs for name in each.classes}
     others |= {name: "delegate" for each in inputs for name in each.delegates}
     others = {name: why for name, why in sorted(others.items()) if name not in names}
     return reporter.outcome(Needs(sorted(names), others))
+
+
+def _project_graph(reporter: Reporter) -> Network:
+    """The graph of the user's sources or, if there is none, PyTorch's alone."""
+    workspace = common.open_workspace(Listener(reporter.report))
+    workspace = current.find(workspace, wants_selection=False).workspace
+    return runtime_choice.bind(workspace).workspace.load_network()

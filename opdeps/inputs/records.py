@@ -92,7 +92,7 @@ class Input:
     runtime: str = ""  # The runtime that a selection is for, or only its family, if the file says.
     # For a selection that keeps dtypes by tag: each tag's dtypes, with the reason for each.
     kept_dtypes: dict[str, dict[str, str]] | None = None
-    details: object = None  # What only that runtime reads.
+    details: object = None  # What only the code for that kind of file reads.
     calls: set[OperatorCall] = field(default_factory=set)  # Of a model whose code we can read.
     bytecode_version: int = 0  # Of a lite model, as is its `operator_version`.
     operator_version: int = 0

@@ -13,6 +13,7 @@ torch: Any = importlib.import_module("torch")
 
 _OPERATOR_SCOPE = 0
 _TENSOR = re.compile(r"\[([\d, ]*)\](?::(\w+))?|(\d+(?:x\d+)+)(?::(\w+))?")
+_LIBRARIES: list[Any] = []  # A definition lasts only as long as its library.
 
 
 class _Refused(Exception):
@@ -111,6 +112,20 @@ def _profile(request: dict[str, Any]) -> Any:
     return str(torch.__version__).partition("+")[0], callers
 
 
+def _define(schema: str) -> None:
+    """A schema is all that the compiler needs of an operator. torch may have it already."""
+    remedy = "correct it in the sources, or name a build of them with --library"
+    with _step(f"define {schema}", remedy):
+        parsed = torch._C.parse_schema(schema)
+        known = torch._C._jit_get_schemas_for_operator(parsed.name)
+        if all(each.overload_name != parsed.overload_name for each in known):
+            namespace, _, unqualified = schema.partition("::")
+            _LIBRARIES.append(library := torch.library.Library(namespace, "FRAGMENT"))
+            # The compiler then drops no call as unused. torch refuses that with alias annotations.
+            has_aliases = any(each.alias_info for each in (*parsed.arguments, *parsed.returns))
+            library.define(unqualified, "FROM_SCHEMA" if has_aliases else "CONSERVATIVE")
+
+
 def _answer(request: dict[str, Any]) -> Any:
     for library in request["libraries"]:
         with _step(f"load {library}", "build it for this machine, against the installed torch"):
@@ -118,6 +133,8 @@ def _answer(request: dict[str, Any]) -> Any:
     if request["task"] == "profile":
         with _step("profile it", "install a newer torch, whose profiler records overloads"):
             return _profile(request)
+    for schema in request["schemas"]:
+        _define(schema)
     model = _load(request["model"], "script")
     with _step("list its operators", "change the model so that it can be saved for mobile"):
         return torch.jit.export_opnames(model)

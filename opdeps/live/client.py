@@ -3,13 +3,17 @@
 import importlib.util
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from opdeps.errors import OpdepsError
+
+_LACKING = re.compile(r"Unknown builtin op: (\w+::\w+)|Unknown type name '([\w.]+)'")
 
 
 class Profile(NamedTuple):
@@ -19,13 +23,21 @@ class Profile(NamedTuple):
     callers: dict[str, str]
 
 
+class Lacking(OpdepsError):
+    """torch cannot load a model, because it does not have the operator or class `name`."""
+
+    def __init__(self, message: str, name: str) -> None:
+        super().__init__(message)
+        self.name = name
+
+
 def is_available() -> bool:
     return importlib.util.find_spec("torch") is not None
 
 
-def operator_names(model: Path, libraries: list[Path]) -> list[str]:
-    """The root operators of a TorchScript model."""
-    names: list[str] = _ask("names", model, libraries)
+def operator_names(model: Path, libraries: list[Path], schemas: Sequence[str] = ()) -> list[str]:
+    """The root operators of a TorchScript model. `schemas` are defined first, with no kernels."""
+    names: list[str] = _ask("names", model, libraries, schemas=list(schemas))
     return names
 
 
@@ -54,5 +66,6 @@ def _ask(task: str, model: Path, libraries: list[Path], **details: object) -> An
             raise OpdepsError(f"torch died on {model} with status {done.returncode}: {last}")
         reply = json.loads(answer.read_text())
     if "error" in reply:
-        raise OpdepsError(f"{model}: {reply['error']}")
+        message, lacking = f"{model}: {reply['error']}", _LACKING.search(reply["error"])
+        raise Lacking(message, lacking[1] or lacking[2]) if lacking else OpdepsError(message)
     return reply["result"]

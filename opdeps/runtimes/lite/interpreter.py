@@ -10,6 +10,7 @@ from opdeps.estimate.table import BinaryClues
 from opdeps.graph.model import Graph
 from opdeps.graph.network import Network
 from opdeps.graph.workspace import Workspace
+from opdeps.inputs import torchscript
 from opdeps.inputs.records import Input, Kind
 from opdeps.model.diagnostics import Diagnostic, Reporter
 from opdeps.model.link_rules import ModelReader
@@ -130,6 +131,7 @@ class LiteInterpreter(Runtime):
         if network.blocking_problems() and not allow_incomplete:
             reporter.report(*map(problems.as_diagnostic, network.blocking_problems()))
             return None
+        torchscript.narrow(inputs, network, reporter)
         return selecting.choose(
             self, network, inputs, premises, reporter, allow_incomplete=allow_incomplete
         )
@@ -198,5 +200,6 @@ class LiteInterpreter(Runtime):
         from opdeps.runtimes.lite import crash, symptoms
 
         network = workspace.load_network()
+        torchscript.narrow(models, network, workspace.reporter)
         build = coverage.BuiltRuntime(network, built_from) if built_from else None
         return crash.explain(network, symptoms.find(log), models, build, options)

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from opdeps.errors import OpdepsError
-from opdeps.inputs import exported
-from opdeps.inputs.archive import Archive, add_stored_classes, add_stored_tensors
+from opdeps.inputs import exported, torchscript
+from opdeps.inputs.archive import Archive
 from opdeps.inputs.flatbuffer import Buffer
 from opdeps.inputs.records import Input, Kind, Unrelated
 from opdeps.live import client
@@ -56,13 +56,7 @@ def _read_torchscript(path: Path, archive: Archive, libraries: Sequence[Path]) -
             f"{path} is a TorchScript model, which only torch can read and no lite runtime can "
             f"load; install torch here, or convert it in Python with {_CONVERT}"
         )
-    model = Input(path, Kind.TORCHSCRIPT)
-    for name in client.operator_names(path, list(libraries)):
-        model.add(name)
-    for member in ("data.pkl", "constants.pkl"):
-        add_stored_classes(model, pickle := archive.read(member))
-        add_stored_tensors(model, pickle)
-    return model
+    return torchscript.read(path, archive, libraries)
 
 
 def caveats(model: Input) -> list[Diagnostic]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from opdeps.graph.network import Network
 from opdeps.graph.workspace import Workspace
+from opdeps.inputs import torchscript
 from opdeps.inputs.records import Input, Kind
 from opdeps.live import client
 from opdeps.live.client import Profile
@@ -34,6 +35,7 @@ def verdicts(
     """One for each model and then, with a `trial`, one for each run."""
     workspace.require_graph_of_sources()
     network = workspace.load_network()
+    torchscript.narrow(models, network, workspace.reporter)
     runtime = BuiltRuntime(network, built_from)
     yield from (static(network, runtime, model, options) for model in models)
     if trial:
@@ -53,7 +55,8 @@ def static(network: Network, runtime: BuiltRuntime, source: Input, options: list
     gaps = coverage.gaps(runtime, source, wanted, chosen)
     doubts = remarks.graph_warnings(network, chosen, [source]) + remarks.assumption_warnings(chosen)
     doubts += mismatches.doubts(network, [source])
-    warnings = [each.text for each in doubts + remarks.dtype_warnings(network, chosen, [source])]
+    doubts += remarks.dtype_warnings(network, chosen, [source])
+    warnings = [": ".join(filter(None, (each.location, each.text))) for each in doubts]
     if not (runtime.built_from.keeps_all_else or premises.dtypes):
         warnings.append(f"{runtime.built_from.path} also prunes dtypes, which is not checked")
     if runtime.built_from.kind == Kind.LIST:
