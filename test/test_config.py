@@ -40,3 +40,26 @@ def test_nearest_settings_win_and_paths_are_relative_to_them(tmp_path):
     found = config.find(tmp_path / "inner/deeper")
     assert found.settings.jobs is None
     assert found.path(found.settings.build_dir) == tmp_path / "inner/out"
+
+
+def test_each_command_warns_once_of_settings_that_are_ignored(project):
+    project.source('TORCH_LIBRARY(audio, m) { m.def("f", [](Tensor x) { return x.sin(); }); }')
+    project.write("opdeps.toml", 'sources = ["src"]')
+    project.write("pyproject.toml", "[tool.opdeps]\njobs = 1")
+    for command in (
+        "check --update",
+        "why aten::sin",
+        "analyze",
+        "analyze --shard 1/1",
+        "select --root audio::f",
+        "doctor",
+        "cache dir",
+    ):
+        run = project.run(*command.split())
+        assert (run.code, run.stderr.count("pyproject.toml is ignored")) == (0, 1), command
+
+
+@pytest.mark.parametrize("text", ['[project]\ndependencies = ["opdeps"]', "opdeps = ["])
+def test_a_pyproject_with_no_settings_to_read_gets_no_warning(tmp_path, text):
+    (tmp_path / "pyproject.toml").write_text(text)
+    assert load(tmp_path, "jobs = 1").warnings() == []
