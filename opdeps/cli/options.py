@@ -56,9 +56,9 @@ torch = click.option(
 targets = click.option(
     "--target",
     "targets",
-    metavar="ARCH",
+    metavar="TARGET",
     multiple=True,
-    help="arm64, armv7, x86-64 or x86; repeat for their union.  "
+    help="android, ios, an Android ABI, or a processor such as arm64; repeat for their union.  "
     "[default: the compile database's, else arm64]",
 )
 config_file = click.option(

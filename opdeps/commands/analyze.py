@@ -170,6 +170,7 @@ def build_graph(project: Project, request: AnalyzeRequest, reporter: Reporter) -
             cache_eviction.trim(cache, cache_limit)
     for note in result.notes:
         reporter.note(note)
+    reporter.report(*result.remarks)
     for stale in result.stale_settings:
         reporter.warn(f"{config.file}: {stale}")
     beneath = None

@@ -116,10 +116,12 @@ class Project(NamedTuple):
             used_patterns.add,
             runtime_checkout,
             runtime_version,
+            settings.keys.keep,
         )
         plan = runtime.plan(request, is_checkout=bool(self.checkout_of))
         for given in (given for given in readings if used_patterns.isdisjoint(readings[given])):
-            reporter.warn(f"--exclude {given} matches nothing", "'*/NAME' matches at any depth")
+            if not any(glob.glob(pattern, root_dir=self.root) for pattern in readings[given]):
+                reporter.warn(f"--exclude {given} matches nothing", "'*/NAME' matches at any depth")
         for pattern in (each for each in settings.exclude if each not in used_patterns):
             if not glob.glob(pattern, root_dir=self.root):
                 reporter.note(f"exclude: nothing matches {pattern}, counted from {self.root}")

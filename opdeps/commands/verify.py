@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opdeps.commands import common, current, runtime_choice
+from opdeps.error_lists import first_few
 from opdeps.errors import OpdepsError, UsageError
 from opdeps.graph.workspace import GraphChoice, Workspace
 from opdeps.inputs.records import Input
@@ -86,7 +87,7 @@ def verify(
         builds, lambda b: runtime.verify(workspace, b, models, options, trial)
     ):
         new_warnings = [each for each in verdict.warnings if each not in whole.warnings]
-        for warning in new_warnings:
+        for warning in first_few(new_warnings):
             workspace.reporter.warn(warning)
         on_verdict(verdict)
         passed = whole.passed and verdict.passed

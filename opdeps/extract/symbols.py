@@ -37,6 +37,7 @@ from opdeps.extract.project_code import CONTAINERS
 from opdeps.extract.references import References
 from opdeps.model import facts, ir, torch_api
 from opdeps.model.facts import Flag, Symbol, UnitFacts, Use, file_id, split_place
+from opdeps.project import sources
 from opdeps.project.layout import Layout
 from opdeps.project.sources import SOURCE_SUFFIXES
 
@@ -401,8 +402,10 @@ class _Walk:
         if decl.name in torch_api.LOADS_CODE or needs_torch:
             symbol.flags &= ~Flag.SYSTEM
         elif not decl.origin & Flag.SYSTEM:
-            outside = self._declarations.files[split_place(decl.place)[0]].startswith("../")
-            symbol.flags |= Flag.FOREIGN if outside or linkage.has_c_linkage(decl) else 0
+            file = self._declarations.files[split_place(decl.place)[0]]
+            is_others = file.startswith("../") or sources.is_vendored(file)
+            is_others = is_others or bool(clang.in_system_header(clang.location(cursor)))
+            symbol.flags |= Flag.FOREIGN if is_others or linkage.has_c_linkage(decl) else 0
         # It creates an object out of our sight, whose inline destructor is still ours to see.
         made = decl.scope if decl.kind == K.CONSTRUCTOR else None
         if made := made or self._declarations.record(clang.result_type(cursor)):

@@ -30,7 +30,7 @@ class Build:
     failures: list[check.Failure]
     measured: "list[Measured]" = field(default_factory=list)
     weights: dict[str, dict[str, Weight]] = field(default_factory=dict)
-    costs: Callable[[], Estimator] | None = None
+    costs: Callable[[], Estimator] | None = field(default=None, kw_only=True)
 
     def add_binary(self, path: Path, name: str, symbols: Sequence[Path] = ()) -> None:
         """Measure a binary or a package. `name` is what the baseline calls it."""

@@ -7,6 +7,7 @@ from fractions import Fraction
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from opdeps.error_lists import SHOWN, first_few
 from opdeps.errors import OpdepsError, did_you_mean
 from opdeps.gate.baseline import Weight
 from opdeps.gate.changes import Changes
@@ -166,10 +167,15 @@ def _new_operator_failures(changes: Changes, limits: Limits) -> Iterator[Failure
         yield Failure(NEW_OPERATORS, f"The selection has {what}", overshoot=added - limit)
 
 
-def _matches(name: str, pattern: str) -> bool:
+def _forms(name: str) -> set[str]:
     """A pattern without an overload stands for all of them."""
     base = OpName.parse(name).base
-    forms = (name, base, f"{name}.default") if name == base else (name, base)
+    return {name, f"{name}.default"} if name == base else {name, base}
+
+
+def _matches_any(forms: set[str], pattern: str) -> bool:
+    if set(pattern).isdisjoint("*?["):
+        return pattern in forms
     return any(fnmatch.fnmatchcase(form, pattern) for form in forms)
 
 
@@ -177,23 +183,27 @@ def idle_patterns(patterns: tuple[str, ...], network: Network) -> list[str]:
     """Warnings for forbidden patterns that match nothing. Raise for a misspelt PyTorch name."""
     known = list(filter(model.is_operator, network.names())) if patterns else []
     pytorch, found = (network.pytorch or network.graph).nodes, []
-    for pattern in (each for each in patterns if not any(_matches(n, each) for n in known)):
-        hint = did_you_mean(pattern, known, 0.85) or did_you_mean(f"aten::{pattern}", known, 0.9)
-        found.append(f"the forbidden operator {pattern} matches nothing in the graph{hint}")
+    forms = {form for name in known for form in _forms(name)}
+    namespaces = {"at::", "torch::", *(name.partition("::")[0] + "::" for name in pytorch)}
+    for pattern in (each for each in patterns if not _matches_any(forms, each)):
         namespace = pattern.partition("::")[0].lower() + "::"
-        is_cxx = namespace in ("at::", "torch::")
-        if "::" not in pattern or is_cxx or any(name.startswith(namespace) for name in pytorch):
+        is_misspelt = "::" not in pattern or namespace in namespaces
+        near = known if is_misspelt or len(found) < SHOWN else []
+        hint = did_you_mean(pattern, near, 0.85) or did_you_mean(f"aten::{pattern}", near, 0.9)
+        found.append(f"the forbidden operator {pattern} matches nothing in the graph{hint}")
+        if is_misspelt:
             raise OpdepsError(
                 found[-1] + ("" if hint else "; write one namespace::name[.overload]")
             )
-    return found
+    return first_few(found)
 
 
 def _forbidden_failures(
     patterns: tuple[str, ...], network: Network, listing: Listing | None, held: Mapping[str, str]
 ) -> Iterator[Failure]:
     listed = listing.reasons if listing else {}
-    names = sorted(n for n in {*listed, *held} if any(_matches(n, each) for each in patterns))
+    forms = {name: _forms(name) for name in {*listed, *held}} if patterns else {}
+    names = sorted(n for n in forms if any(_matches_any(forms[n], each) for each in patterns))
     asked = listing.roots(network) if listing and names else []
     for name in names:
         if name not in listed:

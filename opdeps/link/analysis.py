@@ -2,8 +2,9 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from opdeps.config import Settings
 from opdeps.extract import cache, runner, shadows
 from opdeps.graph import store
 from opdeps.graph.model import Graph, Problem
+from opdeps.link import platform_guesses
+from opdeps.model.diagnostics import Diagnostic
 from opdeps.model.link_rules import ModelReader
 from opdeps.project.plan import Plan
 from opdeps.support import code_digest, gc_pause
@@ -35,6 +38,7 @@ class Analysis:
     encoded: bytes = b""
     has_grown_cache: bool = True
     absent: frozenset[str] = frozenset()
+    remarks: Sequence[Diagnostic] = ()
 
 
 class _Linked(msgspec.Struct):
@@ -60,13 +64,18 @@ def run(
     own_linker: OwnLinker | None = None,
     models: ModelReader | None = None,
 ) -> Analysis:
-    """Parse and link. With several targets, each is linked alone and the graph is their union."""
-    units = runner.run(plan.commands, plan.layout, limits, progress, plan.finder)
+    """Parse and link. Each target and platform is linked alone, and the graph is their union."""
+    parse = partial(
+        runner.run, layout=plan.layout, limits=limits, progress=progress, finder=plan.finder
+    )
+    units = parse(plan.commands)
     failures = _failures(units, plan)
+    guesses = platform_guesses.parse(plan, () if failures else _watched(units, plan)[0], parse)
+    units += guesses.units
     name = cache.key(
         code_digest.digest_of(__name__),
         (settings.keys, settings.exports, settings.resolve, plan.link_rules, plan.torch_version),
-        [(u.command.target, u.command.hides_symbols, cache.digest(u.encoded)) for u in units],
+        [(_program(u), u.command.hides_symbols, cache.digest(u.encoded)) for u in units],
         models and models.version,
         (failures, plan.named_runtime),
         own_linker and own_linker.inputs,
@@ -94,7 +103,15 @@ def run(
     cached = sum(unit.cached for unit in units)
     has_grown = not earlier or cached < len(units)
     return Analysis(
-        graph, notes, linked.stale_settings, cached, files, linked.graph, has_grown, absent
+        graph,
+        notes,
+        linked.stale_settings,
+        cached,
+        files,
+        linked.graph,
+        has_grown,
+        absent,
+        guesses.remarks,
     )
 
 
@@ -138,9 +155,14 @@ def _link(
     targets = sorted({unit.command.target for unit in units})
     graph = Graph({}, [], plan.torch_version, targets, len(units), plan.is_pytorch)
     graph.details = policy.rules.details
-    for target in targets:
-        graph.add(build.link((u.facts() for u in units if u.command.target == target), policy))
+    for program in sorted(set(map(_program, units))):
+        graph.add(build.link((u.facts() for u in units if _program(u) == program), policy))
     return graph, policy.unused()
+
+
+def _program(unit: runner.Unit) -> tuple[str, str]:
+    """What the units that are linked together have in common."""
+    return unit.command.target, unit.command.platform
 
 
 def _failures(units: list[runner.Unit], plan: Plan) -> list[Problem]:

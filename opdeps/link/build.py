@@ -118,11 +118,19 @@ def _runtime_entries(calls: CallGraph, policy: LinkPolicy) -> Iterator[tuple[str
         flags = symbol.flags
         if flags & Flag.VIRTUAL and flags & Flag.TORCH:
             yield model.VIRTUAL_PREFIX + symbol.name, Slot(key, blind=True)
-        if flags & Flag.EXPORTED:
+        if flags & Flag.EXPORTED or _is_external_function(flags):
             for entry in calls.entries(Function(key)):
                 yield model.SYMBOL_PREFIX + symbol.name, entry
         if symbol.name in policy.rules.entry_points:
             yield from ((BASE, entry) for entry in calls.entries(Function(key)))
+
+
+def _is_external_function(flags: int) -> bool:
+    """A phone's app links the runtime statically, so it can also call what is not exported."""
+    others = Flag.INTERNAL | Flag.SHARED | Flag.SYSTEM | Flag.DATA | Flag.PURE
+    return bool(flags & Flag.DEFINED) and not flags & (
+        others | Flag.OPERATOR | Flag.TAG | Flag.MAKER
+    )
 
 
 def _add_registration(

@@ -29,6 +29,7 @@ class Command(msgspec.Struct, frozen=True):
     is_built: bool = False  # The flags are a build's own, so they are enough for its compiler.
     extractor: str = CALL_EXTRACTOR
     hides_symbols: bool = False  # The build has -fvisibility=hidden.
+    platform: str = ""  # As in `platforms`. Only the units of one target and platform are linked.
 
     @property
     def is_c(self) -> bool:

@@ -7,6 +7,8 @@ import json
 import os
 import re
 import shlex
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,11 +16,19 @@ import msgspec
 
 from opdeps.errors import OpdepsError
 from opdeps.project import flags, sources, toolchain
+from opdeps.project.platforms import ANDROID_TRIPLES
 from opdeps.project.sources import Language
 from opdeps.support.text import from_bytes
 
 FILE_NAME = "compile_commands.json"
 _BUILD_FOLDERS = (".", "build*", "cmake-build-*", "out", "build/*", "out/build/*")
+# Gradle has one for each variant and ABI, in TYPE/HASH/ABI or, before its plugin 4.2, in
+# cmake/VARIANT/ABI. The module may lie beside the sources, as React Native's does.
+_GRADLE_FOLDERS = tuple(
+    f"{module}{home}/*/*/*"
+    for module in ("", "*/", "*/*/")
+    for home in (".cxx", ".externalNativeBuild", "build/.cxx")
+)
 _REMEDY = "rerun CMake with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON"
 # A cross compiler is named after its target. Launchers such as ccache may come before it.
 _COMPILER = re.compile(
@@ -110,22 +120,46 @@ class Entry(msgspec.Struct):
 
 def locate(build: Path) -> Path:
     """The database in a build folder that the user named."""
+    return locate_all(build)[0]
+
+
+def locate_all(build: Path) -> list[Path]:
+    """As `locate`. One of Gradle's folders, from the module down to a variant, has several."""
     path = build / FILE_NAME if build.is_dir() else build
-    if not path.is_file():
-        raise OpdepsError(f"no {FILE_NAME} in {build}; {_REMEDY}")
-    return path
+    if path.is_file():
+        return [path]
+    if found := _of_gradle(build, ("*", "*/*", "*/*/*", *_GRADLE_FOLDERS)):
+        return found
+    raise OpdepsError(f"no {FILE_NAME} in {build}; {_REMEDY}")
 
 
 def search(start: Path, root: Path) -> list[Path]:
     """The databases beside `start` or any of its parents up to `root`, nearest first."""
-    folders = [folder for folder in (start, *start.parents) if folder.is_relative_to(root)]
-    found = [
-        path
-        for folder in folders
-        for pattern in _BUILD_FOLDERS
-        for path in sorted(folder.glob(f"{pattern}/{FILE_NAME}"))
-    ]
+    found = []
+    for folder in (each for each in (start, *start.parents) if each.is_relative_to(root)):
+        for pattern in _BUILD_FOLDERS:
+            found += sorted(folder.glob(f"{pattern}/{FILE_NAME}"))
+        found += _of_gradle(folder, _GRADLE_FOLDERS)
     return list(dict.fromkeys(path.resolve() for path in found if path.is_file()))
+
+
+def _of_gradle(folder: Path, patterns: Iterable[str]) -> list[Path]:
+    """A release before a debug build, and then the newest first."""
+
+    def rank(path: Path) -> tuple[bool, float, Path]:
+        return "debug" in str(path.relative_to(folder)).lower(), -path.stat().st_mtime, path
+
+    paths = (path for pattern in patterns for path in folder.glob(f"{pattern}/{FILE_NAME}"))
+    paths = (path for path in paths if "node_modules" not in path.relative_to(folder).parts)
+    return sorted((p for p in paths if p.parent.name in ANDROID_TRIPLES and p.is_file()), key=rank)
+
+
+def by_build(databases: Iterable[Path]) -> list[list[Path]]:
+    """Each database by itself, but those for the ABIs of one variant together."""
+    builds = defaultdict(list)
+    for path in databases:
+        builds[path.parent.parent if path.parent.name in ANDROID_TRIPLES else path].append(path)
+    return list(map(sorted, builds.values()))
 
 
 def read(path: Path) -> list[Entry]:

@@ -30,7 +30,9 @@ _KEPT = re.compile(
 )
 _MACHINE = re.compile(
     r"-m(arch|cpu|fpu|float-abi)=(?!native).*|-m(avx\w*|sse[\w.]*|ssse3|fma|f16c|bmi2?)"
-    r"|-m(ios|iphoneos|ios-simulator|macosx?)-version-min=.*"
+)
+_APPLE_VERSION = re.compile(
+    r"-m(ios|iphoneos|ios-simulator|iphonesimulator|macosx?)-version-min=([\d.]+)"
 )
 _LONG_FORMS = {
     "--include": "-include",
@@ -60,11 +62,12 @@ class Flags:
     architectures: list[str] = field(default_factory=list)
     response_files: list[Path] = field(default_factory=list, compare=False)
     visibility: str | None = None
+    is_retargeted: bool = False  # The triple is of another platform than the build's sysroot.
 
 
 def parse(arguments: list[str], folder: str) -> Flags:
     """Read the flags of a command that runs in `folder`."""
-    flags = Flags()
+    flags, apple_system = Flags(), ""
     for word, value in _pairs(arguments, folder, flags.response_files):
         if value is not None:
             _take(flags, word, value, folder)
@@ -79,9 +82,29 @@ def parse(arguments: list[str], folder: str) -> Flags:
             flags.options.append(word)
         elif _MACHINE.fullmatch(word):
             flags.machine.append(word)
+        elif match := _APPLE_VERSION.fullmatch(word):
+            apple_system = _apple_system(*match.groups())
         else:
             flags.dropped.append(word)
+    _complete_apple_triple(flags, apple_system)
     return flags
+
+
+def _apple_system(name: str, version: str = "") -> str:
+    """The end of a triple, for a name such as iphoneos or MacOSX14.sdk. Empty for any other."""
+    if name.lower().startswith("macos"):
+        return f"macosx{version}"
+    simulator = "-simulator" if "simulator" in name.lower() else ""
+    return f"ios{version}{simulator}" if name.lower().startswith(("ios", "iphone")) else ""
+
+
+def _complete_apple_triple(flags: Flags, system: str) -> None:
+    """With no triple, Apple's compilers take the system from a version flag or from the SDK."""
+    sdk = os.path.basename(flags.sysroot or "")
+    system = system or (_apple_system(sdk) if sdk.endswith(".sdk") else "")
+    if system and (not flags.triple or flags.triple.endswith("-apple-darwin")):
+        flags.triple = f"{(flags.triple or 'arm64').partition('-')[0]}-apple-{system}"
+        flags.target = toolchain.find_target(flags.triple)
 
 
 def language(arguments: list[str], folder: str) -> str | None:

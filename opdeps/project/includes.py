@@ -111,14 +111,23 @@ def registers_operators(header: str) -> bool:
     return may and _REGISTRATION.search(_code(content)) is not None
 
 
+def code_of(path: str) -> str:
+    """A file's text without its comments."""
+    return _code(content_of(path))
+
+
+def sure_includes(path: str) -> list[str]:
+    """The names that a file includes or imports under no #if."""
+    return [
+        match[1]
+        for word, rest, certain in _directives(_lines(path), frozenset())
+        if word in ("include", "import") and certain and (match := _HEADER.match(rest))
+    ]
+
+
 def included_sources(path: str) -> list[str]:
     """The sources that a file is sure to include, as one of a unity build does."""
-    lines = _lines(path) if _INCLUDED_SOURCE.search(content_of(path)) else []
-    written = (
-        match[1]
-        for word, rest, certain in _directives(lines, frozenset())
-        if word == "include" and certain and (match := _HEADER.match(rest))
-    )
+    written = sure_includes(path) if _INCLUDED_SOURCE.search(content_of(path)) else []
     paths = ((name, os.path.join(os.path.dirname(path), name)) for name in written)
     return [
         os.path.realpath(file)
@@ -129,7 +138,7 @@ def included_sources(path: str) -> list[str]:
 
 def _lines(path: str) -> list[_Directive]:
     """Each directive, with `certain` false only inside braces."""
-    text = _code(content_of(path))
+    text = code_of(path)
     found, braces, position = [], 0, 0
     for match in _DIRECTIVE.finditer(text):
         code = text[position : match.start()]

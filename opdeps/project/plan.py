@@ -2,17 +2,20 @@
 
 import os
 import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from opdeps.errors import OpdepsError
 from opdeps.model.link_rules import LinkRules
-from opdeps.project import flags, sources, toolchain, torch_install, units
+from opdeps.project import flags, platforms, sources, toolchain, torch_install, units
 from opdeps.project.command import Command, is_c_source
 from opdeps.project.flags import Flags
 from opdeps.project.includes import Scanner
 from opdeps.project.layout import Layout
+from opdeps.project.platforms import Target
 from opdeps.project.request import PlanRequest, is_wanted
 
 # Hidden visibility is what makes an exported symbol stand out. CAFFE2_API is TORCH_API's old name.
@@ -25,7 +28,8 @@ class Plan:
     """The compile commands of one analysis.
 
     `flag_files` are the compile database and the response files that the commands came from. If the
-    sources are a runtime's own, then `is_pytorch` is set, and `link_rules` are that runtime's.
+    sources are a runtime's own, then `is_pytorch` is set, and `link_rules` are that runtime's. If
+    nothing says which platform the sources are for, `for_platform` gives the commands for one.
     """
 
     layout: Layout
@@ -37,6 +41,7 @@ class Plan:
     link_rules: LinkRules | None = None
     database_starts: tuple[Path, ...] = ()  # The folders from which a compile database was sought.
     named_runtime: str = ""  # For the graph to record.
+    for_platform: Callable[[str], list[Command]] | None = None
 
 
 def make(request: PlanRequest) -> Plan:
@@ -48,17 +53,24 @@ def make(request: PlanRequest) -> Plan:
     given = [*extras, *(own for _, own in found.units if own)]
     warn_of_platforms(request, [own for _, own in found.units], extras)
     install = _torch(request, [folder for each in given for _, folder in each.folders])
-    standard = f"gnu++{max(install.standard, _standard_hint(request.root))}"
-    targets: list[str | None] = [toolchain.parse_target(target) for target in request.targets]
+    standard = (
+        f"gnu++{max(install.standard, install.builders_standard, _standard_hint(request.root))}"
+    )
+    targets = platforms.parse_targets(request.targets)
     layout = Layout(str(request.root), install.folders, system_folders(request, given))
 
-    def commands_for(chosen: list[units.Unit]) -> list[Command]:
+    def commands_for(chosen: list[units.Unit], wanted: list[Target] = targets) -> list[Command]:
         return [
-            command(source, own, extras, target, install, standard)
-            for source, own in chosen
-            for target in targets or [None]
+            command(source, own, [*extras, *more], target, install, standard)
+            for source, own, more, target in for_targets(chosen, wanted, found.units)
         ]
 
+    def for_platform(platform: str) -> list[Command]:
+        architectures = dict.fromkeys(each.target for each in commands)
+        triples = dict.fromkeys(platforms.triple_for(platform, each) for each in architectures)
+        return list(dict.fromkeys(commands_for(parsed, platforms.parse_targets(triples))))
+
+    parsed = list(found.units)
     commands = commands_for(found.units)
     loose = _not_included(found.headers, commands, layout)
     if loose and found.database:
@@ -69,11 +81,12 @@ def make(request: PlanRequest) -> Plan:
         )
     elif loose:
         request.say(f"parsing headers that no source includes: {request.listing(loose)}")
-        commands += commands_for([units.Unit(header, None) for header in loose])
+        parsed += (units.Unit(header, None) for header in loose)
+        commands = commands_for(parsed)
     require_units(request, bool(commands))
     finder = sources.HeaderFinder(request.root, partial(is_wanted, request))
     flag_files = {file for each in given for file in each.response_files}
-    flag_files |= {request.root / found.database} if found.database else set()
+    flag_files.update(found.databases)
     commands = list(dict.fromkeys(commands))
     return Plan(
         layout,
@@ -82,7 +95,47 @@ def make(request: PlanRequest) -> Plan:
         finder=finder,
         flag_files=(*flag_files,),
         database_starts=units.database_starts(request),
+        for_platform=None if _knows_platform(commands, given, request) else for_platform,
     )
+
+
+def _knows_platform(commands: list[Command], given: list[Flags], request: PlanRequest) -> bool:
+    """A build for the host says so too, unless --target asks for another processor's code."""
+    is_hosts = any(each.is_built for each in commands) and not request.targets
+    is_stated = any(each.triple or platforms.is_stated_by(each.options) for each in given)
+    return is_hosts or is_stated or any(each.platform for each in commands)
+
+
+def for_targets(
+    chosen: list[units.Unit], targets: list[Target], everything: Sequence[units.Unit] = ()
+) -> Iterator[tuple[str, Flags | None, list[Flags], str | None]]:
+    """Each parse of the units: a source, its flags, flags that name the platform, and a target.
+
+    A source that was built for several targets is parsed with the flags of the one that is wanted.
+    One that no build lists takes the platform of `everything` else.
+    """
+    built_for = defaultdict(set)
+    for source, own in chosen:
+        built_for[source].add(own and own.target)
+    usual = next((own for _, own in everything if own and platforms.of_triple(own.triple)), None)
+    for source, own in chosen:
+        more, triple = [], own.triple if own else None
+        if usual and not own:
+            triple = usual.triple
+            more = [Flags(triple=triple, target=usual.target, sysroot=usual.sysroot)]
+        if not targets:
+            yield source, own, more, None
+        for target, named in targets:
+            if own and own.target != target and target in built_for[source]:
+                continue
+            platform = platforms.of_triple(named)
+            if platform and platform != platforms.of_triple(triple):
+                macros = (
+                    ["-DANDROID"] if platform == platforms.ANDROID else []
+                )  # As the NDK's builds.
+                yield source, own, [Flags(macros, triple=named, is_retargeted=True)], target
+            else:
+                yield source, own, more, target
 
 
 def require_units(request: PlanRequest, has_any: bool) -> None:
@@ -103,22 +156,29 @@ def _not_included(headers: list[str], commands: list[Command], layout: Layout) -
 
 
 def warn_of_platforms(request: PlanRequest, built: list[Flags | None], extras: list[Flags]) -> None:
-    """Warn where code is parsed for another platform than its build's, which hides some #ifs."""
-    remedies = {}
+    """Say where code is parsed with other headers than its build's, which may hide some #ifs."""
+    remedies, notes = {}, set()
     for layers in ([own or Flags(), *extras] for own in built):
         triple, sysroot = (_last([getattr(x, n) for x in layers]) for n in ("triple", "sysroot"))
         if triple and not toolchain.find_target(triple):
             remedies[f"opdeps has no headers for {triple}, and parses for another processor"] = ""
-        elif triple and "-apple-" in triple and not (sysroot and os.path.isdir(sysroot)):
-            message = (
-                f"the SDK for {triple} is not here, so the code is parsed as for Linux, without "
-                "what is under `#if __APPLE__`"
+        elif sysroot and os.path.isdir(sysroot):
+            if version := toolchain.unparsable_libcxx(sysroot):
+                notes.add(
+                    f"libclang 18 cannot parse the libc++ {version} in {sysroot}, so opdeps's own "
+                    "C++ headers stand in for it, beside that SDK's other headers"
+                )
+        elif platforms.of_triple(triple) == platforms.APPLE:
+            notes.add(
+                "Apple's SDK is not here, so opdeps's own C and C++ headers stand in for it; for "
+                "sources that use its frameworks, pass `-- -isysroot SDK`"
             )
-            remedies[message] = "pass `-- -isysroot SDK`"
-        elif sysroot and not os.path.isdir(sysroot):
+        elif sysroot:
             remedies[f"there is no sysroot at {sysroot}; opdeps's own headers stand in for it"] = ""
     for message, remedy in sorted(remedies.items()):
         request.warn(message, remedy)
+    for note in sorted(notes):
+        request.say(note)
 
 
 def _last(values: list[str | None]) -> str | None:
@@ -175,22 +235,25 @@ def command(
     if built_for in (None, target):
         options += [option for layer in layers for option in layer.machine]
     sysroot, triple = (_last([getattr(x, name) for x in layers]) for name in ("sysroot", "triple"))
-    if target == built_for and sysroot and triple and os.path.isdir(sysroot):
-        resources = str(toolchain.library_folder())
-        options += ["-target", triple, "--sysroot", sysroot, "-resource-dir", resources]
-        options += ["-idirafter", toolchain.OWN_HEADERS]
-        standard_folders: tuple[str, ...] = ()
+    platform = platforms.of_triple(triple)
+    if platform and toolchain.find_target(triple or "") != target:
+        triple = platforms.triple_for(platform, target)
+    if any(layer.is_retargeted for layer in layers):  # Only the user's own sysroot can suit it.
+        sysroot = _last([extra.sysroot for extra in extras if not extra.target])
+    is_suitable = triple and toolchain.find_target(triple) == target
+    if is_suitable and triple and sysroot and os.path.isdir(sysroot):
+        headers = toolchain.sysroots_headers(triple, sysroot, is_c=is_c)
     else:
-        options += toolchain.options(target)
-        options += toolchain.platform_macros(triple)
-        standard_folders = toolchain.folders(target, is_c=is_c)
+        headers = toolchain.own_headers(target, triple, is_c=is_c)
+    options += headers.options
     folders = [
         (flag, os.path.realpath(folder))
         for layer in layers
         for flag, folder in layer.folders
         if not (install and torch_install.is_header_folder(folder))
     ]
-    folders = toolchain.making_way(folders) if standard_folders else folders
+    folders = [each for each in folders if not toolchain.unparsable_libcxx(each[1])]
+    folders = toolchain.making_way(folders) if headers.folders else folders
     folders += [("-isystem", folder) for folder in (install.folders if install else ())]
     forced = tuple(dict.fromkeys(header for layer in layers for header in layer.forced))
     searched = tuple(dict.fromkeys(folders))
@@ -201,7 +264,8 @@ def command(
         tuple(options),
         searched,
         forced,
-        standard_folders,
+        headers.folders,
         bool(own),
         hides_symbols=is_hidden,
+        platform=platform,
     )

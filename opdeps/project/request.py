@@ -30,6 +30,7 @@ class PlanRequest:
     on_excluded: Callable[[str], None] | None = None  # Is told each pattern that takes effect.
     runtime_checkout: Path | None = None  # What --runtime names, if that is a checkout.
     runtime_version: str | None = None  # The version that it names otherwise.
+    kept_keys: tuple[str, ...] = ()  # The setting `keys.keep`.
 
     def say(self, note: str) -> None:
         self.reporter.note(note)

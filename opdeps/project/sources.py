@@ -11,13 +11,14 @@ from pathlib import Path
 from opdeps.errors import OpdepsError
 
 SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".C", ".CPP", ".cppm", ".c", ".mm")
-GPU_SUFFIXES = (".cu", ".hip")
+GPU_SUFFIXES = (".cu", ".hip", ".metal")
 HEADER_SUFFIXES = (".h", ".hpp", ".hh", ".hxx", ".h++")
 _FRAGMENT_SUFFIXES = (".inl", ".ipp", ".tpp", ".inc")
 _OTHER_SUFFIXES = (".s", ".S", ".sx", ".asm", ".m")
 _PROJECT_FILES = ("opdeps.toml", ".git", "pyproject.toml", "setup.py")
 _BUILD_FILES = ("CMakeLists.txt", "Makefile", "meson.build", "compile_commands.json", "build")
 _SOURCE_FOLDERS = ("src", "csrc", "source", "sources", "cpp", "jni", "lib", "main")
+_PACKAGE_FOLDERS = frozenset(("node_modules", "Pods", "Carthage", "vcpkg_installed"))
 _NEVER_ENTERED = ("CMakeFiles", "node_modules", "site-packages", "__pycache__")
 
 
@@ -134,3 +135,8 @@ class HeaderFinder:
             return installed[:1]
         shared = {str(f): len(os.path.commonpath([f, includer]).split(os.sep)) for f in matches}
         return sorted(folder for folder in shared if shared[folder] == max(shared.values()))
+
+
+def is_vendored(name: str) -> bool:
+    """Whether a package manager put the file there. `name` starts at the project's root."""
+    return not _PACKAGE_FOLDERS.isdisjoint(name.split("/")[:-1])

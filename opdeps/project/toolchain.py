@@ -1,7 +1,8 @@
 """Standard headers for each target, so that no compiler has to be installed.
 
 libclang ships no headers at all, and gcc's do not parse under it. The ziglang package has clang
-18's builtin headers, libc++ 18 and musl for every architecture that phones use.
+18's builtin headers, libc++ 18, musl for every architecture that phones use, and
+Apple's C library.
 """
 
 import importlib.util
@@ -37,7 +38,6 @@ _ALIASES = {
     **{name: name for name in TARGETS},
 }
 _LIBCXX_MACROS = (
-    "-D_LIBCPP_HAS_MUSL_LIBC",
     "-D_LIBCPP_ABI_VERSION=1",
     "-D_LIBCPP_ABI_NAMESPACE=__1",
     "-D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE",
@@ -50,6 +50,9 @@ _COMPILERS_OWN = (
     ("bits/c++config.h",),
     ("stdarg.h", "stddef.h", "float.h"),
 )
+_LIBCXX_FOLDERS = ("libcxx/include", "libcxxabi/include")
+_NEWEST_LIBCXX = 20  # Later ones use builtins that clang 18 lacks.
+_USUAL_IOS = "15.0"
 _LIBC = (("stdio.h", "stdlib.h", "unistd.h"), ("bits/types.h",))
 LIGHT_HEADERS = f"{OWN_HEADERS}/libcxx"  # Stand-ins for what is slow to instantiate.
 
@@ -82,17 +85,67 @@ def library_folder() -> Path:
 
 
 def options(target: str) -> list[str]:
-    return ["-target", TARGETS[target].triple, "-nostdinc", "-nostdinc++", *_LIBCXX_MACROS]
+    return [*_options(TARGETS[target].triple), "-D_LIBCPP_HAS_MUSL_LIBC"]
+
+
+def _options(triple: str) -> list[str]:
+    return ["-target", triple, "-nostdinc", "-nostdinc++", *_LIBCXX_MACROS]
+
+
+def _compilers_folders(*, is_c: bool) -> list[str]:
+    names = [] if is_c else [LIGHT_HEADERS, *_LIBCXX_FOLDERS]
+    return [*names, "include", "libunwind/include"]
 
 
 @cache
 def folders(target: str, *, is_c: bool) -> tuple[str, ...]:
     known = TARGETS[target]
-    names = [] if is_c else [LIGHT_HEADERS, "libcxx/include", "libcxxabi/include"]
-    names += ["include", "libunwind/include"]
     libc = (known.libc, "generic-musl", known.kernel, "any-linux-any")
-    names += [OWN_HEADERS, *(f"libc/include/{name}" for name in libc)]
+    names = [*_compilers_folders(is_c=is_c), f"{OWN_HEADERS}/musl", OWN_HEADERS]
+    names += (f"libc/include/{name}" for name in libc)
     return tuple(str(library_folder() / name) for name in names)
+
+
+class Headers(NamedTuple):
+    """The flags that choose a unit's standard headers. `folders` is empty if a sysroot has them."""
+
+    options: list[str]
+    folders: tuple[str, ...] = ()
+
+
+def own_headers(target: str, triple: str | None, *, is_c: bool) -> Headers:
+    """Ours, with what a compiler for the triple's platform would define."""
+    if triple and "-apple-" in triple and find_target(triple) in ("arm64", "x86-64"):
+        names = [*_compilers_folders(is_c=is_c), "libc/include/any-macos-any", OWN_HEADERS]
+        return Headers(
+            _options(_with_version(triple)), (*(str(library_folder() / n) for n in names),)
+        )
+    return Headers(options(target) + platform_macros(triple), folders(target, is_c=is_c))
+
+
+def sysroots_headers(triple: str, sysroot: str, *, is_c: bool) -> Headers:
+    """An SDK's or an NDK's, but with our libc++ if that one is too new for libclang."""
+    flags = ["-target", _with_version(triple), "--sysroot", sysroot]
+    flags += ["-resource-dir", str(library_folder()), "-idirafter", OWN_HEADERS]
+    if not is_c and unparsable_libcxx(sysroot):
+        flags += ["-nostdinc++", *_LIBCXX_MACROS]
+        flags += [w for name in _LIBCXX_FOLDERS for w in ("-isystem", str(library_folder() / name))]
+    return Headers(flags)
+
+
+def _with_version(triple: str) -> str:
+    """With no version, clang takes an iOS so old that it has no thread-local variables."""
+    return re.sub(r"-apple-ios(?=-|$)", f"-apple-ios{_USUAL_IOS}", triple)
+
+
+@cache
+def unparsable_libcxx(folder: str) -> int | None:
+    """The version of the libc++ in an include folder or a sysroot, if libclang cannot read it."""
+    for config in (Path(folder, inner, "__config") for inner in ("", "usr/include/c++/v1")):
+        text = config.read_bytes() if config.is_file() else b""
+        if match := re.search(rb"define\s+_LIBCPP_VERSION\s+(\d+)\d{4}\b", text):
+            return int(match[1]) if int(match[1]) > _NEWEST_LIBCXX else None
+    return None
 
 
 def platform_macros(triple: str | None) -> list[str]:

@@ -13,7 +13,7 @@ from opdeps.errors import OpdepsError
 from opdeps.support.versions import numbers
 
 _FOLDER = "torch-headers"  # Cache eviction leaves it alone: nothing would fetch the headers again.
-_INCLUDE = "torch/include/"
+_WANTED = ("torch/include/", "torch/utils/cpp_extension.py")  # That names the C++ standard.
 _PLATFORMS = ("manylinux2014_aarch64", "manylinux_2_28_aarch64")
 
 
@@ -30,7 +30,7 @@ def fetch(version: str, cache_folder: Path) -> Path:
         final.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".", dir=final.parent) as scratch:
             with zipfile.ZipFile(_download(version, Path(scratch))) as wheel:
-                headers = [name for name in wheel.namelist() if name.startswith(_INCLUDE)]
+                headers = [name for name in wheel.namelist() if name.startswith(_WANTED)]
                 if not headers:
                     raise zipfile.BadZipFile("it has no headers")
                 wheel.extractall(Path(scratch, "done"), headers)
@@ -46,9 +46,8 @@ def fetch(version: str, cache_folder: Path) -> Path:
 
 
 def _download(version: str, folder: Path) -> Path:
-    python = (
-        "3.10" if numbers(version) >= (1, 11) else "3.8"
-    )  # One that the version has wheels for.
+    # A Python that the version has wheels for.
+    python = "3.10" if numbers(version) >= (1, 11) else "3.8"
     command = [sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary=:all:"]
     command += ["--disable-pip-version-check", "--no-input", f"--python-version={python}"]
     command += [*(f"--platform={each}" for each in _PLATFORMS), f"--dest={folder}"]

@@ -13,14 +13,26 @@ _API = "torch/csrc/api/include"
 _MARKERS = ("c10/macros/Macros.h", "ATen/ATen.h", "ATen/core/TensorBody.h", "torch/all.h")
 _GENERATED_MARKER = "aten/src/ATen/core/TensorBody.h"
 _VERSION_HEADERS = ("torch/headeronly/version.h", "torch/version.h")
+# From the include folder of a wheel, of libtorch and of a checkout.
+_BUILDERS = (
+    "../utils/cpp_extension.py",
+    "../share/cmake/Torch/TorchConfig.cmake",
+    "torch/utils/cpp_extension.py",
+)
+_BUILDERS_STANDARD = re.compile(r"(?:['\"]-std=c\+\+|CXX_STANDARD )(\d\d)\b")
 
 
 class Install(NamedTuple):
-    """One set of PyTorch's headers. `standard` is the oldest C++ standard that they accept."""
+    """One set of PyTorch's headers.
+
+    `standard` is the oldest C++ standard that they accept, and `builders_standard` the one with
+    which that PyTorch compiles extensions, if it says.
+    """
 
     folders: tuple[str, ...]
     version: str | None
     standard: int
+    builders_standard: int = 0
 
 
 def is_header_folder(folder: str) -> bool:
@@ -39,7 +51,8 @@ def describe(folders: tuple[str, ...]) -> Install:
     ]
     version = ".".join(part[1] for part in parts if part) or None
     needs_20 = "202002L" in _read(folders, ("ATen/ATen.h", "torch/all.h"))
-    return Install(folders, version, 20 if needs_20 else 17)
+    standards = _BUILDERS_STANDARD.findall(_read(folders, _BUILDERS))
+    return Install(folders, version, 20 if needs_20 else 17, max(map(int, standards), default=0))
 
 
 def _installed_at(folder: Path) -> Install | None:

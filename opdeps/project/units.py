@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
 from opdeps.errors import OpdepsError
-from opdeps.project import compile_db, includes, sources, torch_install
+from opdeps.project import backends, compile_db, includes, sources, torch_install
 from opdeps.project.compile_db import Entry
 from opdeps.project.flags import Flags
 from opdeps.project.request import PlanRequest, is_wanted
@@ -29,11 +30,13 @@ class Found:
     """The units to parse, and the compile database that they come from.
 
     `headers` are the project's headers that register operators. They may be in no unit.
+    `database` names the first of `databases` for a message; Gradle has one for each ABI.
     """
 
     units: list[Unit] = field(default_factory=list)
     headers: list[str] = field(default_factory=list)
     database: str | None = None
+    databases: tuple[Path, ...] = ()
 
 
 def find(request: PlanRequest) -> Found:
@@ -44,6 +47,10 @@ def find(request: PlanRequest) -> Found:
     parsed |= {f for f, kind in kinds.items() if kind == Language.HEADER and f in named}
     found = _from_databases(request, parsed, named, kinds)
     found = found or Found([Unit(source, None) for source in sorted(parsed)])
+    for source in {unit.source for unit in found.units} - named:
+        if backends.is_only_for_absent_backend(source, request.kept_keys):
+            kinds[source] = Language.GPU
+    found.units = [unit for unit in found.units if kinds.get(unit.source) != Language.GPU]
     headers = (f for f, kind in kinds.items() if kind == Language.HEADER and f not in named)
     is_torchs = cache(torch_install.is_header_folder)  # Such as a libtorch in third_party.
     found.headers = [
@@ -86,15 +93,15 @@ def _from_databases(
 ) -> Found | None:
     """From the nearest of those that build most of the files. It may correct their `kinds`."""
     if request.build_dir:
-        databases = [compile_db.locate(request.build_dir)]
+        databases = compile_db.locate_all(request.build_dir)
     else:
         nearby = (compile_db.search(start, request.root) for start in database_starts(request))
         databases = list(dict.fromkeys(path for paths in nearby for path in paths))
     if not databases:
         return None
-    matches = {database: _Matched(request, parsed, database) for database in databases}
-    database = max(databases, key=lambda each: matches[each].coverage)
-    matched, shown = matches[database], os.path.relpath(database, request.root)
+    matches = [_Matched(request, parsed, build) for build in compile_db.by_build(databases)]
+    matched = max(matches, key=lambda each: each.coverage)
+    database, shown = matched.databases[0], os.path.relpath(matched.databases[0], request.root)
     if not (matched.entries or matched.gone or parsed & matched.skipped.keys()):
         if request.build_dir:
             raise OpdepsError(f"{database} lists none of these sources; check -p, or leave it out")
@@ -104,8 +111,10 @@ def _from_databases(
             "configure the build again",
         )
         return None
-    others = request.listing(str(each) for each in databases if each != database)
-    request.say(f"using {shown}" + (f", and not {others}; -p chooses" if others else ""))
+    others = request.listing(str(each.databases[0]) for each in matches if each is not matched)
+    abis = ", ".join(each.parent.name for each in matched.databases[1:])
+    used = f"{shown} with those for {abis}" if abis else shown
+    request.say(f"using {used}" + (f", and not {others}; -p chooses" if others else ""))
     units = [Unit(s, flags) for s, entry in matched.entries for flags in entry.flag_sets()]
     units += [Unit(source, None) for source in (parsed & named) - matched.built]
     unlisted = parsed - named - matched.built - matched.skipped.keys()
@@ -117,19 +126,19 @@ def _from_databases(
             f"left out sources that {shown} does not build: {request.listing(unlisted)}",
             "if the app has them, configure the build again, and otherwise --exclude them",
         )
-    return Found(sorted(units, key=lambda unit: unit.source), database=shown)
+    return Found(sorted(units, key=lambda unit: unit.source), [], shown, (*matched.databases,))
 
 
 class _Matched:
-    """A database's entries for the requested paths. `built` also has the sources they include."""
+    """One build's entries for the requested paths. `built` also has the sources they include."""
 
-    def __init__(self, request: PlanRequest, parsed: set[str], database: Path) -> None:
-        self._request, self._parsed = request, parsed
+    def __init__(self, request: PlanRequest, parsed: set[str], databases: list[Path]) -> None:
+        self._request, self._parsed, self.databases = request, parsed, databases
         self.entries: list[tuple[str, Entry]] = []
         self.gone: list[Entry] = []
         self.built: set[str] = set()
         self.skipped: dict[str, Language | None] = {}
-        for entry in compile_db.read(database):
+        for entry in chain.from_iterable(map(compile_db.read, databases)):
             self._take(entry)
         self.coverage = len(parsed & self.built), len(self.gone) + len(self.skipped) > 0
 

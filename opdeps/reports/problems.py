@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from itertools import takewhile
 
 from opdeps.graph import model
 from opdeps.graph.model import DUPLICATE_KERNEL, DUPLICATE_SCHEMA, Chain, Graph, Problem
@@ -41,16 +42,16 @@ def diagnostics(graph: Graph) -> list[Diagnostic]:
         for problem, chain in graph.nodes[name].unresolved.items():
             affected[problem][name] = chain
     # A file that calls a C library such as LAPACK, or offers one, would otherwise fill the screen.
-    alike: dict[tuple[str, str], list[Problem]] = defaultdict(list)
+    alike: dict[tuple[str, str, bool], list[Problem]] = defaultdict(list)
     for problem in graph.problems:
-        if problem.kind in _SUMMARIES and not problem.blocking:
-            alike[problem.file, problem.kind].append(problem)
+        if problem.kind in _SUMMARIES:
+            alike[problem.file, problem.kind, problem.blocking].append(problem)
     folded = {group: found for group, found in alike.items() if len(found) > _SHOWN_NAMES}
     return list(map(_summarised, folded.values())) + [
         as_diagnostic(problem, affected[problem])
         for problem in sorted(graph.problems, key=lambda problem: problem.blocking)
         if problem.kind not in (DUPLICATE_SCHEMA, DUPLICATE_KERNEL)  # Selecting reports these.
-        and problem not in folded.get((problem.file, problem.kind), ())
+        and problem not in folded.get((problem.file, problem.kind, problem.blocking), ())
     ]
 
 
@@ -58,7 +59,9 @@ def _summarised(problems: list[Problem]) -> Diagnostic:
     shown, first = ", ".join(problem.function for problem in problems[:_SHOWN_NAMES]), problems[0]
     message = f"{shown} and {len(problems) - _SHOWN_NAMES} more {_SUMMARIES[first.kind]}"
     remedy = _NOTE_REMEDIES.get(first.kind, "graph.json lists them").format(name='"NAME"')
-    return Diagnostic(Severity.NOTE, message, first.file, remedy)
+    return Diagnostic(
+        Severity.ERROR if first.blocking else Severity.NOTE, message, first.file, remedy
+    )
 
 
 def as_diagnostic(problem: Problem, reached_by: dict[str, Chain] | None = None) -> Diagnostic:
@@ -82,7 +85,11 @@ def remedies(graph: Graph) -> list[str]:
     blocking = [problem for problem in graph.problems if problem.blocking]
     kinds = {problem.kind for problem in blocking}
     lines = [remedy for kind, remedy in _REMEDIES.items() if kind in kinds]
-    if site := next((problem for problem in blocking if problem.function), None):
+    if libraries := _libraries([each.function for each in blocking if each.kind == "undefined"]):
+        lines.append("For a prebuilt library that calls no operator, add this to opdeps.toml:")
+        for pattern in libraries[:_SHOWN_NAMES]:
+            lines += ["    [[resolve]]", f"    function = {_toml(pattern)}", "    calls = []"]
+    elif site := next((problem for problem in blocking if problem.function), None):
         lines += [
             "To say what an unresolved site calls, add this to opdeps.toml:",
             "    [[resolve]]",
@@ -90,6 +97,18 @@ def remedies(graph: Graph) -> list[str]:
             '    calls = ["namespace::operator.overload"]',
         ]
     return lines
+
+
+def _libraries(undefined: list[str]) -> list[str]:
+    """A pattern for each namespace with several of the functions, the one with most first."""
+    scopes = defaultdict(list)
+    for *scope, _ in (name.split("::") for name in set(undefined) if "::" in name):
+        scopes[scope[0]].append(scope)
+    groups = sorted((each for each in scopes.values() if each[1:]), key=lambda g: (-len(g), min(g)))
+    shared = (
+        takewhile(lambda same: len(same) == 1, map(set, zip(*g, strict=False))) for g in groups
+    )
+    return ["".join(f"{name}::" for (name,) in scope) + "*" for scope in shared]
 
 
 def _naming(site: Problem, graph: Graph) -> dict[str, str | list[str]]:

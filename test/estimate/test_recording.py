@@ -233,12 +233,14 @@ def test_verify_reads_a_stripped_library_and_each_abi_of_a_package(recorded):
 )
 def test_verify_needs_a_lite_operators_schema_and_kernel(project, lacking, more, status, message):
     rows = [f'm._def("{more}");']
-    for name in api.select(roots="aten::erfinv").operators:
+    for name in api.select(roots="aten::mul.Scalar").operators:
         is_lacking, short = name == "aten::mul.Tensor", name.removeprefix("aten::")
         if not (is_lacking and lacking == "schema"):
             rows.append(f'm._def("{short}(Tensor x) -> Tensor");')
         if not (is_lacking and lacking):
             rows.append(f'm._impl("{short}", nullptr);')
     link(project, "lite", LITE.format(kernels="", rows="".join(rows)))
-    run = project.run("verify", project.write("model.txt", "aten::erfinv"), "--binary", "lite.so")
+    run = project.run(
+        "verify", project.write("model.txt", "aten::mul.Scalar"), "--binary", "lite.so"
+    )
     assert (run.code, message in run.stdout + run.stderr) == (status, True), run.stdout + run.stderr

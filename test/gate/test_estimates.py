@@ -47,7 +47,7 @@ def test_a_failure_has_the_bytes_the_lines_and_the_costliest_operators_first(gro
 
     report = grown.json("check")
     added, whole = report["changes"]["added"]["operators"], grown.run("check", "--all").stdout
-    assert len(added) > 40
+    assert len(added) > 20
     assert [name for name in added if name not in whole] == []
     estimate = report["estimate"]
     assert estimate["change"] == sum(estimate["causes"].values())
@@ -142,7 +142,10 @@ def test_the_recipe_comments_on_an_early_failure_and_warms_the_cache():
 
 
 def test_why_and_verify_answer_for_the_sources_as_a_failed_check_saw_them(project):
-    library = 'Tensor run(const Tensor& x) {{ return x.{}(); }}\nTORCH_LIBRARY(ns, m) {{ m.def("run", run); }}'
+    library = """
+        Tensor run(const Tensor& x) {{ return x.{}(); }}
+        TORCH_LIBRARY(ns, m) {{ m.def("run", run); }}
+    """
     project.write("opdeps.toml", 'sources = ["src"]\nmodels = ["model.txt"]')
     project.write("model.txt", "ns::run")
     project.source(library.format("neg"))

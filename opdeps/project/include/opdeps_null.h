@@ -1,13 +1,6 @@
-// Gives NULL the meaning that it has on Android and iOS, where it also converts to an integer.
-// Each of these headers of musl's defines it as nullptr, the first time that it is included.
-#pragma once
-#include <locale.h>
-#include <stddef.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
-#include <unistd.h>
-#include <wchar.h>
+/* Gives NULL the meaning that it has on Android and iOS, where it also converts to an integer.
+   musl defines it as nullptr in each of the headers that include this one. */
+#ifdef __cplusplus
 #undef NULL
 #define NULL __null
+#endif

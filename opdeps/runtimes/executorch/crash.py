@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from opdeps.error_lists import SHOWN
 from opdeps.inputs.records import Input
 from opdeps.model import dtypes
 from opdeps.reports import verdict
@@ -30,7 +31,9 @@ class Explainer:
     options: list[str]
 
     def explain(self, symptoms: list[Symptom]) -> list[str]:
-        paragraphs = [self._paragraph(symptom) for symptom in symptoms]
+        paragraphs = [self._paragraph(symptom) for symptom in symptoms[:SHOWN]]
+        if symptoms[SHOWN:]:
+            paragraphs.append([f"The log has {len(symptoms) - SHOWN:,} more failures."])
         return [line for paragraph in paragraphs for line in ("", *paragraph)][1:]
 
     def _paragraph(self, symptom: Symptom) -> list[str]:

@@ -10,7 +10,15 @@ from pathlib import Path
 import msgspec
 
 from opdeps.errors import OpdepsError
-from opdeps.project import flags, includes, plan, sources, toolchain, torch_install, units
+from opdeps.project import (
+    flags,
+    includes,
+    plan,
+    platforms,
+    sources,
+    torch_install,
+    units,
+)
 from opdeps.project.command import Command
 from opdeps.project.flags import Flags
 from opdeps.project.layout import Layout
@@ -140,8 +148,9 @@ def _commands(
         Flags(folders=[("-I", folder) for folder in (*headers.folders, str(_OWN_HEADERS))]),
     ]
     commands = []
-    for target in map(toolchain.parse_target, request.targets) if request.targets else [None]:
-        command = plan.command(unit.source, own, layers, target, None, "gnu++17")
+    targets = platforms.parse_targets(request.targets)
+    for _, _, more, target in plan.for_targets([unit], targets):
+        command = plan.command(unit.source, own, [*layers, *more], target, None, "gnu++17")
         is_built = command.is_built and unit.flags is not None
         if not command.is_c:
             others = (h for h in command.forced if os.path.basename(h) != HEADER_NAME)

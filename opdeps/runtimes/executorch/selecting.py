@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from opdeps.error_lists import SHOWN
 from opdeps.errors import did_you_mean
 from opdeps.graph.network import Network
 from opdeps.inputs.records import Input
@@ -121,8 +122,10 @@ def remarks(needs: Needs, kernels: Kernels, inputs: list[Input]) -> Iterator[Dia
                 f"only the {library} library has {', '.join(names)}",
                 f"the CMake file turns on {' and '.join(known.options)}",
             )
-    for name in needs.libraries.get("", ()):
+    for name in (unknown := needs.libraries.get("", ()))[:SHOWN]:
         yield warning(f"{needs.operators[name].removeprefix('in ')}: {no_kernel(kernels, name)}")
+    if unknown[SHOWN:]:
+        yield warning(f"ExecuTorch has no kernel for {len(unknown) - SHOWN:,} more operators")
     for library in needs.unread:
         yield warning(
             f"the {library} kernels could not be analysed, so a build with them keeps every dtype"

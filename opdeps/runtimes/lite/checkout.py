@@ -1,17 +1,17 @@
 """Plans the analysis of PyTorch itself, as its lite runtime for phones is built."""
 
 import os
-import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from opdeps.errors import OpdepsError
 from opdeps.model.link_rules import LinkRules
-from opdeps.project import compile_db, flags, generate, plan, sources, toolchain, torch_install
+from opdeps.project import compile_db, flags, generate, plan, platforms, sources, torch_install
 from opdeps.project.flags import Flags
 from opdeps.project.layout import Layout
 from opdeps.project.plan import Plan
 from opdeps.project.request import PlanRequest, is_wanted
+from opdeps.project.units import Unit
 from opdeps.runtimes.lite import abilities, drift, rules
 
 # What CMake puts in a lite build, beyond the lists that it reads from build_variables.bzl.
@@ -58,8 +58,6 @@ _DEFINES = (
     "FMT_HEADER_ONLY",
 )
 _KERNEL_DEFINES = ("CPU_CAPABILITY=DEFAULT", "CPU_CAPABILITY_DEFAULT")
-# PyTorch 1.13 passes NULL for an integer. Only units that have the word get the header for that.
-_NULL = re.compile(r"\bNULL\b")
 _QNNPACK = "aten/src/ATen/native/quantized/cpu/qnnpack"
 # A header from each submodule that the lite runtime includes, and where the submodule has it.
 _THIRD_PARTY = {
@@ -97,21 +95,20 @@ def make(request: PlanRequest) -> Plan:
         units = _bare_units(checkout, home, _third_party_folders(checkout, supplied))
         unmatched = [each for each in _SOURCES + _KERNELS if not any(checkout.glob(each))]
     units = [(source, own) for source, own in units if is_wanted(request, source)]
-    for source, own in units:
+    for _, own in units:
         own.folders += [("-idirafter", folder) for folder in supplied]
-        if _NULL.search(abilities.text_of(Path(source))):
-            own.forced.append(f"{toolchain.OWN_HEADERS}/opdeps_null.h")
     plan.warn_of_platforms(request, [own for _, own in units], extras)
     foreign = (str(checkout / "third_party"), str(checkout / _QNNPACK), *supplied)
     system = plan.system_folders(request, [*extras, *(own for _, own in units)])
     ours = (str(checkout),) if home.is_relative_to(checkout) else (str(home), str(checkout))
     layout = Layout(str(checkout), ours, (*foreign, *system))
     standard = torch_install.describe((str(checkout / "aten/src"),)).standard
-    targets: list[str | None] = [toolchain.parse_target(target) for target in request.targets]
+    parses = plan.for_targets(
+        [Unit(*unit) for unit in units], platforms.parse_targets(request.targets)
+    )
     commands = [
-        plan.command(source, own, extras, target, None, f"gnu++{standard}")
-        for source, own in units
-        for target in targets or [None]
+        plan.command(source, own, [*extras, *more], target, None, f"gnu++{standard}")
+        for source, own, more, target in parses
     ]
     commands, version = list(dict.fromkeys(commands)), generate.version(checkout)
     link_rules = _link_rules(checkout, version, [source for source, _ in units], unmatched)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from opdeps.error_lists import joined
 from opdeps.graph import model as graph_model
 from opdeps.graph.network import Network
 from opdeps.inputs.records import Input, Kind
@@ -68,7 +69,7 @@ def obstacles(network: Network, model: Input) -> list[Obstacle]:
         cause = f"it stores tensors of {', '.join(stored)}, which the runtime lacks"
         found.append(Obstacle(cause, "convert them to another dtype"))
     if absent := absent_operators(network, model):
-        cause = f"it calls {', '.join(absent)}, which the runtime lacks"
+        cause = f"it calls {joined(absent)}, which the runtime lacks"
         remedy = f"{export} or, if the app has another version, name that with --runtime"
         found.append(Obstacle(cause, remedy))
     return found

@@ -1,7 +1,6 @@
 """Says what a selection is closed for, and where that may not be enough."""
 
 from opdeps import __version__
-from opdeps.graph import model
 from opdeps.graph.network import Network
 from opdeps.inputs.lists import (
     CLOSED_FOR,
@@ -15,7 +14,7 @@ from opdeps.inputs.records import Input
 from opdeps.model import conditions, dtypes
 from opdeps.model.diagnostics import Diagnostic, note, warning
 from opdeps.model.premises import Premises
-from opdeps.runtimes.lite import abilities, mismatches
+from opdeps.runtimes.lite import abilities, absent_code, mismatches
 from opdeps.select.selection import Selection
 from opdeps.support.text import count
 
@@ -23,7 +22,6 @@ _MATCHING_GRAPH = (
     "If the app ships that version, name it or its checkout with --runtime, or its graph with "
     "--torch-graph."
 )
-_PYTORCHS_SYMBOLS = tuple(f"{model.SYMBOL_PREFIX}{space}::" for space in ("at", "c10", "torch"))
 
 
 def provenance(network: Network, inputs: list[Input]) -> str:
@@ -111,43 +109,7 @@ def graph_warnings(network: Network, selection: Selection, inputs: list[Input]) 
     # `mismatches` says of these that the model cannot be loaded.
     told = {name for each in inputs for name in mismatches.absent_operators(network, each)}
     lacking = [name for name in selection.lacking if name not in told]
-    newer = (
-        _newer_than_runtime(network, lacking) if network.graph.torch_version not in expected else []
-    )
-    if newer:
-        message = (
-            f"if the sources are built with the headers of {network.graph.torch_version}, the lite "
-            f"runtime of PyTorch {ours} cannot load them, since it lacks: {_names(newer)}."
-        )
-        remedy = (
-            f"To check them against its own headers, run `opdeps headers torch-{ours}`, and pass "
-            f"`--runtime torch-{ours}`."
-        )
-        warnings.append(warning(message, remedy))
-    if lacking := [name for name in lacking if name not in newer]:
-        message = (
-            f"neither the sources nor the lite runtime of PyTorch {ours} define these, so what "
-            f"they call is not in the selection: {_names(lacking)}."
-        )
-        remedies = []
-        if not all(name.startswith(_PYTORCHS_SYMBOLS) for name in lacking):
-            remedies.append("If they are yours, run `opdeps analyze` on their sources.")
-        if not others:
-            remedies.append(f"They may be another version's. {_MATCHING_GRAPH}")
-        warnings.append(warning(message, " ".join(remedies)))
-    return warnings
-
-
-def _newer_than_runtime(network: Network, lacking: list[str]) -> list[str]:
-    """Those that are PyTorch's, and that the user's sources call themselves."""
-    called = network.graph.callees().intersection(lacking) if network.pytorch else ()
-    namespaces = mismatches.pytorchs_namespaces(network) if called else ()
-    prefixes = (*_PYTORCHS_SYMBOLS, *(f"{namespace}::" for namespace in namespaces))
-    return [name for name in lacking if name in called and name.startswith(prefixes)]
-
-
-def _names(names: list[str]) -> str:
-    return ", ".join(name.removeprefix(model.SYMBOL_PREFIX) for name in names)
+    return [*warnings, *absent_code.warnings(network, lacking)]
 
 
 def incompleteness_warnings(selection: Selection) -> list[Diagnostic]:

@@ -1,0 +1,49 @@
+"""If no platform is named, parses the sources again for each one that they test for."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from opdeps.extract import runner
+from opdeps.model.diagnostics import Diagnostic, Severity
+from opdeps.project import platforms, sources
+from opdeps.project.command import Command
+from opdeps.project.layout import is_within
+from opdeps.project.plan import Plan
+
+
+class Guesses(NamedTuple):
+    """The further units, and what to tell the user about them."""
+
+    units: list[runner.Unit]
+    remarks: list[Diagnostic]
+
+
+def parse(
+    plan: Plan, files: Iterable[str], run: Callable[[list[Command]], list[runner.Unit]]
+) -> Guesses:
+    """`files` are those that the plan's own commands read."""
+    guesses, root = Guesses([], []), plan.layout.root
+    if not plan.for_platform:
+        return guesses
+    own = (
+        f for f in files if is_within(f, root) and not sources.is_vendored(plan.layout.display(f))
+    )
+    for platform, (file, line) in platforms.tests_in(own).items():
+        units, place = run(plan.for_platform(platform)), f"{plan.layout.display(file)}:{line}"
+        option = f"--target {platforms.OPTIONS[platform]}"
+        if failure := next((each for unit in units for each in unit.failures), None):
+            error = f"{failure.file}:{failure.line}: {failure.message}"
+            message = (
+                f"the code for {platform} here is not analysed: no platform is named, and as "
+                f"{platform} code it does not parse ({error})"
+            )
+            remedy = (
+                f"if the app is for {platform}, pass `{option}` and its flags; else name its own"
+            )
+            remark = Diagnostic(Severity.WARNING, message, place, remedy, is_about_coverage=True)
+        else:
+            guesses.units.extend(units)
+            message = f"this tests for {platform} and no platform is named, so both ways count"
+            remark = Diagnostic(Severity.NOTE, message, place, f"`{option}` takes only that one")
+        guesses.remarks.append(remark)
+    return guesses

@@ -1,0 +1,2 @@
+#include_next <stdio.h>
+#include <opdeps_null.h>

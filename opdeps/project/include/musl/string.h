@@ -1,0 +1,2 @@
+#include_next <string.h>
+#include <opdeps_null.h>

@@ -1,0 +1,2 @@
+#include_next <time.h>
+#include <opdeps_null.h>

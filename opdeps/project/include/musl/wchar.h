@@ -1,0 +1,2 @@
+#include_next <wchar.h>
+#include <opdeps_null.h>

@@ -1,0 +1,89 @@
+"""Says why the lite runtime lacks something that a selection needs, and which line calls it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from opdeps.graph import model
+from opdeps.graph.network import Network
+from opdeps.model.diagnostics import Diagnostic, Severity
+from opdeps.runtimes.lite import abilities, mismatches
+
+_SHOWN = 5
+_EXCLUDE = "if the app does not build this file, --exclude it"
+
+
+class _Cause(NamedTuple):
+    """`message` has places for the `names`, the runtime's `version` and that of the `headers`."""
+
+    message: str
+    remedy: str
+
+
+_FULL_JIT = _Cause(
+    "this needs the full JIT ({names}), which the lite runtime does not have",
+    f"load models with torch::jit::_load_for_mobile or, {_EXCLUDE}",
+)
+_AUTOGRAD = _Cause(
+    "this needs autograd ({names}), which a lite runtime for inference does not have", _EXCLUDE
+)
+_NEWER = _Cause(
+    "if the sources are built with the headers of {headers}, the lite runtime of PyTorch "
+    "{version} cannot load them, since it lacks: {names}.",
+    "To check them against its own headers, run `opdeps headers torch-{version}`, and pass "
+    "`--runtime torch-{version}`.",
+)
+_DESKTOP = _Cause(
+    "PyTorch {version} declares {names}, but only its desktop build has the code, so this will "
+    "not link with the lite runtime",
+    _EXCLUDE,
+)
+_UNDEFINED = (
+    "neither the sources nor the lite runtime of PyTorch {version} define these, so what they "
+    "call is not in the selection: {names}."
+)
+_PYTORCHS_OPERATOR = _Cause(_UNDEFINED, "If the app ships another version, name it with --runtime.")
+_USERS = _Cause(_UNDEFINED, "If they are yours, run `opdeps analyze` on their sources.")
+
+
+def warnings(network: Network, lacking: list[str]) -> Iterator[Diagnostic]:
+    """One for each cause, at the first line of the user's that calls any of its names."""
+    version, headers = network.runtime_version, network.graph.torch_version
+    has_other_headers = headers not in (None, version, abilities.version_of(network))
+    lines = _calling_lines(network, set(lacking)) if lacking and network.pytorch else {}
+    namespaces = mismatches.pytorchs_namespaces(network) if lacking else set()
+    by_cause = defaultdict(list)
+    for name in lacking:
+        is_newer = has_other_headers and name in lines
+        by_cause[_cause_of(name, namespaces, is_newer=is_newer)].append(name)
+    for cause, names in by_cause.items():
+        names.sort(key=lambda name: (name not in lines, lines.get(name), name))
+        shown = ", ".join(name.removeprefix(model.SYMBOL_PREFIX) for name in names[:_SHOWN])
+        shown += f" and {len(names) - _SHOWN} more" if names[_SHOWN:] else ""
+        facts = {"names": shown, "version": version, "headers": headers}
+        message, remedy = (text.format(**facts) for text in cause)
+        file, line = lines.get(names[0], ("", 0))
+        yield Diagnostic(Severity.WARNING, message, file and f"{file}:{line}", remedy)
+
+
+def _cause_of(name: str, namespaces: set[str], *, is_newer: bool) -> _Cause:
+    function = name.removeprefix(model.SYMBOL_PREFIX)
+    if function == name:
+        if name.partition("::")[0] not in namespaces:
+            return _USERS
+        return _NEWER if is_newer else _PYTORCHS_OPERATOR
+    if function.startswith("torch::jit::") and "mobile" not in function.lower():
+        return _FULL_JIT
+    if function.startswith(("torch::autograd::", "torch::dynamo::autograd::")):
+        return _AUTOGRAD
+    return _NEWER if is_newer else _DESKTOP
+
+
+def _calling_lines(network: Network, wanted: set[str]) -> dict[str, tuple[str, int]]:
+    """For each name, the first place where the user's own code leads to it."""
+    places = defaultdict(list)
+    for node in network.graph.nodes.values():
+        for name in wanted.intersection(node.edges):
+            if own := [step for step in node.edges[name] if not step.file.startswith("<")]:
+                places[name].append((own[-1].file, own[-1].line))
+    return {name: min(each) for name, each in places.items()}
