@@ -2,6 +2,9 @@
 
 A precompiled header must never change a unit's meaning, nor hide a missing #include. So it holds
 only headers that the unit is sure to include, under the macros that the unit sets before them.
+
+Most are shared among units, and have only PyTorch's heavy headers. A unit that is being edited gets
+one of its own, with all of PyTorch's headers that it names.
 """
 
 import contextlib
@@ -9,7 +12,7 @@ import os
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -25,15 +28,18 @@ from opdeps.support import atomic
 
 _BUILD_COST = 1.5  # Of a header, in parses of it.
 FEW_UNITS = 8
+EDITED_UNITS = 3  # If no more than these have to be parsed, someone is probably editing them.
+MANY_HEADERS = 40  # A unit that reads so many beyond its precompiled header gains from its own.
 _WORD, _COMMENT = re.compile(rb"\w+"), re.compile(rb"//[^\n]*")
 
 
 class Recipe(NamedTuple):
-    """What a precompiled header is built from."""
+    """What a precompiled header is built from. A shared one has no `owner`."""
 
     arguments: tuple[str, ...]
     macros: tuple[str, ...]
     headers: tuple[str, ...]
+    owner: str = ""
 
     @property
     def name(self) -> str:
@@ -46,10 +52,11 @@ class Recipe(NamedTuple):
 
     @property
     def weight(self) -> int:
-        return sum(torch_api.HEAVY_HEADERS[header] for header in self.headers)
+        return sum(torch_api.HEAVY_HEADERS.get(header, 0) for header in self.headers)
 
     def serves(self, other: "Recipe") -> bool:
-        return self[:2] == other[:2] and set(self.headers) <= set(other.headers)
+        is_alike = self._replace(headers=other.headers) == other
+        return is_alike and set(self.headers) <= set(other.headers)
 
 
 class Header(msgspec.Struct, frozen=True):
@@ -68,24 +75,52 @@ class Header(msgspec.Struct, frozen=True):
 
 def plain_recipe(command: Command, scan: Scan, layout: Layout) -> Recipe | None:
     """The unit's heavy headers alone, without the project's folders, so that many can share it."""
-    if not scan.heavy or command.is_c or command.source.endswith(".mm"):
-        return None
-    folders = tuple(
-        entry for entry in command.folders if entry[0] != "-iquote" and layout.is_library(entry[1])
-    )
-    shared = msgspec.structs.replace(command, folders=folders, forced=())
-    first = min(scan.heavy.values())
+    headers = _hoistable(command, scan, scan.heavy)
+    ordered = tuple(name for name in torch_api.HEAVY_HEADERS if name in headers)
+    return Recipe(_shared_arguments(command, layout), (), ordered) if ordered else None
+
+
+def own_recipe(command: Command, scan: Scan, layout: Layout) -> Recipe | None:
+    """All of PyTorch's headers that the unit names, in its order.
+
+    Not for a source of PyTorch itself: what those headers define is among its facts.
+    """
+    headers = () if layout.torch_folder(command.source) else _hoistable(command, scan, scan.direct)
+    arguments = _shared_arguments(command, layout)
+    return Recipe(arguments, (), headers, command.source) if headers else None
+
+
+def _hoistable(command: Command, scan: Scan, positions: Mapping[str, int]) -> tuple[str, ...]:
+    """The headers that come before the unit changes one of PyTorch's switches."""
+    if command.is_c or command.source.endswith(".mm") or not positions:
+        return ()
+    first = min(positions.values())
     switches = [
         i for i, m in enumerate(scan.macros) if m.name.startswith(torch_api.SWITCH_PREFIXES)
     ]
     end = next((i for i in switches if i >= first), len(scan.macros))
-    headers = (name for name in torch_api.HEAVY_HEADERS if scan.heavy.get(name, end + 1) <= end)
-    return Recipe(tuple(shared.arguments()), (), tuple(headers))
+    return tuple(name for name, position in positions.items() if position <= end)
+
+
+def _shared_arguments(command: Command, layout: Layout) -> tuple[str, ...]:
+    folders = tuple(
+        entry for entry in command.folders if entry[0] != "-iquote" and layout.is_library(entry[1])
+    )
+    return tuple(msgspec.structs.replace(command, folders=folders, forced=()).arguments())
+
+
+def wish_file(cache_folder: Path, command: Command, layout: Layout) -> Path:
+    """An empty file, which exists while the unit would gain from a header of its own."""
+    return cache_folder / "headers" / f"{facts_cache.unit_key(command, layout)}.wanted"
 
 
 def serving(recipe: Recipe, offered: Iterable[Recipe]) -> list[Recipe]:
     """Those that a unit can make do with, the heaviest first."""
-    return sorted((r for r in offered if r.serves(recipe)), key=lambda r: (-r.weight, r))
+    return sorted((r for r in offered if r.serves(recipe)), key=_heaviest_first)
+
+
+def _heaviest_first(recipe: Recipe) -> tuple[int, Recipe]:
+    return -(len(recipe.headers) if recipe.owner else recipe.weight), recipe
 
 
 def worth_building(wanted: Counter[Recipe], built: list[Recipe]) -> list[Recipe]:
@@ -204,7 +239,7 @@ class Store:
         header = self.load(plain)
         if not header or not header.path:
             return None
-        positions = [scan.heavy[name] for name in plain.headers]
+        positions = [(scan.direct if plain.owner else scan.heavy)[name] for name in plain.headers]
         lines: dict[str, str] = {}
         for position, (name, line) in enumerate(scan.macros[: max(positions)]):
             if self._mentions(plain, name):
@@ -215,7 +250,7 @@ class Store:
         own = [f for flag, f in command.folders if flag != "-idirafter" and f not in arguments]
         if any(self._shadows(plain, folder) for folder in own):
             arguments = tuple(msgspec.structs.replace(command, forced=()).arguments())
-        return Recipe(arguments, tuple(lines.values()), plain.headers)
+        return plain._replace(arguments=arguments, macros=tuple(lines.values()))
 
     def _find_mention(self, recipe: Recipe, name: str) -> bool:
         word, paths = os.fsencode(name), self._loaded[recipe.name].inputs

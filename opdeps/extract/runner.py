@@ -194,6 +194,28 @@ class _Runner:
         return False
 
     def _precompile(self, units: list[Unit]) -> dict[Unit, precompiled.Header | None]:
+        own = self._own_headers(units) if len(units) <= precompiled.EDITED_UNITS else {}
+        return self._shared_headers([unit for unit in units if unit not in own]) | own
+
+    def _own_headers(self, units: list[Unit]) -> dict[Unit, precompiled.Header]:
+        """A header is built for a unit whose last parse was slow without one."""
+        store, folder, headers = self._headers, self._limits.cache_folder, {}
+        recipes = ((u, precompiled.own_recipe(u.command, u.scan, self._layout)) for u in units)
+        own = {unit: recipe for unit, recipe in recipes if recipe}
+        wishing = (
+            u for u in own if precompiled.wish_file(folder, u.command, self._layout).exists()
+        )
+        self._build({own[unit] for unit in wishing})
+        for unit, recipe in own.items():
+            for plain in precompiled.serving(recipe, store.built_for([recipe])):
+                if exact := store.exact_recipe(plain, unit.command, unit.scan):
+                    self._build({exact})
+                    if (header := store.load(exact)) and header.path:
+                        headers[unit] = header
+                        break
+        return headers
+
+    def _shared_headers(self, units: list[Unit]) -> dict[Unit, precompiled.Header | None]:
         store = self._headers
         recipes = ((u, precompiled.plain_recipe(u.command, u.scan, self._layout)) for u in units)
         own = {unit: recipe for unit, recipe in recipes if recipe}

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opdeps.errors import ParserFailed
-from opdeps.extract import cache, memo, shadows
+from opdeps.extract import cache, memo, precompiled, shadows
 from opdeps.extract.precompiled import Header
 from opdeps.model.facts import Failure, UnitFacts
 from opdeps.project.command import Command
 from opdeps.project.layout import Layout
-from opdeps.support import signals
+from opdeps.support import atomic, signals
 
 
 class Job(NamedTuple):
@@ -97,15 +97,19 @@ def extract(job: Job) -> bytes:
         known = memo.for_header(job.header.path, job.header.inputs, layout)
         try:
             facts, inputs = read_unit(arguments, key, layout, memo=known)
-            inputs += [path for path in job.header.inputs if not _is_ours(path, job)]
+            _record_wish(job, inputs)
+            inputs += job.header.inputs
         except ParserFailed:
             facts = None
     # Errors are reported from a plain parse, so that none can be the precompiled header's doing.
     if facts is None or any(not failure.header for failure in facts.failures):
         facts, inputs = read_unit(command.arguments(), key, layout)
+        if not job.header:
+            _record_wish(job, inputs)
     folders = [os.path.dirname(command.source), *(folder for _, folder in command.search_path())]
     missing = [os.path.join(f, x.header) for x in facts.failures if x.header for f in folders]
-    inputs = [path for path in {command.source, *inputs} if not _is_ours(path, job)]
+    ours = str(job.cache_folder / "headers")
+    inputs = [path for path in {command.source, *inputs} if not path.startswith(ours)]
     own = (path for path in inputs if not (layout.torch_folder(path) or layout.system_folder(path)))
     facts.watched = sorted(os.fsencode(layout.portable(path)) for path in own)
     encoded = cache.encode(facts)
@@ -114,5 +118,12 @@ def extract(job: Job) -> bytes:
     return encoded
 
 
-def _is_ours(path: str, job: Job) -> bool:
-    return path.startswith(str(job.cache_folder / "headers"))
+def _record_wish(job: Job, parsed_files: list[str]) -> None:
+    """Tell the next run whether this unit had to parse much of PyTorch for itself."""
+    wish = precompiled.wish_file(job.cache_folder, job.command, job.layout)
+    precompiled_files = job.header.inputs if job.header else {}
+    headers = [f for f in parsed_files if f not in precompiled_files and job.layout.torch_folder(f)]
+    if len(headers) >= precompiled.MANY_HEADERS and not job.layout.torch_folder(job.command.source):
+        atomic.write(wish, b"")
+    else:
+        wish.unlink(missing_ok=True)

@@ -182,7 +182,8 @@ def _matches_any(forms: set[str], pattern: str) -> bool:
 def idle_patterns(patterns: tuple[str, ...], network: Network) -> list[str]:
     """Warnings for forbidden patterns that match nothing. Raise for a misspelt PyTorch name."""
     known = list(filter(model.is_operator, network.names())) if patterns else []
-    pytorch, found = (network.pytorch or network.graph).nodes, []
+    pytorch = (network.pytorch or network.graph).nodes
+    found: list[str] = []
     forms = {form for name in known for form in _forms(name)}
     namespaces = {"at::", "torch::", *(name.partition("::")[0] + "::" for name in pytorch)}
     for pattern in (each for each in patterns if not _matches_any(forms, each)):

@@ -79,6 +79,7 @@ class Scan:
     """What a unit's preprocessor lines show.
 
     `heavy` maps each of PyTorch's costly headers that it includes to how many `macros` come first.
+    `direct` does so for all of PyTorch's headers that the project's own files name.
     """
 
     heavy: Mapping[str, int] = field(default_factory=dict)
@@ -87,6 +88,7 @@ class Scan:
     absent: set[str] = field(default_factory=set)
     files: set[str] = field(default_factory=set)  # The source, and the project's headers.
     opaque: bool = False  # Something came up that makes hoisting any later header unsafe.
+    direct: dict[str, int] = field(default_factory=dict)
 
 
 def _without_comment(match: re.Match[str]) -> str:
@@ -278,6 +280,8 @@ class Scanner:
                 if certain and not scan.opaque:
                     within = partial(self._heavy_within, search, match[1], path)
                     heavy.includes.append((within, len(scan.macros)))
+                    if search.resolve(f"<{match[1]}>", "")[0] == path:
+                        scan.direct.setdefault(match[1], len(scan.macros))
             elif not self._is_system(path):
                 read(path, certain)
 

@@ -1,12 +1,30 @@
 """How files are named in facts and output, so that neither depends on where things are."""
 
 import os
+from functools import cache
 
 import msgspec
 
 
 def is_within(path: str, folder: str) -> bool:
     return path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+@cache  # Thousands of headers share a few folders.
+def _innermost(layout: "Layout", parent: str) -> str | None:
+    folders = [each for each in (*layout.torch, *layout.system) if is_within(parent + os.sep, each)]
+    return max(folders, key=len, default=None)
+
+
+def _relative(path: str, start: str) -> str:
+    parent, name = os.path.split(path)
+    if name in ("", os.curdir, os.pardir) or is_within(start + os.sep, path):
+        return os.path.relpath(path, start)
+    folder = _relative_folder(parent, start)
+    return name if folder == os.curdir else folder + os.sep + name
+
+
+_relative_folder = cache(os.path.relpath)
 
 
 class Layout(msgspec.Struct, frozen=True):
@@ -17,8 +35,7 @@ class Layout(msgspec.Struct, frozen=True):
     system: tuple[str, ...] = ()
 
     def _innermost(self, path: str) -> str | None:
-        folders = [folder for folder in (*self.torch, *self.system) if is_within(path, folder)]
-        return max(folders, key=len, default=None)
+        return _innermost(self, path.rpartition(os.sep)[0])
 
     def torch_folder(self, path: str) -> str | None:
         return folder if (folder := self._innermost(path)) in self.torch else None
@@ -32,9 +49,9 @@ class Layout(msgspec.Struct, frozen=True):
     def display(self, path: str) -> str:
         """Name an absolute path: `src/a.cpp`, `<torch>/ATen/ATen.h` or `<system>/vector`."""
         if folder := self.torch_folder(path):
-            name = "<torch>/" + os.path.relpath(path, folder)
+            name = "<torch>/" + _relative(path, folder)
         elif folder := self.system_folder(path):
-            name = "<system>/" + os.path.relpath(path, folder)
+            name = "<system>/" + _relative(path, folder)
         else:
             name = os.path.relpath(path, self.root)
         return os.fsencode(name).decode(errors="backslashreplace").replace(os.sep, "/")
@@ -46,7 +63,7 @@ class Layout(msgspec.Struct, frozen=True):
             return word
         home = self._innermost(path + os.sep) or self.root
         number = (*self.torch, *self.system, self.root).index(home)
-        return f"{flag}{equals}{number}:{os.path.relpath(path, home)}"
+        return f"{flag}{equals}{number}:{_relative(path, home)}"
 
     def local(self, portable_path: str) -> str:
         number, _, path = portable_path.partition(":")
