@@ -84,7 +84,12 @@ class Estimator:
         return tally
 
     def size(self, listing: Listing) -> int:
-        return self.tally(listing.reasons, kept_cases(listing)).size
+        return self.tally(self.built_operators(listing), kept_cases(listing)).size
+
+    def built_operators(self, listing: Listing) -> list[str]:
+        """Those that are listed, and those that the build keeps in any case."""
+        known = (name for costs in self._binaries for name in costs.operators)
+        return [*listing.reasons, *(name for name in known if name.startswith(listing.unlisted))]
 
     def uncounted(self, operators: Iterable[str]) -> list[str]:
         """Those that no table has."""

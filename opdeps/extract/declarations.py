@@ -22,8 +22,8 @@ _SYNTHETIC_NAMES = {
     DEAD_CODE: "{name}",
     CLEANUP: "the cleanup function of {name}",
 }
-# The fmt library counts too: following values through it is slow, and its results are unknown.
-_STANDARD_NAMESPACES = frozenset({"std", "fmt", "__gnu_cxx", "__cxxabiv1"})
+# fmt and pybind11 count too: following values through them is slow, and their results are unknown.
+_STANDARD_NAMESPACES = frozenset({"std", "fmt", "pybind11", "__gnu_cxx", "__cxxabiv1"})
 _SCOPES = K.RECORDS | K.TEMPLATES | K.FUNCTIONS | {K.NAMESPACE, K.ENUM}
 _SCOPES |= K.OBJC_CLASSES | K.OBJC_METHODS
 

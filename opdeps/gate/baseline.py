@@ -41,7 +41,8 @@ class Baseline(_Heading, omit_defaults=True, forbid_unknown_fields=True):
     the reason for it, and is None if no selection was recorded. `dtypes` has those that each tag
     keeps, if the selection goes by tags. `runtime` is the one that the selection is for, and
     `options` has its --assume, --with and --dtypes. `kernel_metadata` and `custom_classes` are as
-    in a selection that prunes those, with each tag's dtypes on one line.
+    in a selection that prunes those, with each tag's dtypes on one line. `unlisted` has the
+    prefixes of operators that the build keeps whether they are listed or not.
     """
 
     reason: str = ""
@@ -52,6 +53,7 @@ class Baseline(_Heading, omit_defaults=True, forbid_unknown_fields=True):
     options: dict[str, list[str]] | None = None
     kernel_metadata: dict[str, str] = {}
     custom_classes: list[str] = []
+    unlisted: list[str] = []
 
     @classmethod
     def empty(cls) -> "Baseline":
@@ -74,6 +76,7 @@ class Baseline(_Heading, omit_defaults=True, forbid_unknown_fields=True):
             custom_classes=tuple(self.custom_classes),
             has_premises=self.options is not None,
             has_dtypes=self.options is not None or dtypes is not None,
+            unlisted=tuple(self.unlisted),
         )
 
     def stated(self) -> premises.Premises:
@@ -96,6 +99,7 @@ class Baseline(_Heading, omit_defaults=True, forbid_unknown_fields=True):
             options=None if is_plain else options,
             kernel_metadata=metadata,
             custom_classes=list(listing.custom_classes),
+            unlisted=list(listing.unlisted),
         )
 
 

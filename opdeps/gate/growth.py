@@ -41,13 +41,15 @@ def _cases(old: Listing, new: Listing) -> tuple[KeptCases, KeptCases]:
 
 def can_differ(old: Listing, new: Listing) -> bool:
     old_cases, new_cases = _cases(old, new)
-    return old.reasons.keys() != new.reasons.keys() or old_cases != new_cases
+    has_same_operators = old.reasons.keys() == new.reasons.keys() and old.unlisted == new.unlisted
+    return not has_same_operators or old_cases != new_cases
 
 
 def between(costs: Estimator, old: Listing, new: Listing, changes: Changes) -> Growth:
     old_cases, new_cases = _cases(old, new)
-    before = costs.tally(old.reasons, old_cases).size
-    widened = costs.tally(old.reasons, estimator.either(old_cases, new_cases))
+    old_operators = costs.built_operators(old)
+    before = costs.tally(old_operators, old_cases).size
+    widened = costs.tally(old_operators, estimator.either(old_cases, new_cases))
     causes = {c.operator: _operators(c) for c in reversed(changes.added.causes) if c.is_new}
     by_cause, by_operator = _shared_out(widened, causes), dict[str, int]()
     tally = widened.copy()

@@ -97,6 +97,7 @@ class Input:
     bytecode_version: int = 0  # Of a lite model, as is its `operator_version`.
     operator_version: int = 0
     is_binary: bool = False  # A selection that was read from the build itself.
+    unlisted: tuple[str, ...] = ()  # Prefixes of operators that the build keeps, listed or not.
 
     @property
     def is_model(self) -> bool:

@@ -42,6 +42,12 @@ from opdeps.model.facts import Flag
 _MAX_DEPTH = 16
 _MAX_CALLS = 100_000
 _MAX_RUNS = 500
+# For all runs of one task. In a web of pointers, each run can take several times the last one.
+_MAX_STEPS = 10_000_000
+
+
+class _NeverSettles(Exception):
+    """A task has taken too long, and is reported instead."""
 
 
 @dataclass(eq=False)
@@ -57,6 +63,7 @@ class Task:
     frame: Frame
     found: Findings = field(default_factory=Findings)
     runs: int = 0
+    steps: int = 0
 
 
 class Evaluation:
@@ -81,7 +88,7 @@ class Evaluation:
         self._own_fields: dict[str, Cell] = defaultdict(Cell)
         self._called_by_pointer: set[int] = set()
         self._findings = Findings()
-        self._calls = 0
+        self._calls = self._last_step = 0
         for key, bodies in program.bodies.items():
             if key in self._lenders or any(body.effects for body in bodies):
                 self.alone[key] = Task(Function(key), False, Frame(key))
@@ -123,14 +130,23 @@ class Evaluation:
             self._instantiate_open_functions()
 
     def _run(self, task: Task) -> None:
-        function = task.function
+        first_step = self._memory.steps
+        self._last_step = first_step + _MAX_STEPS - task.steps
         task.runs += 1
-        if task.runs > _MAX_RUNS:
-            path = ((function.symbol, self.program.symbols[function.symbol].place),)
+        try:
+            if task.runs > _MAX_RUNS or task.steps > _MAX_STEPS:
+                raise _NeverSettles
+            self._evaluate(task)
+        except _NeverSettles:
+            key = task.function.symbol
+            path = ((key, self.program.symbols[key].place),)
             site = Unresolved("dynamic-name", "the values in this function never settle", path)
             if site not in task.found.unresolved:
                 task.found.unresolved.append(site)
-            return
+        task.steps += self._memory.steps - first_step
+
+    def _evaluate(self, task: Task) -> None:
+        function = task.function
         self._memory.reader, self._calls = task, 0
         self._findings = task.found = Findings()
         given: Value = [UNKNOWN if task.is_instance else Parameter(function.symbol)]
@@ -223,6 +239,8 @@ class Evaluation:
     def _statements(self, statements: list[ir.Statement], frame: Frame) -> None:
         terms, memory = self._terms, self._memory
         for statement in statements:
+            if memory.steps > self._last_step:
+                raise _NeverSettles
             match statement:
                 case ir.Let(variable, value):
                     memory.add(frame.cell(variable), terms.value(value, frame))

@@ -203,13 +203,14 @@ class Memory:
     """Reads and writes cells, and tracks which tasks depend on which.
 
     `reader` is the task that is running, and `stale` collects those that must run again.
-    `fields_named` lists the cells of each field, in all objects.
+    `fields_named` lists the cells of each field, in all objects. `steps` measures the work done.
     """
 
     def __init__(self) -> None:
         self.fields_named: dict[str, list[Cell]] = defaultdict(list)
         self.reader: Hashable = None
         self.stale: dict[Hashable, None] = {}
+        self.steps = 0
 
     def watch(self, cell: Cell) -> Cell:
         """Have the running task run again when the cell changes."""
@@ -285,4 +286,5 @@ class Memory:
                 if fields:
                     atom.has_field_readers = True
                     queue += atom.fields.values()
+        self.steps += len(queue)
         return cells, leaves

@@ -37,6 +37,7 @@ class Listing:
     custom_classes: tuple[str, ...] = ()
     has_premises: bool = True  # False if nothing says which `premises` it was made with.
     has_dtypes: bool = True  # False if it may have pruned dtypes, and does not say.
+    unlisted: tuple[str, ...] = ()  # As in an `Input`.
 
     @classmethod
     def read(cls, source: Input, network: Network) -> "Listing":
@@ -63,6 +64,7 @@ class Listing:
             {tag: dtypes.in_order(names) for tag, names in source.tags.items()} or None,
             tuple(sorted(source.classes)) if source.tags else (),
             has_premises=source.conditions is not None,
+            unlisted=source.unlisted,
         )
 
     @classmethod

@@ -11,6 +11,7 @@ import msgspec
 from opdeps.errors import OpdepsError
 from opdeps.model import dtypes
 from opdeps.model.dtypes import ANY_TAG
+from opdeps.runtimes.executorch.programs import PRIMITIVES
 from opdeps.select.listing import Listing
 from opdeps.select.selection import Selection
 from opdeps.support import format_versions
@@ -41,9 +42,8 @@ class Needs(msgspec.Struct):
     `operators` maps each to the reason for it, and `libraries` has those of each kernel library.
     `unread` names the libraries with a kernel whose switches are not known. `slots` is the number
     of kernels that are registered, with the user's `own_slots` but not the LLM library's
-    `llm_slots`. `primitive_macros` is
-    None if every primitive operator stays. `kernel_sources` are the operators'
-    files that have to be compiled, or None for all.
+    `llm_slots`. `primitive_macros` is None if every primitive operator stays. `kernel_sources` are
+    the operators' files that have to be compiled, or None for all.
 
     `programs` are the files that the selection follows, and `roots` the operators that were named
     otherwise. `own_sources` are the user's sources, `own_graph` their graph, and `own_digest`
@@ -79,8 +79,13 @@ class Needs(msgspec.Struct):
             kept[case.tag].setdefault(case.dtype, f"{caller}at {case.places[-1]}")
         return {t: {d: kept[t][d] for d in dtypes.ALL if d in kept[t]} for t in sorted(kept)}
 
+    @property
+    def unlisted(self) -> tuple[str, ...]:
+        """The prefixes of the operators that a build keeps in any case."""
+        return PRIMITIVES if self.primitive_macros is None else ()
+
     def listing(self) -> Listing:
-        return Listing(Path(), self.operators, dtypes=self.dtypes_by_tag())
+        return Listing(Path(), self.operators, dtypes=self.dtypes_by_tag(), unlisted=self.unlisted)
 
     def without_paths(self) -> "Needs":
         """For a file that does not know where it is. Its operators then follow no program."""

@@ -70,6 +70,7 @@ def of_needs(path: Path, recorded: Needs, file: Path) -> Input:
         kept_dtypes=recorded.dtypes_by_tag(),
         runtime=recorded.runtime,
         details=Recorded(recorded, file),
+        unlisted=recorded.unlisted,
     )
 
 
