@@ -77,7 +77,7 @@ def run(
         (settings.keys, settings.exports, settings.resolve, plan.link_rules, plan.torch_version),
         [(_program(u), u.command.hides_symbols, cache.digest(u.encoded)) for u in units],
         models and models.version,
-        (failures, plan.named_runtime),
+        (failures, plan.named_runtime, plan.gpu_functions),
         own_linker and own_linker.inputs,
     )
     path = limits.cache_folder / "graphs" / name
@@ -151,7 +151,7 @@ def _link(
     from opdeps.link import build
     from opdeps.link.policy import LinkPolicy
 
-    policy = LinkPolicy(settings, plan.link_rules, models)
+    policy = LinkPolicy(settings, plan.link_rules, models, plan.gpu_functions)
     targets = sorted({unit.command.target for unit in units})
     graph = Graph({}, [], plan.torch_version, targets, len(units), plan.is_pytorch)
     graph.details = policy.rules.details

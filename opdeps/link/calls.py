@@ -248,7 +248,8 @@ class CallGraph:
             return [Link(SYMBOL_PREFIX + symbol.name, ())]
         message = f"{symbol.name} is not defined in the analysed sources"
         site = Unresolved("undefined", message, ((symbol.key, symbol.place),))
-        return self.unresolved(site, blocking=not symbol.flags & Flag.FOREIGN)
+        is_harmless = symbol.flags & Flag.FOREIGN or self._policy.is_in_gpu_source(symbol)
+        return self.unresolved(site, blocking=not is_harmless)
 
 
 def _mask(condition: str | None) -> int:

@@ -25,7 +25,9 @@ class LinkPolicy:
         settings: Settings,
         runtime_rules: LinkRules | None = None,
         models: ModelReader | None = None,
+        gpu_functions: tuple[str, ...] = (),
     ) -> None:
+        self._gpu_functions = frozenset(gpu_functions)
         self.models = models
         self.is_pytorch = runtime_rules is not None
         self.rules = runtime_rules or LinkRules()
@@ -39,6 +41,10 @@ class LinkPolicy:
         if key is None or _matches(key, keys.keep):
             return True
         return not _matches(key, keys.skip + torch_api.ABSENT_KEYS + self.rules.unused_keys)
+
+    def is_in_gpu_source(self, undefined: Symbol) -> bool:
+        """Whether a GPU source seems to define it, so that no CPU build can link a call of it."""
+        return undefined.name.rpartition("::")[2] in self._gpu_functions
 
     def is_named_root(self, symbol: Symbol) -> bool:
         if not symbol.flags & Flag.DEFINED or symbol.flags & Flag.DATA:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
 from opdeps.project import includes
@@ -21,6 +21,16 @@ _VENDORS_HEADERS = {
     "CUDA": ("cuda.h", "cuda_runtime"),
 }
 _KERNEL_BLOCK = re.compile(r"TORCH_LIBRARY_IMPL\s*\(\s*\w+\s*,\s*(\w+)")
+# A name, its parameters and a brace, on a line that is no statement inside a function.
+_DEFINITION = re.compile(
+    r"^(?:\w[\w:<>,*& \t]*[:*& \t])?(\w+)\s*\([^;{}]*\)[\s\w]*\{", re.MULTILINE
+)
+
+
+def functions_defined_in(sources: Iterable[str]) -> tuple[str, ...]:
+    """Their names without scopes, going by the text. It is for files that cannot be parsed."""
+    names = {name for file in sources for name in _DEFINITION.findall(includes.code_of(file))}
+    return tuple(sorted(names))
 
 
 def is_only_for_absent_backend(source: str, kept_keys: tuple[str, ...]) -> bool:

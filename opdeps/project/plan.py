@@ -10,7 +10,7 @@ from pathlib import Path
 
 from opdeps.errors import OpdepsError
 from opdeps.model.link_rules import LinkRules
-from opdeps.project import flags, platforms, sources, toolchain, torch_install, units
+from opdeps.project import backends, flags, platforms, sources, toolchain, torch_install, units
 from opdeps.project.command import Command, is_c_source
 from opdeps.project.flags import Flags
 from opdeps.project.includes import Scanner
@@ -42,6 +42,7 @@ class Plan:
     database_starts: tuple[Path, ...] = ()  # The folders from which a compile database was sought.
     named_runtime: str = ""  # For the graph to record.
     for_platform: Callable[[str], list[Command]] | None = None
+    gpu_functions: tuple[str, ...] = ()  # What the GPU sources that were left out seem to define.
 
 
 def make(request: PlanRequest) -> Plan:
@@ -96,6 +97,7 @@ def make(request: PlanRequest) -> Plan:
         flag_files=(*flag_files,),
         database_starts=units.database_starts(request),
         for_platform=None if _knows_platform(commands, given, request) else for_platform,
+        gpu_functions=backends.functions_defined_in(found.gpu_sources),
     )
 
 
@@ -130,9 +132,8 @@ def for_targets(
                 continue
             platform = platforms.of_triple(named)
             if platform and platform != platforms.of_triple(triple):
-                macros = (
-                    ["-DANDROID"] if platform == platforms.ANDROID else []
-                )  # As the NDK's builds.
+                # The NDK's builds define this.
+                macros = ["-DANDROID"] if platform == platforms.ANDROID else []
                 yield source, own, [Flags(macros, triple=named, is_retargeted=True)], target
             else:
                 yield source, own, more, target

@@ -37,6 +37,7 @@ class Found:
     headers: list[str] = field(default_factory=list)
     database: str | None = None
     databases: tuple[Path, ...] = ()
+    gpu_sources: list[str] = field(default_factory=list)  # They are left out.
 
 
 def find(request: PlanRequest) -> Found:
@@ -58,6 +59,7 @@ def find(request: PlanRequest) -> Found:
         for header in filter(includes.registers_operators, headers)
         if not any(is_torchs(str(folder)) for folder in Path(header).parents)
     ]
+    found.gpu_sources = [file for file in kinds if kinds[file] == Language.GPU]
     for kind in (Language.GPU, Language.OTHER):
         if left := [file for file in kinds if kinds[file] == kind]:
             request.say(f"left out {kind.value}: {request.listing(left)}")

@@ -7,6 +7,7 @@ from itertools import takewhile
 from opdeps.graph import model
 from opdeps.graph.model import DUPLICATE_KERNEL, DUPLICATE_SCHEMA, Chain, Graph, Problem
 from opdeps.model.diagnostics import Diagnostic, Severity
+from opdeps.project.sources import SOURCE_SUFFIXES
 
 _SHOWN_NAMES = 3
 _REMEDIES = {
@@ -28,7 +29,7 @@ _NOTE_REMEDIES = {
     model.ENTRY_POINT: "if the app does not call it, set exports.exclude = [{name}]",
     model.HIDDEN_ENTRY_POINT: "if the app does call it, set exports.also = [{name}]",
 }
-# What is said of many functions in one file that all have a note of this kind.
+# What is said of many functions in one group that all have a note of this kind.
 _SUMMARIES = {
     "undefined": "are not defined in the analysed sources",
     model.ENTRY_POINT: "are each taken for an entry point, since nothing analysed calls it",
@@ -41,18 +42,25 @@ def diagnostics(graph: Graph) -> list[Diagnostic]:
     for name in sorted(graph.nodes):
         for problem, chain in graph.nodes[name].unresolved.items():
             affected[problem][name] = chain
-    # A file that calls a C library such as LAPACK, or offers one, would otherwise fill the screen.
+    # Calling a library such as LAPACK, or offering one, would otherwise fill the screen.
     alike: dict[tuple[str, str, bool], list[Problem]] = defaultdict(list)
     for problem in graph.problems:
         if problem.kind in _SUMMARIES:
-            alike[problem.file, problem.kind, problem.blocking].append(problem)
+            alike[_group_of(problem)].append(problem)
     folded = {group: found for group, found in alike.items() if len(found) > _SHOWN_NAMES}
     return list(map(_summarised, folded.values())) + [
         as_diagnostic(problem, affected[problem])
         for problem in sorted(graph.problems, key=lambda problem: problem.blocking)
         if problem.kind not in (DUPLICATE_SCHEMA, DUPLICATE_KERNEL)  # Selecting reports these.
-        and problem not in folded.get((problem.file, problem.kind, problem.blocking), ())
+        and problem not in folded.get(_group_of(problem), ())
     ]
+
+
+def _group_of(problem: Problem) -> tuple[str, str, bool]:
+    """Notes of undefined functions go together by namespace, and all else by file."""
+    namespace, has_scope, _ = problem.function.partition("::")
+    is_librarys = problem.kind == "undefined" and has_scope and not problem.blocking
+    return namespace if is_librarys else problem.file, problem.kind, problem.blocking
 
 
 def _summarised(problems: list[Problem]) -> Diagnostic:
@@ -85,7 +93,8 @@ def remedies(graph: Graph) -> list[str]:
     blocking = [problem for problem in graph.problems if problem.blocking]
     kinds = {problem.kind for problem in blocking}
     lines = [remedy for kind, remedy in _REMEDIES.items() if kind in kinds]
-    if libraries := _libraries([each.function for each in blocking if each.kind == "undefined"]):
+    patterns = _libraries([each.function for each in blocking if each.kind == "undefined"])
+    if libraries := [pattern for pattern in patterns if not _covers_sources(pattern, graph)]:
         lines.append("For a prebuilt library that calls no operator, add this to opdeps.toml:")
         for pattern in libraries[:_SHOWN_NAMES]:
             lines += ["    [[resolve]]", f"    function = {_toml(pattern)}", "    calls = []"]
@@ -109,6 +118,13 @@ def _libraries(undefined: list[str]) -> list[str]:
         takewhile(lambda same: len(same) == 1, map(set, zip(*g, strict=False))) for g in groups
     )
     return ["".join(f"{name}::" for (name,) in scope) + "*" for scope in shared]
+
+
+def _covers_sources(pattern: str, graph: Graph) -> bool:
+    """Whether it names code of the user's own too, in which it would hide later problems."""
+    chains = (chain for node in graph.nodes.values() for chain in node.unresolved.values())
+    steps = (step for chain in chains for step in chain if step.file.endswith(SOURCE_SUFFIXES))
+    return any(step.function.startswith(pattern.removesuffix("*")) for step in steps)
 
 
 def _naming(site: Problem, graph: Graph) -> dict[str, str | list[str]]:
