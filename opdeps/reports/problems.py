@@ -123,8 +123,8 @@ def _libraries(undefined: list[str]) -> list[str]:
 def _covers_sources(pattern: str, graph: Graph) -> bool:
     """Whether it names code of the user's own too, in which it would hide later problems."""
     chains = (chain for node in graph.nodes.values() for chain in node.unresolved.values())
-    steps = (step for chain in chains for step in chain if step.file.endswith(SOURCE_SUFFIXES))
-    return any(step.function.startswith(pattern.removesuffix("*")) for step in steps)
+    callers = (s for chain in chains for s in chain[:-1] if s.file.endswith(SOURCE_SUFFIXES))
+    return any(step.function.startswith(pattern.removesuffix("*")) for step in callers)
 
 
 def _naming(site: Problem, graph: Graph) -> dict[str, str | list[str]]:

@@ -8,7 +8,7 @@ import sys
 import pytest
 from harness import TESTS, Project
 
-from opdeps.extract import parse
+from opdeps.extract import parse, precompiled
 from opdeps.project import toolchain
 from opdeps.project.layout import Layout
 from opdeps.support import machine
@@ -352,3 +352,30 @@ def test_flag_decides_whether_a_guarded_header_is_precompiled(project):
     run = project.analyze("--", "-DLEAN")
     assert (run.code, "src/a.cpp:6: error:" in run.stderr) == (1, True)
     assert project.analyze("--", "-DLEAN", "-ULEAN").code == 0
+
+
+def test_an_edited_unit_gets_a_header_of_its_own_and_the_same_graph_as_a_cold_run(project):
+    project.write("torch/include/ATen/core/TensorBody.h", "#pragma once\n")
+    for n in range(precompiled.MANY_HEADERS):
+        project.write(f"torch/include/ATen/ops/{n}.h", f"#pragma once\nint op{n}();\n")
+    many = "".join(f"#include <ATen/ops/{n}.h>\n" for n in range(precompiled.MANY_HEADERS))
+    switch = "#ifdef OTHER\n#define WANTED second\n#else\n#define WANTED first\n#endif\n"
+    everything = project.write("torch/include/ATen/All.h", f"#pragma once\n{many}{switch}")
+    project.write("opdeps.toml", 'torch = "torch"')
+    own = Project(project.root, project.root / "cache")
+
+    def edit(number, above=""):
+        body = f"void first(), second(), third(); int Java_f() {{ WANTED(); return {number}; }}"
+        project.write("src/a.cpp", f"{above}#include <ATen/All.h>\n{body}\n")
+        run = own.analyze()
+        graph = (run.out / "graph.json").read_bytes()
+        Project(project.root, project.root / f"cold{number}").analyze()
+        assert graph == (run.out / "graph.json").read_bytes()
+        return undefined(run), len(list(own.cache_dir.glob("headers/*.pch")))
+
+    assert edit(1) == ({"first"}, 0)
+    assert edit(2) == ({"first"}, 1)
+    assert edit(3) == ({"first"}, 1)
+    assert edit(4, "#define OTHER\n") == ({"second"}, 2)
+    everything.write_text(f"#pragma once\n{many}#define WANTED second\n")
+    assert edit(5)[0] == {"second"}

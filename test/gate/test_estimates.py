@@ -177,3 +177,13 @@ def test_why_starts_at_the_settings_models_when_nothing_has_been_selected(projec
 def test_the_limits_that_are_not_set_are_named(grown):
     text = grown.run("check", "--max-new-operators", "99").stdout
     assert "Limits: max-new-operators 99. Not set: max-estimated-growth." in text
+
+
+def test_the_primitive_operators_that_a_list_keeps_count_in_a_baseline_too(project):
+    project.run("select", PROGRAMS / "mobilenet.pte", "-o", "exact.txt")
+    project.run("select", PROGRAMS / "mobilenet.pte", "--root", "aten::relu.out", "-o", "list.txt")
+    estimate = project.json("diff", "exact.txt", "list.txt")["estimate"]
+    assert estimate["change"] > estimate["dtypes"] + sum(estimate["causes"].values()) + 4096
+    project.run("check", "--selection", "list.txt", "--update")
+    back = project.json("check", "--selection", "exact.txt")["estimate"]
+    assert back["change"] == -estimate["change"]

@@ -3,6 +3,8 @@
 import json
 import os
 
+from opdeps.link import evaluate
+
 GOOD = """
     TORCH_LIBRARY(good, m) { m.def("op", [](const Tensor& x) { return x.sin(); }); }
 """
@@ -224,3 +226,9 @@ def test_the_suggested_resolution_covers_todays_callers_and_no_later_one(project
     assert project.analyze().unresolved == {"__ROOT__"}
     write('TORCH_LIBRARY(ns, m) { m.def("new", &configured); }')
     assert project.analyze().unresolved == {"ns::new"}
+
+
+def test_a_function_whose_values_take_too_long_to_follow_is_reported(project, monkeypatch):
+    monkeypatch.setattr(evaluate, "_MAX_STEPS", 0)
+    project.source(DYNAMIC.replace("by_name", "too_long"))
+    assert_incomplete(project.analyze(), "the values in this function never settle")

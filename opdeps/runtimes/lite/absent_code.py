@@ -7,7 +7,7 @@ from typing import NamedTuple
 from opdeps.graph import model
 from opdeps.graph.network import Network
 from opdeps.model.diagnostics import Diagnostic, Severity
-from opdeps.runtimes.lite import abilities, mismatches
+from opdeps.runtimes.lite import abilities, mismatches, rules
 
 _SHOWN = 5
 _EXCLUDE = "if the app does not build this file, --exclude it"
@@ -48,6 +48,8 @@ _USERS = _Cause(_UNDEFINED, "If they are yours, run `opdeps analyze` on their so
 
 def warnings(network: Network, lacking: list[str]) -> Iterator[Diagnostic]:
     """One for each cause, at the first line of the user's that calls any of its names."""
+    defined = {model.SYMBOL_PREFIX + name for name in rules.OUT_OF_LINE_ON_PHONES}
+    lacking = [name for name in lacking if name not in defined]
     version, headers = network.runtime_version, network.graph.torch_version
     has_other_headers = headers not in (None, version, abilities.version_of(network))
     lines = _calling_lines(network, set(lacking)) if lacking and network.pytorch else {}

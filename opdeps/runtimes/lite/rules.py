@@ -95,3 +95,7 @@ UPGRADERS = {
 
 # How to give a model older bytecode, in Python.
 BACKPORT = "torch.jit.mobile._backport_for_mobile(OLD, NEW, {version})"
+
+# The bundled graphs were parsed for no platform, where these are inline. For Android and iOS,
+# PyTorch's headers only declare them. None calls an operator.
+OUT_OF_LINE_ON_PHONES = frozenset({"c10::impl::tls_local_dispatch_key_set"})
