@@ -7,9 +7,8 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-all lint
 
-demo: $(VENV)/installed
-	$(BIN)/opdeps analyze examples/audio_ops/src
-	$(BIN)/opdeps why aten::hann_window --from audio::log_mel
+demo: $(BIN)/opdeps
+	@PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo.sh build/demo
 
 test: $(VENV)/installed
 	$(BIN)/pytest -n auto
@@ -21,6 +20,12 @@ lint: $(VENV)/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict opdeps
 	$(BIN)/lint-imports --no-cache
+
+# The demo needs only opdeps. The tests add their tools to the same environment.
+$(BIN)/opdeps: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile -e .
+	touch $@
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

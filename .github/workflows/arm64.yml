@@ -37,7 +37,6 @@ jobs:
           python -m venv .venv
           .venv/bin/pip install --quiet --editable . pytest pytest-xdist
           .venv/bin/pip install --quiet --no-deps "$torch"
-          touch .venv/installed  # Or `make` would install every tool of the whole suite.
 
       - name: Demo
         run: make demo

@@ -1,6 +1,8 @@
 """Saves a small keyword spotter, with random weights, that uses two of the library's operators.
 
 Usage: python export_model.py LIBRARY MODEL.ptl
+
+keyword_spotter.ptl, beside this file, is the same model without its debugging records.
 """
 
 import sys

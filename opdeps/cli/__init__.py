@@ -31,21 +31,41 @@ def main() -> None:
     gc_pause.for_one_command()
 
 
-main.add_command(analyze.analyze)
-main.add_command(select.ops)
-main.add_command(select.select)
-main.add_command(select.runtimes)
-main.add_command(select.cmake_dir)
-main.add_command(verify.verify)
-main.add_command(verify.explain)
-main.add_command(inspect.why)
-main.add_command(inspect.export)
-main.add_command(size.size)
-main.add_command(costs.costs)
-main.add_command(check.check)
-main.add_command(diff.diff)
-main.add_command(report.report)
-main.add_command(cache.cache)
-main.add_command(cache.headers)
-main.add_command(doctor.doctor)
-main.add_command(completion.completion)
+main.add_section(
+    "Select operators",
+    {
+        select.select: "Write the selection that some models need.",
+        analyze.analyze: "The same, for models and your own C++ sources.",
+        select.ops: "List the operators that models name.",
+    },
+)
+main.add_section(
+    "Understand a selection",
+    {
+        inspect.why: "Show the calls that keep an operator or a dtype.",
+        verify.verify: "Say whether a model will run on a build.",
+        verify.explain: "Find the cause of a crash from its log.",
+        diff.diff: "Compare two selections, models or graphs.",
+        inspect.export: "Print a graph as YAML, or for Graphviz.",
+    },
+)
+main.add_section(
+    "Watch the size",
+    {
+        check.check: "Fail if the build has outgrown its baseline.",
+        size.size: "Show where the bytes of a binary go.",
+        report.report: "Write the sizes and the operators as an HTML page.",
+        costs.costs: "Record what operators cost with your toolchain.",
+    },
+)
+main.add_section(
+    "Set up",
+    {
+        select.runtimes: "List the runtimes and versions that are bundled.",
+        cache.headers: "Download a version of PyTorch's headers.",
+        doctor.doctor: "Show the set-up, and how a source is parsed.",
+        cache.cache: "Show, trim or clear the cache.",
+        select.cmake_dir: "Print the folder of the CMake module.",
+        completion.completion: "Print a shell's completion script.",
+    },
+)

@@ -154,7 +154,8 @@ def _summary(analysed: "Analysed") -> list[str]:
         return lines + problems.remedies(graph)
     names = [store.FILE_NAME, OP_DEPS_FILE, *(file.name for file in analysed.selection_files)]
     lines.append(f"Wrote {', '.join(names[:-1])} and {names[-1]} to {output}.")
-    lines += [f"The selection has {chosen.summary}.", *analysed.estimate, *problems.remedies(graph)]
+    lines[:0] = [f"The selection has {chosen.summary}.", *analysed.estimate]
+    lines += problems.remedies(graph)
     if analysed.has_models:
         lines += analysed.settings
     elif graph.complete:

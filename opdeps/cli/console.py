@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -101,7 +102,26 @@ class Command(click.Command):
 
 
 class Group(click.Group):
-    """Turns whatever stops a command into a line and an exit status."""
+    """Lists commands by job, and turns whatever stops one into a line and an exit status."""
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self._headings: dict[str, str] = {}
+
+    def add_section(self, heading: str, summaries: dict[click.Command, str]) -> None:
+        for command, summary in summaries.items():
+            command.short_help = summary
+            self.add_command(command)
+            self._headings[str(command.name)] = heading
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width, sections = max(map(len, self.commands), default=0), defaultdict(list)
+        for name, command in self.commands.items():
+            row = name.ljust(width), command.get_short_help_str()
+            sections[self._headings.get(name, "Other commands")].append(row)
+        for heading, rows in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":

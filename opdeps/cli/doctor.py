@@ -11,7 +11,7 @@ from opdeps.cli import console, options
 if TYPE_CHECKING:
     from opdeps.commands.doctor import Parse, Part
 
-_WIDTH = 18
+_WIDTH = 20
 
 
 @click.command(cls=options.WithClangFlags)

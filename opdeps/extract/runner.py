@@ -146,7 +146,9 @@ class _Runner:
         outline = cache.decode_outline(encoded) if encoded else cache.Outline()
         unit.failures, unit.watched = outline.failures, outline.watched
         self._finished.add(unit)
-        self._progress(self._layout.display(unit.command.source), len(self._finished), self._total)
+        if not unit.cached:
+            name = self._layout.display(unit.command.source)
+            self._progress(name, len(self._finished), self._total)
 
     def _fail(self, unit: Unit, job: worker.Job, error: BaseException) -> None:
         self._finish(unit, b"")

@@ -41,7 +41,7 @@ def _uncounted(operators: Sequence[str]) -> list[Line]:
     names = [span for name in operators[:_EXAMPLES] for span in (", ", Code(name))][1:]
     more = f" and {len(operators) - _EXAMPLES:,} more" if operators[_EXAMPLES:] else ""
     remedy = [", which that build lacks; ", Code("opdeps costs"), " records your own."]
-    return [["It leaves out ", *names, more, *remedy]]
+    return [["The estimate leaves out ", *names, more, *remedy]]
 
 
 def data(growth: Growth | None) -> dict[str, Any] | None:

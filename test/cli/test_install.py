@@ -1,20 +1,25 @@
 """What a user gets from pip, and the commands that help to set it up."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import sys
 import zipfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 from harness import REPOSITORY
 
 import opdeps
+from opdeps.cli import main
 
 
-def test_the_wheel_has_every_file_of_the_package_and_runs_the_demo(project, tmp_path_factory):
+def test_the_wheel_has_every_file_of_the_package_and_analyses_the_example(
+    project, tmp_path_factory
+):
     work = tmp_path_factory.mktemp("wheel")
     shutil.copytree(REPOSITORY / "opdeps", work / "opdeps", ignore=lambda *_: ["__pycache__"])
     files = {f.relative_to(work).as_posix() for f in work.rglob("*") if f.is_file()}
@@ -83,3 +88,32 @@ def test_doctor_shows_a_files_final_command_and_its_errors(project):
     assert {"-DA=2", "armv7a-linux-musleabihf", str(project.root / "include")} <= set(words)
     run = project.run("doctor", "src/a b.cpp")
     assert (run.code, "src/a b.cpp:2: error: use of undeclared" in run.stdout) == (1, True)
+
+
+def test_help_groups_every_command_by_job_with_its_whole_summary(project):
+    text = project.run("--help").stdout
+    rows = dict(re.findall(r"^  ([a-z-]+) +(.*)", text, re.MULTILINE))
+    assert all(rows[name] == command.short_help for name, command in main.commands.items())
+    assert re.findall(r"^(\w.*):$", text, re.MULTILINE)[1:] == [
+        "Select operators",
+        "Understand a selection",
+        "Watch the size",
+        "Set up",
+    ]
+
+
+def test_the_demo_selects_explains_and_catches_a_change(project):
+    """The installed torch's headers stand in for those that it would download."""
+    fetched = project.root / "cache/torch-headers/1.13.1"
+    fetched.mkdir(parents=True)
+    (fetched / "torch").symlink_to(Path(find_spec("torch").origin).parent)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        [REPOSITORY / "examples/demo.sh", project.root],
+        env={**os.environ, "PATH": path, "OPDEPS_CACHE_DIR": str(project.root / "cache")},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "\n-> aten::hann_window" in done.stdout
+    assert "audio::preemphasis now calls aten::sort at src/filters.cpp:12" in done.stdout
