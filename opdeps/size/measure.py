@@ -133,6 +133,8 @@ def _attribute(
         result.ownership = Ownership(pieces, registered, counted, dominators)
     else:
         result.untraced = "no registration of an operator was found in it"
+        if result.image.is_stripped:
+            result.untraced += "; if it has some, give its symbols with --symbols"
 
 
 def _compressed(binary: Image, is_estimate: bool) -> int:

@@ -147,7 +147,7 @@ def test_other_code_than_arm64_counts_every_dtype_and_says_so(recorded):
     assert "3 operators and 0 dtype cases" in recorded.run("costs", "intel.so", "-o", "i.xz").stdout
     run = recorded.run("select", PROGRAMS / "half.pte", "--costs", "i.xz", "-o", "out/a.txt")
     assert "It counts every dtype" in run.stdout
-    assert "It leaves out aten::addmm.out" in run.stdout
+    assert "The estimate leaves out aten::addmm.out" in run.stdout
     assert (
         "choose arm64 or x86-64 with --abi" in recorded.run("costs", "intel.so", "full.so").stderr
     )

@@ -67,7 +67,7 @@ def test_estimated_growth_is_held_to_its_limit_and_an_update_accepts_it(grown):
 def test_an_operator_that_no_table_has_is_named_and_not_taken_for_free(grown):
     select(grown, {"ns::a": {"aten::relu": 10, "ns::big": 11}, "ns::big": {}})
     run = grown.run("check", "--max-estimated-growth", "0")
-    assert "It leaves out ns::big, which that build lacks" in run.stdout
+    assert "The estimate leaves out ns::big, which that build lacks" in run.stdout
     assert "max-estimated-growth does not count 1 new operator, such as ns::big" in run.stderr
 
 
