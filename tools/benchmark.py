@@ -137,7 +137,15 @@ def tree(
             linked.unlink()
         return run(*analyze)
 
-    row(f"opdeps, after {Path(edited.source).name}", typical(redo))
+    # The first may build a precompiled header for the unit, which the others use.
+    file = Path(edited.source).name
+    row(f"opdeps, first edit of {file}", redo())
+    later = typical(redo)
+    row("opdeps, later edits", later, f"{later.wall / warm.wall:.1f} times as long as no change")
+    syntax = typical(
+        partial(run, clang, *peer_arguments(edited, f"{home}/include"), "-fsyntax-only")
+    )
+    row(f"{clang} -fsyntax-only {file}", syntax, f"{syntax.wall / later.wall:.1f} times as long")
 
     # Evenly through the units by size, since their costs differ a hundredfold.
     count = min(sample, len(commands))

@@ -11,6 +11,7 @@ import enum
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 
 _MAX_NESTING = 6
 
@@ -271,20 +272,21 @@ class Memory:
         """Every cell and leaf that a value leads to."""
         cells: list[Cell] = []
         leaves: list[Leaf] = []
-        queue, seen = list(value), set[Atom]()
-        for atom in queue:
-            if atom in seen:
-                continue
-            seen.add(atom)
-            if not isinstance(atom, Cell):
-                leaves.append(atom)
-            elif fixed or not atom.is_fixed:
-                atom.readers[self.reader] = None
-                cells.append(atom)
-                queue += atom.atoms
-                queue += atom.items.values() if items else ()
-                if fields:
-                    atom.has_field_readers = True
-                    queue += atom.fields.values()
-        self.steps += len(queue)
+        # Breadth first. Cells share most of their atoms, and a dict drops the repeats at C's speed.
+        found, visited = dict.fromkeys(value), 0
+        while visited < len(found):
+            level, visited = list(islice(found, visited, None)), len(found)
+            for atom in level:
+                if not isinstance(atom, Cell):
+                    leaves.append(atom)
+                elif fixed or not atom.is_fixed:
+                    atom.readers[self.reader] = None
+                    cells.append(atom)
+                    found.update(atom.atoms)
+                    self.steps += len(atom.atoms) + 1
+                    if items and atom.items:
+                        found.update(dict.fromkeys(atom.items.values()))
+                    if fields:
+                        atom.has_field_readers = True
+                        found.update(dict.fromkeys(atom.fields.values()))
         return cells, leaves
