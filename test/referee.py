@@ -18,13 +18,14 @@ from native import TORCH, call
 # Without the second, g++ also emits the static functions that nothing uses.
 _FLAGS = ("-O0", "-ftoplevel-reorder", "-w", "-DC10_MOBILE", "-isystem", TORCH / "include")
 _API = ("-isystem", TORCH / "include/torch/csrc/api/include")
+_COMPILER = ("g++", "-std=c++20", *_FLAGS, *_API)
 _ENTRY_POINT = re.compile(r"at::_ops::(\w+)::(?:call|redispatch)\(")
 _DECLARATION = re.compile(
     r'struct TORCH_API (\w+) \{.*? name = "([^"]+)".*? overload_name = "([^"]*)"', re.DOTALL
 )
 # With every key kept and every symbol visible, all that can run at all is in the graph.
 SETTINGS = 'keys.keep = ["*"]\n'
-ANALYSIS_FLAGS = ("-std=c++20", "-fvisibility=default")
+ANALYSIS_FLAGS = ("-std=gnu++20", "-fvisibility=default")
 
 
 @cache
@@ -37,11 +38,21 @@ def _operators_by_struct():
     }
 
 
-def compiled_operators(sources, scratch, flags=()):
+def precompile(folder):
+    """A header for `compiled_operators`, with what nearly every test's source includes."""
+    header = folder / "usual.h"
+    header.write_text("#include <ATen/core/dispatch/Dispatcher.h>\n#include <torch/library.h>\n")
+    call(*_COMPILER, "-xc++-header", header)
+    return header
+
+
+def compiled_operators(sources, scratch, flags=(), precompiled=None):
     """The operators whose entry points the objects of these sources refer to."""
     operators = set()
     for source in sources:
-        call("g++", "-std=c++20", *_FLAGS, *_API, *flags, "-c", source, "-o", scratch / "unit.o")
+        may_use_header = precompiled and "#define TORCH_" not in source.read_text()
+        forced = ("-include", precompiled) if may_use_header else ()
+        call(*_COMPILER, *forced, *flags, "-c", source, "-o", scratch / "unit.o")
         structs = _ENTRY_POINT.findall(call("nm", "-C", "--undefined-only", scratch / "unit.o"))
         operators.update(map(_operators_by_struct().get, structs))
     return operators

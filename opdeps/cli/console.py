@@ -10,6 +10,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -104,9 +105,9 @@ class Command(click.Command):
 class Group(click.Group):
     """Lists commands by job, and turns whatever stops one into a line and an exit status."""
 
-    def __init__(self, *arguments: Any, **keywords: Any) -> None:
-        super().__init__(*arguments, **keywords)
-        self._headings: dict[str, str] = {}
+    @cached_property
+    def _headings(self) -> dict[str, str]:
+        return {}
 
     def add_section(self, heading: str, summaries: dict[click.Command, str]) -> None:
         for command, summary in summaries.items():

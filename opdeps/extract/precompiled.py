@@ -109,9 +109,9 @@ def _shared_arguments(command: Command, layout: Layout) -> tuple[str, ...]:
     return tuple(msgspec.structs.replace(command, folders=folders, forced=()).arguments())
 
 
-def wish_file(cache_folder: Path, command: Command, layout: Layout) -> Path:
+def wish_file(cache_folder: Path, command: Command) -> Path:
     """An empty file, which exists while the unit would gain from a header of its own."""
-    return cache_folder / "headers" / f"{facts_cache.unit_key(command, layout)}.wanted"
+    return cache_folder / "headers" / f"{facts_cache.key(command)}.wanted"
 
 
 def serving(recipe: Recipe, offered: Iterable[Recipe]) -> list[Recipe]:

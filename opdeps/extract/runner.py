@@ -204,9 +204,7 @@ class _Runner:
         store, folder, headers = self._headers, self._limits.cache_folder, {}
         recipes = ((u, precompiled.own_recipe(u.command, u.scan, self._layout)) for u in units)
         own = {unit: recipe for unit, recipe in recipes if recipe}
-        wishing = (
-            u for u in own if precompiled.wish_file(folder, u.command, self._layout).exists()
-        )
+        wishing = (u for u in own if precompiled.wish_file(folder, u.command).exists())
         self._build({own[unit] for unit in wishing})
         for unit, recipe in own.items():
             for plain in precompiled.serving(recipe, store.built_for([recipe])):

@@ -120,10 +120,10 @@ def extract(job: Job) -> bytes:
 
 def _record_wish(job: Job, parsed_files: list[str]) -> None:
     """Tell the next run whether this unit had to parse much of PyTorch for itself."""
-    wish = precompiled.wish_file(job.cache_folder, job.command, job.layout)
+    wish, is_torchs = precompiled.wish_file(job.cache_folder, job.command), job.layout.torch_folder
     precompiled_files = job.header.inputs if job.header else {}
-    headers = [f for f in parsed_files if f not in precompiled_files and job.layout.torch_folder(f)]
-    if len(headers) >= precompiled.MANY_HEADERS and not job.layout.torch_folder(job.command.source):
+    headers = [file for file in parsed_files if file not in precompiled_files and is_torchs(file)]
+    if len(headers) >= precompiled.MANY_HEADERS and not is_torchs(job.command.source):
         atomic.write(wish, b"")
-    else:
+    elif wish.exists():
         wish.unlink(missing_ok=True)

@@ -75,7 +75,7 @@ def test_the_graph_is_the_same_without_precompiled_headers(project):
     assert "aten::sin" in expected.edges["ns::kept"]
     expected = outputs(expected)
     plain = project.analyze("--allow-incomplete", "--cache-dir", "own", "--", "-includeopaque.h")
-    assert not (project.root / "own/headers").exists()
+    assert list(project.root.glob("own/headers/*.pch")) == []
     assert outputs(plain) == expected
 
 

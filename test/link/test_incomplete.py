@@ -229,6 +229,6 @@ def test_the_suggested_resolution_covers_todays_callers_and_no_later_one(project
 
 
 def test_a_function_whose_values_take_too_long_to_follow_is_reported(project, monkeypatch):
-    monkeypatch.setattr(evaluate, "_MAX_STEPS", 0)
+    monkeypatch.setattr(evaluate, "_MAX_STEPS", -1)
     project.source(DYNAMIC.replace("by_name", "too_long"))
     assert_incomplete(project.analyze(), "the values in this function never settle")

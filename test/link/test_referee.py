@@ -8,38 +8,49 @@ import yaml
 from harness import REPOSITORY, TESTS
 from random_library import Library
 
+pytestmark = pytest.mark.xdist_group("referee")
 CASES = sorted(path.parent for path in TESTS.glob("mobile/op_deps/*/expected.yaml"))
 
 
-def unaccounted(project, flags=()):
-    project.write("opdeps.toml", referee.SETTINGS)
-    run = project.analyze("--allow-incomplete", "--", *referee.ANALYSIS_FLAGS, *flags)
-    sources = sorted((project.root / "src").rglob("*.cpp"))
-    return referee.compiled_operators(sources, project.root, flags).difference(*run.edges.values())
+@pytest.fixture(scope="module")
+def header(tmp_path_factory):
+    return referee.precompile(tmp_path_factory.mktemp("referee"))
 
 
-def test_the_referee_sees_a_call_that_the_analysis_is_not_shown(project):
+@pytest.fixture
+def unaccounted(project, header):
+    def operators(flags=()):
+        project.write("opdeps.toml", referee.SETTINGS)
+        run = project.analyze("--allow-incomplete", "--", *referee.ANALYSIS_FLAGS, *flags)
+        sources = sorted((project.root / "src").rglob("*.cpp"))
+        compiled = referee.compiled_operators(sources, project.root, flags, header)
+        return compiled.difference(*run.edges.values())
+
+    return operators
+
+
+def test_the_referee_sees_a_call_that_the_analysis_is_not_shown(project, unaccounted):
     project.source("#ifndef __clang__\nTensor f(const Tensor& x) { return x.add(x); }\n#endif")
-    assert unaccounted(project) == {"aten::add.Tensor"}
+    assert unaccounted() == {"aten::add.Tensor"}
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-def test_case(project, case):
+def test_case(project, unaccounted, case):
     shutil.copytree(case, project.root / "src", ignore=shutil.ignore_patterns("opdeps.toml"))
     expected = yaml.safe_load((case / "expected.yaml").read_text())
-    assert unaccounted(project) == set(expected.get("compiled_but_dead", ()))
+    assert unaccounted() == set(expected.get("compiled_but_dead", ()))
 
 
-def test_example(project):
+def test_example(project, unaccounted):
     example = REPOSITORY / "examples/audio_ops"
     shutil.copytree(example / "src", project.root / "src")
-    assert unaccounted(project, [f"-I{example / 'include'}"]) == set()
+    assert unaccounted([f"-I{example / 'include'}"]) == set()
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_random_library(project, seed):
+def test_random_library(project, unaccounted, seed):
     library = Library(seed)
     library.write(project.root / "src")
     # An object also has dead code: a virtual method, or a stored function, that nothing calls.
     dead = set(library.trails).difference(*(entry.reach() for entry in library.entries.values()))
-    assert unaccounted(project) <= dead
+    assert unaccounted() <= dead

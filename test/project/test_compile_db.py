@@ -111,7 +111,7 @@ def test_each_arch_is_parsed_and_a_missing_sdk_is_told(project):
     database(project, "clang++ -arch arm64 -arch x86_64 -isysroot /no.sdk -c ../src/a.cpp")
     run = passes(project)
     assert "for arm64 and x86-64" in run.stdout
-    assert "without what is under `#if __APPLE__`" in run.stderr
+    assert "Apple's SDK is not here" in run.stderr
 
 
 def test_the_language_is_the_one_that_the_command_says(project):

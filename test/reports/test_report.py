@@ -38,4 +38,4 @@ def test_markdown_is_cut_to_fit_in_a_comment(project):
     project.write("all.yaml", "include_all_operators: true")
     text = project.run("diff", "none.yaml", "all.yaml", "--output-format", "markdown").stdout
     assert 30_000 < len(text) < 65_536
-    assert text.endswith("The text form has all of it.\n")
+    assert text.endswith("The text form has all of it, with --all for `check`.\n")
