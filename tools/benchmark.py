@@ -168,6 +168,33 @@ def tree(
         row(f"{clang} {name}", total, remark)
 
 
+@main.command(cls=WithClangFlags)
+@click.argument("path", type=click.Path(exists=True, path_type=Path))
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--cache-dir", required=True, help="A cache that has the tree, as after `tree --keep`."
+)
+@click.pass_context
+def moved(ctx: click.Context, path: Path, file: Path, cache_dir: str) -> None:
+    """Analyse a tree after adding comment lines to FILE, which is then put back as it was."""
+    original, output = file.read_bytes(), ctx.with_resource(tempfile.TemporaryDirectory())
+    analyze = (*OPDEPS, "analyze", path, "-o", output, "--cache-dir", cache_dir)
+    analyze += ("--", *ctx.meta["clang_flags"])
+
+    def edit() -> Cost:
+        file.write_bytes(b"// %d\n%s" % (time.time_ns(), file.read_bytes()))
+        return run(*analyze)
+
+    row("")
+    try:
+        edit()
+        later, warm = typical(edit), typical(partial(run, *analyze))
+    finally:
+        file.write_bytes(original)
+    row("opdeps, nothing changed", warm)
+    row("opdeps, lines moved", later, f"{later.wall / warm.wall:.1f} times as long")
+
+
 @main.command()
 @click.argument("model", type=click.Path(exists=True, resolve_path=True, path_type=Path))
 def commands(model: Path) -> None:

@@ -137,6 +137,20 @@ def encode(graph: Graph) -> bytes:
     )
 
 
+def with_moved_lines(encoded: bytes, file: str, new_lines: dict[int, int]) -> bytes | None:
+    """What `encode` would give if these lines of a file had moved, and kept their order.
+
+    None if the graph has another line of the file, or has one inside a message.
+    """
+    quoted = re.escape(msgspec.json.encode(file))
+    parts = re.split(rb'(%s,(?:"line":)?)(\d+)' % quoted, encoded)
+    old_lines = list(map(int, parts[2::3]))
+    if re.search(rb"%s:\d" % quoted[1:-1], encoded) or not new_lines.keys() >= set(old_lines):
+        return None
+    parts[2::3] = [b"%d" % new_lines[line] for line in old_lines]
+    return b"".join(parts)
+
+
 def _stored_problem(problem: Problem) -> dict[str, object]:
     return {name: value for name, value in msgspec.structs.asdict(problem).items() if value != ()}
 
