@@ -15,7 +15,6 @@ import msgspec
 
 from opdeps import config
 from opdeps.errors import OpdepsError
-from opdeps.project import compile_db
 from opdeps.project.sources import SOURCE_SUFFIXES, files_under
 
 _SUFFIX = ".sources"
@@ -115,6 +114,8 @@ def recorded(
 
 
 def _databases(start: Path, root: Path, folder: Path) -> list[str]:
+    from opdeps.project import compile_db  # It is slow to load, and most commands do without.
+
     return [os.path.relpath(file, folder) for file in compile_db.search(start, root)]
 
 
