@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import msgspec
 
@@ -45,16 +45,7 @@ class Analysis:
 class _Linked(msgspec.Struct):
     graph: bytes
     stale_settings: list[str]
-
-
-class _Latest(msgspec.Struct):
-    """For units of certain shapes, the `name` of their latest `_Linked`, and its lines."""
-
-    name: str
     lines: list[UnitLines]
-
-
-_Entry = TypeVar("_Entry", _Linked, _Latest)
 
 
 class OwnLinker(NamedTuple):
@@ -83,37 +74,33 @@ def run(
     failures = _failures(units, plan)
     guesses = platform_guesses.parse(plan, () if failures else _watched(units, plan)[0], parse)
     units += guesses.units
-    context = cache.key(
+    # A runtime's own facts have another form, and a [[resolve]] may depend on a line's number.
+    may_renumber = not (own_linker or any(each.at or each.origins for each in settings.resolve))
+    lines = [_lines_of(unit, plan) for unit in units] if may_renumber else []
+    name = cache.key(
         code_digest.digest_of(__name__),
         (settings.keys, settings.exports, settings.resolve, plan.link_rules, plan.torch_version),
         [(_program(unit), unit.command.hides_symbols) for unit in units],
+        [(each.file, each.shape) for each in lines] or [cache.digest(u.encoded) for u in units],
         models and models.version,
         (failures, plan.named_runtime, plan.gpu_functions),
         own_linker and own_linker.inputs,
     )
-    folder = limits.cache_folder / "graphs"
-    path = folder / cache.key(context, [cache.digest(unit.encoded) for unit in units])
-    linked, graph = _load(path, _Linked), None
-    is_new = not linked
-    if not linked:
-        # A runtime's own facts have another form, and a [[resolve]] may depend on a line's number.
-        may_renumber = not (own_linker or any(each.at or each.origins for each in settings.resolve))
-        lines = [_lines_of(unit, plan) for unit in units] if may_renumber else []
-        latest = folder / cache.key(context, [(each.file, each.shape) for each in lines])
-        linked = _renumbered(latest, lines, units) if lines else None
-        if not linked:
-            stale_settings: list[str] = []
-            if own_linker:
-                graph = own_linker.link(units, failures)
-            else:
-                graph, stale_settings = _link(units, plan, settings, models)
-                graph.problems = sorted({*graph.problems, *failures})
-            graph.runtime = plan.named_runtime
-            linked = _Linked(store.encode(graph), stale_settings)
+    path = limits.cache_folder / "graphs" / name
+    earlier = _load(path)
+    if earlier and (linked := _renumbered(earlier, lines, units)):
+        graph = store.decode(linked.graph, path)
+    else:
+        stale_settings: list[str] = []
+        if own_linker:
+            graph = own_linker.link(units, failures)
+        else:
+            graph, stale_settings = _link(units, plan, settings, models)
+            graph.problems = sorted({*graph.problems, *failures})
+        graph.runtime = plan.named_runtime
+        linked = _Linked(store.encode(graph), stale_settings, lines)
+    if linked != earlier:
         cache.write_sealed(path, msgspec.msgpack.encode(linked))
-        if lines:
-            cache.write_sealed(latest, msgspec.msgpack.encode(_Latest(path.name, lines)))
-    graph = graph or store.decode(linked.graph, path)
     added = {folder: header for unit in units for folder, header in unit.added.items()}
     notes = [
         f"added the include folder {plan.layout.display_folder(folder)}, for {header}"
@@ -121,7 +108,7 @@ def run(
     ]
     files, absent = _watched(units, plan)
     cached = sum(unit.cached for unit in units)
-    has_grown = is_new or cached < len(units)
+    has_grown = not earlier or cached < len(units)
     return Analysis(
         graph,
         notes,
@@ -158,23 +145,21 @@ def fill_cache(
     return runner.run(commands[number - 1 :: count], plan.layout, limits, progress, plan.finder)
 
 
-def _load(path: Path, kind: type[_Entry]) -> _Entry | None:
+def _load(path: Path) -> _Linked | None:
     data = cache.read_sealed(path)
     cache.touch(path)
-    return msgspec.msgpack.decode(data, type=kind) if data else None
+    return msgspec.msgpack.decode(data, type=_Linked) if data else None
 
 
 def _lines_of(unit: runner.Unit, plan: Plan) -> UnitLines:
     return moved_lines.of_unit(plan.layout.display(unit.command.source), unit.encoded)
 
 
-def _renumbered(path: Path, lines: list[UnitLines], units: list[runner.Unit]) -> _Linked | None:
-    """The graph from the last run whose facts were the same but for their line numbers."""
-    latest = _load(path, _Latest)
-    if not latest or not (earlier := _load(path.with_name(latest.name), _Linked)):
-        return None
-    graph = moved_lines.renumbered(earlier.graph, latest.lines, lines, [u.encoded for u in units])
-    return _Linked(graph, earlier.stale_settings) if graph else None
+def _renumbered(
+    earlier: _Linked, lines: list[UnitLines], units: list[runner.Unit]
+) -> _Linked | None:
+    graph = moved_lines.renumbered(earlier.graph, earlier.lines, lines, [u.encoded for u in units])
+    return _Linked(graph, earlier.stale_settings, lines) if graph else None
 
 
 @gc_pause.paused()

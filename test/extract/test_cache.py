@@ -27,6 +27,8 @@ def outputs(run):
 def test_output_is_the_same_whatever_the_jobs_cache_hash_seed_or_folder(project):
     for folder in ("src", "moved/src"):
         shutil.copytree(TESTS / "mobile/op_deps/linkage", project.root / folder)
+        for source in (project.root / folder).glob("*.cpp"):
+            source.write_text(source.read_text() + "// No other test has cached this.\n")
     cold = project.in_own_process.analyze("-j1", PYTHONHASHSEED="1")
     expected = outputs(cold)
     warm = project.in_own_process.analyze("-j1", PYTHONHASHSEED="2")
