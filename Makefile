@@ -5,15 +5,13 @@ BIN := $(VENV)/bin
 # Modules are compiled as they are first used, and the tests start Python hundreds of times.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all lint
+.PHONY: demo test lint
 
 demo: $(BIN)/opdeps
 	@PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo.sh build/demo
 
 test: $(VENV)/installed
 	$(BIN)/pytest -n auto
-
-test-all: test
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

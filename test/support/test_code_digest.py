@@ -15,7 +15,7 @@ from opdeps.support import code_digest
 
 def test_the_sources_of_every_module_are_what_it_really_imports():
     imports = grimp.build_graph("opdeps", cache_dir=None)
-    for module in (name for name in imports.modules if "_compat" not in name):
+    for module in imports.modules:
         expected = [module]
         for name in expected:
             more = {*imports.find_modules_directly_imported_by(name), name.rpartition(".")[0]}
