@@ -1,0 +1,1 @@
+"""The vocabulary that every command shares: parts and verdicts. It names no runtime."""
