@@ -14,11 +14,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from opdeps.commands import check as check_command
 from opdeps.commands import diff as diff_command
 from opdeps.commands import estimating, gathering, inspect
+from opdeps.commands import explain as explain_command
 from opdeps.commands import ops as ops_command
 from opdeps.commands import select as select_command
 from opdeps.commands import verify as verify_command
-from opdeps.commands.verify import Explanation
+from opdeps.commands.explain import Explanation
+from opdeps.commands.verify import Verification as Verdict
+from opdeps.error_lists import joined
 from opdeps.errors import OpdepsError, system_errors_explained
+from opdeps.estimate.estimator import Estimator
 from opdeps.graph import model
 from opdeps.graph.model import Problem
 from opdeps.graph.network import Hop, Network
@@ -26,7 +30,6 @@ from opdeps.graph.workspace import GraphChoice
 from opdeps.model.diagnostics import Outcome, Severity
 from opdeps.model.premises import Premises
 from opdeps.reports import report, why
-from opdeps.reports.verdict import Verdict
 from opdeps.runtimes.runtime import Chosen
 
 if TYPE_CHECKING:
@@ -117,9 +120,24 @@ class Selection:
     _selected: select_command.Selected = field(repr=False)
 
     def estimated_bytes(self, costs: _Path | None = None) -> int:
-        """The expected size of a build, by the bundled cost table or by `costs`."""
-        chosen, config = self._selected.chosen, self._selected.config
-        return estimating.estimator(chosen.runtime, config, _path(costs)).size(chosen.listing())
+        """The expected size of a build, by the bundled cost table or by `costs`.
+
+        If some parts are `uncounted`, it warns, and the result is only a lower bound.
+        """
+        if uncounted := self.uncounted(costs):
+            message = f"there is no figure for {joined(uncounted)}, so the build will be larger"
+            warnings.warn(message, OpdepsWarning, stacklevel=2)
+        return self._estimator(costs).size(self._selected.chosen.listing())
+
+    def uncounted(self, costs: _Path | None = None) -> list[str]:
+        """The operators and backends for which the cost table has no figure."""
+        estimator = self._estimator(costs)
+        parts = estimator.built_parts(self._selected.chosen.listing())
+        return [part.name for part in estimator.uncounted(parts)]
+
+    def _estimator(self, costs: _Path | None) -> Estimator:
+        selected = self._selected
+        return estimating.estimator(selected.chosen.runtime, selected.config, _path(costs))
 
     def write(self, path: _Path, format: str | None = None) -> None:
         """`format` is as in `opdeps select --format`."""
@@ -239,14 +257,15 @@ def select(
 
 def verify(
     model: _Path,
-    selection: Selection | _Path | None = None,
+    selection: Selection | _Path | Iterable[Selection | _Path] | None = None,
     *,
     graph: Graph | _Path | None = None,
     runtime: _Path | None = None,
     binaries: _Paths = (),
 ) -> Verdict:
-    """Whether a model, or all in a folder, will run on a selection's build, or on `binaries`."""
-    built_from = _selection(selection) if selection else None
+    """Whether a model, or all in a folder, will run on each selection's build, or on `binaries`."""
+    several = [selection] if isinstance(selection, Selection | str | os.PathLike) else selection
+    built_from = tuple(map(_selection, several or ()))
     request = verify_command.VerifyRequest(
         (Path(model),), built_from, _graphs(graph, runtime), binaries=_paths([binaries])
     )
@@ -267,10 +286,10 @@ def explain(
     with system_errors_explained():
         content = log if isinstance(log, bytes) else Path(log).read_bytes()
     built_from = _selection(selection) if selection else None
-    request = verify_command.ExplainRequest(
+    request = explain_command.ExplainRequest(
         content, _paths([models]), built_from, _graphs(graph, runtime)
     )
-    return _run(lambda: verify_command.explain(request))
+    return _run(lambda: explain_command.explain(request))
 
 
 def size(
@@ -373,8 +392,9 @@ def diff(
     request = diff_command.DiffRequest(
         Path(old), Path(new), _graphs(graph, runtime), costs=_path(costs)
     )
-    changes, described = _run(lambda: diff_command.diff(request))
-    return Diff(described, changes.added.operators, changes.removed.operators, bool(changes))
+    changes, described, is_in_doubt = _run(lambda: diff_command.diff(request))
+    differs = bool(changes) or is_in_doubt
+    return Diff(described, changes.added.operators, changes.removed.operators, differs)
 
 
 def _run(command: Callable[[], Outcome[_Result]]) -> _Result:

@@ -13,8 +13,10 @@ import tempfile
 from pathlib import Path
 
 from opdeps.graph import store
+from opdeps.graph.model import Graph
 from opdeps.runtimes import catalogue
-from opdeps.support import atomic
+from opdeps.runtimes.runtime import Runtime
+from opdeps.support import atomic, versions
 
 MAX_BYTES = 1_000_000
 
@@ -34,7 +36,19 @@ def main(arguments: list[str]) -> str | int:
     if not (runtime and graph.is_pytorch and graph.complete and graph.torch_version):
         return "only the complete graph of a runtime's checkout with a version.txt can be bundled"
     graph.torch_version = version or graph.torch_version
-    graphs = dataclasses.replace(runtime, version=graph.torch_version).bundled_graphs(graph)
+    runtime = dataclasses.replace(runtime, version=graph.torch_version)
+    if runtime.name not in catalogue.GRAPHS.files:
+        return f"add {runtime.version} to the `graph_versions` of {type(runtime).__name__} first"
+    return bundle(runtime.bundled_graphs(graph)) or bundle_union(runtime)
+
+
+def bundle_union(runtime: Runtime) -> str | int:
+    """Join the bundled graphs of the runtime's family, for users who name no version."""
+    union = runtime.union_of([store.read(each.graph_file) for each in runtime.distinct_versions()])
+    return bundle({dataclasses.replace(runtime, version=versions.ANY).graph_file: union})
+
+
+def bundle(graphs: dict[Path, Graph]) -> str | int:
     for file, each in graphs.items():
         data = lzma.compress(store.encode(each), preset=7 | lzma.PRESET_EXTREME)
         if len(data) > MAX_BYTES:

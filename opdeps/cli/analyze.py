@@ -10,6 +10,7 @@ import click
 from opdeps.cli import console, options
 from opdeps.cli.options import WithClangFlags
 from opdeps.model.file_names import DEFAULT_OUTPUT, OP_DEPS_FILE
+from opdeps.support import versions
 from opdeps.support.text import count
 
 if TYPE_CHECKING:
@@ -143,7 +144,7 @@ def _summary(analysed: "Analysed") -> list[str]:
     lines = [
         f"Analysed {count(graph.units, 'unit')} ({analysed.cached_units:,} cached) for "
         f"{' and '.join(graph.targets)}, against {analysed.runtime_title} "
-        f"{graph.torch_version or 'headers'}.",
+        f"{versions.in_words(graph.torch_version or 'headers')}.",
         f"Found {count(len(graph.names(model.OPERATOR)), 'operator')}, {count(edges, 'edge')}"
         f" and {len(network.blocking_problems()):,} unresolved.",
     ]

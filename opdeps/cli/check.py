@@ -60,8 +60,10 @@ def check(
 ) -> None:
     """Compare binaries and the selection with a committed baseline. Exits 1 beyond a limit.
 
-    Limits also come from [check] in opdeps.toml. With none, nothing may grow. If the settings name
-    `sources` or `models`, it selects afresh, by the settings alone, and writes no selection.
+    It also exits 1 if it cannot tell whether a limit holds. Limits also come from [check] in
+    opdeps.toml. Without a limit of its own, neither a binary nor the selection may grow. If the
+    settings name `sources` or `models`, it selects afresh, by the settings alone, and writes no
+    selection.
     """
     from opdeps.commands import check as command
     from opdeps.commands.gathering import BuildChoice

@@ -41,5 +41,5 @@ def diff(
     request = command.DiffRequest(old, new, graphs, summary, costs)
     compared = command.diff(request, console.LISTENER).result
     console.show_report(compared.report, output_format)
-    if compared.changes and exit_code:
+    if exit_code and (compared.changes or compared.is_in_doubt):
         ctx.exit(console.FINDING)

@@ -111,6 +111,7 @@ def select(
         costs=costs,
         wants_estimate=not console.is_quiet() and output != command.STDOUT,
         wants_advice=advice,
+        wants_notes=not console.is_quiet(),
     )
     with console.listener_with_progress() as listener:
         written = command.select(request, listener).result

@@ -1,5 +1,6 @@
 """`opdeps verify` and `opdeps explain`: the commands about a runtime that is already built."""
 
+import json
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,8 +15,11 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.argument("paths", metavar="MODEL...", nargs=-1, required=True, type=options.EXISTING)
 @click.option(
     "--selection",
+    "selections",
     type=_FILE,
-    help="The file that the runtime was built from.  [default: the project's selection]",
+    multiple=True,
+    help="The file that the runtime was built from; repeat for more builds.  "
+    "[default: the project's saved selection]",
 )
 @click.option(
     "--binary",
@@ -33,6 +37,9 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     help="For --run, one argument of forward: 1x3x224x224, [5]:int64, 0.5 or true.  "
     "[default: the model's bundled inputs]",
 )
+@click.option(
+    "--output-format", type=click.Choice(["text", "json"]), default="text", show_default=True
+)
 @options.graph
 @options.runtime
 @options.torch_graph
@@ -41,8 +48,9 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 def verify(
     ctx: click.Context,
     paths: tuple[Path, ...],
-    selection: Path | None,
+    selections: tuple[Path, ...],
     run: bool,
+    output_format: str,
     arguments: tuple[str, ...],
     graph: Path | None,
     torch_graph: Path | None,
@@ -52,14 +60,18 @@ def verify(
 ) -> None:
     """Say whether models will run on a runtime, going by its selection or by the binary itself.
 
-    Exits 1 if one may not.
+    For each model and build, the answer is pass, fail or unknown. Exits 1 unless all pass.
     """
     from opdeps.commands import verify as command
 
     graphs = options.graphs(graph, torch_graph, runtime)
-    request = command.VerifyRequest(paths, selection, graphs, libraries, run, arguments, binaries)
-    outcome = command.verify(request, console.LISTENER, lambda each: console.result(each.lines))
-    if not outcome.result.passed:
+    request = command.VerifyRequest(paths, selections, graphs, libraries, run, arguments, binaries)
+    if output_format == "json":
+        result = command.verify(request, console.LISTENER).result
+        console.result(json.dumps(result.data, indent=2).split("\n"))
+    else:
+        result = command.verify(request, console.LISTENER, console.result).result
+    if not result.passed:
         ctx.exit(console.FINDING)
 
 
@@ -87,7 +99,7 @@ def explain(
     LOG is a file with the error message, or else is read from stdin. With --model and --selection
     the answer is exact. Exits 1 if the log has no message that a selective build causes.
     """
-    from opdeps.commands import verify as command
+    from opdeps.commands import explain as command
 
     if log.isatty():
         console.aside(["Paste the log, then press Ctrl-D."])

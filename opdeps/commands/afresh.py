@@ -42,7 +42,7 @@ def select_afresh(workspace: Workspace, remarks: list[Diagnostic]) -> Fresh:
     if not workspace.config.settings.sources:
         inputs = common.read_wanted(reporter, workspace.config)
         runtime, bound = runtime_choice.bind(workspace, catalogue.for_inputs(inputs))
-        network = bound.load_network()
+        network = bound.open_network()
         inner = replace(bound, reporter=reporter, graphs=GraphChoice(network))
         chosen = select.choose_with(runtime, inner, inputs, select.SelectRequest())
         return Fresh(runtime, network, chosen, inputs, "opdeps select")

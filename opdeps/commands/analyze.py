@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.commands import common, estimating, runtime_choice, select
+from opdeps.commands import common, estimating, overwriting, runtime_choice, select
 from opdeps.commands.cache import DEFAULT_CACHE, CacheChoice
 from opdeps.commands.planning import DEFAULT_PARSING, ParseOptions, Project
 from opdeps.config import Settings
@@ -15,6 +15,7 @@ from opdeps.extract.runner import Limits
 from opdeps.graph import export, freshness, store
 from opdeps.graph.network import Network
 from opdeps.graph.workspace import GraphChoice, Workspace
+from opdeps.inputs.freshness import fingerprint_of
 from opdeps.inputs.records import Input
 from opdeps.link import analysis
 from opdeps.model.diagnostics import SILENT, Diagnostic, Listener, Outcome, Reporter, Severity
@@ -23,8 +24,8 @@ from opdeps.model.premises import NONE, Premises
 from opdeps.project.plan import Plan
 from opdeps.reports import problems
 from opdeps.runtimes import catalogue
-from opdeps.runtimes.runtime import Chosen, Runtime
-from opdeps.support import atomic, machine, signals
+from opdeps.runtimes.runtime import Chosen, Runtime, Wanted
+from opdeps.support import atomic, format_versions, machine, signals
 
 
 @dataclass(frozen=True)
@@ -88,8 +89,9 @@ class SourceGraph:
         """None if there are errors, which have been reported."""
         if self.network.blocking_problems() and not allow_incomplete:
             return None
-        return self.runtime.select(
-            self.workspace, self.inputs, self.premises, allow_incomplete=allow_incomplete
+        wanted = Wanted(self.inputs, self.premises, allow_incomplete)
+        return select.choose_despite(
+            [], self.runtime, self.network, wanted, self.workspace.reporter
         )
 
 
@@ -100,13 +102,21 @@ def analyze(request: AnalyzeRequest, listener: Listener = SILENT) -> Outcome[Ana
     reporter.report(*project.config.warnings())
     output = request.output or project.config.output_folder()
     atomic.require_writable(output)
+    overwriting.require_replaceable_by_graph(output / store.FILE_NAME)
+    overwriting.require_replaceable_by(output / OP_DEPS_FILE, format_versions.OP_DEPS)
     sources = build_graph(project, request, reporter)
+    form = sources.runtime.formats[sources.runtime.default_format]
+    select.require_replaceable(output / form.file_name, form)
+    fingerprint = fingerprint_of(sources.inputs)
     try:
         chosen = sources.select(allow_incomplete=request.allow_incomplete)
     except OpdepsError:
         _write(project, sources, None, output)  # The roots are at fault, and the graph is good.
         raise
+    chosen = chosen and chosen.made_from(fingerprint)
     files, settings = _write(project, sources, chosen, output)
+    if chosen and request.wants_estimate and not project.checkout_of:
+        reporter.report(*estimating.version_notes(chosen, project.config))
     cached_units, has_models = sources.analysis.cached_units, bool(sources.inputs)
     is_estimated = request.wants_estimate and has_models
     estimate = estimating.size_lines(chosen, project.config) if chosen and is_estimated else []
@@ -221,8 +231,9 @@ def _write(
         atomic.write_all(files | selection_files)
         form = sources.runtime.formats[sources.runtime.default_format]
         for outdated in () if chosen else (selection, *form.companion_paths(selection)):
-            _withdraw(outdated, sources.workspace.reporter)
-    return list(selection_files), settings
+            if outdated == selection or overwriting.is_our_selection(outdated):
+                _withdraw(outdated, sources.workspace.reporter)
+    return sorted(selection_files, key=lambda file: file != selection), settings
 
 
 def _withdraw(selection: Path, reporter: Reporter) -> None:

@@ -17,6 +17,7 @@ from opdeps.model.diagnostics import SILENT, Listener, Outcome, note, warning
 from opdeps.model.opname import respelt
 from opdeps.reports import gate as gate_report
 from opdeps.reports.report import Report
+from opdeps.support import atomic
 from opdeps.support.text import printable
 
 
@@ -63,8 +64,6 @@ def check(request: CheckRequest, listener: Listener = SILENT) -> Outcome[Checked
     verdict = build.compared(path, old)
     verdict.limits = limits.in_force(binaries=bool(build.weights), operators=bool(build.listing))
     remarks[:0] = map(warning, gate.idle_patterns(limits.forbid, build.network))
-    if limits.max_estimated_growth:
-        remarks += gate.uncounted_warnings(verdict)
     broken = gate.broken(verdict, build.network, build.listing, build.held())
     verdict.failures = build.failures + broken
     if request.update:
@@ -74,7 +73,12 @@ def check(request: CheckRequest, listener: Listener = SILENT) -> Outcome[Checked
     if is_recorded:
         names_binaries = request.build.binaries or request.build.no_binaries
         has_all_binaries = bool(config.settings.check.binaries) and not names_binaries
-        baseline.write(path, _updated(old, build, request.reason, drop_others=has_all_binaries))
+        with atomic.updating(path):  # Another run may have recorded its own binaries meanwhile.
+            latest = baseline.read(path) if path.exists() else Baseline.empty()
+            updated = _updated(
+                latest, build, request.reason, drop_others=has_all_binaries, seen=old
+            )
+            baseline.write(path, updated)
         verdict.unchecked = []
     elif request.update:
         remarks.append(note(f"{path} is left as it was"))
@@ -140,12 +144,18 @@ def _require_operators_to_compare(
         raise OpdepsError(f"{path} records no selection; run `opdeps check --update` with one")
 
 
-def _updated(old: Baseline, build: Build, reason: str | None, *, drop_others: bool) -> Baseline:
-    """What this run did not look at stays. So does the reason, unless something has changed."""
-    replaced = gate.counterparts(old.binaries, build.weights).values()
-    kept = {n: w for n, w in old.binaries.items() if n not in replaced and not drop_others}
-    new = msgspec.structs.replace(old, binaries=dict(sorted((kept | build.weights).items())))
+def _updated(
+    latest: Baseline, build: Build, reason: str | None, *, drop_others: bool, seen: Baseline
+) -> Baseline:
+    """What this run did not look at stays. So does the reason, unless something has changed.
+
+    Only a record in the baseline that this run has `seen` can be one of its binaries, renamed.
+    """
+    replaced = gate.counterparts(seen.binaries, build.weights).values()
+    dropped = seen.binaries if drop_others else replaced
+    kept = {name: weights for name, weights in latest.binaries.items() if name not in dropped}
+    new = msgspec.structs.replace(latest, binaries=dict(sorted((kept | build.weights).items())))
     new = new.with_listing(build.listing) if build.listing else new
-    if reason is None and new == old:
+    if reason is None and new.has_same_build(latest):
         return new
     return msgspec.structs.replace(new, reason=printable(reason or ""))

@@ -4,18 +4,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from opdeps.commands import runtime_choice
-from opdeps.commands.overwriting import refuse_to_overwrite
+from opdeps.commands.overwriting import refuse_to_append_to
 from opdeps.commands.runtime_choice import Bound
 from opdeps.config import Config, find
 from opdeps.errors import OpdepsError
-from opdeps.graph.network import Network
 from opdeps.graph.workspace import GraphChoice, Workspace
 from opdeps.inputs import instruction_names
 from opdeps.inputs.records import Input, Kind, parse_root
 from opdeps.model.diagnostics import Listener, Reporter
 from opdeps.reports.report import Report
 from opdeps.runtimes import catalogue
-from opdeps.select.listing import Listing
+from opdeps.runtimes.runtime import Chosen
 
 DEFAULT_GRAPHS = GraphChoice()
 
@@ -63,8 +62,11 @@ def read_wanted(
     return read_inputs(reporter, paths, libraries, roots)
 
 
-def read_listing(path: Path, network: Network) -> Listing:
-    return Listing.read(catalogue.input_reader().read_selection(path), network)
+def read_selection(selection: Path | Chosen) -> Input:
+    """A selection's file, or one that has just been made and is in none."""
+    if isinstance(selection, Chosen):
+        return selection.as_input(Path("SELECTION"))
+    return catalogue.input_reader().read_selection(selection)
 
 
 def bind_with_selection(
@@ -72,7 +74,10 @@ def bind_with_selection(
 ) -> tuple[Bound, Input | None]:
     """The runtime, and the selection that the user names or else the one beside the graph."""
     selection = catalogue.input_reader().read_selection(named) if named else None
-    family = runtime_choice.family_of(workspace, catalogue.for_input(selection), binaries)
+    if named:
+        family = runtime_choice.family_of(workspace, catalogue.for_input(selection), binaries)
+    else:
+        family = runtime_choice.family_of_saved_selection(workspace, binaries)
     default = workspace.default_selection.with_name(family.selection_name)
     if not named and default.exists():
         selection = catalogue.input_reader().read_selection(default)
@@ -91,7 +96,7 @@ def append_lines(path: Path | None, lines: Sequence[str]) -> None:
     """Append to the file of --summary, if there is one. No lines will show that it is writable."""
     if not path:
         return
-    refuse_to_overwrite(path)
+    refuse_to_append_to(path)
     try:
         with path.open("a", encoding="utf-8") as file:
             file.writelines(f"{line}\n" for line in lines)

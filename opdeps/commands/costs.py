@@ -41,8 +41,8 @@ def costs(request: CostsRequest, listener: Listener = SILENT) -> Outcome[Recorde
     )
     _refuse_to_replace_another_kind(output)
     family = runtime_choice.family_of(workspace, None, request.binaries)
-    runtime, workspace = runtime_choice.bind(workspace, family)
-    network = workspace.load_network()
+    bound = runtime_choice.bind(workspace, family)
+    runtime, network = bound.runtime, runtime_choice.load_for_information(bound)
     measured = _with_operators(request, network)
     held = {name for each in measured for name in each.held}
     builtin = set((network.pytorch or network.graph).names(model.OPERATOR))
@@ -55,7 +55,7 @@ def costs(request: CostsRequest, listener: Listener = SILENT) -> Outcome[Recorde
     recorded = table.CostTable(
         table.FORMAT,
         table.VERSION,
-        f"{runtime.family}-{network.runtime_version}",
+        network.runtime_name,
         request.build or f"{names} for {measured[0].found.abi}",
         not held.isdisjoint(builtin),
         entries,
@@ -98,7 +98,7 @@ def _warn_of_gaps(
     if 0 < 2 * len(held & builtin) < len(builtin):
         reporter.warn(
             f"this build has {count(len(held & builtin), 'operator')} of the runtime's "
-            f"{len(builtin):,}, so estimates will leave the others out",
+            f"{len(builtin):,}, so estimates will have no figure for the others",
             "record a build with no selection",
         )
     for each in measured:

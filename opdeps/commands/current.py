@@ -14,7 +14,10 @@ from opdeps.commands import afresh
 from opdeps.config import Config
 from opdeps.graph import freshness, store
 from opdeps.graph.workspace import GraphChoice, Workspace
+from opdeps.inputs.freshness import changes
+from opdeps.inputs.records import Input
 from opdeps.model.diagnostics import Diagnostic
+from opdeps.model.opname import respelt
 from opdeps.project import compile_db
 from opdeps.project.flags import WHITELIST_HEADER
 from opdeps.runtimes import catalogue
@@ -32,37 +35,44 @@ def find(
     workspace: Workspace, selection: Path | None = None, *, wants_selection: bool = True
 ) -> Current:
     """`selection` is the one that the user named. A graph that the user named is left as it is."""
-    config, settings = workspace.config, workspace.config.settings
     if workspace.graphs.own:
         return Current(workspace)
-    output = config.output_folder()
-    if selection and selection.with_name(store.FILE_NAME).is_file():
-        folders = [selection.parent]
-    else:
-        folders = [output]
-        if not _is_current(output):
-            folders = _newest_first([output, *_cmake_folders(config)])
-    if folder := next(
-        (each for each in folders if _is_current(each) or not settings.sources), None
-    ):
-        if folder.resolve() != output.resolve():
+    folders = _graph_folders(workspace.config, selection)
+    has_sources = bool(workspace.config.settings.sources)
+    if folder := next((each for each in folders if not has_sources or _is_current(each)), None):
+        if folder.resolve() != workspace.config.output_folder().resolve():
             workspace.reporter.note(f"using the graph in {folder}")
-            workspace = replace(workspace, graphs=workspace.graphs._replace(own=folder))
+            workspace = _with_graph_in(workspace, folder)
     is_needed = wants_selection and not selection
-    if (settings.sources and not folder) or (is_needed and not _has_current_selection(workspace)):
+    if (has_sources and not folder) or (is_needed and not _has_current_selection(workspace)):
         fresh = _afresh(workspace, selection)
         return fresh if is_needed else Current(fresh.workspace)
     return Current(workspace)
 
 
+def with_saved_graph(workspace: Workspace) -> Workspace:
+    """A workspace with the graph that an earlier run wrote, even if that is out of date."""
+    folders = [] if workspace.graphs.own else _graph_folders(workspace.config, None)
+    return _with_graph_in(workspace, folders[0]) if folders else workspace
+
+
+def _with_graph_in(workspace: Workspace, folder: Path) -> Workspace:
+    return replace(workspace, graphs=workspace.graphs._replace(own=folder))
+
+
+def _graph_folders(config: Config, selection: Path | None) -> list[Path]:
+    """The folders with a graph that may be the project's. Those that are up to date come first."""
+    if selection and selection.with_name(store.FILE_NAME).is_file():
+        return [selection.parent]
+    if _is_current(output := config.output_folder()):
+        return [output]
+    folders = [f for f in (output, *_cmake_folders(config)) if (f / store.FILE_NAME).is_file()]
+    return sorted(folders, key=lambda folder: not _is_current(folder))
+
+
 def _is_current(folder: Path) -> bool:
     graph = folder / store.FILE_NAME
     return graph.is_file() and not freshness.changed(graph)
-
-
-def _newest_first(folders: list[Path]) -> list[Path]:
-    graphs = [graph for folder in folders if (graph := folder / store.FILE_NAME).is_file()]
-    return [graph.parent for graph in sorted(graphs, key=lambda graph: -graph.stat().st_mtime)]
 
 
 def _cmake_folders(config: Config) -> Iterator[Path]:
@@ -78,18 +88,26 @@ def _cmake_folders(config: Config) -> Iterator[Path]:
 
 
 def _has_current_selection(workspace: Workspace) -> bool:
-    """Whether one is saved beside the graph, and is no older than the settings' models."""
+    """Whether one is saved beside the graph, and was made from the settings' models as they are."""
     config, settings = workspace.config, workspace.config.settings
     if not (config.file and (settings.models or settings.roots)):
         return True
-    names = (runtime.selection_name for runtime in catalogue.RUNTIMES)
-    saved = [
-        file for name in names if (file := workspace.default_selection.with_name(name)).exists()
-    ]
-    models = [model for model in config.paths(settings.models) if model.exists()]
-    inputs = [config.file, *models, *(file for model in models for file in model.rglob("*"))]
-    newest = max(file.lstat().st_mtime for file in inputs)
-    return any(file.stat().st_mtime >= newest for file in saved)
+    files = (
+        workspace.default_selection.with_name(each.selection_name) for each in catalogue.RUNTIMES
+    )
+    saved = [catalogue.input_reader().read_selection(file) for file in files if file.exists()]
+    return len(saved) == 1 and _is_made_from_settings(saved[0], config)
+
+
+def _is_made_from_settings(selection: Input, config: Config) -> bool:
+    recorded, listed = selection.fingerprint, {str(root.name) for root in selection.operators}
+    return (
+        {*map(os.path.abspath, config.paths(config.settings.models))}
+        <= {*recorded.files, *recorded.folders}
+        and set(map(respelt, config.settings.roots)) <= listed
+        and set(config.premises_with().added) <= set(selection.premises.added)
+        and not changes(recorded, catalogue.input_reader())
+    )
 
 
 def _afresh(workspace: Workspace, selection: Path | None) -> Current:

@@ -47,8 +47,11 @@ class DiffRequest:
 
 
 class Compared(NamedTuple):
+    """If it `is_in_doubt`, more may differ than the `changes` show."""
+
     changes: changes.Changes
     report: Report
+    is_in_doubt: bool
 
 
 def diff(request: DiffRequest, listener: Listener = SILENT) -> Outcome[Compared]:
@@ -56,6 +59,7 @@ def diff(request: DiffRequest, listener: Listener = SILENT) -> Outcome[Compared]
     workspace, paths = common.open_workspace(listener, request.graphs), (request.old, request.new)
     only_one = f"only one of {request.old} and {request.new}"
     others = [path for path in paths if not _is_graph(path)]
+    is_in_doubt = False
     if others:
         sources = list(map(_read, others))
         inputs = [each for each in sources if isinstance(each, Input)]
@@ -64,7 +68,13 @@ def diff(request: DiffRequest, listener: Listener = SILENT) -> Outcome[Compared]
         recorded = next((each.runtime for each in reversed(sources) if each.runtime), "")
         workspace = replace(workspace, recorded_runtime=recorded)
         runtime, workspace = runtime_choice.bind(workspace, family)
-        network, premises = workspace.load_network(), workspace.config.premises_with()
+        network, premises = workspace.open_network(), workspace.config.premises_with()
+        doubts = [*workspace.staleness(network), *runtime_choice.unseen_version(runtime)]
+        # The graphs only describe what files list, but they decide what a model stands for.
+        is_in_doubt = bool(doubts) and any(each.is_model for each in inputs)
+        workspace.reporter.admits(doubts, allow_incomplete=True)
+        for source in inputs:
+            runtime.resolve_names(network, source)
         torchscript.narrow(inputs, network, workspace.reporter)
         sides = [changes.Side(_listing(s, runtime, network, premises), network) for s in sources]
         if len(sides) == 1:
@@ -82,7 +92,7 @@ def diff(request: DiffRequest, listener: Listener = SILENT) -> Outcome[Compared]
     if growth.can_differ(*listings):
         costs = estimating.estimator(runtime, workspace.config, request.costs)
         estimate = growth.between(costs, listings[0], listings[1], result)
-    doubtful = (listing.path for listing in listings if listing.is_incomplete)
+    doubtful = [listing.path for listing in listings if listing.is_incomplete]
     remarks = [warning(f"{path} is incomplete, so more may differ") for path in doubtful]
     report = Report(
         "diff",
@@ -92,7 +102,9 @@ def diff(request: DiffRequest, listener: Listener = SILENT) -> Outcome[Compared]
         remarks + changes_report.setting_notes(*listings),
     )
     common.append_summary(request.summary, report)
-    return workspace.reporter.outcome(Compared(result, report), report.remarks)
+    return workspace.reporter.outcome(
+        Compared(result, report, is_in_doubt or bool(doubtful)), report.remarks
+    )
 
 
 def _is_graph(path: Path) -> bool:

@@ -23,6 +23,7 @@ from opdeps.project import toolchain, torch_install
 from opdeps.project.command import Command
 from opdeps.project.torch_install import Install
 from opdeps.runtimes import catalogue
+from opdeps.support import versions
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ def _graph(workspace: Workspace, find_headers: Callable[[], Install]) -> list[st
         version = find_headers().version
     bound = runtime_choice.bind(workspace, catalogue.DEFAULT, version=version)
     graph = bound.workspace.runtime_graph()
-    return [f"{graph.torch_version}, {named or 'bundled'}"]
+    return [f"{versions.in_words(graph.torch_version or '?')}, {named or 'bundled'}"]
 
 
 def _runnable() -> list[str]:

@@ -6,8 +6,10 @@ from opdeps.config import Config
 from opdeps.errors import OpdepsError
 from opdeps.estimate import table
 from opdeps.estimate.estimator import Estimator
+from opdeps.model.diagnostics import Diagnostic, Severity
 from opdeps.reports import estimates
 from opdeps.runtimes.runtime import Chosen, Runtime
+from opdeps.support import versions
 
 
 def estimator(runtime: Runtime, config: Config, named: Path | None = None) -> Estimator:
@@ -31,7 +33,21 @@ def estimator(runtime: Runtime, config: Config, named: Path | None = None) -> Es
 
 def size_lines(chosen: Chosen, config: Config, named: Path | None = None) -> list[str]:
     """The expected size of a build, for a reader."""
-    return estimates.of_selection(estimator(chosen.runtime, config, named), chosen.listing())
+    runtime, costs = chosen.runtime, estimator(chosen.runtime, config, named)
+    return estimates.of_selection(costs, chosen.listing(), runtime.stock_parts, runtime.stock_build)
+
+
+def version_notes(chosen: Chosen, config: Config, named: Path | None = None) -> list[Diagnostic]:
+    """If a selection suits any version, a note on what naming the app's would save."""
+    runtime = chosen.runtime
+    if runtime.version != versions.ANY:
+        return []
+    bundled = ", ".join(reversed(list(runtime.graph_versions)))
+    message = f"no version of {runtime.title} is named, so this is safe for each of {bundled}"
+    remedy = "name the one that the app ships with --runtime, or `runtime` in opdeps.toml"
+    costs = estimator(runtime, config, named)
+    savings = estimates.of_versions(costs, chosen.listing(), chosen.by_version())
+    return [Diagnostic(Severity.NOTE, message, remedy=remedy, details=tuple(savings))]
 
 
 def advice_lines(chosen: Chosen, config: Config, named: Path | None = None) -> list[str]:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.commands import afresh, common, estimating
+from opdeps.commands import afresh, common, estimating, saved_selection
 from opdeps.errors import UsageError
 from opdeps.gate import check
 from opdeps.gate.baseline import Baseline
@@ -15,7 +15,6 @@ from opdeps.gate.build import Build
 from opdeps.graph.workspace import GraphChoice, Workspace
 from opdeps.model.diagnostics import Diagnostic, note
 from opdeps.model.file_names import WITHDRAWN_SUFFIX
-from opdeps.reports import changes
 from opdeps.runtimes import catalogue
 from opdeps.select.listing import Listing
 
@@ -46,10 +45,9 @@ def gather(
     if not binaries and not choice.selection:
         binaries = tuple(Path(os.path.normpath(folder / name)) for name in baseline.binaries)
     binaries = () if choice.no_binaries else binaries
-    workspace = replace(workspace, recorded_runtime=baseline.runtime)
+    workspace = replace(workspace, recorded_runtime=baseline.runtime_in_use)
     build = _without_binaries(workspace, choice, binaries, remarks)
     if build.listing and (recorded := baseline.listing(baseline_file)):
-        remarks += changes.runtime_notes(recorded, build.listing)
         if build.listing.premises.words() and not recorded.has_premises:
             message = f"{baseline_file} records no options, so the estimate takes them for today's"
             remarks.append(note(message, "`opdeps check --update` records them"))
@@ -85,8 +83,9 @@ def _without_binaries(
     named = choice.selection or next(iter(config.paths((settings.check.selection or "",))), None)
     fresh = current = failed_command = None
     if (settings.sources or settings.models or settings.roots) and not workspace.graphs.own:
-        if named and (recorded := catalogue.input_reader().read_selection(named).runtime):
-            workspace = replace(workspace, recorded_runtime=recorded)
+        saved = catalogue.input_reader().read_selection(named) if named else None
+        if saved and saved.runtime:
+            workspace = replace(workspace, recorded_runtime=saved.runtime)
         fresh = afresh.select_afresh(workspace, remarks)
         runtime, network = fresh.runtime, fresh.network
         default = workspace.default_selection.with_name(fresh.runtime.selection_name)
@@ -94,19 +93,23 @@ def _without_binaries(
             current = Listing.read(fresh.chosen.as_input(afresh.UNWRITTEN), network)
         else:
             failed_command = fresh.command
-        listing = common.read_listing(named, network) if named else current
+        listing = Listing.read(saved, network) if saved else current
+        if listing and current and listing.parts is None:  # The models still need their backends.
+            listing = replace(listing, parts=current.parts)
     else:
-        (runtime, workspace), selection = common.bind_with_selection(workspace, named, binaries)
-        network, default = workspace.load_network(), workspace.default_selection
-        listing = Listing.read(selection, network) if selection else None
+        (runtime, workspace), saved = common.bind_with_selection(workspace, named, binaries)
+        network, default = workspace.open_network(), workspace.default_selection
+        listing = Listing.read(saved, network) if saved else None
         current = None if named else listing
-        if not selection and default.with_name(default.name + WITHDRAWN_SUFFIX).exists():
+        if not saved and default.with_name(default.name + WITHDRAWN_SUFFIX).exists():
             failed_command = "opdeps analyze"
     failures = list(check.doubts(network, listing, current))
-    if fresh and named and listing and listing.is_closed and not failures:
-        built_from = catalogue.input_reader().read_selection(named)
-        gaps = fresh.runtime.gaps(network, built_from, fresh.inputs, config.premises_with())
-        failures += [check.unsuited(named, gap.name, gap.absent) for gap in gaps[:1]]
+    if saved and saved.is_ours and not failures:
+        models = fresh.inputs if fresh and fresh.inputs else None
+        causes = saved_selection.why_outdated(
+            saved, runtime, network, config, models, is_named=bool(named)
+        )
+        failures += [check.outdated(saved.path, cause) for cause in causes]
     if failed_command and not failures:
         message = "There is no selection, because of the errors that {} shows"
         failures.append(check.Failure(check.INCOMPLETE, message, (failed_command,)))

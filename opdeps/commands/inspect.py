@@ -7,7 +7,7 @@ from opdeps.commands import afresh, common, current, runtime_choice
 from opdeps.graph import export as export_formats
 from opdeps.graph import model
 from opdeps.graph.network import Network
-from opdeps.graph.workspace import GraphChoice, Workspace
+from opdeps.graph.workspace import GraphChoice
 from opdeps.model.diagnostics import SILENT, Listener, Outcome
 from opdeps.runtimes.runtime import Question, Reason
 
@@ -15,8 +15,8 @@ from opdeps.runtimes.runtime import Question, Reason
 def load_graph(
     graphs: GraphChoice = common.DEFAULT_GRAPHS, listener: Listener = SILENT
 ) -> Outcome[Network]:
-    workspace = runtime_choice.bind(common.open_workspace(listener, graphs)).workspace
-    return workspace.reporter.outcome(workspace.load_network())
+    bound = runtime_choice.bind(common.open_workspace(listener, graphs))
+    return bound.workspace.reporter.outcome(runtime_choice.load_for_information(bound))
 
 
 def why(
@@ -29,9 +29,10 @@ def why(
 ) -> Outcome[Reason]:
     """Why `operator` is kept: for `source`, or for the selection's roots."""
     workspace, chosen = current.find(common.open_workspace(listener, graphs), selection)
-    (runtime, workspace), built_from = common.bind_with_selection(workspace, selection)
+    bound, built_from = common.bind_with_selection(workspace, selection)
+    runtime, workspace = bound
     built_from = chosen.as_input(afresh.UNWRITTEN) if chosen else built_from
-    network, question = _load_and_warn(workspace), Question(operator, source, dtype)
+    network, question = _load_and_warn(bound), Question(operator, source, dtype)
     return workspace.reporter.outcome(runtime.why(workspace, network, built_from, question))
 
 
@@ -43,8 +44,9 @@ def export(
     """The user's graph as text. `format_name` is op-deps or dot."""
     workspace = common.open_workspace(listener, graphs)
     own = graphs.own or workspace.config.output_folder()
-    workspace = runtime_choice.bind(replace(workspace, graphs=graphs._replace(own=own))).workspace
-    network = _load_and_warn(workspace)
+    network = _load_and_warn(
+        runtime_choice.bind(replace(workspace, graphs=graphs._replace(own=own)))
+    )
     write = export_formats.dot if format_name == "dot" else export_formats.op_deps
     return workspace.reporter.outcome(write(network))
 
@@ -55,8 +57,8 @@ def operator_names(graphs: GraphChoice = common.DEFAULT_GRAPHS) -> list[str]:
     return list(filter(model.is_operator, network.names()))
 
 
-def _load_and_warn(workspace: Workspace) -> Network:
-    network = workspace.load_network()
+def _load_and_warn(bound: runtime_choice.Bound) -> Network:
+    network = runtime_choice.load_for_information(bound)
     if network.blocking_problems():
-        workspace.reporter.warn("this graph is incomplete", "`opdeps analyze` says where")
+        bound.workspace.reporter.warn("this graph is incomplete", "`opdeps analyze` says where")
     return network

@@ -1,42 +1,80 @@
-"""Keeps a mistyped output name from costing the user a file."""
+"""Keeps a mistyped output name from costing the user a file.
 
+An output may only replace a file that is empty, or that opdeps wrote for the same purpose.
+"""
+
+import json
+import re
 from pathlib import Path
 
 from opdeps.errors import OpdepsError
 from opdeps.graph import store
 from opdeps.inputs.lists import WRITTEN_BY
-from opdeps.project.sources import SOURCE_SUFFIXES
+from opdeps.project import sources
+from opdeps.support import format_versions
 from opdeps.support.text import from_bytes
 
 _HEAD_BYTES = 1024
+_OUR_HEADING = re.compile(rf"\A\s*((#|//).*\n)?(#|//) {WRITTEN_BY}")
+_SOURCE_ENDINGS = (".toml", ".py", ".cmake", "CMakeLists.txt", ".yaml", ".yml", ".json")
 
 
-def refuse_to_overwrite(path: Path) -> None:
-    """Raise if the path holds a model, a source or another file that no output should replace."""
+def _head(path: Path) -> str:
+    """Empty if there is nothing to lose. If the file cannot be read, nor could it be checked."""
     try:
         if not path.is_file():
-            return
+            return ""
         with path.open("rb") as file:
-            head = from_bytes(file.read(_HEAD_BYTES))
-    except OSError:
-        return
+            return from_bytes(file.read(_HEAD_BYTES)).strip()
+    except OSError as error:
+        raise OpdepsError(f"cannot read {path}: {error.strerror}; name another file") from error
+
+
+def _refusal(path: Path, head: str) -> OpdepsError:
+    what = "was not written by opdeps for this purpose"
     if "\0" in head:
-        what = "a model or another binary file"
-    elif path.name.endswith((*SOURCE_SUFFIXES, ".toml", ".py")):
-        what = "a source or a settings file"
+        what = "is a model or another binary file"
     elif kind := store.format_of(path):
-        what = f"an {kind} file"
-    else:
-        return
-    raise OpdepsError(f"{path} is {what}, and is left as it is; name another file to write")
+        what = f"is an {kind} file"
+    elif sources.language_of(path.name) or path.name.endswith((".toml", ".py", "CMakeLists.txt")):
+        what = "is a source or a settings file"
+    return OpdepsError(f"{path} {what}, and is left as it is; move it, or name another file")
 
 
-def refuse_to_overwrite_others_work(companion: Path, named: Path) -> None:
-    """Raise unless a file that the user did not name is new, or is one that opdeps wrote."""
-    if companion == named:
-        raise OpdepsError(f"{named} is the name of a file that goes beside it; choose another")
-    if companion.is_file() and WRITTEN_BY not in from_bytes(companion.read_bytes()):
-        raise OpdepsError(
-            f"{companion} would be written beside {named}, but opdeps did not write the one that "
-            "is there; move it, or choose another folder"
-        )
+def is_our_selection(path: Path) -> bool:
+    """Whether the file starts as every selection does that has room for a comment."""
+    return _OUR_HEADING.match(_head(path)) is not None
+
+
+def is_one_line_of_names(path: Path) -> bool:
+    return re.fullmatch(r"[\w:.,]*", _head(path)) is not None
+
+
+def require_replaceable_by_selection(path: Path) -> None:
+    if (head := _head(path)) and not _OUR_HEADING.match(head):
+        raise _refusal(path, head)
+
+
+def require_replaceable_by(path: Path, kind: str) -> None:
+    """Raise unless the file is new or empty, or has the stamp of that kind of output."""
+    if (head := _head(path)) and not format_versions.has_stamp(head, kind):
+        raise _refusal(path, head)
+
+
+def require_replaceable_by_graph(path: Path) -> None:
+    """A graph that is too damaged to say what it is may be replaced too, as messages advise."""
+    head = _head(path)
+    if head and store.format_of(path) != store.FORMAT:
+        try:
+            json.loads(from_bytes(path.read_bytes()))
+        except (ValueError, RecursionError):
+            return
+        raise _refusal(path, head)
+
+
+def refuse_to_append_to(path: Path) -> None:
+    """Raise if lines of Markdown at its end would spoil the file."""
+    head = _head(path)
+    is_code = sources.language_of(path.name) or path.name.endswith(_SOURCE_ENDINGS)
+    if "\0" in head or (head and is_code) or store.format_of(path) or _OUR_HEADING.match(head):
+        raise _refusal(path, head)

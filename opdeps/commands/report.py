@@ -3,16 +3,13 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.commands import common, gathering
-from opdeps.errors import OpdepsError
+from opdeps.commands import common, gathering, overwriting
 from opdeps.gate import baseline, changes
 from opdeps.model.diagnostics import SILENT, Listener, Outcome, warning
 from opdeps.model.file_names import REPORT_FILE
 from opdeps.reports import document, gate, page
 from opdeps.runtimes import catalogue
-from opdeps.support import atomic
-
-_SUFFIXES = (".html", ".htm")
+from opdeps.support import atomic, format_versions
 
 
 class Page(NamedTuple):
@@ -49,7 +46,6 @@ def report(
         has_selection=bool(build.listing),
     )
     output = output or workspace.config.output_folder() / REPORT_FILE
-    if output.is_file() and output.stat().st_size and output.suffix.lower() not in _SUFFIXES:
-        raise OpdepsError(f"{output} exists and is not a page; give -o a name that ends in .html")
+    overwriting.require_replaceable_by(output, format_versions.REPORT)
     atomic.write(output, text.encode())
     return workspace.reporter.outcome(Page(output, bool(build.measured)))

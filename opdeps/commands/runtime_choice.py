@@ -2,7 +2,8 @@
 
 The family comes from the command's own inputs, then from --runtime or its setting, then from the
 files that an earlier command left, and last from a binary's strings. The version comes from
---runtime, then from what a selection, a baseline or the graph records, then from the headers.
+--runtime, then from what a selection, a baseline or the graph records, then from the headers. It is
+never guessed: with no sign of one, the runtime stands for all the bundled versions at once.
 """
 
 import re
@@ -13,17 +14,19 @@ from typing import NamedTuple
 
 import msgspec
 
-from opdeps.commands import bundled_versions
+from opdeps.config import Config
 from opdeps.errors import OpdepsError, UsageError, did_you_mean
 from opdeps.graph import store
 from opdeps.graph.model import Graph
 from opdeps.graph.network import Network
 from opdeps.graph.workspace import GraphChoice, Workspace
 from opdeps.inputs.records import Input
+from opdeps.model.diagnostics import Diagnostic, error
 from opdeps.runtimes import catalogue
 from opdeps.runtimes.runtime import Runtime
+from opdeps.support import versions
 
-_VERSIONED_NAME = re.compile(r"[a-z]+-\d+(\.\d+)*")
+_VERSIONED_NAME = re.compile(rf"[a-z]+-(\d+(\.\d+)*|{versions.ANY})")
 
 
 class Bound(NamedTuple):
@@ -67,19 +70,28 @@ def bind(
         named_runtime = f"{family.family}-{named.version}"
         return _for_version(replace(workspace, named_runtime=named_runtime), family, named.version)
     if not named and _has_runtime_graph(workspace, origin):
-        return Bound(family, _without_named_graph(workspace))
+        return Bound(_of_open_graph(workspace, family), _without_named_graph(workspace))
     records = (
         selection.runtime if selection else "",
         workspace.recorded_runtime,
         origin.runtime if origin else "",
     )
     headers = version or (origin.version if origin else None)
-    version = _recorded_version(family, *records) or family.likely_version(
-        headers, workspace.reporter
-    )
-    if version:
-        return _for_version(workspace, family, version)
-    return Bound(replace(family, is_assumed=True), _with_graph(workspace, family.graph_file))
+    version = _recorded_version(family, *records) or family.found_version(headers)
+    return _for_version(workspace, family, version or versions.ANY)
+
+
+def unseen_version(runtime: Runtime) -> list[Diagnostic]:
+    """An error, if the runtime's version is one whose kernels opdeps has not seen."""
+    message = f"opdeps has not seen the sources of {runtime.title} {runtime.version}"
+    remedy = "name your checkout of it with --runtime, or a version that `opdeps runtimes` lists"
+    return [] if runtime.is_known else [error(f"{message}, whose kernels may differ", remedy)]
+
+
+def load_for_information(bound: Bound) -> Network:
+    """The graphs for a command that gives no verdict, and so only warns of doubts about them."""
+    bound.workspace.reporter.admits(unseen_version(bound.runtime), allow_incomplete=True)
+    return bound.workspace.load_network()
 
 
 def is_runtime_name(graph: object) -> bool:
@@ -95,7 +107,16 @@ def for_name(name: str) -> Runtime:
     if not (family and _VERSIONED_NAME.fullmatch(name)):
         hint = did_you_mean(name, catalogue.GRAPHS.files)
         raise OpdepsError(f"{name} is not a runtime and a version, as in torch-1.13.1{hint}")
-    return replace(family, version=bundled_versions.in_full(family, name.partition("-")[2]))
+    return replace(family, version=_in_full(family, name.partition("-")[2]))
+
+
+def _in_full(family: Runtime, version: str) -> str:
+    """A version such as 1.13 means the newest bundled one of that series, or else its first."""
+    given = versions.numbers(version)
+    if len(given) in (0, 3):
+        return version
+    series = (v for v in family.graph_versions if versions.numbers(v)[: len(given)] == given)
+    return next(series, ".".join(map(str, (*given, 0, 0)[:3])))
 
 
 def _for_graph_of(workspace: Workspace, name: str) -> Bound:
@@ -116,7 +137,11 @@ def _recorded_version(family: Runtime, *names: str) -> str | None:
 def _require_version_of_open_graph(workspace: Workspace, version: str) -> None:
     """Such a graph already lies over a runtime's, so --runtime could have no effect."""
     own = workspace.graphs.own
-    if workspace.graphs.runtime and isinstance(own, Network) and own.runtime_version != version:
+    if (
+        workspace.graphs.runtime
+        and isinstance(own, Network)
+        and not own.runtime_name.endswith(f"-{version}")
+    ):
         raise UsageError(
             f"the graph was opened for version {own.runtime_version}, not {version}; give the "
             "runtime to load_graph instead"
@@ -129,9 +154,23 @@ def family_of(
     return (
         of_inputs
         or named_family(workspace)
-        or _of_earlier_output(workspace)
+        or next(iter(_of_earlier_output(workspace)), None)
         or (_of_binary(binaries[0]) if binaries else None)
         or catalogue.DEFAULT
+    )
+
+
+def family_of_saved_selection(workspace: Workspace, binaries: Sequence[Path] = ()) -> Runtime:
+    """As `family_of` with no inputs. Two runtimes' files are an error: either may be stale."""
+    candidates = _of_earlier_output(workspace)
+    if named_family(workspace) or len(candidates) < 2:
+        return family_of(workspace, None, binaries)
+    if family := _of_binary(binaries[0]) if binaries else None:
+        return family
+    raise OpdepsError(
+        f"{workspace.default_selection.parent} has files for both "
+        f"{' and '.join(each.title for each in candidates)}; delete the old ones, or choose with "
+        "--selection or --runtime"
     )
 
 
@@ -151,6 +190,12 @@ def stated_version(workspace: Workspace, family: Runtime) -> str | None:
     """The version that the user names, or that a baseline records."""
     named = _named(workspace, family)
     return named.version if named else _recorded_version(family, workspace.recorded_runtime)
+
+
+def is_version_setting(config: Config) -> bool:
+    """Whether the setting `runtime` names a version, rather than a checkout or a graph."""
+    setting = config.runtime()
+    return bool(setting and _resolve(setting, f"{config.file}: runtime").version)
 
 
 def named_family(workspace: Workspace) -> Runtime | None:
@@ -209,21 +254,30 @@ def _resolve(name: Path, where: str) -> _Named:
     )
 
 
-def _of_earlier_output(workspace: Workspace) -> Runtime | None:
+def _of_earlier_output(workspace: Workspace) -> list[Runtime]:
+    """The families of the user's graph and of the selections beside it, in that order."""
+    families = []
     if origin := workspace.origin_of_own_graph():
-        if family := catalogue.for_name(origin.family):
-            return family
-        raise OpdepsError(f"the graph is for {origin.family}, which needs a newer opdeps")
+        if not (family := catalogue.for_name(origin.family)):
+            raise OpdepsError(f"the graph is for {origin.family}, which needs a newer opdeps")
+        families.append(family)
     folder = workspace.default_selection.parent
-    with_selection = (
-        each for each in catalogue.RUNTIMES if (folder / each.selection_name).exists()
-    )
-    return next(with_selection, None)
+    families += [each for each in catalogue.RUNTIMES if (folder / each.selection_name).exists()]
+    return list(dict.fromkeys(families))
 
 
 def _has_runtime_graph(workspace: Workspace, origin: store.Origin | None) -> bool:
     """Whether the user's graph is the runtime's own, or has already been laid over that."""
     return isinstance(workspace.graphs.own, Network) or bool(origin and origin.is_runtimes_own)
+
+
+def _of_open_graph(workspace: Workspace, family: Runtime) -> Runtime:
+    """The runtime beneath a graph that is open, if that is a bundled one or stands in for one."""
+    own = workspace.graphs.own
+    graph = (own.pytorch or own.graph) if isinstance(own, Network) else None
+    if graph and graph.torch_version and (graph.is_stand_in or graph.torch_version == versions.ANY):
+        return replace(family, version=graph.torch_version)
+    return family
 
 
 def _with_graph(workspace: Workspace, graph: Path) -> Workspace:
@@ -240,7 +294,7 @@ def _without_named_graph(workspace: Workspace) -> Workspace:
 def _with_checkout(workspace: Workspace, family: Runtime, checkout: Path) -> Bound:
     for runtime in catalogue.BUNDLED:
         if runtime.family == family.family and runtime.is_unchanged_checkout(checkout):
-            return Bound(runtime, _with_graph(workspace, runtime.graph_file))
+            return _for_version(workspace, family, runtime.version)
     from opdeps.commands import checkout_graph
 
     graph = checkout_graph.of(family, checkout, workspace)
@@ -249,14 +303,12 @@ def _with_checkout(workspace: Workspace, family: Runtime, checkout: Path) -> Bou
 
 
 def _for_version(workspace: Workspace, family: Runtime, version: str) -> Bound:
-    neighbours = bundled_versions.covering(family, version, workspace.reporter)
-    runtime = neighbours[0]
+    runtime = replace(family, version=version)
     workspace = _with_graph(workspace, runtime.graph_file)
-    if runtime.version == version:
+    if runtime.name in catalogue.GRAPHS.files:
         return Bound(runtime, workspace)
 
     def stand_in_graph(symbols: Container[str] | None) -> Graph:
-        graphs = [workspace.bundled.runtime_graph(each.graph_file, symbols) for each in neighbours]
-        return runtime.stand_in_graph(version, graphs)
+        return runtime.stand_in_graph(workspace.bundled.runtime_graph(runtime.graph_file, symbols))
 
     return Bound(runtime, replace(workspace, stand_in_graph=stand_in_graph))

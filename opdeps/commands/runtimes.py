@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from opdeps.runtimes import catalogue
+from opdeps.support import versions
 
 
 class Bundled(NamedTuple):
@@ -13,4 +14,10 @@ class Bundled(NamedTuple):
 
 
 def runtimes() -> list[Bundled]:
-    return [Bundled(runtime.name, runtime.graph_source) for runtime in catalogue.BUNDLED]
+    return [
+        Bundled(
+            each.name,
+            f"all those of {each.title}" if each.version == versions.ANY else each.graph_source,
+        )
+        for each in catalogue.BUNDLED
+    ]

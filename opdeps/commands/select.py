@@ -9,16 +9,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.commands import common, estimating, runtime_choice
-from opdeps.commands.overwriting import refuse_to_overwrite, refuse_to_overwrite_others_work
+from opdeps.commands import common, estimating, overwriting, runtime_choice
 from opdeps.config import Config
 from opdeps.errors import OpdepsError, UsageError
+from opdeps.graph.network import Network
 from opdeps.graph.workspace import GraphChoice, Workspace
+from opdeps.inputs import freshness
+from opdeps.inputs.fingerprint import as_comments
 from opdeps.inputs.records import Input, Kind
-from opdeps.model.diagnostics import SILENT, Listener, Outcome, Reporter
+from opdeps.model.diagnostics import SILENT, Diagnostic, Listener, Outcome, Reporter
 from opdeps.model.premises import NONE, Premises
+from opdeps.reports import problems
 from opdeps.runtimes import catalogue
-from opdeps.runtimes.runtime import Chosen, Runtime
+from opdeps.runtimes.runtime import Chosen, Runtime, Wanted
 from opdeps.select.formats import Format
 from opdeps.support import atomic
 
@@ -30,7 +33,8 @@ FORMAT_NAMES = tuple(catalogue.format_names())
 class SelectRequest:
     """The arguments of `select`. `premises` has --assume, --with and --dtypes as typed.
 
-    `wants_estimate` and `wants_advice` ask for those lines in the result.
+    `wants_estimate` and `wants_advice` ask for those lines in the result. Without `wants_notes`,
+    the notes that take time to work out are left out.
     """
 
     inputs: tuple[Path, ...] = ()
@@ -44,6 +48,7 @@ class SelectRequest:
     costs: Path | None = None
     wants_estimate: bool = False
     wants_advice: bool = False
+    wants_notes: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,7 @@ class Selected:
     inputs: list[Input] = field(compare=False)
     real_paths: list[Path] = field(compare=False)
     config: Config = field(compare=False)
+    allow_incomplete: bool = False
 
 
 class Written(NamedTuple):
@@ -84,15 +90,22 @@ def select(request: SelectRequest, listener: Listener = SILENT) -> Outcome[Writt
     form = _format(selected.chosen, format_name)
     if request.premises.dtypes and not form.accepts_dtypes:
         raise UsageError(f"--format {format_name} has no place for --dtypes")
-    chosen, config = selected.chosen, selected.config
+    chosen, config, reporter = selected.chosen, selected.config, Reporter(listener)
+    if not reporter.admits(
+        form.obstacles(selected.inputs), allow_incomplete=request.allow_incomplete
+    ):
+        return Outcome(None, diagnostics + reporter.outcome(None).diagnostics)
+    reporter.report(
+        *estimating.version_notes(chosen, config, request.costs) if request.wants_notes else ()
+    )
     # Another format does not stand for the build that the costs are of.
     is_estimated = request.wants_estimate and format_name == chosen.runtime.default_format
     is_estimated = is_estimated or request.wants_advice
     estimate = estimating.size_lines(chosen, config, request.costs) if is_estimated else []
     advice = estimating.advice_lines(chosen, config, request.costs) if request.wants_advice else []
     path = request.output or config.output_folder() / form.file_name
-    written, more = write(selected, path, format_name, listener)
-    return Outcome(written._replace(estimate=estimate, advice=advice), diagnostics + more)
+    written = _write(selected, path, format_name)._replace(estimate=estimate, advice=advice)
+    return Outcome(written, diagnostics + reporter.outcome(None).diagnostics)
 
 
 def choose(request: SelectRequest, listener: Listener = SILENT) -> Outcome[Selected | None]:
@@ -105,10 +118,12 @@ def choose(request: SelectRequest, listener: Listener = SILENT) -> Outcome[Selec
     family = _family(workspace, inputs, request.format_name)
     earlier = next((each for each in inputs if each.is_ours and each.runtime), None)
     runtime, workspace = runtime_choice.bind(workspace, family, earlier)
+    fingerprint = freshness.fingerprint_of(inputs)
     if not (chosen := choose_with(runtime, workspace, inputs, request)):
         return reporter.outcome(None)
+    chosen = chosen.made_from(fingerprint)
     real_paths = [each.path.resolve() for each in inputs]
-    return reporter.outcome(Selected(chosen, inputs, real_paths, config))
+    return reporter.outcome(Selected(chosen, inputs, real_paths, config, request.allow_incomplete))
 
 
 def choose_with(
@@ -124,7 +139,27 @@ def choose_with(
         )
     if not runtime.formats[format_name].accepts_dtypes:
         premises = premises._replace(dtypes=())
-    return runtime.select(workspace, inputs, premises, allow_incomplete=request.allow_incomplete)
+    workspace.require_graph_of_sources()
+    network = workspace.open_network()
+    doubts = [
+        *workspace.staleness(network),
+        *map(problems.as_diagnostic, network.blocking_problems()),
+    ]
+    wanted = Wanted(inputs, premises, request.allow_incomplete)
+    return choose_despite(doubts, runtime, network, wanted, workspace.reporter)
+
+
+def choose_despite(
+    doubts: list[Diagnostic], runtime: Runtime, network: Network, wanted: Wanted, reporter: Reporter
+) -> Chosen | None:
+    """Select, unless the graphs have errors. If those are allowed, the result says so."""
+    doubts = [*doubts, *runtime_choice.unseen_version(runtime)]
+    if not reporter.admits(doubts, allow_incomplete=wanted.allow_incomplete):
+        return None
+    for source in wanted.inputs:
+        runtime.resolve_names(network, source)
+    is_incomplete = bool(doubts or network.blocking_problems())
+    return runtime.select(network, wanted._replace(is_incomplete=is_incomplete), reporter)
 
 
 def _family(workspace: Workspace, inputs: list[Input], format_name: str | None) -> Runtime:
@@ -143,34 +178,62 @@ def write(
     selected: Selected, path: Path, format_name: str | None = None, listener: Listener = SILENT
 ) -> Outcome[Written]:
     """Write a selection, by default in its runtime's first format."""
+    reporter, form = Reporter(listener), _format(selected.chosen, format_name)
+    obstacles = form.obstacles(selected.inputs)
+    if not reporter.admits(obstacles, allow_incomplete=selected.allow_incomplete):
+        raise OpdepsError("\n".join(each.text for each in obstacles))
+    return reporter.outcome(_write(selected, path, format_name))
+
+
+def _write(selected: Selected, path: Path, format_name: str | None) -> Written:
     chosen, form = selected.chosen, _format(selected.chosen, format_name)
-    reporter = Reporter(listener)
-    reporter.report(*form.warnings(selected.inputs))
     real_path = Path(os.path.realpath(path))
-    for source, real_source in zip(selected.inputs, selected.real_paths, strict=True):
-        is_renewed = source.kind == Kind.SELECTION and form.may_replace_selection
-        if real_source == real_path and not is_renewed:
-            raise OpdepsError(f"{path} is one of the inputs; choose another file to write")
+    replaced = [
+        source
+        for source, real_source in zip(selected.inputs, selected.real_paths, strict=True)
+        if real_source == real_path
+    ]
+    if not all(each.kind == Kind.SELECTION and form.may_replace_selection for each in replaced):
+        raise OpdepsError(f"{path} is one of the inputs; choose another file to write")
     text = chosen.render(format_name)
     if path == STDOUT:
-        return reporter.outcome(Written(chosen, path, text, []))
-    refuse_to_overwrite(path)
+        return Written(chosen, path, text, [])
+    # A selection that is extended in place loses nothing, unless it also names kernels.
+    if not any(each.is_ours or not each.details for each in replaced):
+        require_replaceable(path, form)
     files, settings = files_of(chosen, path, format_name)
     atomic.write_all(files)
-    return reporter.outcome(Written(chosen, path, text, settings, (*files,)[1:]))
+    return Written(chosen, path, text, settings, tuple(file for file in files if file != path))
+
+
+def require_replaceable(path: Path, form: Format) -> None:
+    """A list has no comment. It is known by its form, and by its name or the file beside it."""
+    is_known = path.name == form.file_name or any(
+        map(overwriting.is_our_selection, form.companion_paths(path)[:1])
+    )
+    if not (is_known and form.companion_paths(path) and overwriting.is_one_line_of_names(path)):
+        overwriting.require_replaceable_by_selection(path)
 
 
 def files_of(
     chosen: Chosen, path: Path, format_name: str | None = None
 ) -> tuple[dict[Path, bytes], list[str]]:
-    """A selection's file and those that go beside it, and how to give them to the build."""
-    form, files = _format(chosen, format_name), {path: chosen.render(format_name)}
-    settings = form.settings(os.path.realpath(path))
+    """A selection's file and those that go beside it, and how to give them to the build.
+
+    Those beside it come first, since the first file is the one that a kill never leaves missing.
+    """
+    form, text = _format(chosen, format_name), chosen.render(format_name)
+    files, settings = dict[Path, str](), form.settings(os.path.realpath(path))
     if path.is_file() or not path.exists():  # Nothing goes beside /dev/null.
-        companions = form.companions(chosen.selection, path)
-        for other in companions.files:
-            refuse_to_overwrite_others_work(other, path)
-        files, settings = files | companions.files, settings + companions.advice
+        files, advice = form.companions(chosen.selection, path)
+        settings += advice
+        if path in files:
+            raise OpdepsError(f"{path} is the name of a file that goes beside it; choose another")
+        for companion in files:
+            overwriting.require_replaceable_by_selection(companion)
+        if form.records_inputs:
+            text += "".join(f"{line}\n" for line in as_comments(chosen.selection.fingerprint, path))
+    files = files | {path: text}
     return {file: text.encode(errors="surrogateescape") for file, text in files.items()}, settings
 
 

@@ -3,9 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from opdeps.binary import reader
 from opdeps.binary.image import Image
+from opdeps.core import verdict
+from opdeps.core.verdict import Finding
 from opdeps.errors import OpdepsError
 from opdeps.graph.workspace import Workspace
 from opdeps.inputs.records import Input, Kind, parse_root
@@ -14,27 +17,34 @@ from opdeps.runtimes.runtime import Runtime, Shipped
 from opdeps.size.names import Names
 
 
+class Build(NamedTuple):
+    """What a build has, and the `doubts` about that which hold for any model."""
+
+    built_from: Input
+    doubts: tuple[Finding, ...] = ()
+
+
 def read(
     paths: Sequence[Path], runtime: Runtime, workspace: Workspace, models: list[Input]
-) -> list[Input]:
+) -> list[Build]:
     """One selection for each ABI, or a single one if they agree. It needs no symbols."""
     network = workspace.open_network()
     names, label = Names(network), " and ".join(map(str, paths))
-    by_abi = defaultdict[str, list[Image]](list)
+    by_abi, unlinked = defaultdict[str, list[Image]](list), []
     for path in paths:
         for found in reader.read(path):
             if not found.image.is_linked:
-                workspace.reporter.warn(
-                    f"{path} is not linked; an app has its operators only if it links it whole",
-                    "name the app",
+                text = (
+                    f"{path} is not linked; an app has what it registers only if it links it whole"
                 )
+                unlinked.append(verdict.unknown(text, "name the app, or its shared library"))
             by_abi[found.abi].append(found.image)
     builds = {}
     for abi, images in sorted(by_abi.items()):
         with reader.reading(label):
             defined = {n for image in images for n in names.defined(names.schemas(image).values())}
             shipped = Shipped(defined, _data_of(images))
-            contents = runtime.contents_of(shipped, network, models, workspace.reporter)
+            contents = runtime.contents_of(shipped, network, models)
         if not contents:
             where = f" for {abi}" if len(by_abi) > 1 else ""
             raise OpdepsError(
@@ -49,15 +59,22 @@ def read(
     # A selection of dtypes also leaves out the calls that only complex tensors need.
     without_complex = premises._replace(assumed=parse(ASSUME, (*premises.assumed, "no-complex")))
     return [
-        Input(
-            Path(name),
-            Kind.SELECTION,
-            [parse_root(operator, name, is_exact=True) for operator in sorted(contents.operators)],
-            classes=contents.classes,
-            delegates=contents.backends,
-            keeps_all_else=contents.has_every_dtype,
-            premises=premises if contents.has_every_dtype else without_complex,
-            is_binary=True,
+        Build(
+            Input(
+                Path(name),
+                Kind.SELECTION,
+                [
+                    parse_root(operator, name, is_exact=True)
+                    for operator in sorted(contents.operators)
+                ],
+                classes=contents.classes,
+                delegates=contents.backends,
+                keeps_all_else=contents.has_every_dtype,
+                premises=premises if contents.has_every_dtype else without_complex,
+                is_binary=True,
+                details=contents.details,
+            ),
+            (*unlinked, *contents.doubts),
         )
         for name, contents in builds.items()
     ]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from opdeps.commands import common
+from opdeps.commands import common, runtime_choice
 from opdeps.errors import OpdepsError, UsageError
 from opdeps.graph.workspace import GraphChoice
 from opdeps.model.diagnostics import SILENT, Listener, Outcome
@@ -33,10 +33,8 @@ def size(request: SizeRequest, listener: Listener = SILENT) -> Outcome[Report]:
     if unknown := [kind for kind in kinds if kind not in tables.KINDS]:
         raise UsageError(f"there is no table {unknown[0]!r}; use {', '.join(tables.KINDS)}", "--by")
     workspace = common.open_workspace(listener, request.graphs)
-    (_, workspace), selection = common.bind_with_selection(
-        workspace, request.selection, [request.binary]
-    )
-    network = workspace.load_network()
+    bound, selection = common.bind_with_selection(workspace, request.selection, [request.binary])
+    network = runtime_choice.load_for_information(bound)
     listing = Listing.read(selection, network) if selection else None
 
     def measured(file: Path) -> list[measure.Measured]:

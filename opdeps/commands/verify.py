@@ -1,30 +1,38 @@
-"""`opdeps verify` and `opdeps explain`: the commands about a runtime that is already built."""
+"""`opdeps verify`: whether each model runs on each build that has been made."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import msgspec
 
 from opdeps.commands import common, current, runtime_choice
-from opdeps.error_lists import first_few
+from opdeps.core import verdict
+from opdeps.core.verdict import Answer, Finding, Verdict
 from opdeps.errors import OpdepsError, UsageError
+from opdeps.graph.network import Network
 from opdeps.graph.workspace import GraphChoice, Workspace
 from opdeps.inputs.records import Input
-from opdeps.model.diagnostics import SILENT, Listener, Outcome
-from opdeps.reports.verdict import Verdict
+from opdeps.model.diagnostics import SILENT, Diagnostic, Listener, Outcome, Reporter, Severity
+from opdeps.reports import verdict as verdict_report
+from opdeps.reports.report import JSON_VERSION
 from opdeps.runtimes import catalogue
-from opdeps.runtimes.runtime import Chosen, TrialRun
+from opdeps.runtimes.runtime import Chosen, Runtime, TrialRun
+from opdeps.support import versions
+
+_NAME_THE_VERSION = "name the version that the app ships with --runtime"
 
 
 @dataclass(frozen=True)
 class VerifyRequest:
     """The arguments of `verify`. `run_inputs` are the values of --input.
 
-    With neither a `selection` nor `binaries`, it is about the project's own selection.
+    With neither `selections` nor `binaries`, it is about the selection that the project has saved.
     """
 
     models: tuple[Path, ...]
-    selection: Path | Chosen | None
+    selections: tuple[Path | Chosen, ...] = ()
     graphs: GraphChoice = common.DEFAULT_GRAPHS
     libraries: tuple[Path, ...] = ()
     run: bool = False
@@ -33,116 +41,198 @@ class VerifyRequest:
 
 
 @dataclass(frozen=True)
-class ExplainRequest:
-    """The arguments of `explain`. `log` is the content of the log."""
+class Verification:
+    """The answer for all the models and builds: "pass", "fail" or "unknown". Only a pass is true.
 
-    log: bytes
-    models: tuple[Path, ...] = ()
-    selection: Path | Chosen | None = None
-    graphs: GraphChoice = common.DEFAULT_GRAPHS
-    libraries: tuple[Path, ...] = ()
+    `lines` are what the command prints, and `data` what it prints as JSON.
+    """
 
-
-class Explanation(NamedTuple):
-    """The causes and fixes for a log. It is true if the log has a message that opdeps knows."""
-
-    is_recognised: bool
+    answer: Answer
     lines: list[str]
+    warnings: list[str]
+    data: dict[str, Any]
+
+    @property
+    def passed(self) -> bool:
+        return self.answer == Answer.PASS
 
     def __bool__(self) -> bool:
-        return self.is_recognised
+        return self.passed
+
+
+class _Build(NamedTuple):
+    """One build, with its graphs. Its `doubts` hold for any model."""
+
+    runtime: Runtime
+    workspace: Workspace
+    network: Network
+    built_from: Input
+    doubts: tuple[Finding, ...]
 
 
 def verify(
     request: VerifyRequest,
     listener: Listener = SILENT,
-    on_verdict: Callable[[Verdict], None] = lambda verdict: None,
-) -> Outcome[Verdict]:
-    """One verdict on all the models. `on_verdict` is given each part, as a run may take long."""
+    on_lines: Callable[[list[str]], None] = lambda lines: None,
+) -> Outcome[Verification]:
+    """`on_lines` is given the text of each verdict as it is reached, since a run may take long."""
     if request.run_inputs and not request.run:
         raise UsageError("--input is only for --run")
-    if request.selection and request.binaries:
+    if request.selections and request.binaries:
         raise UsageError("--selection and --binary both say what the build has; give only one")
     workspace = common.open_workspace(listener, request.graphs)
-    models = common.read_inputs(workspace.reporter, request.models, request.libraries)
+    reporter = workspace.reporter
+    models = common.read_inputs(reporter, request.models, request.libraries)
     if request.binaries:
-        from opdeps.commands import shipped  # It loads numpy.
-
-        workspace = current.find(workspace, wants_selection=False).workspace
-        family = runtime_choice.family_of(workspace, catalogue.for_inputs(models), request.binaries)
-        runtime, workspace = runtime_choice.bind(workspace, family)
-        builds = shipped.read(request.binaries, runtime, workspace, models)
+        builds = _builds_of_binaries(workspace, request.binaries, models)
     else:
-        workspace, built_from = _with_selection(workspace, request.selection, models)
-        of_inputs = catalogue.for_inputs([*models, built_from])
-        runtime, workspace = runtime_choice.bind(workspace, of_inputs, built_from)
-        builds = [built_from]
-    for model in models if request.run else ():
-        if model.kind not in runtime.runnable_kinds:
-            raise OpdepsError(f"torch cannot run the {model.kind.value} {model.path}; drop --run")
+        named = request.selections or (_saved_selection(workspace, models),)
+        builds = [_build_of_selection(workspace, each, models) for each in named]
     options = common.options_to_repeat(request.graphs, request.libraries)
     trial = TrialRun(request.run_inputs, request.libraries) if request.run else None
-    whole = Verdict(True, [], [])
-    for verdict in _verdicts(
-        builds, lambda b: runtime.verify(workspace, b, models, options, trial)
-    ):
-        new_warnings = [each for each in verdict.warnings if each not in whole.warnings]
-        for warning in first_few(new_warnings):
-            workspace.reporter.warn(warning)
-        on_verdict(verdict)
-        passed = whole.passed and verdict.passed
-        whole = Verdict(passed, whole.lines + verdict.lines, whole.warnings + new_warnings)
-    return workspace.reporter.outcome(whole)
+    lines, verdicts = list[str](), list[dict[str, Any]]()
+    for build in builds:
+        heading = [f"On {build.built_from.path}:"] if builds[1:] else []
+        for model, each in _verdicts(build, models, trial):
+            extend = verdict_report.extension(build.built_from, model, options)
+            text, heading = [*heading, *verdict_report.lines(each, extend)], []
+            on_lines(text)
+            lines += text
+            verdicts.append(verdict_report.data(each, extend))
+    answer = verdict.worst(each["answer"] for each in verdicts)
+    diagnostics = reporter.outcome(None).diagnostics
+    warnings = [each.text for each in diagnostics if each.severity == Severity.WARNING]
+    data = {"format": "opdeps-verify", "version": JSON_VERSION, "passed": answer == Answer.PASS}
+    data |= {"answer": answer, "verdicts": verdicts, "warnings": warnings}
+    return reporter.outcome(Verification(answer, lines, warnings, data))
+
+
+def _saved_selection(workspace: Workspace, models: list[Input]) -> Path:
+    """The committed selection, or else the one beside the graph. A new one was never built."""
+    config = workspace.config
+    saved = next(iter(config.paths((config.settings.check.selection or "",))), None)
+    if not saved:
+        beside_graph = current.with_saved_graph(workspace)
+        family = catalogue.for_inputs(models) or runtime_choice.family_of_saved_selection(
+            beside_graph
+        )
+        saved = beside_graph.default_selection.with_name(family.selection_name)
+        if not saved.exists():
+            raise UsageError(
+                f"there is no {saved}; say what the runtime was built from with --selection, or "
+                "name it with --binary"
+            )
+    workspace.reporter.note(f"checking against {saved}", "--selection names another")
+    return saved
+
+
+def _build_of_selection(
+    workspace: Workspace, selection: Path | Chosen, models: list[Input]
+) -> _Build:
+    built_from = common.read_selection(selection)
+    family = catalogue.for_inputs([*models, built_from])
+    if "-" in built_from.runtime and runtime_choice.is_version_setting(workspace.config):
+        # The setting is about the project as it is now, and the build may be older.
+        settings = msgspec.structs.replace(workspace.config.settings, runtime=None)
+        workspace = replace(
+            workspace, config=msgspec.structs.replace(workspace.config, settings=settings)
+        )
+    file = selection if isinstance(selection, Path) else None
+    workspace = current.find(workspace, file, wants_selection=False).workspace
+    runtime, workspace = runtime_choice.bind(workspace, family, built_from)
+    workspace.require_graph_of_sources()
+    network = workspace.open_network()
+    doubts = list(_doubts_about_graphs(runtime, workspace, network))
+    if built_from.is_incomplete:
+        text = f"{built_from.path} was written from an incomplete analysis"
+        doubts.append(
+            verdict.unknown(text, "resolve what `opdeps analyze` reports, and build again")
+        )
+    return _Build(runtime, workspace, network, built_from, tuple(doubts))
+
+
+def _builds_of_binaries(
+    workspace: Workspace, binaries: tuple[Path, ...], models: list[Input]
+) -> list[_Build]:
+    from opdeps.commands import shipped  # It loads numpy.
+
+    workspace = current.find(workspace, wants_selection=False).workspace
+    family = runtime_choice.family_of(workspace, catalogue.for_inputs(models), binaries)
+    runtime, workspace = runtime_choice.bind(workspace, family)
+    network = workspace.open_network()
+    doubts = tuple(_doubts_about_graphs(runtime, workspace, network))
+    return [
+        _Build(runtime, workspace, network, each.built_from, doubts + each.doubts)
+        for each in shipped.read(binaries, runtime, workspace, models)
+    ]
+
+
+def _doubts_about_graphs(
+    runtime: Runtime, workspace: Workspace, network: Network
+) -> Iterator[Finding]:
+    for each in (*runtime_choice.unseen_version(runtime), *workspace.staleness(network)):
+        yield verdict.unknown(each.message, each.remedy)
+    for problem in network.blocking_problems():
+        text = f"the graph is incomplete at {problem.location}: {problem.message}"
+        yield verdict.unknown(text, "resolve what `opdeps analyze` reports")
 
 
 def _verdicts(
-    builds: list[Input], judge: Callable[[Input], Iterator[Verdict]]
-) -> Iterator[Verdict]:
-    """If the ABIs of a package differ, each one's verdicts come under its name."""
-    for build in builds:
-        if builds[1:]:
-            yield Verdict(True, [f"On {build.path}:"], [])
-        yield from judge(build)
+    build: _Build, models: list[Input], trial: TrialRun | None
+) -> Iterator[tuple[Input, Verdict]]:
+    """One for each model and then, with a `trial`, one for each run."""
+    runtime, network, built_from = build.runtime, build.network, build.built_from
+    for model in models if trial else ():
+        if model.kind not in runtime.runnable_kinds:
+            raise OpdepsError(f"torch cannot run the {model.kind.value} {model.path}; drop --run")
+    networks = _networks_by_version(build)
+    reporter = _without_repeats(build.workspace.reporter)
+    for model in models:
+        runtime.resolve_names(network, model)
+        by_version = {
+            name: runtime.verify(each, built_from, model, Reporter() if number else reporter)
+            for number, (name, each) in enumerate(networks.items())
+        }
+        found = _for_all_versions(by_version)
+        yield model, replace(found, findings=verdict.in_order((*found.findings, *build.doubts)))
+    for model in models:
+        if trial:
+            yield model, runtime.verify_by_running(network, built_from, model, trial)
 
 
-def _with_selection(
-    workspace: Workspace, named: Path | Chosen | None, models: list[Input]
-) -> tuple[Workspace, Input]:
-    """The project's graph, and the selection that is named, committed, saved or else just made."""
-    config, is_named = workspace.config, bool(named)
-    named = named or next(iter(config.paths((config.settings.check.selection or "",))), None)
-    file = named if isinstance(named, Path) else None
-    workspace, chosen = current.find(workspace, file, wants_selection=not named)
-    family = runtime_choice.family_of(workspace, catalogue.for_inputs(models))
-    saved = workspace.default_selection.with_name(family.selection_name)
-    if not (named or chosen or saved.exists()):
-        raise UsageError(
-            "say what the runtime was built from with --selection, or name it with --binary"
+def _networks_by_version(build: _Build) -> dict[str, Network]:
+    """If the build's version is not known, it may be any of the bundled ones."""
+    network, bundled = build.network, build.workspace.bundled
+    if build.runtime.version != versions.ANY:
+        return {network.runtime_name: network}
+    symbols = network.graph.callees() if network.pytorch else ()
+    return {
+        each.name: network.over(bundled.runtime_graph(each.graph_file, symbols))
+        for each in build.runtime.distinct_versions()
+    }
+
+
+def _for_all_versions(by_version: dict[str, Verdict]) -> Verdict:
+    """The newest version's verdict if they all agree, and otherwise an unknown."""
+    newest = next(iter(by_version.values()))
+    if all(each.answer == newest.answer for each in by_version.values()):
+        return newest
+    findings = (
+        replace(
+            verdict.unknown(f"if the build is of {name}: {finding.text}", _NAME_THE_VERSION),
+            part=finding.part,
         )
-    built_from = _read_selection(named or chosen or saved)
-    if not is_named:
-        what = "the settings' selection" if chosen else built_from.path
-        workspace.reporter.note(f"checking against {what}", "--selection names another")
-    return workspace, built_from
+        for name, each in by_version.items()
+        for finding in each.findings
+    )
+    return replace(newest, findings=tuple(findings))
 
 
-def explain(request: ExplainRequest, listener: Listener = SILENT) -> Outcome[Explanation]:
-    """The cause of a crash in a selective build, the calls behind it, and the fix."""
-    if not (family := catalogue.for_log(request.log)):
-        line = "The log has no message that a selective build is known to cause."
-        return Outcome(Explanation(False, [line]), ())
-    file = request.selection if isinstance(request.selection, Path) else None
-    workspace = common.open_workspace(listener, request.graphs)
-    workspace = current.find(workspace, file, wants_selection=False).workspace
-    built_from = _read_selection(request.selection) if request.selection else None
-    models = common.read_inputs(workspace.reporter, request.models, request.libraries)
-    options = common.options_to_repeat(request.graphs, request.libraries)
-    runtime, workspace = runtime_choice.bind(workspace, family, built_from)
-    lines = runtime.explain(workspace, request.log, built_from, models, options)
-    return workspace.reporter.outcome(Explanation(True, lines))
+def _without_repeats(reporter: Reporter) -> Reporter:
+    """Much that is said about a graph is the same for each model."""
 
+    def pass_on(diagnostic: Diagnostic) -> None:
+        if diagnostic not in reporter.outcome(None).diagnostics:
+            reporter.report(diagnostic)
 
-def _read_selection(selection: Path | Chosen) -> Input:
-    if isinstance(selection, Chosen):
-        return selection.as_input(Path("SELECTION"))
-    return catalogue.input_reader().read_selection(selection)
+    return Reporter(Listener(pass_on))

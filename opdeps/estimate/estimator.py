@@ -1,9 +1,9 @@
 """Adds up what a selection keeps in cost tables."""
 
 import copy
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from opdeps.core.parts import Part, PartKind, operator
 from opdeps.estimate.table import EVERY_DTYPE, Costs, CostTable, class_tag
 from opdeps.model import dtypes
 from opdeps.select.listing import Listing
@@ -29,18 +29,18 @@ def either(first: KeptCases, second: KeptCases) -> KeptCases:
 
 
 class Tally:
-    """The size of a build, to which operators are added. Shared code counts for the first."""
+    """The size of a build, to which parts are added. Shared code counts for the first."""
 
     def __init__(self, binaries: Sequence[Costs], kept: KeptCases) -> None:
         self._binaries, self._kept = binaries, kept
         self._seen: list[set[int]] = [set() for _ in binaries]
         self.size = sum(self._visit(number, [0]) for number in range(len(binaries)))
 
-    def add(self, operators: Iterable[str]) -> int:
-        """Return the bytes that they add."""
-        names, added = list(operators), 0
+    def add(self, parts: Iterable[Part]) -> int:
+        """Return the bytes that they add. `Estimator.uncounted` tells which have no figure."""
+        parts, added = list(parts), 0
         for number, costs in enumerate(self._binaries):
-            added += self._visit(number, [costs.operators.get(name, 0) for name in names])
+            added += self._visit(number, [costs.group_of(part) or 0 for part in parts])
         self.size += added
         return added
 
@@ -74,23 +74,38 @@ class Estimator:
         self.build = " and ".join(table.build for table in tables)
         self.has_dtypes = all(costs.has_dtypes for costs in self._binaries)
 
-    @cached_property
-    def full_size(self) -> int:
-        return sum(sum(costs.sizes) for costs in self._binaries)
+    def full_size(self, parts: Collection[Part]) -> int:
+        """The size with no selection. Of the parts that take an option, it has only these."""
+        optional = {
+            Part(kind, name)
+            for costs in self._binaries
+            for kind, groups in costs.parts.items()
+            for name in groups
+        }
+        operators = [operator(name) for costs in self._binaries for name in costs.operators]
+        everything, wanted = (
+            self.tally([*operators, *each], None).size for each in (optional, parts)
+        )
+        return sum(sum(costs.sizes) for costs in self._binaries) - everything + wanted
 
-    def tally(self, operators: Iterable[str], kept: KeptCases) -> Tally:
+    def tally(self, parts: Iterable[Part], kept: KeptCases) -> Tally:
         tally = Tally(self._binaries, kept)
-        tally.add(operators)
+        tally.add(parts)
         return tally
 
-    def size(self, listing: Listing) -> int:
-        return self.tally(self.built_operators(listing), kept_cases(listing)).size
+    def size(self, listing: Listing, also: Iterable[Part] = ()) -> int:
+        """The size of a build, as far as its parts have figures."""
+        return self.tally([*self.built_parts(listing), *also], kept_cases(listing)).size
 
-    def built_operators(self, listing: Listing) -> list[str]:
-        """Those that are listed, and those that the build keeps in any case."""
+    def built_parts(self, listing: Listing) -> list[Part]:
+        """Those that are listed, and the operators that the build keeps in any case."""
         known = (name for costs in self._binaries for name in costs.operators)
-        return [*listing.reasons, *(name for name in known if name.startswith(listing.unlisted))]
+        names = [*listing.reasons, *(name for name in known if name.startswith(listing.unlisted))]
+        return [*map(operator, names), *(listing.parts or ())]
 
-    def uncounted(self, operators: Iterable[str]) -> list[str]:
-        """Those that no table has."""
-        return [n for n in operators if not any(n in costs.operators for costs in self._binaries)]
+    def has_figure(self, part: Part) -> bool:
+        return any(costs.group_of(part) is not None for costs in self._binaries)
+
+    def uncounted(self, parts: Iterable[Part]) -> list[Part]:
+        """Those that no table has. A kernel library's bytes are those of its operators."""
+        return [p for p in parts if p.kind != PartKind.KERNEL_LIBRARY and not self.has_figure(p)]

@@ -7,7 +7,7 @@ together become one group, so the table is small and still counts shared code on
 
 import bisect
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 import networkx as nx
@@ -15,8 +15,9 @@ import numpy as np
 
 from opdeps.binary import image
 from opdeps.binary.image import Ints, ints, joined
+from opdeps.core.parts import Part, PartKind
 from opdeps.estimate import arm64, switches
-from opdeps.estimate.table import EVERY_DTYPE, BinaryClues, Case, Costs, class_tag
+from opdeps.estimate.table import EVERY_DTYPE, BinaryClues, Case, Costs, PartClue, class_tag
 from opdeps.model import dtypes
 from opdeps.size.pieces import Edges
 from opdeps.size.retention import Retention
@@ -38,6 +39,7 @@ def record(whole: Retention, held: Collection[str], clues: BinaryClues) -> Costs
     graph = _Graph(retention)
     graph.set_aside(clues.only_in_full)
     graph.make_classes_optional(clues.classes)
+    graph.make_parts_optional(clues.parts)
     has_dtypes = retention.pieces.binary.arch == image.ARM64
     if has_dtypes:
         graph.cut_at_switches(clues)
@@ -50,14 +52,23 @@ def record(whole: Retention, held: Collection[str], clues: BinaryClues) -> Costs
     reaching = defaultdict[int, set[str]](set)
     for name, group in operators.items():
         for reached in _reach(keeps, group) & cases.keys():
-            reaching[reached].update(clues.tags.get(name, ()))
+            reaching[reached].add(name)
+    with_every_dtype = {name for clue in clues.parts.values() for name in clue.operators}
     tag_sets: dict[tuple[str, ...], int] = {}
     recorded = {}
     for group, case in sorted(cases.items()):
-        if tags := tuple(sorted(case.tags or reaching[group])):
+        if reaching[group] and reaching[group] <= with_every_dtype:
+            continue
+        of_operators = {tag for name in reaching[group] for tag in clues.tags.get(name, ())}
+        if tags := tuple(sorted(case.tags or of_operators)):
             recorded[group] = Case(tag_sets.setdefault(tags, len(tag_sets)), case.dtypes)
     operators = dict(sorted((dict.fromkeys(held, 0) | operators).items()))
-    return Costs(sizes, keeps, operators, recorded, list(map(list, tag_sets)), has_dtypes)
+    parts = defaultdict[PartKind, dict[str, int]](dict)
+    for part, node in graph.parts.items():
+        parts[part.kind][part.name] = groups[node]
+        own = (operators[name] for name in clues.parts[part].operators if name in operators)
+        keeps[groups[node]] = sorted({*keeps[groups[node]], *own})
+    return Costs(sizes, keeps, operators, recorded, [*map(list, tag_sets)], has_dtypes, dict(parts))
 
 
 def _reach(keeps: list[list[int]], start: int) -> set[int]:
@@ -77,6 +88,8 @@ class _Graph:
         self._sources, self._targets = retention.sources.copy(), self._pieces.targets.copy()
         self._more_edges: list[tuple[int, int]] = []
         self.cases: dict[int, _FoundCase] = {}
+        self.parts: dict[Part, int] = {}
+        self._roots = retention.roots
         self._aside = self._new_node(0)
         pieces = self._pieces
         is_data = ~pieces.is_code[pieces.targets] & pieces.is_code[pieces.sources]
@@ -107,6 +120,24 @@ class _Graph:
             case = self._new_node(0)
             self.cases[case] = _FoundCase(piece, EVERY_DTYPE, frozenset(named))
             self._targets[self._targets == piece] = case
+
+    def make_parts_optional(self, clues: Mapping[Part, PartClue]) -> None:
+        """Give each part that the binary has a node, which alone keeps that part's initialisers."""
+        pieces, symbols = self._pieces, self._pieces.binary.symbols
+        started = image.distinct(pieces.at(pieces.links.initializers))
+        is_listed = np.isin(pieces.sources, started[~pieces.is_code[started]])
+        initialisers = image.distinct(joined([started, pieces.targets[is_listed]]))
+        initialisers = initialisers[pieces.is_code[initialisers]]
+        count = len(self._retention.weights)
+        backwards = Edges(count, pieces.targets, self._retention.sources)
+        for part, clue in clues.items():
+            marked = joined(symbols.starts[symbols.containing(text)] for text in clue.symbols)
+            own = initialisers[backwards.reach(pieces.at(marked))[initialisers]]
+            if len(own) or not self._retention.operators.keys().isdisjoint(clue.operators):
+                self.parts[part] = node = self._new_node(0)
+                self._sources[is_listed & np.isin(pieces.targets, own)] = node
+                self._more_edges += [(node, each) for each in own.tolist()]
+                self._roots = np.setdiff1d(self._roots, own)
 
     def cut_at_switches(self, clues: BinaryClues) -> None:
         pieces, references, texts = self._pieces, self._pieces.references, self._texts
@@ -218,8 +249,13 @@ class _Graph:
         targets = joined([self._targets, more[:, 1]])
         edges = Edges(len(self._weights), sources, targets)
         is_case = np.isin(np.arange(len(self._weights)), list(self.cases))
-        is_fixed = edges.into(~is_case).reach(self._retention.roots)
-        heads = [*self._retention.operators.values(), *self.cases, self._aside]
+        is_fixed = edges.into(~is_case).reach(self._roots)
+        heads = [
+            *self._retention.operators.values(),
+            *self.parts.values(),
+            *self.cases,
+            self._aside,
+        ]
         groups = {node: group for group, node in enumerate(heads, 1)}
         sizes = [0, *(self._weights[node] for node in heads)]
         keeps: list[set[int]] = [set() for _ in sizes]

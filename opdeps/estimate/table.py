@@ -8,11 +8,12 @@ from typing import Annotated, NamedTuple
 
 import msgspec
 
+from opdeps.core.parts import Part, PartKind
 from opdeps.errors import OpdepsError
 from opdeps.model import dtypes
 from opdeps.support import atomic, format_versions
 
-FORMAT, VERSION = "opdeps-costs", 1
+FORMAT, VERSION = "opdeps-costs", 2
 _MAX_BYTES, _HEADING_BYTES = 64 << 20, 64
 _Count = Annotated[int, msgspec.Meta(ge=0)]
 EVERY_DTYPE = (1 << len(dtypes.ALL)) - 1
@@ -39,6 +40,7 @@ class Costs(msgspec.Struct):
     Group N has `sizes[N]` bytes, and keeps the groups in `keeps[N]`. Group 0 is in every build, and
     `operators` has the group of each. A group in `cases` stays only under that condition too.
     `has_dtypes` is false if the dtype switches could not be read, so that every case counts.
+    `parts` has the group of each backend, and of each kernel library that is linked whole.
     """
 
     sizes: Annotated[list[_Count], msgspec.Meta(min_length=1)]
@@ -47,6 +49,11 @@ class Costs(msgspec.Struct):
     cases: dict[int, Case]
     tag_sets: list[list[str]]
     has_dtypes: bool
+    parts: dict[PartKind, dict[str, _Count]] = {}
+
+    def group_of(self, part: Part) -> int | None:
+        is_operator = part.kind == PartKind.OPERATOR
+        return (self.operators if is_operator else self.parts.get(part.kind, {})).get(part.name)
 
 
 class _Heading(msgspec.Struct):
@@ -67,6 +74,16 @@ class CostTable(_Heading):
     binaries: list[Costs]
 
 
+class PartClue(NamedTuple):
+    """How to know a part that a build has whole or not at all.
+
+    It has its `operators`, and each static initialiser that keeps a symbol with one of these texts.
+    """
+
+    symbols: Collection[bytes] = ()
+    operators: Collection[str] = ()
+
+
 class BinaryClues(NamedTuple):
     """How to know, in a full binary, what a selection can leave out.
 
@@ -82,6 +99,7 @@ class BinaryClues(NamedTuple):
     refusal: bytes = b""
     classes: Collection[str] = ()
     only_in_full: Collection[bytes] = ()
+    parts: Mapping[Part, PartClue] = {}
 
 
 def write(path: Path, table: CostTable) -> None:
@@ -115,6 +133,7 @@ def read(path: Path) -> CostTable:
 
 def _is_whole(costs: Costs) -> bool:
     groups = (*map(max, filter(None, costs.keeps)), *costs.operators.values())
+    groups += tuple(group for each in costs.parts.values() for group in each.values())
     return len(costs.keeps) == len(costs.sizes) > max(groups, default=0) and all(
         case.tags < len(costs.tag_sets) for case in costs.cases.values()
     )

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import msgspec
 
+from opdeps.core.parts import Part, PartKind
 from opdeps.errors import OpdepsError
 from opdeps.model import premises
 from opdeps.model.opname import OpName
@@ -13,10 +14,8 @@ from opdeps.support import atomic, format_versions
 from opdeps.support.text import from_bytes
 
 FORMAT = "opdeps-baseline"
-VERSION = 2
-_FIRST_VERSION = 1  # It has only binaries and operators.
-# Version 1 knew no other, so its baselines need no record and stay readable by every release.
-_UNRECORDED_RUNTIME = "torch-2.6.0"
+VERSION = 3
+_UNRECORDED_RUNTIME = "torch-2.6.0"  # Versions 1 and 2 leave this one out.
 _Bytes = Annotated[int, msgspec.Meta(ge=0)]
 
 
@@ -42,7 +41,8 @@ class Baseline(_Heading, omit_defaults=True, forbid_unknown_fields=True):
     keeps, if the selection goes by tags. `runtime` is the one that the selection is for, and
     `options` has its --assume, --with and --dtypes. `kernel_metadata` and `custom_classes` are as
     in a selection that prunes those, with each tag's dtypes on one line. `unlisted` has the
-    prefixes of operators that the build keeps whether they are listed or not.
+    prefixes of operators that the build keeps whether they are listed or not. `parts` has the
+    backends and kernel libraries, by kind, and is None if they were not recorded.
     """
 
     reason: str = ""
@@ -54,10 +54,26 @@ class Baseline(_Heading, omit_defaults=True, forbid_unknown_fields=True):
     kernel_metadata: dict[str, str] = {}
     custom_classes: list[str] = []
     unlisted: list[str] = []
+    parts: dict[PartKind, dict[str, str]] | None = None
 
     @classmethod
     def empty(cls) -> "Baseline":
-        return cls(FORMAT, _FIRST_VERSION)
+        return cls(FORMAT, VERSION)
+
+    @property
+    def runtime_in_use(self) -> str:
+        """The runtime to select for, unless another is named."""
+        is_implied = self.version < 3 and self.operators is not None and not self.runtime
+        return _UNRECORDED_RUNTIME if is_implied else self.runtime
+
+    def has_same_build(self, other: "Baseline") -> bool:
+        """Whether nothing differs that both record."""
+        names = ["binaries", "operators", "dtypes", "kernel_metadata", "runtime_in_use"]
+        if None not in (self.parts, other.parts):
+            names.append("parts")
+        return self.stated() == other.stated() and all(
+            getattr(self, name) == getattr(other, name) for name in names
+        )
 
     def listing(self, path: Path) -> Listing | None:
         """The selection that it records. `path` is the baseline's own."""
@@ -77,6 +93,7 @@ class Baseline(_Heading, omit_defaults=True, forbid_unknown_fields=True):
             has_premises=self.options is not None,
             has_dtypes=self.options is not None or dtypes is not None,
             unlisted=tuple(self.unlisted),
+            parts=None if self.parts is None else _by_part(self.parts),
         )
 
     def stated(self) -> premises.Premises:
@@ -87,20 +104,27 @@ class Baseline(_Heading, omit_defaults=True, forbid_unknown_fields=True):
     def with_listing(self, listing: Listing) -> "Baseline":
         kept = {tag: list(names) for tag, names in (listing.dtypes or {}).items()}
         metadata = {tag: " ".join(names) for tag, names in (listing.kernel_metadata or {}).items()}
-        runtime = "" if listing.runtime == _UNRECORDED_RUNTIME else listing.runtime
-        options = listing.premises.by_option()
-        is_plain = listing.dtypes is None and not (runtime or options or metadata)
         return msgspec.structs.replace(
             self,
-            version=_FIRST_VERSION if is_plain else VERSION,
-            runtime=runtime,
+            version=VERSION,
+            runtime=listing.runtime,
             operators=listing.reasons,
             dtypes=None if listing.dtypes is None else kept,
-            options=None if is_plain else options,
+            options=listing.premises.by_option(),
             kernel_metadata=metadata,
             custom_classes=list(listing.custom_classes),
             unlisted=list(listing.unlisted),
+            parts=None if listing.parts is None else _by_kind(listing.parts),
         )
+
+
+def _by_kind(parts: dict[Part, str]) -> dict[PartKind, dict[str, str]]:
+    kinds = sorted({part.kind for part in parts})
+    return {kind: {p.name: why for p, why in parts.items() if p.kind == kind} for kind in kinds}
+
+
+def _by_part(kinds: dict[PartKind, dict[str, str]]) -> dict[Part, str]:
+    return {Part(kind, name): why for kind, each in kinds.items() for name, why in each.items()}
 
 
 def write(path: Path, baseline: Baseline) -> None:
@@ -127,8 +151,6 @@ def read(path: Path) -> Baseline:
             raise OpdepsError(f"{path} is not an opdeps baseline; name another with --baseline")
         format_versions.require(path, heading.version, VERSION)
         found = msgspec.json.decode(text, type=Baseline)
-        if found.dtypes is None and found.options is None and not found.runtime:
-            format_versions.require(path, found.version, _FIRST_VERSION)
         found.stated()
         for name in found.operators or ():
             OpName.parse(name)

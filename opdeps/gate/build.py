@@ -65,6 +65,9 @@ class Build:
             verdict.changes = changes.compare(*(changes.Side(s, self.network) for s in sides))
             if all(s.has_premises for s in sides) and recorded.premises != self.listing.premises:
                 verdict.options = recorded.premises, self.listing.premises
+            if recorded.runtime and self.listing.runtime not in ("", recorded.runtime):
+                verdict.runtimes = recorded.runtime, self.listing.runtime
+            verdict.wider_dtypes = changes.wider_dtypes(*sides)
             if self.costs and growth.can_differ(*sides):
                 verdict.growth = growth.between(self.costs(), *sides, verdict.changes)
         elif self.listing or old.operators is not None:

@@ -10,9 +10,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from opdeps.core.parts import Part, PartKind
 from opdeps.graph import model
 from opdeps.graph.model import Chain, Step
 from opdeps.graph.network import Hop, Network
+from opdeps.model import dtypes
 from opdeps.select import selection
 from opdeps.select.listing import Listing
 
@@ -64,12 +66,18 @@ class KeptDtype(NamedTuple):
 
 @dataclass
 class Surplus:
-    """What one side has and the other lacks."""
+    """What one side has and the other lacks.
+
+    `parts` has the backends and kernel libraries, each with the reason. The other side may or may
+    not have those in `uncompared`, since it does not record its own.
+    """
 
     operators: list[str]
     edges: list[Hop]
     causes: list[Cause]
     dtypes: list[KeptDtype] = field(default_factory=list)
+    parts: dict[Part, str] = field(default_factory=dict)
+    uncompared: list[Part] = field(default_factory=list)
 
 
 class Changes(NamedTuple):
@@ -77,14 +85,23 @@ class Changes(NamedTuple):
     removed: Surplus
 
     def __bool__(self) -> bool:
-        return any(surplus.causes or surplus.dtypes for surplus in self)
+        return any(each.causes or each.dtypes or each.parts or each.uncompared for each in self)
 
 
 def compare(old: Side, new: Side) -> Changes:
     changes = Changes(_surplus(new, old), _surplus(old, new))
-    changes.added.dtypes = _extra_dtypes(new.listing, old.listing)
-    changes.removed.dtypes = _extra_dtypes(old.listing, new.listing)
+    for surplus, ours, theirs in zip(changes, (new, old), (old, new), strict=True):
+        surplus.dtypes = _extra_dtypes(ours.listing, theirs.listing)
+        _add_parts(surplus, ours.listing.parts or {}, theirs.listing.parts)
     return changes
+
+
+def _add_parts(surplus: Surplus, ours: dict[Part, str], theirs: dict[Part, str] | None) -> None:
+    """A kernel library only comes with an operator, so it is never in doubt by itself."""
+    if theirs is None:
+        surplus.uncompared = [part for part in ours if part.kind == PartKind.BACKEND]
+    else:
+        surplus.parts = {part: reason for part, reason in ours.items() if part not in theirs}
 
 
 def _extra_dtypes(ours: Listing, theirs: Listing) -> list[KeptDtype]:
@@ -97,6 +114,32 @@ def _extra_dtypes(ours: Listing, theirs: Listing) -> list[KeptDtype]:
         for dtype, reason in kept.items()
         if dtype not in theirs.dtypes.get(tag, ())
     ]
+
+
+def wider_dtypes(old: Listing, new: Listing) -> list[str]:
+    """The dtypes that operators of the old selection keep only in the new one."""
+    if old.dtypes is not None and new.dtypes is not None:
+        wider = {
+            case.dtype
+            for case in _extra_dtypes(new, old)
+            if _is_for_old_operator(new.dtype_users.get((case.tag, case.dtype)), old)
+        }
+    elif old.dtypes is not None:
+        wider = set(dtypes.ALL).difference(*old.dtypes.values()) if old.dtypes else set()
+    else:
+        before, now = (
+            {name for names in each.kernel_metadata.values() for name in names}
+            if each.kernel_metadata
+            else set(dtypes.ALL)
+            for each in (old, new)
+        )
+        wider = now - before
+    return [name for name in dtypes.ALL if name in wider]
+
+
+def _is_for_old_operator(users: set[str] | None, old: Listing) -> bool:
+    """A case with no known user, or one for code that is no kernel, counts as that too."""
+    return not users or any(not name or name in old.reasons for name in users)
 
 
 def call_site(chain: Chain, familiar: Container[Step] = ()) -> Step | None:

@@ -7,6 +7,7 @@ from fractions import Fraction
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from opdeps.core.verdict import Answer, worst
 from opdeps.error_lists import SHOWN, first_few
 from opdeps.errors import OpdepsError, did_you_mean
 from opdeps.gate.baseline import Weight
@@ -14,6 +15,7 @@ from opdeps.gate.changes import Changes
 from opdeps.gate.growth import Growth
 from opdeps.graph import model
 from opdeps.graph.network import Hop, Network
+from opdeps.model import dtypes
 from opdeps.model.diagnostics import Diagnostic, warning
 from opdeps.model.opname import OpName
 from opdeps.model.premises import Premises
@@ -23,9 +25,11 @@ from opdeps.support.amount import Amount, rounded
 from opdeps.support.text import count
 
 GROWTH, SIZE, NEW_OPERATORS, FORBIDDEN = "max-growth", "max-size", "max-new-operators", "forbid"
-ESTIMATED_GROWTH = "max-estimated-growth"
-INCOMPLETE, OUTDATED, UNMATCHED = "incomplete", "outdated", "unmatched"
-WAIVABLE = (GROWTH, NEW_OPERATORS, UNMATCHED, ESTIMATED_GROWTH)  # A new baseline puts these right.
+ESTIMATED_GROWTH, NEW_PARTS = "max-estimated-growth", "new-parts"
+INCOMPLETE, OUTDATED, UNMATCHED, UNMEASURED = "incomplete", "outdated", "unmatched", "unmeasured"
+UNKNOWNS = (INCOMPLETE, OUTDATED, UNMATCHED, UNMEASURED)  # These leave open whether a limit holds.
+# A new baseline puts these right.
+WAIVABLE = (GROWTH, NEW_OPERATORS, NEW_PARTS, ESTIMATED_GROWTH, UNMATCHED, UNMEASURED)
 Weights = Mapping[str, Mapping[str, Weight]]
 
 
@@ -38,12 +42,21 @@ class Limits:
     max_estimated_growth: Amount | None = None
 
     def in_force(self, *, binaries: bool, operators: bool) -> "Limits":
-        """The limits that have something to apply to. With no limit at all, nothing may grow."""
-        found = self if binaries else replace(self, max_growth=None, max_size=None)
-        if found != Limits(forbid=self.forbid):
-            return found
-        none = Amount(Fraction(0)) if binaries else None
-        return replace(found, max_growth=none, max_new_operators=0 if operators else None)
+        """The limits that have something to apply to, with the defaults.
+
+        Neither the binaries nor the selection may grow, until a limit of its own allows it.
+        """
+        limits = self if binaries else replace(self, max_growth=None, max_size=None)
+        if binaries and self.max_growth is None:
+            limits = replace(limits, max_growth=Amount(Fraction(0)))
+        if operators and (self.max_new_operators, self.max_estimated_growth) == (None, None):
+            limits = replace(limits, max_new_operators=0)
+        return limits
+
+    @property
+    def allows_new_parts(self) -> bool:
+        """A number of operators says nothing of backends, kernel libraries or further dtypes."""
+        return self.max_estimated_growth is not None
 
 
 class Failure(NamedTuple):
@@ -73,7 +86,8 @@ class Verdict:
 
     `sizes` has each operator's own bytes, and its bytes together with what only it needs.
     `unchecked` names what could not be compared. `growth` is an estimate from the selections alone,
-    and `options` has their --assume, --with and --dtypes, if those differ.
+    and `options` has their --assume, --with and --dtypes, if those differ, as `runtimes` has their
+    runtimes. `wider_dtypes` are those that the baseline's operators keep only now.
     """
 
     limits: Limits = field(default_factory=Limits)
@@ -85,6 +99,12 @@ class Verdict:
     unchecked: list[str] = field(default_factory=list)
     growth: Growth | None = None
     options: tuple[Premises, Premises] | None = None
+    runtimes: tuple[str, str] | None = None
+    wider_dtypes: list[str] = field(default_factory=list)
+
+    @property
+    def answer(self) -> Answer:
+        return worst(Answer.UNKNOWN if f.kind in UNKNOWNS else Answer.FAIL for f in self.failures)
 
 
 def counterparts(old: Weights, new: Weights) -> dict[str, str]:
@@ -118,6 +138,7 @@ def broken(
     found = [failure for pair in verdict.binaries for failure in _size_failures(pair, limits)]
     found += _estimate_failures(verdict.growth, limits) if verdict.growth else ()
     found += _new_operator_failures(verdict.changes, limits) if verdict.changes else ()
+    found += _other_part_failures(verdict, verdict.changes) if verdict.changes is not None else ()
     return found + list(_forbidden_failures(limits.forbid, network, listing, held))
 
 
@@ -148,16 +169,31 @@ def _estimate_failures(growth: Growth, limits: Limits) -> Iterator[Failure]:
             shown = f"{limit} ({rounded(allowed)})" if limit.is_percent else rounded(allowed)
             message = f"The estimated size grew by about {rounded(growth.change)}"
             yield Failure(ESTIMATED_GROWTH, f"{message}, over the limit of {shown}", (), excess)
+        for part in growth.uncounted_growth:
+            message = (
+                f"There is no figure for {{}}, so {ESTIMATED_GROWTH} cannot be checked; "
+                "{} records one from a build that has it"
+            )
+            yield Failure(UNMEASURED, message, (part.name, "opdeps costs"))
 
 
-def uncounted_warnings(verdict: Verdict) -> list[Diagnostic]:
-    """A limit on the estimate cannot hold back an operator that no table has."""
-    added = verdict.changes.added.operators if verdict.changes else ()
-    if not (uncounted := set(verdict.growth.uncounted if verdict.growth else ()) & set(added)):
-        return []
-    message = f"{ESTIMATED_GROWTH} does not count {count(len(uncounted), 'new operator')}"
-    remedy = f"record a table with `opdeps costs`, or also set {NEW_OPERATORS}"
-    return [warning(f"{message}, such as {min(uncounted)}", remedy)]
+def _other_part_failures(verdict: Verdict, changes: Changes) -> Iterator[Failure]:
+    """For all that a selection has besides its operators."""
+    if verdict.runtimes:
+        message = "The baseline is for {} and the selection for {}, so their sizes do not compare"
+        yield Failure(UNMATCHED, message, verdict.runtimes)
+    for part in changes.added.uncompared:
+        message = "The baseline does not record its backends, so {} may or may not be new"
+        yield Failure(UNMATCHED, message, (part.name,))
+    if verdict.limits.allows_new_parts:
+        return
+    for part in changes.added.parts:
+        yield Failure(
+            NEW_PARTS, f"The selection has a new {part.kind.in_words}, {{}}", (part.name,)
+        )
+    if verdict.wider_dtypes:
+        names = ", ".join(map(dtypes.written, verdict.wider_dtypes))
+        yield Failure(NEW_PARTS, "The baseline's operators now also keep {}", (names,))
 
 
 def _new_operator_failures(changes: Changes, limits: Limits) -> Iterator[Failure]:
@@ -188,7 +224,8 @@ def idle_patterns(patterns: tuple[str, ...], network: Network) -> list[str]:
     namespaces = {"at::", "torch::", *(name.partition("::")[0] + "::" for name in pytorch)}
     for pattern in (each for each in patterns if not _matches_any(forms, each)):
         namespace = pattern.partition("::")[0].lower() + "::"
-        is_misspelt = "::" not in pattern or namespace in namespaces
+        is_bare = f"aten::{pattern.replace('::', '.')}" in forms  # As `add.out` is.
+        is_misspelt = "::" not in pattern or namespace in namespaces or is_bare
         near = known if is_misspelt or len(found) < SHOWN else []
         hint = did_you_mean(pattern, near, 0.85) or did_you_mean(f"aten::{pattern}", near, 0.9)
         found.append(f"the forbidden operator {pattern} matches nothing in the graph{hint}")
@@ -229,6 +266,9 @@ def doubts(network: Network, listing: Listing | None, fresh: Listing | None) -> 
     if network.outdated:
         message = "{} has changed since it was analysed; run {} again"
         yield Failure(OUTDATED, message, (network.outdated[0], "opdeps analyze"))
+    if network.has_unrecorded_sources:
+        message = "{} has no record of its sources, so it may be older than they are; run {} again"
+        yield Failure(OUTDATED, message, (str(network.file), "opdeps analyze"))
     if not listing or network.blocking_problems():
         return
     if listing.is_incomplete:
@@ -242,18 +282,14 @@ def doubts(network: Network, listing: Listing | None, fresh: Listing | None) -> 
         yield Failure(OUTDATED, message, (str(listing.path), name, needed[name]))
 
 
-def unsuited(selection_file: Path, name: str, absent: str) -> Failure:
-    """The failure of a committed selection that lacks `name`. `absent` says in what way."""
-    message = "{} no longer suits the models and settings: {} {}; select again"
-    return Failure(OUTDATED, message, (str(selection_file), name, absent))
+def outdated(selection_file: Path, cause: str) -> Failure:
+    """The failure of a saved selection that no longer suits the project. `cause` is a clause."""
+    message = "{} no longer suits the models and settings: {}; select again"
+    return Failure(OUTDATED, message, (str(selection_file), cause))
 
 
 def trust_warnings(network: Network, listing: Listing | None) -> Iterator[Diagnostic]:
-    """Doubts about the graph or the selection that are too weak to fail the gate."""
-    if network.file and not network.source_files():
-        yield warning(
-            f"{network.file} has no record of its sources, so it may be older than they are"
-        )
+    """Another tool's selection may be too small to run, which is no question of size."""
     if listing and not listing.is_closed:
         if lacking := len(_needs(network, listing).keys() - listing.reasons.keys()):
             yield warning(

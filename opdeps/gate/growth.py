@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from opdeps.core.parts import Part, operator
 from opdeps.estimate import estimator
 from opdeps.estimate.estimator import Estimator, KeptCases, Tally
-from opdeps.gate.changes import Cause, Changes
-from opdeps.model import dtypes
+from opdeps.gate.changes import Cause, Changes, wider_dtypes
 from opdeps.select.listing import Listing
 
 
@@ -16,8 +16,9 @@ class Growth:
 
     `for_dtypes` is what more dtypes add to the old operators. `by_cause` has what each new
     operator that a cause names adds with all that it brings, and `by_operator` what each adds
-    itself. In both, shared code counts once, for the costliest. `uncounted` are the changed
-    operators that no table has.
+    itself, and `by_part` what each backend or kernel library adds. In all, shared code counts once.
+    `uncounted` are the changed parts that no table has, and `uncounted_growth` those of them that
+    are new or keep more dtypes.
     """
 
     build: str
@@ -26,7 +27,9 @@ class Growth:
     for_dtypes: int
     by_cause: Mapping[str, int]
     by_operator: Mapping[str, int]
-    uncounted: Sequence[str]
+    by_part: Mapping[Part, int]
+    uncounted: Sequence[Part]
+    uncounted_growth: Sequence[Part]
     has_dtypes: bool
 
     @property
@@ -39,52 +42,50 @@ def _cases(old: Listing, new: Listing) -> tuple[KeptCases, KeptCases]:
     return estimator.kept_cases(old if old.has_dtypes else new), estimator.kept_cases(new)
 
 
+def _parts(listing: Listing, other: Listing) -> set[Part]:
+    """Parts that were not recorded count as the other side's, and not as none."""
+    return set((other.parts if listing.parts is None else listing.parts) or ())
+
+
 def can_differ(old: Listing, new: Listing) -> bool:
     old_cases, new_cases = _cases(old, new)
     has_same_operators = old.reasons.keys() == new.reasons.keys() and old.unlisted == new.unlisted
-    return not has_same_operators or old_cases != new_cases
+    return not has_same_operators or old_cases != new_cases or _parts(old, new) != _parts(new, old)
 
 
 def between(costs: Estimator, old: Listing, new: Listing, changes: Changes) -> Growth:
     old_cases, new_cases = _cases(old, new)
-    old_operators = costs.built_operators(old)
-    before = costs.tally(old_operators, old_cases).size
-    widened = costs.tally(old_operators, estimator.either(old_cases, new_cases))
+    old_parts = [*costs.built_parts(old), *_parts(old, new)]
+    before = costs.tally(old_parts, old_cases).size
+    widened = costs.tally(old_parts, estimator.either(old_cases, new_cases))
     causes = {c.operator: _operators(c) for c in reversed(changes.added.causes) if c.is_new}
     by_cause, by_operator = _shared_out(widened, causes), dict[str, int]()
     tally = widened.copy()
-    for operator in by_cause:
-        by_operator |= _shared_out(tally, {name: [name] for name in causes[operator]})
-        tally.add(causes[operator])
+    for name in by_cause:
+        by_operator |= _shared_out(tally, {each.name: [each] for each in causes[name]})
+        tally.add(causes[name])
+    added, removed = ([*map(operator, each.operators), *each.parts] for each in changes)
+    users = (new.dtype_users.get((case.tag, case.dtype), ()) for case in changes.added.dtypes)
+    grown = list(dict.fromkeys([*added, *map(operator, filter(None, sorted(set().union(*users))))]))
     return Growth(
         costs.build,
         before,
-        costs.size(new),
-        widened.size - before if _has_more_dtypes(old, new, changes) else 0,
+        costs.size(new, also=_parts(new, old)),
+        widened.size - before if changes.added.dtypes or wider_dtypes(old, new) else 0,
         by_cause,
         by_operator,
-        costs.uncounted([*changes.added.operators, *changes.removed.operators]),
+        {part: tally.add([part]) for part in changes.added.parts},
+        costs.uncounted([*grown, *removed]),
+        costs.uncounted(grown),
         costs.has_dtypes or old_cases == new_cases is None,
     )
 
 
-def _has_more_dtypes(old: Listing, new: Listing, changes: Changes) -> bool:
-    """Not so if there are only more tags, for new operators, with the dtypes of all the others."""
-    before, now = (
-        {name for names in each.kernel_metadata.values() for name in names}
-        if each.kernel_metadata
-        else set(dtypes.ALL)
-        for each in (old, new)
-    )
-    is_widened = old.dtypes is not None and new.dtypes is None
-    return bool(changes.added.dtypes or now - before) or is_widened
+def _operators(cause: Cause) -> list[Part]:
+    return [operator(name) for name in (cause.operator, *(hop.callee for hop in cause.brings))]
 
 
-def _operators(cause: Cause) -> list[str]:
-    return [cause.operator, *(hop.callee for hop in cause.brings)]
-
-
-def _shared_out(start: Tally, additions: Mapping[str, list[str]]) -> dict[str, int]:
+def _shared_out(start: Tally, additions: Mapping[str, list[Part]]) -> dict[str, int]:
     """The bytes of each addition, if the one that alone would cost most is made first."""
     alone = {name: start.copy().add(operators) for name, operators in additions.items()}
     tally = start.copy()

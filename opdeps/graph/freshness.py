@@ -47,11 +47,14 @@ def _digest(file: Path) -> str | None:
         if file.name == _BELOW:
             return _short(os.fsencode("/".join(sorted(_source_folders(file.parent)))))
         if file.is_dir():
-            names = sorted(name for name in os.listdir(file) if name.endswith(SOURCE_SUFFIXES))
-            return _short(os.fsencode("/".join(names)))
+            return _short(os.fsencode("/".join(_source_names(file))))
         return _short(file.read_bytes())
     except OSError:
         return None
+
+
+def _source_names(folder: Path) -> list[str]:
+    return sorted(name for name in os.listdir(folder) if name.endswith(SOURCE_SUFFIXES))
 
 
 def _source_folders(top: Path) -> set[str]:
@@ -141,13 +144,19 @@ def sources(graph: Path) -> dict[str, str | None]:
     return _read(graph)["sources"]
 
 
+def is_with_its_sources(graph: Path) -> bool:
+    """False if the graph has lost its record, or has been moved away from all that it names."""
+    recorded = (Path(file) for file, digest in sources(graph).items() if digest)
+    return any(each.is_file() or (each.is_dir() and _source_names(each)) for each in recorded)
+
+
 def changed(graph: Path) -> list[str]:
-    """The files that differ now. None do for a graph that was moved away from its sources."""
+    """The files that differ now. None do for a graph that is not with its sources."""
+    if not is_with_its_sources(graph):
+        return []
     parts = _read(graph)
     files = parts["sources"]
     now = {file: _digest(Path(file)) for file in files}
-    if not any(digest and os.path.isfile(file) for file, digest in now.items()):
-        return []
     differing = (file.removesuffix(os.sep + _BELOW) for file in files if now[file] != files[file])
     return list(dict.fromkeys([*differing, *_changed_setup(graph, parts)]))
 

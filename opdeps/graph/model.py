@@ -22,7 +22,8 @@ VIRTUAL_PREFIX = "symbol:virtual "  # Every override of a method.
 USUAL_FAMILY = "torch"  # The runtime of a graph that names none.
 
 DUPLICATE_SCHEMA, DUPLICATE_KERNEL = "duplicate-schema", "duplicate-kernel"
-ENTRY_POINT, HIDDEN_ENTRY_POINT = "assumed-entry-point", "hidden-entry-point"
+ENTRY_POINT, UNMATCHED_SETTING = "assumed-entry-point", "unmatched-setting"
+HIDDEN_ENTRY_POINT = "hidden-entry-point"  # Only an older graph has one, and lacks its calls.
 IMPLICIT_USE = "implicit-use"
 DRIFT = "drift"  # A runtime's sources lack something that opdeps's tables name.
 UNSEEN_MODEL, UNSEEN_OPERATORS = "unseen-model", "unseen-operators"
@@ -173,6 +174,9 @@ class Graph(msgspec.Struct):
     details: bytes = b""
     arguments: dict[str, str] = {}
     runtime: str = ""
+    is_stand_in: bool = (
+        False  # It is other versions' graph, under this one's name. It is not stored.
+    )
 
     @property
     def complete(self) -> bool:

@@ -13,6 +13,7 @@ import msgspec
 from opdeps.graph import freshness, model
 from opdeps.graph.model import Chain, Graph, Node, Problem
 from opdeps.model.opname import base_of
+from opdeps.support import versions
 
 if TYPE_CHECKING:
     import networkx
@@ -70,8 +71,20 @@ class Network:
 
     @property
     def runtime_version(self) -> str:
-        """The version of the runtime whose graph this is, or completes the user's."""
-        return (self.pytorch or self.graph).torch_version or "of unknown version"
+        """The version of the runtime whose graph this is, or completes the user's, for a reader."""
+        return versions.in_words((self.pytorch or self.graph).torch_version or "of unknown version")
+
+    @property
+    def runtime_name(self) -> str:
+        """That runtime as files record it, such as torch-1.13.1. It may have no version."""
+        graph = self.pytorch or self.graph
+        return "-".join(filter(None, (graph.family, graph.torch_version)))
+
+    def over(self, runtime: Graph) -> "Network":
+        """The user's graph, if there is one, laid over another graph of the runtime."""
+        if not self.pytorch:
+            return Network(runtime)
+        return Network(self.graph, runtime, self.file, self._source_files, self.saved_as)
 
     def to_networkx(self) -> "networkx.DiGraph[str]":
         """Both graphs as one. See `Graph.to_networkx`."""
@@ -85,6 +98,18 @@ class Network:
     def outdated(self) -> list[str]:
         """The sources and settings that have changed since the user's graph was written."""
         return list(map(os.path.relpath, freshness.changed(self.file))) if self.file else []
+
+    @cached_property
+    def has_unrecorded_sources(self) -> bool:
+        """Whether the user's sources are here, and nothing says what they were when analysed."""
+        if not self.file or freshness.is_with_its_sources(self.file):
+            return False
+        nodes = self.graph.nodes.values()
+        files = {kernel.file for node in nodes for kernel in node.kernels}
+        files.update(s.file for node in nodes for chain in node.edges.values() for s in chain)
+        roots = {Path.cwd(), *Path.cwd().parents, self.file.resolve().parent.parent}
+        own = (file for file in files if not file.startswith("<"))
+        return any((root / file).is_file() for file in own for root in roots)
 
     def _needs(self, name: str, on: Container[str] | None = None) -> list[str]:
         if not (node := self.nodes.get(name)):

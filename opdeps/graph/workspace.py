@@ -11,7 +11,7 @@ from opdeps.graph import store
 from opdeps.graph.bundled import BundledGraphs
 from opdeps.graph.model import USUAL_FAMILY, Graph
 from opdeps.graph.network import Network
-from opdeps.model.diagnostics import Diagnostic, Reporter, warning
+from opdeps.model.diagnostics import Diagnostic, Reporter, error
 from opdeps.model.file_names import DEFAULT_OUTPUT, SELECTION_FILE
 
 
@@ -28,9 +28,9 @@ class Workspace:
     """The settings and graphs of one command, and where its diagnostics go.
 
     The last fields describe the runtime: its `family`, the name of its selection's file, and its
-    own graph if that has just been made from a checkout. For a version that is not bundled,
-    `stand_in_graph` makes one from those that are. `recorded_runtime` is the name in a baseline,
-    and `named_runtime` the one that the user gave.
+    own graph if that has just been made from a checkout. For a version with no graph of its
+    own, `stand_in_graph` makes one from a bundled one. `recorded_runtime` is the name in a
+    baseline, and `named_runtime` the one that the user gave.
     """
 
     config: Config
@@ -70,8 +70,15 @@ class Workspace:
         if self.is_being_analysed:
             return None
         if isinstance(own, Network):
-            return store.Origin(own.graph.family, own.runtime_version, own.graph.is_pytorch)
-        return store.origin_of(self.bundled.locate(own or self.config.output_folder()))
+            version = (own.pytorch or own.graph).torch_version
+            return store.Origin(own.graph.family, version, own.graph.is_pytorch)
+        return store.origin_of(self.bundled.locate(own or self._graph_file()))
+
+    def _graph_file(self) -> Path:
+        """The last analysis's. With no settings, it is sought in the folders above, as they are."""
+        above = () if self.config.file else (each / DEFAULT_OUTPUT for each in Path.cwd().parents)
+        files = [folder / store.FILE_NAME for folder in (self.config.output_folder(), *above)]
+        return next(filter(Path.is_file, files), files[0])
 
     def open_network(self) -> Network:
         """The user's graph over the runtime's or, if the user has none, the runtime's alone."""
@@ -80,35 +87,38 @@ class Workspace:
             return own
         if not own and not self._has_been_analysed():
             return Network(self.runtime_graph())
-        file = self.bundled.locate(own or self.config.output_folder())
+        file = self.bundled.locate(own or self._graph_file())
         # Only the runtime's graph has symbols as nodes, and only another graph's edges need them.
         graph = store.read(file, symbols=())
+        if not own and file.parent != self.config.output_folder():
+            self.reporter.note(f"using the graph in {file.parent}", "--graph names another")
         if not graph.is_pytorch:
             return Network(graph, self.runtime_graph(graph.callees()), file)
         is_named = self.named_runtime_graph or self.checkout_graph
         return Network(self.runtime_graph() if is_named and not own else graph)
 
     def load_network(self) -> Network:
-        """As `open_network`, with a warning if the user's graph is outdated or missing."""
+        """As `open_network`, for a command that gives no verdict. It only warns of `staleness`."""
         network = self.open_network()
-        if not isinstance(self.graphs.own, Network):
-            self.reporter.report(*self.staleness(network))
+        self.reporter.admits(self.staleness(network), allow_incomplete=True)
         return network
 
     def _has_been_analysed(self) -> bool:
         """A graph for another runtime does not count. A damaged one does, to be reported."""
-        file = self.config.output_folder() / store.FILE_NAME
+        file = self._graph_file()
         origin = store.origin_of(file)
         return origin.family == self.family if origin else file.exists()
 
     def lacks_graph_of_sources(self) -> bool:
         """Whether the settings name sources that have not been analysed yet."""
         has_graph = self.graphs.own or self._has_been_analysed()
-        return bool(self.config.settings.sources) and not has_graph
+        # Sources for the dispatcher call nothing in another runtime, but the reverse may not hold.
+        is_for_dispatcher = self.family != USUAL_FAMILY and store.origin_of(self._graph_file())
+        return bool(self.config.settings.sources) and not (has_graph or is_for_dispatcher)
 
     def _no_graph_yet(self) -> Diagnostic:
         message = f"the `sources` in {self.config.file} have no graph yet"
-        return warning(message, "run `opdeps analyze` first")
+        return error(message, "run `opdeps analyze` first")
 
     def require_graph_of_sources(self) -> None:
         """Without their graph, a selection would lack whatever the sources call."""
@@ -116,17 +126,17 @@ class Workspace:
             raise OpdepsError(self._no_graph_yet().text)
 
     def staleness(self, network: Network) -> list[Diagnostic]:
-        """A warning, if the user's graph is older than its sources, or seems to be missing."""
-        own, output = self.graphs.own, self.config.output_folder()
+        """An error, unless the user's graph is known to be that of the sources as they are."""
         if self.lacks_graph_of_sources():
             return [self._no_graph_yet()]
-        if not (own or self.config.file or output.exists()):
-            for other in (folder / DEFAULT_OUTPUT for folder in Path.cwd().parents):
-                if (other / store.FILE_NAME).is_file():
-                    remedy = "if it is this app's, pass --graph"
-                    return [warning(f"did not use the graph in {other}", remedy)]
+        remedy = "run `opdeps analyze` again"
+        if network.has_unrecorded_sources:
+            message = (
+                f"{network.file} has no record of its sources, so it may be older than they are"
+            )
+            return [error(message, remedy)]
         if not (changed := network.outdated):
             return []
         more = f" and {len(changed) - 1} more" if changed[1:] else ""
-        message = f"{changed[0]}{more} changed since {own or output} was written"
-        return [warning(f"{message}, so it may lack calls", "run `opdeps analyze` again")]
+        message = f"{changed[0]}{more} changed since {network.file} was written"
+        return [error(f"{message}, so it may lack calls", remedy)]

@@ -6,16 +6,18 @@ from typing import Any
 
 from opdeps.errors import OpdepsError
 from opdeps.graph.model import USUAL_FAMILY
+from opdeps.inputs import fingerprint
 from opdeps.inputs.records import Input, Kind, Root, parse_root
 from opdeps.model import conditions, premises
 from opdeps.model.premises import Premises
-from opdeps.support import format_versions
+from opdeps.support import format_versions, versions
 from opdeps.support.text import from_bytes
 
 _EXPECTED = "expected a list of operator names, or a selection with an `operators` mapping"
 
 WRITTEN_BY, INCOMPLETE = "Written by opdeps", "INCOMPLETE"  # In the comments at a file's head.
-CLOSED_FOR, IN_PLACE_OF = "Closed for PyTorch", ", in place of"
+CLOSED_FOR = "Closed for PyTorch"
+_IN_PLACE_OF = ", in place of"  # In stored files, this may lead on to the version that was named.
 CONDITIONS, PREMISES = "Conditions that are on:", "Selected with:"
 _REASON = re.compile(r"^ +(\S+): +\{[^}\n]*\} +# (.*\S)", re.MULTILINE)
 # What editors and web pages put into text that is pasted, and bytes that are not UTF-8.
@@ -67,10 +69,11 @@ def read(path: Path, text: str) -> Input:
     document = bounded_yaml.load(path, text)
     names = _names(path, document)
     result = _selection(path, document) if names is None else Input(path, Kind.LIST, names)
-    remarks = " ".join(" ".join(re.findall(r"^#(.*)", text, re.MULTILINE)).split())
+    comments = re.findall(r"^#(.*)", fingerprint.without_comments(text), re.MULTILINE)
+    remarks = " ".join(" ".join(comments).split())
     result.is_ours, result.is_incomplete = WRITTEN_BY in remarks, f": {INCOMPLETE}:" in remarks
     if result.is_ours:
-        _read_record(result, remarks)
+        _read_record(result, remarks, text)
     reasons = dict(_REASON.findall(text)) if result.is_ours else {}
     result.operators = [r._replace(reason=reasons.get(str(r.name), "")) for r in result.operators]
     return result
@@ -99,23 +102,23 @@ def _names(path: Path, document: Any) -> list[Root] | None:
     return [parse_root(name, str(path)) for name in document if name not in (None, "")]
 
 
-def _read_record(selection: Input, remarks: str) -> None:
-    """Read the runtime, conditions and premises that opdeps recorded in a selection's comments."""
-    version = r" (\d+\.\d+\.\d+)"
-    if found := re.findall(rf"\. {CLOSED_FOR}{version}(?:{IN_PLACE_OF}{version})?\.", remarks):
+def _read_record(selection: Input, remarks: str, text: str) -> None:
+    """Read the runtime, conditions, premises and inputs that a selection's comments record."""
+    version = rf" (\d+\.\d+\.\d+|{re.escape(versions.ANY_IN_WORDS)})"
+    if found := re.findall(rf"\. {CLOSED_FOR}{version}(?:{_IN_PLACE_OF}{version})?\.", remarks):
         graphs_version, named_version = found[-1]  # An input's name comes earlier.
-        selection.runtime = f"{USUAL_FAMILY}-{named_version or graphs_version}"
+        name = (named_version or graphs_version).replace(versions.ANY_IN_WORDS, versions.ANY)
+        selection.runtime = f"{USUAL_FAMILY}-{name}"
     if match := re.search(rf"\. {CONDITIONS} ([\w, ]+)\.", remarks):
         selection.conditions = tuple(n for n in match[1].split(", ") if n in conditions.BY_NAME)
-    if match := re.search(rf"\. {PREMISES}((?: --\w+ [\w,-]+)+)\.", remarks):
-        given = dict(re.findall(r" --(\w+) (\S+)", match[1]))
-        kinds = premises.KINDS
-        try:
+    try:
+        selection.fingerprint = fingerprint.from_comments(text, selection.path)
+        if match := re.search(rf"\. {PREMISES}((?: --\w+ [\w,-]+)+)\.", remarks):
+            given = dict(re.findall(r" --(\w+) (\S+)", match[1]))
+            kinds = premises.KINDS
             selection.premises = Premises(*(premises.parse(k, [given.get(k, "")]) for k in kinds))
-        except ValueError as error:
-            raise OpdepsError(
-                f"{selection.path}: {error}; select again, or upgrade opdeps"
-            ) from error
+    except ValueError as error:
+        raise OpdepsError(f"{selection.path}: {error}; select again, or upgrade opdeps") from error
 
 
 def _is_plain_name(line: str) -> bool:

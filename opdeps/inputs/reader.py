@@ -4,7 +4,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,6 +15,7 @@ from opdeps.inputs.records import Input, Kind, Malformed, Unrelated
 from opdeps.support import format_versions
 
 _MODEL_SUFFIXES = (".ptl", ".pt", ".pth", ".pt2", ".pte", ".bpte", ".ff", ".torchscript")
+_WEIGHTS_SUFFIX = ".ptd"  # Such a file goes with a program, so it is expected in a folder of them.
 _LIST_SUFFIXES = (".yaml", ".yml", ".json", ".txt", ".csv")
 _SKIPPED = re.compile(r"\.|opdeps-out$")
 _OWN_JSON = re.compile(r'\{\s*"format": *"(opdeps-\w+)"')
@@ -77,13 +78,14 @@ class InputReader:
 
     def _read_folder(self, folder: Path, warn: Callable[[str], None]) -> list[Input]:
         inputs, skipped = [], []
-        for file in _files(folder, ()):
+        for file in files_in(folder):
             try:
-                inputs.append(self.read(file, is_named=False))
+                inputs.append(replace(self.read(file, is_named=False), folder=folder))
             except Unrelated:
                 if file.suffix.lower() in _MODEL_SUFFIXES:
                     raise
-                skipped.append(str(file.relative_to(folder)))
+                if file.suffix.lower() != _WEIGHTS_SUFFIX:
+                    skipped.append(str(file.relative_to(folder)))
         if not inputs:
             raise OpdepsError(
                 f"{folder} holds no model and no operator list; name a folder that does"
@@ -113,7 +115,7 @@ def parse_selection(path: Path, text: str) -> Input:
     return Input(path, Kind.LIST) if text == "\n" else lists.read(path, text)
 
 
-def _files(folder: Path, above: tuple[Path, ...]) -> Iterable[Path]:
+def files_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterable[Path]:
     """Links are followed, since a folder of assets is often made of them."""
     try:
         entries = [] if folder.resolve() in above else sorted(folder.iterdir())
@@ -121,7 +123,7 @@ def _files(folder: Path, above: tuple[Path, ...]) -> Iterable[Path]:
         raise OpdepsError(f"cannot read {folder}: {error.strerror}") from error
     for entry in (entry for entry in entries if not _SKIPPED.match(entry.name)):
         if entry.is_dir():
-            yield from _files(entry, (*above, folder.resolve()))
+            yield from files_in(entry, (*above, folder.resolve()))
         elif entry.is_file() or not entry.exists():  # A broken link is reported when it is read.
             yield entry
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from opdeps.core.parts import Part
 from opdeps.errors import OpdepsError
 from opdeps.graph.model import classes_in
+from opdeps.inputs.fingerprint import Fingerprint
 from opdeps.model.opname import OpName, is_packet, respelt
 from opdeps.model.premises import Premises
 from opdeps.support.text import quoted
@@ -98,6 +100,13 @@ class Input:
     operator_version: int = 0
     is_binary: bool = False  # A selection that was read from the build itself.
     unlisted: tuple[str, ...] = ()  # Prefixes of operators that the build keeps, listed or not.
+    # A selection's backends and kernel libraries, each with the reason. None if it does not say.
+    parts: dict[Part, str] | None = None
+    # For each tag and dtype in `kept_dtypes`, the operators that need it.
+    dtype_users: dict[tuple[str, str], set[str]] = field(default_factory=dict)
+    fingerprint: Fingerprint = field(default_factory=Fingerprint)  # Of a selection's own inputs.
+    folder: Path | None = None  # The named folder in which it was found.
+    argument_counts: dict[str, int] = field(default_factory=dict)  # The most that a model passes.
 
     @property
     def is_model(self) -> bool:
@@ -117,6 +126,10 @@ class Input:
         except ValueError as error:
             raise Malformed(f"its operator {error}") from error
         self.operators.append(Root(parsed, str(self.path)))
+
+    def note_argument_count(self, name: str, overload: str, count: int) -> None:
+        operator = f"{name}.{overload}" if overload else name
+        self.argument_counts[operator] = max(count, self.argument_counts.get(operator, 0))
 
     def add_classes(self, type_name: str) -> None:
         """Add the custom classes in a type such as `List[__torch__.torch.classes.ns.Name]`."""

@@ -74,6 +74,10 @@ def run(
     failures = _failures(units, plan)
     guesses = platform_guesses.parse(plan, () if failures else _watched(units, plan)[0], parse)
     units += guesses.units
+    failures += [
+        *guesses.problems,
+        *(Problem(p.file, p.line, p.kind, p.message) for p in plan.problems),
+    ]
     # A runtime's own facts have another form, and a [[resolve]] may depend on a line's number.
     may_renumber = not (own_linker or any(each.at or each.origins for each in settings.resolve))
     lines = [_lines_of(unit, plan) for unit in units] if may_renumber else []
@@ -175,6 +179,7 @@ def _link(
     graph.details = policy.rules.details
     for program in sorted(set(map(_program, units))):
         graph.add(build.link((u.facts() for u in units if _program(u) == program), policy))
+    graph.problems = sorted({*graph.problems, *policy.unmatched_roots()})
     return graph, policy.unused()
 
 

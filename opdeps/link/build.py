@@ -79,7 +79,7 @@ def link(units: Iterable[UnitFacts], policy: LinkPolicy) -> Graph:
                 node.makes[condition] = model.least(known + node.ways(callee))
     reached = {problem for node in graph.nodes.values() for problem in node.unresolved}
     twice = () if policy.is_pytorch else duplicates.find(registrations, program)
-    unreached = (*notes.unreached_problems(calls, reached), *unreferenced.notes(reach, graph))
+    unreached = (*notes.unreached_problems(calls, reached), *unreferenced.notes(reach))
     graph.problems = sorted({*reached, *unreached, *twice, *_drift(program, policy)})
     for node in graph.nodes.values():
         node.kernels, node.classes = sorted(set(node.kernels)), sorted(set(node.classes))

@@ -1,29 +1,22 @@
 """Finds the functions that nothing analysed refers to, but that other code can call.
 
-Without -fvisibility=hidden, a library exports every external function, and Dart, Swift or sources
-that were not analysed may call any of them. One that the sources use themselves is taken to be
-there for that use, or every kernel would be a root. With C linkage, it is an entry point even so.
+Sources that were not analysed may call any external function, even one that the library hides, and
+so may Dart or Swift. One that the sources use themselves is taken to be there for that use, or
+every kernel would be a root. With C linkage and in sight of the app, it is an entry point even so.
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import NamedTuple
 
 import networkx as nx
 
 from opdeps.model.facts import Flag, Symbol, Use
 
 
-class EntryPoints(NamedTuple):
-    """The keys of those functions and variables: the `visible` ones, and those a build hides."""
-
-    visible: list[int]
-    hidden: list[int]
-
-
-def find(symbols: Mapping[int, Symbol], is_root: Callable[[Symbol], bool]) -> EntryPoints:
+def find(symbols: Mapping[int, Symbol], is_root: Callable[[Symbol], bool]) -> list[int]:
+    """The keys of those functions and variables."""
     linkable = [s for s in symbols.values() if s.flags & Flag.LINKABLE and not is_root(s)]
     if not linkable:
-        return EntryPoints([], [])
+        return []
     uses = _uses(symbols)
     # A table that is only filled at load time has no reader among the sources.
     tables = {s.key for s in linkable if s.flags & Flag.DATA and s.flags & Flag.MUTABLE}
@@ -36,7 +29,7 @@ def find(symbols: Mapping[int, Symbol], is_root: Callable[[Symbol], bool]) -> En
     _remove_reached(uses, visible)
     visible += _outermost(uses, [symbol.key for symbol in shown])
     _remove_reached(uses, visible)
-    return EntryPoints(visible, _outermost(uses, [symbol.key for symbol in linkable]))
+    return visible + _outermost(uses, [symbol.key for symbol in linkable])
 
 
 def _uses(symbols: Mapping[int, Symbol]) -> "nx.DiGraph[int]":

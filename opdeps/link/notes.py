@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from opdeps.graph import model
-from opdeps.graph.model import BASE, ROOT, Graph, Problem
+from opdeps.graph.model import Problem
 from opdeps.link.calls import CallGraph, Link
 from opdeps.link.policy import LinkPolicy
 from opdeps.link.reach import Reach
@@ -19,24 +19,20 @@ class Unreferenced:
 
     def __init__(self, calls: CallGraph, policy: LinkPolicy) -> None:
         self._program = program = calls.program
-        visible = (k for k in program.entry_points.visible if policy.is_root(program.symbols[k]))
-        hidden = (k for k in program.entry_points.hidden if policy.may_be_root(program.symbols[k]))
+        kept = (key for key in program.entry_points if policy.is_root(program.symbols[key]))
         self.implicit = [key for key, s in program.symbols.items() if s.flags & Flag.UNEXPLAINED]
-        self._kinds = dict.fromkeys(visible, model.ENTRY_POINT)
-        self._kinds |= dict.fromkeys(hidden, model.HIDDEN_ENTRY_POINT)
+        self._kinds = dict.fromkeys(kept, model.ENTRY_POINT)
         self._kinds |= dict.fromkeys(self.implicit, model.IMPLICIT_USE)
 
     @property
     def entries(self) -> list[Link]:
         return [Link(key, ()) for key in self._kinds]
 
-    def notes(self, reach: Reach, graph: Graph) -> Iterator[Problem]:
+    def notes(self, reach: Reach) -> Iterator[Problem]:
         """One for each function that reaches operators."""
-        kept = {*graph.nodes[BASE].edges, *graph.nodes[ROOT].edges}
         for key, kind in self._kinds.items():
             leaves = reach.ways([Link(key, ())])
-            operators = {x for x in leaves if isinstance(x, str) and model.is_operator(x)}
-            if operators := operators - kept if kind == model.HIDDEN_ENTRY_POINT else operators:
+            if operators := {x for x in leaves if isinstance(x, str) and model.is_operator(x)}:
                 symbol = self._program.symbols[key]
                 message = _MESSAGES[kind].format(name=symbol.name, operators=_listed(operators))
                 file, line = self._program.locate(symbol.place)
@@ -45,9 +41,6 @@ class Unreferenced:
 
 _MESSAGES = {
     model.ENTRY_POINT: "{name} is taken for an entry point, which keeps {operators}",
-    model.HIDDEN_ENTRY_POINT: (
-        "nothing analysed calls {name} and the build hides it, so {operators} may be left out"
-    ),
     model.IMPLICIT_USE: (
         "the compiler uses {name} in a way that the analysis cannot see, so every selection keeps "
         "{operators}"

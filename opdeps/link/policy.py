@@ -3,8 +3,8 @@
 import posixpath
 from fnmatch import fnmatchcase
 
-from opdeps.config import Resolution, Settings
-from opdeps.graph.model import Chain, Step
+from opdeps.config import FILE_NAME, Resolution, Settings
+from opdeps.graph.model import UNMATCHED_SETTING, Chain, Problem, Step
 from opdeps.model import torch_api
 from opdeps.model.facts import Flag, Symbol
 from opdeps.model.link_rules import LinkRules, ModelReader
@@ -44,7 +44,7 @@ class LinkPolicy:
 
     def is_in_gpu_source(self, undefined: Symbol) -> bool:
         """Whether a GPU source seems to define it, so that no CPU build can link a call of it."""
-        return undefined.name.rpartition("::")[2] in self._gpu_functions
+        return undefined.name in self._gpu_functions
 
     def is_named_root(self, symbol: Symbol) -> bool:
         if not symbol.flags & Flag.DEFINED or symbol.flags & Flag.DATA:
@@ -57,10 +57,6 @@ class LinkPolicy:
         if self.is_named_root(symbol):
             return True
         return bool(symbol.flags & Flag.EXPORTED) and self._is_kept(symbol.name)
-
-    def may_be_root(self, symbol: Symbol) -> bool:
-        """Whether the settings would keep it, if it were exported."""
-        return self._is_kept(symbol.name)
 
     def offers(self, export: Symbol, method: Symbol) -> bool:
         """Whether a method of an exported class, or of what an export returns, is a root."""
@@ -105,8 +101,21 @@ class LinkPolicy:
             if not resolution.origins or any(_is_at(chain[0], at) for at in resolution.origins)
         ]
 
+    def unmatched_roots(self) -> list[Problem]:
+        """A problem for each pattern that should keep functions, and so drops them if misspelt."""
+        exports = self._settings.exports
+        return [
+            Problem(FILE_NAME, 0, UNMATCHED_SETTING, f"{name}: {pattern!r} matches no function")
+            for name, patterns in (
+                ("exports.also", exports.also),
+                ("exports.include", exports.include),
+            )
+            for pattern in patterns
+            if pattern not in self._used and pattern != "*"
+        ]
+
     def unused(self) -> list[str]:
-        """Describe each setting that matched nothing, and so may be stale or misspelt."""
+        """Describe each other setting that matched nothing, and so has no effect."""
         exports = self._settings.exports
         found = [
             f"resolve[{index}] ({resolution.at or resolution.function}) matches no unresolved site"
@@ -114,8 +123,6 @@ class LinkPolicy:
             if resolution not in self._used
         ]
         for name, patterns, thing in (
-            ("exports.also", exports.also, "function"),
-            ("exports.include", exports.include, "function"),
             ("exports.exclude", exports.exclude, "exported function"),
             ("keys.keep", self._settings.keys.keep, "kernel's key"),
             ("keys.skip", self._settings.keys.skip, "kernel's key"),

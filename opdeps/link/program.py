@@ -18,7 +18,7 @@ _VIRTUAL_USES = frozenset({Use.VIRTUAL, Use.VIRTUAL_ADDRESS})
 class Program:
     """The linked program: one symbol for each key, with its bodies, users and overrides.
 
-    `is_root` names functions to keep even though nothing refers to them. The visible
+    `is_root` names functions to keep even though nothing refers to them. The
     `entry_points` count as exported.
     """
 
@@ -109,7 +109,7 @@ class Program:
 
     def _export_entry_points(self) -> None:
         """Export them, with the interfaces that they offer. Any other function's are forgotten."""
-        for key in self.entry_points.visible:
+        for key in self.entry_points:
             offered = (to for to, use, _ in self.symbols[key].refs if use == Use.OFFER)
             for exported in (key, *offered):
                 self.symbols[exported].flags |= Flag.EXPORTED

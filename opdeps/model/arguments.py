@@ -15,15 +15,27 @@ _BY_CXX_TYPE = {f"c10::{name}": letter for name, letter in _BY_SCHEMA_TYPE.items
 _INNERMOST_GROUP = re.compile(r"""\([^()]*\)|\[[^\[\]]*\]|"[^"]*"|'[^']*'""")
 
 
-def of_schema(schema: str) -> str:
-    """From text such as `aten::to.dtype(Tensor(a) self, ScalarType dtype) -> Tensor(a)`."""
+def _argument_list(schema: str) -> str:
+    """The text between a schema's parentheses, without any group that may hold a comma."""
     text = schema.partition("(")[2]
     while (shorter := _INNERMOST_GROUP.sub("", text.replace("!)", ")!"))) != text:
         text = shorter
-    positional, _, named = text.partition(")")[0].partition("*")
+    return text.partition(")")[0]
+
+
+def count_in(schema: str) -> int | None:
+    """The number of arguments in a schema, or None if it takes any number."""
+    arguments = [each.strip() for each in _argument_list(schema).split(",")]
+    return None if "..." in arguments else sum(each not in ("", "*") for each in arguments)
+
+
+def of_schema(schema: str) -> str:
+    """From text such as `aten::to.dtype(Tensor(a) self, ScalarType dtype) -> Tensor(a)`."""
+    text = _argument_list(schema)
+    positional, _, named = text.partition("*")
     letters = [_letter(each) for each in positional.split(",") if each.strip()]
     letters += [OUT if "!" in each else _letter(each) for each in named.split(",") if each.strip()]
-    is_factory = "Tensor" not in text.partition(")")[0]
+    is_factory = "Tensor" not in text
     return _joined(FACTORY_DTYPE if is_factory and x == DTYPE else x for x in letters)
 
 

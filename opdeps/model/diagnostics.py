@@ -2,14 +2,17 @@
 
 import enum
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, TypeVar
 
 _Result = TypeVar("_Result")
 
 
 class Severity(enum.IntEnum):
-    """A note needs no action. After a warning the result may be wrong; after an error, it is."""
+    """A note needs no action. A warning deserves some, but the result holds.
+
+    Whatever could make a result wrong is an error, or a finding of that result, and never exits 0.
+    """
 
     NOTE = 0
     WARNING = 1
@@ -54,6 +57,10 @@ def warning(message: str, remedy: str = "") -> Diagnostic:
     return Diagnostic(Severity.WARNING, message, remedy=remedy)
 
 
+def error(message: str, remedy: str = "") -> Diagnostic:
+    return Diagnostic(Severity.ERROR, message, remedy=remedy)
+
+
 class Listener(NamedTuple):
     """Callbacks for a caller that cannot wait for the command to end.
 
@@ -91,6 +98,12 @@ class Reporter:
 
     def warn(self, message: str, remedy: str = "") -> None:
         self.report(warning(message, remedy))
+
+    def admits(self, errors: Iterable[Diagnostic], *, allow_incomplete: bool) -> bool:
+        """Report the errors, as warnings if the user allows them. Return whether to go on."""
+        errors, severity = list(errors), Severity.WARNING if allow_incomplete else Severity.ERROR
+        self.report(*(replace(each, severity=severity) for each in errors))
+        return allow_incomplete or not errors
 
     def outcome(self, result: _Result, remarks: Iterable[Diagnostic] = ()) -> Outcome[_Result]:
         """`remarks` belong to the result and are shown with it, so the listener is not told."""

@@ -104,6 +104,9 @@ class Symbol(msgspec.Struct, array_like=True, gc=False):
     parameter_kinds: str = ""
 
 
+UNPARSED_PLATFORM = "unparsed-platform"  # A kind of `Failure`.
+
+
 class Failure(msgspec.Struct, frozen=True):
     """Why a unit, or part of it, could not be read."""
 

@@ -21,16 +21,39 @@ _VENDORS_HEADERS = {
     "CUDA": ("cuda.h", "cuda_runtime"),
 }
 _KERNEL_BLOCK = re.compile(r"TORCH_LIBRARY_IMPL\s*\(\s*\w+\s*,\s*(\w+)")
-# A name, its parameters and a brace, on a line that is no statement inside a function.
-_DEFINITION = re.compile(
-    r"^(?:\w[\w:<>,*& \t]*[:*& \t])?(\w+)\s*\([^;{}]*\)[\s\w]*\{", re.MULTILINE
+_STRING_OR_DIRECTIVE = re.compile(
+    r'"(?:[^"\\\n]|\\.)*"|\'(?:[^\'\\\n]|\\.)*\'|^[ \t]*#(?:.*\\\n)*.*', re.M
 )
+_BEFORE_A_BRACE = re.compile(r"([^;{}]*)([;{}])")
+_SCOPE = re.compile(r"\b(?:(inline )?namespace\b *([\w:]*)|(?:struct|class) (\w+)[^()]*|extern) *$")
+_DEFINITION = re.compile(r"([\w:]+) ?\(.*\)[ \w]*$")
+# No other source can call such a function.
+_PRIVATE = re.compile(r"\b(static|__global__|__device__)\b")
 
 
 def functions_defined_in(sources: Iterable[str]) -> tuple[str, ...]:
-    """Their names without scopes, going by the text. It is for files that cannot be parsed."""
-    names = {name for file in sources for name in _DEFINITION.findall(includes.code_of(file))}
-    return tuple(sorted(names))
+    """Their qualified names, going by the text. It is for files that cannot be parsed."""
+    return tuple(
+        sorted({name for file in sources for name in _functions_in(includes.code_of(file))})
+    )
+
+
+def _functions_in(code: str) -> Iterator[str]:
+    scopes: list[str | None] = []  # None for a body, or an anonymous namespace.
+    for before, mark in _BEFORE_A_BRACE.findall(_STRING_OR_DIRECTIVE.sub(" ", code)):
+        before = " ".join(before.split())
+        if mark == "}":
+            del scopes[-1:]
+        elif mark == "{" and (scope := _SCOPE.search(before)):
+            is_inline, namespace, class_name = scope.groups()
+            scopes.append(
+                None if namespace == "" else "" if is_inline else namespace or class_name or ""
+            )
+        elif mark == "{":
+            function = _DEFINITION.search(before)
+            if function and None not in scopes and not _PRIVATE.search(before):
+                yield "::".join(filter(None, (*scopes, function[1].removeprefix("::"))))
+            scopes.append(None)
 
 
 def is_only_for_absent_backend(source: str, kept_keys: tuple[str, ...]) -> bool:

@@ -3,12 +3,13 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from opdeps.errors import OpdepsError
+from opdeps.model.facts import UNPARSED_PLATFORM, Failure
 from opdeps.model.link_rules import LinkRules
 from opdeps.project import backends, flags, platforms, sources, toolchain, torch_install, units
 from opdeps.project.command import Command, is_c_source
@@ -43,6 +44,7 @@ class Plan:
     named_runtime: str = ""  # For the graph to record.
     for_platform: Callable[[str], list[Command]] | None = None
     gpu_functions: tuple[str, ...] = ()  # What the GPU sources that were left out seem to define.
+    problems: tuple[Failure, ...] = ()  # Code that these commands do not cover.
 
 
 def make(request: PlanRequest) -> Plan:
@@ -52,7 +54,7 @@ def make(request: PlanRequest) -> Plan:
     if dropped := [word for extra in extras for word in extra.dropped]:
         request.say(f"ignored flags that do not bear on the analysis: {' '.join(dropped)}")
     given = [*extras, *(own for _, own in found.units if own)]
-    warn_of_platforms(request, [own for _, own in found.units], extras)
+    problems = check_platforms(request, found.units, extras)
     install = _torch(request, [folder for each in given for _, folder in each.folders])
     standard = (
         f"gnu++{max(install.standard, install.builders_standard, _standard_hint(request.root))}"
@@ -66,23 +68,12 @@ def make(request: PlanRequest) -> Plan:
             for source, own, more, target in for_targets(chosen, wanted, found.units)
         ]
 
-    def for_platform(platform: str) -> list[Command]:
-        architectures = dict.fromkeys(each.target for each in commands)
-        triples = dict.fromkeys(platforms.triple_for(platform, each) for each in architectures)
-        return list(dict.fromkeys(commands_for(parsed, platforms.parse_targets(triples))))
-
     parsed = list(found.units)
     commands = commands_for(found.units)
     loose = _not_included(found.headers, commands, layout)
-    if loose and found.database:
-        request.warn(
-            f"left out headers that register operators, since nothing in {found.database} includes "
-            f"them: {request.listing(loose)}",
-            "if the app does, name them on the command line",
-        )
-    elif loose:
+    if loose:
         request.say(f"parsing headers that no source includes: {request.listing(loose)}")
-        parsed += (units.Unit(header, None) for header in loose)
+        parsed += (units.Unit(header, found.flags_near(header)) for header in loose)
         commands = commands_for(parsed)
     require_units(request, bool(commands))
     finder = sources.HeaderFinder(request.root, partial(is_wanted, request))
@@ -96,16 +87,33 @@ def make(request: PlanRequest) -> Plan:
         finder=finder,
         flag_files=(*flag_files,),
         database_starts=units.database_starts(request),
-        for_platform=None if _knows_platform(commands, given, request) else for_platform,
+        for_platform=platform_variants(request, given, commands, partial(commands_for, parsed)),
+        problems=problems,
         gpu_functions=backends.functions_defined_in(found.gpu_sources),
     )
 
 
-def _knows_platform(commands: list[Command], given: list[Flags], request: PlanRequest) -> bool:
-    """A build for the host says so too, unless --target asks for another processor's code."""
+def platform_variants(
+    request: PlanRequest,
+    given: list[Flags],
+    commands: list[Command],
+    commands_for: Callable[[list[Target]], list[Command]],
+) -> Callable[[str], list[Command]] | None:
+    """A plan's `for_platform`, or None if the flags or the commands say which platform it is.
+
+    A build for the host says so too, unless --target asks for another processor's code.
+    """
     is_hosts = any(each.is_built for each in commands) and not request.targets
     is_stated = any(each.triple or platforms.is_stated_by(each.options) for each in given)
-    return is_hosts or is_stated or any(each.platform for each in commands)
+    if is_hosts or is_stated or any(each.platform for each in commands):
+        return None
+
+    def for_platform(platform: str) -> list[Command]:
+        architectures = dict.fromkeys(each.target for each in commands)
+        triples = dict.fromkeys(platforms.triple_for(platform, each) for each in architectures)
+        return list(dict.fromkeys(commands_for(platforms.parse_targets(triples))))
+
+    return for_platform
 
 
 def for_targets(
@@ -156,13 +164,21 @@ def _not_included(headers: list[str], commands: list[Command], layout: Layout) -
     return [header for header in headers if header not in reached and not header.endswith(sought)]
 
 
-def warn_of_platforms(request: PlanRequest, built: list[Flags | None], extras: list[Flags]) -> None:
-    """Say where code is parsed with other headers than its build's, which may hide some #ifs."""
-    remedies, notes = {}, set()
-    for layers in ([own or Flags(), *extras] for own in built):
+def check_platforms(
+    request: PlanRequest, parsed: Iterable[units.Unit], extras: list[Flags]
+) -> tuple[Failure, ...]:
+    """Say where code is parsed with other headers than its build's.
+
+    Return a problem for each processor that cannot be parsed for, since its #ifs go unseen.
+    """
+    problems, notes = dict[str, Failure](), set()
+    for source, own in parsed:
+        layers = [own or Flags(), *extras]
         triple, sysroot = (_last([getattr(x, n) for x in layers]) for n in ("triple", "sysroot"))
         if triple and not toolchain.find_target(triple):
-            remedies[f"opdeps has no headers for {triple}, and parses for another processor"] = ""
+            message = f"opdeps has no headers for {triple}, so its code there is not analysed"
+            file = os.path.relpath(source, request.root)
+            problems.setdefault(triple, Failure(UNPARSED_PLATFORM, file, 0, message))
         elif sysroot and os.path.isdir(sysroot):
             if version := toolchain.unparsable_libcxx(sysroot):
                 notes.add(
@@ -175,11 +191,11 @@ def warn_of_platforms(request: PlanRequest, built: list[Flags | None], extras: l
                 "sources that use its frameworks, pass `-- -isysroot SDK`"
             )
         elif sysroot:
-            remedies[f"there is no sysroot at {sysroot}; opdeps's own headers stand in for it"] = ""
-    for message, remedy in sorted(remedies.items()):
-        request.warn(message, remedy)
+            notes.add(f"there is no sysroot at {sysroot}; opdeps's own headers stand in for it")
     for note in sorted(notes):
         request.say(note)
+    # With --target, the user has said which processors count.
+    return () if request.targets else tuple(problems.values())
 
 
 def _last(values: list[str | None]) -> str | None:

@@ -36,7 +36,7 @@ class PlanRequest:
         self.reporter.note(note)
 
     def warn(self, message: str, remedy: str = "") -> None:
-        """Warn that some sources are left out, or are not parsed as their build compiles them."""
+        """Warn that the sources and the description of their build do not agree."""
         self.reporter.report(
             Diagnostic(Severity.WARNING, message, remedy=remedy, is_about_coverage=True)
         )

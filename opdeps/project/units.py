@@ -1,7 +1,6 @@
 """Decides which files are parsed, and which of a compile database's entries each one takes."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import chain
@@ -38,6 +37,17 @@ class Found:
     database: str | None = None
     databases: tuple[Path, ...] = ()
     gpu_sources: list[str] = field(default_factory=list)  # They are left out.
+
+    def flags_near(self, file: str) -> Flags | None:
+        """The flags for a file that no build lists: those of the nearest one that is built."""
+        built = [unit for unit in self.units if unit.flags]
+        nearest = max(built, key=lambda unit: _nearness(file, unit.source), default=None)
+        return nearest.flags if nearest else None
+
+
+def _nearness(file: str, other: str) -> tuple[bool, int]:
+    """Flags for C do not suit C++, nor the reverse."""
+    return file.endswith(".c") == other.endswith(".c"), len(os.path.commonpath([file, other]))
 
 
 def find(request: PlanRequest) -> Found:
@@ -122,12 +132,17 @@ def _from_databases(
     unlisted = parsed - named - matched.built - matched.skipped.keys()
     kinds |= matched.skipped | dict.fromkeys(matched.built, Language.PARSED)
     if matched.gone:
-        units += _after_changes(request, database, matched.gone, unlisted)
-    elif unlisted:
+        _report_gone(request, database, matched.gone)
+    if unlisted:  # The database may be older than they are.
         request.warn(
-            f"left out sources that {shown} does not build: {request.listing(unlisted)}",
-            "if the app has them, configure the build again, and otherwise --exclude them",
+            f"{shown} does not build {request.listing(unlisted)}, so that is analysed with the "
+            "flags of the nearest source",
+            "if the app has it, configure the build again, and otherwise --exclude it",
         )
+    entries = [*(entry for _, entry in matched.entries), *matched.gone]
+    for source in unlisted:
+        nearest = max(entries, key=lambda entry: _nearness(source, entry.source), default=None)
+        units += [Unit(source, flags) for flags in (nearest.flag_sets() if nearest else [None])]
     return Found(sorted(units, key=lambda unit: unit.source), [], shown, (*matched.databases,))
 
 
@@ -169,21 +184,15 @@ class _Matched:
             self.built.update(chosen, wanted)
 
 
-def _after_changes(
-    request: PlanRequest, database: Path, gone: list[Entry], unlisted: set[str]
-) -> Iterator[Unit]:
-    """A file that is gone may have been renamed, so the new ones are parsed in its place."""
+def _report_gone(request: PlanRequest, database: Path, gone: list[Entry]) -> None:
+    """A file that is gone has been deleted or renamed, unless the build generates it."""
     if future := [e.source for e in gone if e.is_generated(database, request.paths)]:
         raise OpdepsError(
             f"the build has not yet generated {request.listing(future)}; build first or, if no "
             "operator is called or registered there, leave the folder out with --exclude"
         )
     shown = os.path.relpath(database, request.root)
-    instead = f", so {request.listing(unlisted)} took their flags" if unlisted else ""
     request.warn(
-        f"{shown} lists files that are gone ({request.listing(e.source for e in gone)}){instead}",
+        f"{shown} lists files that are gone: {request.listing(e.source for e in gone)}",
         "configure the build again",
     )
-    for source in unlisted:
-        nearest = max(gone, key=lambda entry: len(os.path.commonpath([source, entry.source])))
-        yield from (Unit(source, flags) for flags in nearest.flag_sets())

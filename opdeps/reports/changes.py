@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from opdeps.core.parts import Part
 from opdeps.gate.changes import Cause, Changes, KeptDtype, Surplus, call_site
 from opdeps.gate.growth import Growth
 from opdeps.graph import model
@@ -40,6 +41,12 @@ def summary(changes: Changes, *, with_edges: bool) -> str:
     text = f"{count(len(added.operators), 'operator')} added, {len(removed.operators):,} removed"
     if added.dtypes or removed.dtypes:
         text += f"; {count(len(added.dtypes), 'dtype case')} added, {len(removed.dtypes):,} removed"
+    for kind in sorted({part.kind for part in (*added.parts, *removed.parts)}):
+        more, fewer = (sum(part.kind == kind for part in each.parts) for each in changes)
+        text += f"; {more:,} {kind.in_words if more == 1 else kind.plural} added, {fewer:,} removed"
+    if uncompared := [part.name for each in changes for part in each.uncompared]:
+        backends = count(len(uncompared), "backend")
+        text += f"; {backends} not compared, as one side does not record its own"
     edges = f"; {count(len(added.edges), 'edge')} added, {len(removed.edges):,} removed"
     return f"{text}{edges}." if with_edges else f"{text}."
 
@@ -76,7 +83,9 @@ def blocks(
         return first_few(items, shown, lambda number: count(number, f"more {noun}"))
 
     added = few(added, _SHOWN_CAUSES, "cause") + _dtype_growth(growth) + few(wider, _SHOWN, "tag")
+    added[:0] = _part_items(changes.added.parts, growth, is_added=True)
     removed = few(removed, _SHOWN, "cause") + few(narrower, _SHOWN, "tag")
+    removed[:0] = _part_items(changes.removed.parts, None, is_added=False)
     found: list[Block] = [Heading(["Added"]), *added, *annotations] if added else []
     return found + ([Heading(["Removed"]), *removed] if removed else [])
 
@@ -115,6 +124,18 @@ class _Costs(NamedTuple):
 
 def _because(size: int) -> str:
     return f"About {rounded(size, signed=True)}, because "
+
+
+def _part_items(parts: dict[Part, str], growth: Growth | None, *, is_added: bool) -> Iterator[Item]:
+    for part, reason in parts.items():
+        size = growth.by_part.get(part, 0) if growth else 0
+        line = [
+            f"{_because(size)}the " if size else "The ",
+            f"{part.kind.in_words} ",
+            Code(part.name),
+        ]
+        line.append(" is new" if is_added else " is gone")
+        yield Item([*line, ", " if is_added else "; it was ", Code(reason)] if reason else line)
 
 
 def _dtype_growth(growth: Growth | None) -> list[Item]:
@@ -242,6 +263,8 @@ def data(changes: Changes) -> dict[str, Any]:
             "operators": surplus.operators,
             "edges": list(map(hop_data, surplus.edges)),
             "causes": list(_causes(surplus)),
+            "parts": [{**part._asdict(), "reason": why} for part, why in surplus.parts.items()],
+            "uncompared": [part._asdict() for part in surplus.uncompared],
         }
         | ({"dtypes": list(map(_dtype_data, surplus.dtypes))} if surplus.dtypes else {})
         for key, surplus in changes._asdict().items()

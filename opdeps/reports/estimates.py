@@ -1,26 +1,42 @@
 """Describes estimated sizes. Each is marked as an estimate, and names the build that it is from."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+from opdeps.core.parts import Part, PartKind, operator
 from opdeps.estimate.estimator import Estimator, kept_cases
 from opdeps.gate.growth import Growth
 from opdeps.reports.document import Code, Line
 from opdeps.select.listing import Listing
 from opdeps.support.amount import rounded
+from opdeps.support.text import count
 
 _EXAMPLES = 3
+_AND_MORE = " plus what has no figure"
 _ALL_DTYPES = "It counts every dtype, since switches are only read in arm64 code."
 
 
-def of_selection(costs: Estimator, listing: Listing) -> list[str]:
-    lines: list[Line] = [
-        [
-            f"Estimated size: about {rounded(costs.size(listing))}, against "
-            f"{rounded(costs.full_size)} for a full build of {costs.build}."
-        ],
-        *_uncounted(costs.uncounted(listing.reasons)),
-    ]
+def of_selection(
+    costs: Estimator, listing: Listing, stock_parts: Collection[Part] = (), stock_build: str = ""
+) -> list[str]:
+    """`stock_parts` are those that the `stock_build` has whatever the selection."""
+    parts = [*map(operator, listing.reasons), *(listing.parts or ())]
+    uncounted, size = costs.uncounted(parts), costs.size(listing)
+    full = f"{rounded(costs.full_size({*parts, *stock_parts}))} for a full build of {costs.build}"
+    text = f"Estimated size: about {rounded(size)}{_AND_MORE if uncounted else ''}"
+    if _has_backend(uncounted):
+        text = f"Estimated size: not known. What has a figure takes about {rounded(size)}"
+    lines: list[Line] = [[f"{text}, against {full}."], *_uncounted(uncounted)]
+    if unneeded := sorted(
+        each for each in stock_parts if each not in parts and costs.has_figure(each)
+    ):
+        names = " and ".join(part.in_words for part in unneeded)
+        total = rounded(costs.size(listing, also=unneeded))
+        amount = f"at least {total}" if uncounted else f"about {total}"
+        lines.append(
+            [f"{stock_build} also links {names}, which no program needs: that makes {amount}."]
+        )
     if not costs.has_dtypes and kept_cases(listing) is not None:
         lines.append([_ALL_DTYPES])
     return ["".join(line) for line in lines]
@@ -29,19 +45,51 @@ def of_selection(costs: Estimator, listing: Listing) -> list[str]:
 def of_growth(growth: Growth) -> list[Line]:
     change = rounded(growth.change, signed=True)
     sizes = f"about {change}, to {rounded(growth.after)}" if growth.change else "no change"
+    if growth.uncounted_growth and growth.change > 0 and not _has_backend(growth.uncounted):
+        sizes += _AND_MORE
+    elif growth.uncounted:
+        sizes = "not known"
     lines: list[Line] = [
         [f"Estimated size: {sizes}, going by a build of ", Code(growth.build), "."]
     ]
     return lines + _uncounted(growth.uncounted) + ([] if growth.has_dtypes else [[_ALL_DTYPES]])
 
 
-def _uncounted(operators: Sequence[str]) -> list[Line]:
-    if not operators:
+def _has_backend(parts: Sequence[Part]) -> bool:
+    """One may well be larger than all the rest, so no total means anything without it."""
+    return any(part.kind == PartKind.BACKEND for part in parts)
+
+
+def _uncounted(parts: Sequence[Part]) -> list[Line]:
+    if not parts:
         return []
-    names = [span for name in operators[:_EXAMPLES] for span in (", ", Code(name))][1:]
-    more = f" and {len(operators) - _EXAMPLES:,} more" if operators[_EXAMPLES:] else ""
+    parts = sorted(parts, key=lambda part: part.kind == PartKind.OPERATOR)  # A backend is larger.
+    names = [span for part in parts[:_EXAMPLES] for span in (", ", Code(part.name))][1:]
+    more = f" and {len(parts) - _EXAMPLES:,} more" if parts[_EXAMPLES:] else ""
     remedy = [", which that build lacks; ", Code("opdeps costs"), " records your own."]
-    return [["The estimate leaves out ", *names, more, *remedy]]
+    return [["There is no figure for ", *names, more, *remedy]]
+
+
+def of_versions(costs: Estimator, listing: Listing, by_version: Mapping[str, Listing]) -> list[str]:
+    """For a selection that suits any version, a line on what naming each one would save."""
+    lines, size = [], costs.size(listing)
+    for name, alone in by_version.items():
+        gone = [operator(each) for each in listing.reasons if each not in alone.reasons]
+        cases = _case_count(listing) - _case_count(alone)
+        saved = [count(len(gone), "operator")] if gone else []
+        saved += [count(cases, "dtype case")] if cases > 0 else []
+        # One version's graph may not say which dtypes it needs, so those count as the selection's.
+        alone = replace(
+            alone, kernel_metadata=listing.kernel_metadata, custom_classes=listing.custom_classes
+        )
+        if (less := size - costs.size(alone)) > 0:
+            saved.append(f"{'at least' if costs.uncounted(gone) else 'about'} {rounded(less)}")
+        lines.append(f"  --runtime {name} would save {', '.join(saved) or 'nothing'}")
+    return lines
+
+
+def _case_count(listing: Listing) -> int:
+    return sum(map(len, (listing.dtypes or {}).values()))
 
 
 def data(growth: Growth | None) -> dict[str, Any] | None:
@@ -55,5 +103,10 @@ def data(growth: Growth | None) -> dict[str, Any] | None:
         "dtypes": growth.for_dtypes,
         "causes": growth.by_cause,
         "operators": growth.by_operator,
-        "uncounted": growth.uncounted,
+        "parts": [
+            {**part._asdict(), "bytes": size}
+            for part, size in growth.by_part.items()
+            if part not in growth.uncounted
+        ],
+        "uncounted": [part.name for part in growth.uncounted],
     }

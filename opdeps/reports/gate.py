@@ -26,7 +26,7 @@ from opdeps.reports.document import (
 from opdeps.support.text import count
 
 _MOVERS, _SHOWN_FAILURES = 10, 5
-_GROWTH_KINDS = (check.NEW_OPERATORS, check.GROWTH, check.ESTIMATED_GROWTH)
+_GROWTH_KINDS = (check.NEW_OPERATORS, check.NEW_PARTS, check.GROWTH, check.ESTIMATED_GROWTH)
 _NOTHING = Weight(0, 0)
 
 
@@ -79,6 +79,8 @@ def _wants_estimate(verdict: Verdict) -> bool:
     """Not if the binaries have measured every new operator, unless a limit is on the estimate."""
     added = verdict.changes.added.operators if verdict.changes else []
     is_measured = verdict.binaries and verdict.sizes.keys() >= set(added)
+    if verdict.changes and verdict.changes.added.parts:
+        return True
     return bool(verdict.limits.max_estimated_growth) or not is_measured
 
 
@@ -144,8 +146,9 @@ def _limits(verdict: Verdict) -> list[Line]:
     line = ["Limits: ", *(in_force[1:] or ["none"]), "."]
     if unset := [name for name, value in values.items() if value is None]:
         line.append(f" Not set: {', '.join(unset)}.")
-    if verdict.binaries and not (limits.max_growth or limits.max_size):
-        return [line, ["So the binaries may grow by any amount."]]
+    if verdict.operators is not None and not limits.allows_new_parts:
+        parts = "no backend, kernel library or further dtype may be added"
+        return [line, [f"Without {check.ESTIMATED_GROWTH}, {parts}."]]
     return [line]
 
 
@@ -153,6 +156,7 @@ def data(verdict: Verdict) -> dict[str, Any]:
     limits = verdict.limits
     return {
         "passed": not verdict.failures,
+        "answer": verdict.answer,
         "limits": {
             check.GROWTH: limits.max_growth and str(limits.max_growth),
             check.SIZE: limits.max_size and limits.max_size.of(0),

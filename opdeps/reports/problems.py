@@ -23,11 +23,11 @@ _REMEDIES = {
         "This checkout differs from the versions that opdeps knows, so the graph may lack calls. "
         "If what is named was removed, and not renamed, --allow-incomplete is safe."
     ),
+    model.UNMATCHED_SETTING: "Correct the pattern that matches nothing, or remove it.",
     model.UNSEEN_MODEL: "`opdeps ops MODEL` lists the operators of a model.",
 }
 _NOTE_REMEDIES = {
     model.ENTRY_POINT: "if the app does not call it, set exports.exclude = [{name}]",
-    model.HIDDEN_ENTRY_POINT: "if the app does call it, set exports.also = [{name}]",
 }
 # What is said of many functions in one group that all have a note of this kind.
 _SUMMARIES = {

@@ -1,37 +1,67 @@
-"""The answer to whether a model will run on a runtime, and the parts that its text is made of."""
+"""Describes verdicts on whether models run on builds, as text and as JSON."""
 
 import shlex
-from typing import NamedTuple
+from itertools import groupby
+from typing import Any
 
+from opdeps.core.verdict import Consequence, Finding, Verdict
+from opdeps.error_lists import first_few
 from opdeps.inputs.records import Input
 
-_SHOWN = 20
-
-
-class Verdict(NamedTuple):
-    """It is true if the model will run. `lines` say so, or say what is missing."""
-
-    passed: bool
-    lines: list[str]
-    warnings: list[str]
-
-    def __bool__(self) -> bool:
-        return self.passed
+_HEADINGS = {
+    Consequence.NEVER_LOADS: "will not load, whatever is selected",
+    Consequence.NEVER_RUNS: "cannot run on a mobile build, whatever is selected",
+    Consequence.DOES_NOT_LOAD: "will not load",
+    Consequence.MAY_FAIL: "may fail on some inputs",
+    Consequence.UNKNOWN: "cannot be verified",
+}
 
 
 def indented(lines: list[str]) -> list[str]:
     """The first few lines, to go under a heading."""
-    more = [f"and {len(lines) - _SHOWN} more"] if len(lines) > _SHOWN else []
-    return [f"  {line}" for line in lines[:_SHOWN] + more]
+    return [f"  {line}" for line in first_few(lines)]
 
 
 def select_command(inputs: list[Input], options: list[str]) -> str:
     return shlex.join(["opdeps", "select", *(str(each.path) for each in inputs), *options])
 
 
-def remedy(built_from: Input, model: Input, options: list[str]) -> str:
-    """Name the command that extends a selection to a model."""
+def extension(built_from: Input, model: Input, options: list[str]) -> str:
+    """A sentence that says how to extend a build to a model. Its command repeats `options`."""
     if built_from.is_binary:
         return "To run it, give `opdeps select` this model with the app's others, and build again."
     command = select_command([built_from, model], options + built_from.premises.words())
     return f"A runtime built from `{command}` would run it."
+
+
+def lines(verdict: Verdict, extend: str) -> list[str]:
+    """`extend` is the `extension`, which is only shown if it would settle every finding."""
+    if not verdict.findings:
+        return [" ".join([f"{verdict.model} {verdict.checked}.", *verdict.scope])]
+    text = []
+    for consequence, group in groupby(verdict.findings, lambda finding: finding.consequence):
+        findings = list(group)
+        label = "To settle it" if consequence == Consequence.UNKNOWN else "Fix"
+        remedies = dict.fromkeys(f"{label}: {each.remedy}." for each in findings if each.remedy)
+        text.append(f"{verdict.model} {_HEADINGS[consequence]}:")
+        text += [*indented([each.text for each in findings]), *first_few(list(remedies))]
+    return text if any(each.remedy for each in verdict.findings) else [*text, extend]
+
+
+def data(verdict: Verdict, extend: str) -> dict[str, Any]:
+    return {
+        "model": str(verdict.model),
+        "build": str(verdict.build),
+        "answer": verdict.answer,
+        "findings": [_finding_data(finding, extend) for finding in verdict.findings],
+        "scope": verdict.scope,
+    }
+
+
+def _finding_data(finding: Finding, extend: str) -> dict[str, Any]:
+    return {
+        "answer": finding.answer,
+        "message": finding.text,
+        "remedy": finding.remedy or extend,
+        "part": finding.part and finding.part._asdict(),
+    }

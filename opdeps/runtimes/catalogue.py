@@ -1,28 +1,34 @@
 """The runtimes that opdeps knows, and how a command finds out which one it is about."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from mmap import mmap
 from pathlib import Path
 
 from opdeps.errors import OpdepsError
-from opdeps.graph.bundled import BundledGraphs
+from opdeps.graph.bundled import SUFFIX, BundledGraphs
 from opdeps.inputs.reader import InputReader
 from opdeps.inputs.records import Input
-from opdeps.runtimes.executorch import executor
 from opdeps.runtimes.executorch.executor import ExecuTorch
-from opdeps.runtimes.lite import releases
 from opdeps.runtimes.lite.interpreter import LiteInterpreter
 from opdeps.runtimes.runtime import Runtime
+from opdeps.support import versions
 
-# Each family's newest version comes first.
-BUNDLED: tuple[Runtime, ...] = (
-    *map(LiteInterpreter, releases.SOURCES),
-    *map(ExecuTorch, executor.VERSIONS),
+# The newest of each family. The `for_` functions tell families apart, and say nothing of versions.
+RUNTIMES: tuple[Runtime, ...] = tuple(
+    family(next(iter(family.graph_versions))) for family in (LiteInterpreter, ExecuTorch)
 )
-# One of each family. The `for_` functions tell the families apart, and say nothing of the version.
-RUNTIMES = tuple({runtime.family: runtime for runtime in reversed(BUNDLED)}.values())[::-1]
 DEFAULT = RUNTIMES[0]  # For a list of names, or C++ sources, which do not say.
-GRAPHS = BundledGraphs({runtime.name: runtime.graph_file for runtime in BUNDLED}, DEFAULT.name)
+# Every name that --runtime takes without a checkout.
+BUNDLED = tuple(
+    replace(family, version=version)
+    for family in RUNTIMES
+    for version in (*family.graph_versions, versions.ANY)
+)
+GRAPHS = BundledGraphs(
+    {each.name: each.graph_file for each in BUNDLED if each.graph_file.name == each.name + SUFFIX},
+    DEFAULT.name,
+)
 
 
 def input_reader(libraries: Sequence[Path] = ()) -> InputReader:

@@ -1,27 +1,31 @@
 """What opdeps asks of a runtime. Commands ask these questions, and never which runtime it is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from mmap import mmap
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, ClassVar, NamedTuple, Self
 
+from opdeps.core.parts import Part
+from opdeps.core.verdict import Finding, Verdict
 from opdeps.errors import OpdepsError
 from opdeps.estimate.table import BinaryClues
+from opdeps.graph import bundled
 from opdeps.graph.model import Graph
 from opdeps.graph.network import Network
 from opdeps.graph.workspace import Workspace
+from opdeps.inputs.fingerprint import Fingerprint
 from opdeps.inputs.reader import parse_selection
 from opdeps.inputs.records import Input, Kind
 from opdeps.model.diagnostics import Diagnostic, Reporter
 from opdeps.model.link_rules import ModelReader
 from opdeps.model.premises import Premises
-from opdeps.reports.verdict import Verdict
 from opdeps.select.advice import Weigh
 from opdeps.select.formats import Format
 from opdeps.select.listing import Listing
 from opdeps.select.selection import Selection
+from opdeps.support import versions
 
 if TYPE_CHECKING:
     from opdeps.link.analysis import OwnLinker
@@ -34,7 +38,8 @@ class Chosen:
     """A selection for a runtime, ready to be written in any of that runtime's formats.
 
     `comments` head the file, and `summary` describes it in a few words. `advise` works out what
-    would make it smaller, given a way to estimate sizes.
+    would make it smaller, given a way to estimate sizes. If it is for any version, `by_version`
+    works out what each one alone needs, by the runtime's name.
     """
 
     runtime: "Runtime"
@@ -42,6 +47,11 @@ class Chosen:
     summary: str
     comments: Sequence[str] = ()
     advise: Callable[[Weigh], list[str]] = field(default=lambda weigh: [], compare=False)
+    by_version: Callable[[], Mapping[str, Listing]] = field(default=dict, compare=False)
+
+    def made_from(self, fingerprint: Fingerprint) -> "Chosen":
+        """The same selection, for files that record its inputs."""
+        return replace(self, selection=replace(self.selection, fingerprint=fingerprint))
 
     def render(self, format_name: str | None = None) -> str:
         form = self.runtime.formats[format_name or self.runtime.default_format]
@@ -56,16 +66,16 @@ class Chosen:
         return self.runtime.read_back(self, path)
 
 
-class Gap(NamedTuple):
-    """Something that a model needs and a build lacks. `absent` and `needed` say why it is each.
+class Wanted(NamedTuple):
+    """What to select for. With no `inputs`, that is all that the analysed sources register.
 
-    If `at_load`, the model cannot even be loaded. Otherwise it fails on some inputs.
+    With `allow_incomplete`, errors only warn. `is_incomplete` says that the graph had such errors.
     """
 
-    name: str
-    absent: str
-    needed: str
-    at_load: bool
+    inputs: list[Input]
+    premises: Premises
+    allow_incomplete: bool = False
+    is_incomplete: bool = False
 
 
 class Question(NamedTuple):
@@ -95,12 +105,17 @@ class Shipped(NamedTuple):
 
 
 class Contents(NamedTuple):
-    """What a build has, as far as its binaries show it. `classes` have no namespaces."""
+    """What a build has, as far as its binaries show it. `classes` have no namespaces.
+
+    `backends` have their code there. `doubts` hold for any model. `details` are as in `Input`.
+    """
 
     operators: set[str]
     classes: set[str]
     backends: set[str]
     has_every_dtype: bool
+    doubts: tuple[Finding, ...] = ()
+    details: object = None
 
 
 class TrialRun(NamedTuple):
@@ -115,18 +130,23 @@ class Runtime(ABC):
     """One version of one runtime.
 
     A subclass imports what only one of its methods needs inside that method, because every command
-    loads the catalogue. The version `is_assumed` if nothing says which one the app has.
+    loads the catalogue. If nothing says which version the app has, it is `versions.ANY`, whose
+    graph is the union of the bundled ones.
     """
 
     version: str
-    is_assumed: bool = field(default=False, compare=False)
 
     family: ClassVar[str]  # As in the runtime's name.
     title: ClassVar[str]  # As in a sentence.
     model_kinds: ClassVar[frozenset[Kind]]
     runnable_kinds: ClassVar[frozenset[Kind]] = frozenset()  # The models that a TrialRun can run.
     formats: ClassVar[Mapping[str, Format]]  # The files that its build takes, the default first.
-    joins_versions: ClassVar[bool] = False  # Whether `stand_in_graph` takes two versions' graphs.
+    # Each version that opdeps has seen, the newest first, and the one whose graph it has.
+    graph_versions: ClassVar[Mapping[str, str]]
+    graph_folder: ClassVar[Path]
+    # What its stock build for Android links whatever the models, and how a sentence names that.
+    stock_parts: ClassVar[frozenset[Part]] = frozenset()
+    stock_build: ClassVar[str] = ""
 
     @property
     def name(self) -> str:
@@ -142,26 +162,36 @@ class Runtime(ABC):
         return self.formats[self.default_format].file_name
 
     @property
-    @abstractmethod
+    def is_known(self) -> bool:
+        """False for a version whose kernels opdeps has not seen. No answer about it is sure."""
+        return self.version == versions.ANY or self.version in self.graph_versions
+
+    @property
     def graph_file(self) -> Path:
-        """The bundled graph of its own kernels."""
+        """The bundled graph of its own kernels. The union stands in if it is not known."""
+        version = self.graph_versions.get(self.version, versions.ANY)
+        return self.graph_folder / f"{self.family}-{version}{bundled.SUFFIX}"
+
+    def distinct_versions(self) -> list[Self]:
+        """One runtime of its family for each bundled graph but the union, the newest first."""
+        return [replace(self, version=each) for each in dict.fromkeys(self.graph_versions.values())]
 
     @property
     @abstractmethod
     def graph_source(self) -> str:
-        """The sources that the bundled graph was made from."""
+        """The sources that this version's bundled graph was made from."""
 
     @property
-    @abstractmethod
     def cost_table_file(self) -> Path:
         """The bundled cost table. One version's serves the whole family."""
+        return self.graph_folder / "costs.json.xz"
 
     @abstractmethod
     def binary_clues(self, network: Network) -> BinaryClues:
         """What `opdeps costs` has to know of its binaries."""
 
     @abstractmethod
-    def likely_version(self, headers: str | None, reporter: Reporter) -> str | None:
+    def found_version(self, headers: str | None) -> str | None:
         """The version to use when the user names none, or None if there is no sign of one.
 
         `headers` is the version that the user's sources were parsed with, if there are any.
@@ -171,9 +201,14 @@ class Runtime(ABC):
         """The files to bundle for this version, given the graph of its checkout."""
         return {self.graph_file: graph}
 
-    def stand_in_graph(self, version: str, neighbours: list[Graph]) -> Graph:
-        """A graph for a version that is not bundled, from the nearest ones, the newest first."""
-        return neighbours[0]
+    @abstractmethod
+    def union_of(self, graphs: list[Graph]) -> Graph:
+        """The graph for `versions.ANY`, given those of its `distinct_versions`."""
+
+    def stand_in_graph(self, graph: Graph) -> Graph:
+        """Make the graph in `graph_file`, which is named after another version, this one's."""
+        graph.torch_version, graph.is_stand_in = self.version, not self.is_known
+        return graph
 
     @abstractmethod
     def read_model(self, path: Path, file: BinaryIO, libraries: Sequence[Path]) -> Input | None:
@@ -182,6 +217,10 @@ class Runtime(ABC):
     def caveats(self, model: Input) -> list[Diagnostic]:
         """Warnings that a model's operators may not be the ones that a phone runs."""
         return []
+
+    def resolve_names(self, network: Network, source: Input) -> None:
+        """Give the names in a list that a person wrote the spelling that its build takes."""
+        return
 
     def is_checkout(self, folder: Path) -> bool:
         """Whether the folder holds its own sources, in a form that `plan` can read."""
@@ -219,18 +258,8 @@ class Runtime(ABC):
         return None
 
     @abstractmethod
-    def select(
-        self,
-        workspace: Workspace,
-        inputs: list[Input],
-        premises: Premises,
-        *,
-        allow_incomplete: bool,
-    ) -> Chosen | None:
-        """Select what the inputs need or, with none, what the analysed sources register.
-
-        After reporting an error, it returns None.
-        """
+    def select(self, network: Network, wanted: Wanted, reporter: Reporter) -> Chosen | None:
+        """Select what is wanted. After reporting an error, it returns None."""
 
     def read_back(self, chosen: Chosen, path: Path) -> Input:
         """See `Chosen.as_input`."""
@@ -247,25 +276,30 @@ class Runtime(ABC):
     @abstractmethod
     def gaps(
         self, network: Network, built_from: Input, inputs: list[Input], premises: Premises
-    ) -> list[Gap]:
+    ) -> list[Finding]:
         """What a build from an earlier selection lacks for these inputs, the worst first."""
 
     @abstractmethod
     def contents_of(
-        self, shipped: Shipped, network: Network, models: list[Input], reporter: Reporter
+        self, shipped: Shipped, network: Network, models: list[Input]
     ) -> Contents | None:
         """What binaries have of all that the models can ask for. None if they lack the runtime."""
 
+    def is_for_other_kernels(self, network: Network, built_from: Input) -> bool:
+        """Whether a selection records that it was made from other sources than the network's."""
+        return False
+
     @abstractmethod
     def verify(
-        self,
-        workspace: Workspace,
-        built_from: Input,
-        models: list[Input],
-        options: list[str],
-        trial: TrialRun | None,
-    ) -> Iterator[Verdict]:
-        """Say whether each model runs on a build. Suggested commands repeat the `options`."""
+        self, network: Network, built_from: Input, model: Input, reporter: Reporter
+    ) -> Verdict:
+        """Whether a model runs on a build, if the network is right about that build."""
+
+    def verify_by_running(
+        self, network: Network, built_from: Input, model: Input, trial: TrialRun
+    ) -> Verdict:
+        """Whether a build has all that one run on this machine needs. See `runnable_kinds`."""
+        raise NotImplementedError
 
     @abstractmethod
     def why(

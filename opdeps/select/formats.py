@@ -21,9 +21,10 @@ class Format(NamedTuple):
     """One kind of file that a build reads.
 
     `lines` makes the file from a selection and the comments for its head. `advice` says how to give
-    it to the build, with `{path}` for its absolute path. `warnings` names the inputs that such a
+    it to the build, with `{path}` for its absolute path. `obstacles` names the inputs that such a
     build cannot run. With `may_replace_selection`, it may overwrite a selection that was an input.
-    `companions` and `companion_paths` are given the file's own path.
+    `companions` and `companion_paths` are given the file's own path. If it `records_inputs`, a file
+    ends in comments with their fingerprint.
     """
 
     file_name: str
@@ -31,7 +32,8 @@ class Format(NamedTuple):
     advice: tuple[str, ...]
     accepts_dtypes: bool = True
     may_replace_selection: bool = False
-    warnings: Callable[[list[Input]], list[Diagnostic]] = lambda inputs: []
+    records_inputs: bool = False
+    obstacles: Callable[[list[Input]], list[Diagnostic]] = lambda inputs: []
     companions: Callable[[Selection, Path], Companions] = lambda _, path: Companions({}, [])
     companion_paths: Callable[[Path], list[Path]] = lambda path: []
 

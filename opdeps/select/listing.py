@@ -1,8 +1,9 @@
 """A selection that was written earlier: its operators, and why each is there."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from opdeps.core.parts import Part
 from opdeps.graph import model
 from opdeps.graph.network import Network
 from opdeps.inputs.records import Input, Kind
@@ -37,7 +38,10 @@ class Listing:
     custom_classes: tuple[str, ...] = ()
     has_premises: bool = True  # False if nothing says which `premises` it was made with.
     has_dtypes: bool = True  # False if it may have pruned dtypes, and does not say.
-    unlisted: tuple[str, ...] = ()  # As in an `Input`.
+    # These are as in an `Input`.
+    unlisted: tuple[str, ...] = ()
+    parts: dict[Part, str] | None = None
+    dtype_users: dict[tuple[str, str], set[str]] = field(default_factory=dict)
 
     @classmethod
     def read(cls, source: Input, network: Network) -> "Listing":
@@ -65,6 +69,8 @@ class Listing:
             tuple(sorted(source.classes)) if source.tags else (),
             has_premises=source.conditions is not None,
             unlisted=source.unlisted,
+            parts=source.parts,
+            dtype_users=source.dtype_users,
         )
 
     @classmethod
@@ -73,7 +79,7 @@ class Listing:
             path,
             dict(chosen.operators),
             True,
-            bool(chosen.problems),
+            chosen.is_incomplete,
             tuple(chosen.on),
             chosen.premises,
             kernel_metadata=dict.fromkeys(chosen.tags, chosen.dtypes) or None,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from opdeps.graph import model
 from opdeps.graph.model import Problem
 from opdeps.graph.network import Network
+from opdeps.inputs.fingerprint import Fingerprint
 from opdeps.inputs.records import Input
 from opdeps.model import conditions, dtypes, torch_api
 from opdeps.model.premises import NONE, Premises
@@ -32,6 +33,8 @@ class Selection:
     dtypes: tuple[str, ...] = ()
     details: object = None  # What only its runtime's formats read.
     unknown_dtype: solve.Origin | None = None  # Where a dtype is only known at run time.
+    is_incomplete: bool = False  # It rests on a graph that may lack calls.
+    fingerprint: Fingerprint = field(default_factory=Fingerprint)  # Of its inputs.
 
     def custom_classes(self) -> tuple[str, ...]:
         """Its classes as PyTorch's build names them, without their namespaces."""
@@ -46,14 +49,16 @@ def close(
     roots: Mapping[str, str],
     premises: Premises = EVERY_BRANCH,
     inputs: Sequence[Input] = (),
+    also_on: Mapping[str, str] | None = None,
 ) -> Selection:
     """Select the roots and all that they can call.
 
     `roots` maps each name to the reason for it, and `inputs` are the files that they come from.
+    `also_on` has further conditions to switch on, each with the reason.
     """
     network = network.whole
     shown = solve.shown_by(network, inputs, are_dtypes_stated=bool(premises.dtypes))
-    callers, on = solve.solve(network, roots, premises.conditions() | shown)
+    callers, on = solve.solve(network, roots, premises.conditions() | shown | dict(also_on or {}))
     nodes = filter(None, map(network.nodes.get, callers)) if premises.dtypes else ()
     tags = {tag for node in nodes for tag, ways in node.tags.items() if model.open_way(ways, on)}
     operators = operators_of(network, roots, callers)
@@ -71,6 +76,7 @@ def close(
         unknown_dtype=next(
             (o for name, o in on.items() if dtypes.made(name) == dtypes.UNKNOWN), None
         ),
+        is_incomplete=bool(network.blocking_problems()),
     )
 
 

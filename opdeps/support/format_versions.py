@@ -15,6 +15,11 @@ def stamp(kind: str) -> str:
     return f"Format: opdeps-{kind}, version {_CURRENT[kind]}."
 
 
+def has_stamp(text: str, kind: str) -> bool:
+    """Whether the text has the stamp of that kind of file, of any version."""
+    return f"Format: opdeps-{kind}, version " in text
+
+
 def kind_of(path: Path, text: str) -> str | None:
     """What a YAML file says that it is. Raise if it is too new to be read."""
     match = _STAMP.search(text)

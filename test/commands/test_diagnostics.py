@@ -40,7 +40,9 @@ def test_a_warning_has_its_remedy_apart(project):
     project.write("opdeps.toml", 'sources = ["src"]')
     checked, diagnostics = check.check(check.CheckRequest(update=True))
     (left_out,) = (each for each in diagnostics if each.is_about_coverage)
-    assert left_out.message.endswith("src/b.cpp")
+    assert left_out.message.endswith(
+        "src/b.cpp, so that is analysed with the flags of the nearest source"
+    )
     assert left_out.remedy.startswith("if the app has them, configure the build again")
     assert checked.report.data()["warnings"] == [left_out.text]
 

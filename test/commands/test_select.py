@@ -64,7 +64,7 @@ def test_inputs_are_merged_and_a_selection_is_closed_already(project, saved):
     assert {"aten::tan", "aten::atan", "aten::acos", "aten::conv2d"} <= first
     assert {"aten::fmod.Scalar", "aten::fmod.Tensor_out"} <= first
     assert "aten::fmod_.Scalar" not in first
-    again = project.run("select", "opdeps-out/selected_ops.yaml")
+    again = project.run("select", "opdeps-out/selected_ops.yaml", "-q")
     assert (again.selected, again.stderr) == (first, "")
 
 
@@ -160,7 +160,7 @@ def test_output_spares_an_input_list_and_goes_through_a_link(project):
     roots = project.write("roots.txt", "aten::sin\n")
     assert project.run("select", roots, "-o", "roots.txt").code == 2
     assert roots.read_text() == "aten::sin\n"
-    target = project.write("real.yaml", "old")
+    target = project.write("real.yaml", "")
     (project.root / "link.yaml").symlink_to(target)
     project.run("select", roots, "-o", "link.yaml")
     assert "aten::sin" in target.read_text()

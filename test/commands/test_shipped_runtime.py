@@ -27,7 +27,8 @@ def verify(project, model, *arguments):
 
 def test_model_runs_on_its_own_selection_and_a_new_one_does_not(project, saved, ship):
     ship(saved / "v8.ptl")
-    run = verify(project, saved / "flat.ptl")
+    assert "if the build is of torch-1.13.1" in verify(project, saved / "flat.ptl").stdout
+    run = verify(project, saved / "flat.ptl", "--runtime", "torch-2.6.0")
     assert (run.code, "will run" in run.stdout) == (0, True)
     run = verify(project, saved / "quantized.ptl")
     assert run.code == 1
@@ -51,11 +52,11 @@ def test_only_selective_operators_need_the_root_flag(project, saved, ship):
     assert "linear_dynamic is compiled out" in verify(project, saved / "quantized.ptl").stdout
 
 
-def test_pruned_class_is_noticed_and_pruned_dtypes_are_admitted(project, saved, ship):
+def test_pruned_class_is_noticed_and_pruned_dtypes_are_unknown(project, saved, ship):
     ship(saved / "quantized.ptl", include_all_non_op_selectives=False)
     run = verify(project, saved / "quantized.ptl")
     assert "LinearPackedParamsBase is not in custom_classes" in run.stdout
-    assert "prunes dtypes" in run.stderr
+    assert "prunes dtypes" in run.stdout
 
 
 def test_operator_that_no_graph_knows_never_passes(project, ship):
@@ -80,7 +81,11 @@ def test_executorch_program_is_checked_against_its_list(project, saved):
     project.write("shipped.yaml", "aten::add.out,aten::mul.out\n")
     run = verify(project, saved / "program.pte")
     assert run.code == 1
-    assert run.stdout.splitlines()[1:-1] == ["  aten::convolution.out is not selected"]
+    assert run.stdout.splitlines()[1:3] == [
+        "  aten::convolution.out is not selected",
+        f"{saved}/program.pte cannot be verified:",
+    ]
+    assert "needs the backend XnnpackBackend, and shipped.yaml does not say" in run.stdout
 
 
 def test_run_reports_what_the_profiler_sees_outside_the_selection(project, saved, ship):
@@ -90,7 +95,9 @@ def test_run_reports_what_the_profiler_sees_outside_the_selection(project, saved
     ship(saved / "v8.ptl", without=["aten::convolution"])
     run = verify(project, saved / "v8.ptl", "--run", "--input", "2x3x8x8")
     assert run.code == 1
-    assert "lacks 1:\n  aten::convolution is not selected (called by aten::conv2d)" in run.stdout
+    assert (
+        "aten::convolution is not selected (called by aten::conv2d in a run on torch" in run.stdout
+    )
     run = verify(project, saved / "v8.ptl", "--run")
     assert (run.code, "--input" in run.stderr) == (2, True)
 

@@ -32,3 +32,56 @@ def test_its_graph_selection_and_baseline_open_whole(release, project, monkeypat
     project.write("ops.txt", "audio::log_mel")
     assert project.run("verify", "ops.txt", "--selection", release / "selected_ops.yaml").code == 0
     assert "is a root of" in project.run("why", "audio::log_mel").stdout
+
+
+@pytest.fixture
+def executorch_app(project):
+    """What 997ba84 wrote for ExecuTorch: record 1, baseline 2, graph 3 and cost table 1."""
+    shutil.copytree(TESTS / "compat/executorch/997ba84", project.root, dirs_exist_ok=True)
+    (project.root / "selection").rename(project.root / "opdeps-out")
+    return project
+
+
+def test_its_record_still_says_what_the_build_has_and_which_programs_it_is_for(executorch_app):
+    app, other = executorch_app, TESTS / "input_cases/verify-list-alone/half.pte"
+    for name in ("selected_ops.txt", "selected_ops.cmake", "selected_op_variants.h"):
+        selection = ("--selection", f"delegated/{name}")
+        assert app.run("verify", "float.pte", "delegated.pte", *selection).code == 0
+        assert "float16 is compiled out" in app.run("verify", other, *selection).stdout
+    assert app.run("check").code == 0
+    shutil.copyfile(other, app.root / "float.pte")
+    assert "float.pte has changed" in app.run("check").stdout
+
+
+def test_its_baseline_does_not_say_that_there_was_no_backend(executorch_app):
+    files = (
+        "--selection",
+        "delegated/selected_ops.txt",
+        "--baseline",
+        "delegated/opdeps-baseline.json",
+    )
+    report = executorch_app.json("check", *files)
+    assert (report["answer"], report["estimate"]) == ("unknown", None)
+    added = report["changes"]["added"]
+    assert (added["parts"], added["uncompared"]) == (
+        [],
+        [{"kind": "backend", "name": "XnnpackBackend"}],
+    )
+    assert executorch_app.run("check", *files, "--update").code == 0
+    assert executorch_app.run("check", *files).code == 0
+
+
+def test_its_graph_of_own_kernels_and_its_cost_table_open(executorch_app):
+    run = executorch_app.run(
+        "select",
+        "delegated.pte",
+        "--root",
+        "audio::gain.out",
+        "--graph",
+        "own",
+        "--costs",
+        "costs.json.xz",
+    )
+    assert (run.code, "no figure for XnnpackBackend, audio::gain.out" in run.stdout) == (0, True), (
+        run.stderr
+    )

@@ -63,13 +63,13 @@ def bits(names):
     return sum(1 << DTYPES[name][0] for name in names if name in DTYPES)
 
 
-def link(project, name, text, target="aarch64-linux-gnu", *flags):
+def link(project, name, text, target="aarch64-linux-gnu", *flags, objects=()):
     project.write(f"{name}.cpp", text)
     flags = ("-std=c++17", "-Os", "-g0", "-fPIC", "-fvisibility=hidden", *flags)
     flags += ("-ffunction-sections", "-fdata-sections", "-fno-sanitize=all")
     native.zig("cc", "-target", target, *flags, "-c", f"{name}.cpp", "-o", "a.o", cwd=project.root)
     options = ("-shared", "--gc-sections", "--eh-frame-hdr", "-z", "max-page-size=16")
-    native.zig("ld.lld", *options, "a.o", "-o", f"{name}.so", cwd=project.root)
+    native.zig("ld.lld", *options, "a.o", *objects, "-o", f"{name}.so", cwd=project.root)
     return project.json("size", f"{name}.so", "--by", "section")["binaries"][0]["shipped"]
 
 
@@ -112,6 +112,29 @@ def test_an_estimate_is_near_the_size_of_the_build_with_those_dtypes(recorded, p
     real = link(recorded, "selected", executorch(kept), "aarch64-linux-gnu", *flags)
     assert real < full / 2
     assert selection.estimated_bytes(recorded.root / "shape.xz") == pytest.approx(real, rel=0.1)
+
+
+BACKEND = """
+extern "C" void register_backend(void*);
+struct XnnpackBackend { virtual void execute(double* x); };
+void XnnpackBackend::execute(double* x) { work<double, 399>(x), work<double, 499>(x); }
+static XnnpackBackend backend;
+"""
+
+
+def test_a_backend_counts_only_for_the_programs_that_need_it(recorded):
+    other_file = f"{KERNELS}{BACKEND}static int started = (register_backend(&backend), 0);"
+    recorded.write("backend.cpp", f"#define REFUSE return\n{other_file}")
+    flags = ("-target", "aarch64-linux-gnu", "-std=c++17", "-Os", "-g0", "-fPIC", "-c")
+    flags += ("-fvisibility=hidden", "-ffunction-sections", "-fno-sanitize=all")
+    native.zig("cc", *flags, "backend.cpp", "-o", "backend.o", cwd=recorded.root)
+    without = link(recorded, "without", recorded.full_source)
+    real = link(recorded, "both", recorded.full_source, objects=["backend.o"]) - without
+    assert recorded.run("costs", "both.so", "-o", "both.xz").code == 0
+    delegated = TESTS / "input_cases/et-empty-list/delegated.pte"
+    options = ("--runtime", "executorch-1.4.1", "--costs", "both.xz")
+    (part,) = recorded.json("diff", PROGRAMS / "half.pte", delegated, *options)["estimate"]["parts"]
+    assert (part["name"], part["bytes"]) == ("XnnpackBackend", pytest.approx(real, rel=0.1))
 
 
 def test_code_that_two_operators_share_counts_once(recorded):
@@ -211,7 +234,7 @@ def test_verify_reads_a_stripped_library_and_each_abi_of_a_package(recorded):
         package.writestr("lib/x86_64/libet.so", library(names[1:]))
         package.writestr("lib/arm64-v8a/libet.so", library(names))
     run = recorded.run("verify", PROGRAMS / "half.pte", "--binary", "ship.so")
-    assert (run.code, "does not show which dtypes" in run.stderr) == (0, True)
+    assert (run.code, "does not show which dtypes" in run.stdout) == (1, True)
     run = recorded.run("verify", PROGRAMS / "half.pte", "--binary", "app.apk")
     assert (run.code, f"{names[0]} is not in app.apk (x86_64)" in run.stdout) == (1, True)
     assert "(arm64-v8a)\n" not in run.stdout

@@ -66,9 +66,14 @@ def test_estimated_growth_is_held_to_its_limit_and_an_update_accepts_it(grown):
 
 def test_an_operator_that_no_table_has_is_named_and_not_taken_for_free(grown):
     select(grown, {"ns::a": {"aten::relu": 10, "ns::big": 11}, "ns::big": {}})
-    run = grown.run("check", "--max-estimated-growth", "0")
-    assert "The estimate leaves out ns::big, which that build lacks" in run.stdout
-    assert "max-estimated-growth does not count 1 new operator, such as ns::big" in run.stderr
+    run = grown.run("check", "--max-estimated-growth", "1MiB")
+    assert "There is no figure for ns::big, which that build lacks" in run.stdout
+    report = grown.json("check", "--max-estimated-growth", "1MiB")
+    assert (run.code, report["answer"], report["estimate"]["uncounted"]) == (
+        1,
+        "unknown",
+        ["ns::big"],
+    )
 
 
 @pytest.mark.parametrize(
@@ -141,7 +146,7 @@ def test_the_recipe_comments_on_an_early_failure_and_warms_the_cache():
     assert [step["with"]["comment"] for step in checks] == [True, True]
 
 
-def test_why_and_verify_answer_for_the_sources_as_a_failed_check_saw_them(project):
+def test_why_answers_for_the_sources_as_a_failed_check_saw_them_and_verify_for_a_build(project):
     library = """
         Tensor run(const Tensor& x) {{ return x.{}(); }}
         TORCH_LIBRARY(ns, m) {{ m.def("run", run); }}
@@ -160,7 +165,7 @@ def test_why_and_verify_answer_for_the_sources_as_a_failed_check_saw_them(projec
         run = project.run("why", "aten::erfinv")
         assert run.stdout.startswith("ns::run\n    src/ops.cpp:4  run\n"), run.stderr
         assert "opdeps analyze" not in run.stderr
-        assert "model.txt will run" in project.run("verify", "model.txt").stdout
+        assert "say what the runtime was built from" in project.run("verify", "model.txt").stderr
     run = project.run("verify", "model.txt", "--selection", "shipped.yaml")
     assert "aten::erfinv is not selected (for ns::run)" in run.stdout
 

@@ -140,7 +140,7 @@ def test_a_forbidden_name_covers_its_overloads_and_must_be_spelt_right(recorded)
         (["--max-growth", "40KiB"], []),
         (["--max-growth", "40959"], [1]),
         (["--max-growth", "50%"], []),
-        (["--max-size", "1MiB"], []),
+        (["--max-size", "1MiB"], [40_960]),  # A ceiling leaves the default for growth as it is.
     ],
 )
 def test_growth_is_held_to_its_limit(grown, limits, overshoots):
@@ -248,7 +248,7 @@ def test_a_selection_or_graph_that_is_behind_never_passes(recorded):
     source.write_text("after")
     assert kinds(recorded.json("check")) == ["outdated"]
     (recorded.root / "opdeps-out/.graph.json.sources").unlink()
-    assert "may be older than they are" in recorded.run("check").stderr
+    assert "may be older than they are" in recorded.run("check").stdout
 
 
 def test_a_committed_selection_must_keep_up_with_the_models_and_is_never_written(project):
@@ -278,7 +278,7 @@ def test_an_operator_that_another_tool_left_out_is_not_called_a_removed_call(pro
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda text: text.replace('"version": 1', '"version": 2'), "upgrade opdeps"),
+        (lambda text: text.replace('"version": 3', '"version": 4'), "upgrade opdeps"),
         (lambda text: f"<<<<<<< HEAD\n{text}", "merge conflict"),
         (lambda text: text[:100], "not an intact baseline"),
         (lambda text: text.replace('"operators"', '"operator"'), "unknown field"),

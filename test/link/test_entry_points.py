@@ -46,7 +46,7 @@ def notes(run, kind):
 def test_external_functions_that_nothing_calls_are_roots(project):
     project.source(ENTRY_POINTS)
     run = project.analyze()
-    assert run.edges["__ROOT__"] == aten("log cos erf exp ceil floor")
+    assert run.edges["__ROOT__"] == aten("log cos erf exp ceil floor sqrt")
     assert run.edges["__BASE__"] == set()
     assert notes(run, "assumed-entry-point") == {
         "outer",
@@ -55,25 +55,26 @@ def test_external_functions_that_nothing_calls_are_roots(project):
         "both",
         "table",
         "instance",
+        "shy",
     }
-    assert notes(run, "hidden-entry-point") == {"shy"}
     project.write("opdeps.toml", 'exports.exclude = ["outer", "make_engine"]')
-    assert project.analyze().edges["__ROOT__"] == aten("erf exp ceil floor")
+    assert project.analyze().edges["__ROOT__"] == aten("erf exp ceil floor sqrt")
 
 
-def test_a_build_that_hides_them_gets_a_note_with_the_setting_that_keeps_each(project):
+def test_they_are_kept_even_if_the_build_hides_them(project):
     project.source(ENTRY_POINTS)
     entry = {"directory": str(project.root), "file": "src/ops.cpp"}
     entry["command"] = "c++ -std=c++20 -fvisibility=hidden -c src/ops.cpp"
     project.write("compile_commands.json", json.dumps([entry]))
     run = project.analyze()
-    assert run.edges["__ROOT__"] == set()
-    assert "calls outer and the build hides it, so aten::cos may be left out" in run.stderr
-    assert 'exports.also = ["outer"]' in run.stderr
-    project.write("opdeps.toml", 'exports.also = ["outer"]')
+    assert run.edges["__ROOT__"] == aten("log cos erf ceil floor sqrt")
+
+
+def test_a_misspelt_name_of_a_function_to_keep_stops_the_analysis(project):
+    project.write("src/a.cpp", "void used() {}")
+    project.write("opdeps.toml", 'exports.also = ["usde"]')
     run = project.analyze()
-    assert run.edges["__ROOT__"] == {"aten::cos"}
-    assert "outer" not in notes(run, "hidden-entry-point")
+    assert (run.code, "exports.also: 'usde' matches no function" in run.stderr) == (1, True)
 
 
 class Preprocess(torch.nn.Module):

@@ -185,14 +185,23 @@ def test_bazels_relative_paths_links_and_header_entries(project, tmp_path_factor
 def test_a_file_that_is_gone_is_told_and_a_renamed_one_takes_its_flags(project):
     project.write("src/new.cpp", CHECK.format("A"))
     database(project, "g++ -DA -c ../src/old.cpp")
-    assert "are gone (src/old.cpp), so src/new.cpp took their flags" in passes(project).stderr
+    stderr = passes(project).stderr
+    assert "files that are gone: src/old.cpp" in stderr
+    assert "does not build src/new.cpp, so that is analysed" in stderr
+
+
+def test_a_source_that_the_database_lacks_is_analysed_with_the_nearest_flags(project):
+    project.write("src/a.cpp", "")
+    project.source("#ifdef A\nTensor added(const Tensor& x) { return x.cos(); }\n#endif")
+    database(project, "g++ -std=c++20 -DA -c ../src/a.cpp")
+    assert project.analyze().edges["__ROOT__"] == {"aten::cos"}
 
 
 def test_a_renamed_member_of_a_unity_build_is_parsed(project):
     project.write("src/new.cpp", CHECK.format("A"))
     project.write("build/unity.cxx", f'#include "{project.root}/src/old.cpp"\n')
     database(project, "g++ -DA -c unity.cxx")
-    assert "so src/new.cpp took their flags" in passes(project).stderr
+    assert "does not build src/new.cpp, so that is analysed" in passes(project).stderr
 
 
 def test_the_gate_tells_of_sources_that_the_fullest_database_lacks(project):
@@ -200,8 +209,8 @@ def test_the_gate_tells_of_sources_that_the_fullest_database_lacks(project):
     for name in "ab":
         project.write(f"src/{name}.cpp", "")
     database(project, "g++ -c ../src/a.cpp")
-    assert project.run("check", "--update").stderr.count("does not build: src/b.cpp") == 1
-    assert "does not build: src/b.cpp" in project.json("check")["warnings"][0]
+    assert project.run("check", "--update").stderr.count("does not build src/b.cpp") == 1
+    assert "does not build src/b.cpp" in project.json("check")["warnings"][0]
     database(project, "g++ -c ../src/a.cpp", "g++ -c ../src/b.cpp", folder="build-release")
     assert project.json("check")["warnings"] == []
 

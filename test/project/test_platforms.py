@@ -61,9 +61,10 @@ def test_with_no_platform_named_each_that_is_tested_for_counts(project):
 def test_a_platforms_branch_that_does_not_parse_is_reported_at_its_line(project):
     project.write("src/a.cpp", "// __ANDROID__\n#ifdef __APPLE__\n#include <Absent/A.h>\n#endif\n")
     run = project.analyze()
-    assert run.code == 0
-    assert "src/a.cpp:2: warning: the code for iOS here is not analysed" in run.stderr
+    assert run.code == 1
+    assert "src/a.cpp:2: error: the code for iOS here is not analysed" in run.stderr
     assert "Android" not in run.stderr
+    assert project.analyze("--target", "android").code == 0
 
 
 def test_all_abis_of_one_gradle_variant_are_taken(project):
@@ -164,6 +165,24 @@ def test_a_function_that_only_a_gpu_source_defines_does_not_block(project):
     assert (run.code, "note: k::launch is not defined" in run.stderr) == (0, True)
     project.write("src/a.cpp", user.format("absent()"))
     assert project.analyze().code == 1
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        "namespace other { int launch(int a) { return a; } }",
+        "namespace k { struct Inner { int launch(int a) { return a; } }; }",
+        "namespace k { static int launch(int a) { return a; } }",
+        "namespace k { namespace { int launch(int a) { return a; } } }",
+    ],
+)
+def test_another_function_of_that_name_in_a_gpu_source_excuses_nothing(project, definition):
+    project.write("src/k.cu", definition)
+    project.write(
+        "src/a.cpp", 'namespace k { int launch(int); }\nextern "C" void entry() { k::launch(1); }'
+    )
+    run = project.analyze()
+    assert (run.code, "error: k::launch is" in run.stderr) == (1, True)
 
 
 @pytest.mark.parametrize(("scope", "is_suggested"), [("app", True), ("lib", False)])

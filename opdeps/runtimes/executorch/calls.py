@@ -13,7 +13,7 @@ from opdeps.runtimes.executorch.switches.evaluate import Items, Scalar, Tensor, 
 VALUES, INPUTS, CHAINS, OPERATORS, DELEGATES = 2, 3, 5, 6, 7
 _INSTRUCTIONS = 2
 _KERNEL_CALL, _DELEGATE_CALL, _MOVE = 1, 2, 3
-_NULL, _INT, _BOOL, _DOUBLE, _TENSOR, _TENSOR_LIST, _OPTIONAL_TENSOR_LIST = 1, 2, 3, 4, 5, 10, 11
+_NULL, _INT, _BOOL, _DOUBLE, TENSOR, _TENSOR_LIST, _OPTIONAL_TENSOR_LIST = 1, 2, 3, 4, 5, 10, 11
 _SCALAR_DTYPES = {_INT: evaluate.LONG, _BOOL: evaluate.BOOL, _DOUBLE: evaluate.DOUBLE}
 _ANY_SCALAR: Values = frozenset(map(Scalar, _SCALAR_DTYPES.values()))
 
@@ -96,8 +96,9 @@ class _MethodValues:
         tag, fields = self._tables[index].tag(0), self._tables[index].table(1)
         if not fields:
             return None
-        if tag == _TENSOR:
-            return frozenset({Tensor(fields.number(0, "b"))})
+        if tag == TENSOR:
+            sizes = (size for (size,) in fields.records(2, "i"))
+            return frozenset({Tensor(fields.number(0, "b"), is_empty=0 in sizes)})
         if tag in (_TENSOR_LIST, _OPTIONAL_TENSOR_LIST):
             return frozenset({Items(tuple(map(self._item, _indices(fields, 0))))})
         if index in self.computed and tag in _SCALAR_DTYPES:
@@ -112,4 +113,4 @@ class _MethodValues:
         if index == -1:  # An absent tensor.
             return frozenset({None})
         require_listed([index], len(self._tables), "value")
-        return self.at(index) if self._tables[index].tag(0) in (_TENSOR, _NULL) else None
+        return self.at(index) if self._tables[index].tag(0) in (TENSOR, _NULL) else None

@@ -6,7 +6,7 @@ from opdeps.error_lists import SHOWN
 from opdeps.inputs.records import Input
 from opdeps.model import dtypes
 from opdeps.reports import verdict
-from opdeps.runtimes.executorch import libraries, programs, selecting, verification
+from opdeps.runtimes.executorch import backends, libraries, programs, remarks, verification
 from opdeps.runtimes.executorch.calls import KernelCall
 from opdeps.runtimes.executorch.kernels import Kernels
 from opdeps.runtimes.executorch.symptoms import CODES, Cause, Symptom
@@ -66,7 +66,7 @@ class Explainer:
                     "`opdeps select`, which selects in every library and sizes the table for all.",
                 ]
             case Cause.BACKEND_MISSING:
-                option = libraries.BACKEND_OPTIONS.get(first)
+                option = backends.BY_NAME[first].option if first in backends.BY_NAME else None
                 return [
                     f"The program needs the backend {first}, which did not register itself.",
                     f"Build it with -D{option}=ON, and link it." if option else "Link its library.",
@@ -89,7 +89,8 @@ class Explainer:
 
     def _missing_operator(self, operator: str) -> list[str]:
         if not (name := self.kernels.library_of(operator)):
-            return [f"{selecting.no_kernel(self.kernels, operator)}."]
+            remedy = remarks.kernel_remedy(self.kernels, operator)
+            return [f"{remarks.no_kernel(self.kernels, operator)}; {remedy}."]
         place = self.kernels.of(operator)[0].place
         lines = [f"The runtime lacks {operator}. It has {libraries.kernel_in(name)}, at {place}."]
         listed = {str(root.name) for root in self.built_from.operators} if self.built_from else ()
@@ -149,16 +150,16 @@ class Explainer:
         lines = [f"ExecuTorch's error {number:#x} ({number}) is {name}: {_MEANINGS[name]}."]
         if self.built_from and self.models:
             for model in self.models:
-                answer = verification.verdict_for(
-                    self.kernels, self.built_from, model, self.options
+                answer = verification.verdict_for(self.kernels, self.built_from, model)
+                lines += verdict.lines(
+                    answer, verdict.extension(self.built_from, model, self.options)
                 )
-                lines += [*answer.lines, *answer.warnings]
             return lines
-        backends = sorted({backend for model in self.models for backend in model.delegates})
-        if name == "NotFound" and backends:
+        needed = sorted({backend for model in self.models for backend in model.delegates})
+        if name == "NotFound" and needed:
             return lines + [
                 line
-                for b in backends
+                for b in needed
                 for line in self._paragraph(Symptom(Cause.BACKEND_MISSING, (b,)))
             ]
         if name.startswith("Registration"):

@@ -1,33 +1,25 @@
 """ExecuTorch, as a runtime."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
 from mmap import mmap
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, BinaryIO
 
+from opdeps.core import parts
+from opdeps.core.verdict import Finding, Verdict
 from opdeps.estimate.table import BinaryClues
-from opdeps.graph import bundled, store
+from opdeps.graph import store
+from opdeps.graph.model import Graph
 from opdeps.graph.network import Network
 from opdeps.graph.workspace import Workspace
 from opdeps.inputs import lists
 from opdeps.inputs.records import Input, Kind
 from opdeps.model.diagnostics import Reporter
 from opdeps.model.premises import Premises
-from opdeps.reports import problems
-from opdeps.reports.verdict import Verdict
-from opdeps.runtimes.executorch import formats, installation
-from opdeps.runtimes.runtime import (
-    Chosen,
-    Contents,
-    Gap,
-    Question,
-    Reason,
-    Runtime,
-    Shipped,
-    TrialRun,
-)
+from opdeps.runtimes.executorch import backends, formats, installation, libraries
+from opdeps.runtimes.runtime import Chosen, Contents, Question, Reason, Runtime, Shipped, Wanted
 from opdeps.select.listing import Listing
 from opdeps.select.selection import Selection
 from opdeps.support.text import count
@@ -38,12 +30,17 @@ if TYPE_CHECKING:
     from opdeps.project.request import PlanRequest
     from opdeps.runtimes.executorch.kernels import Kernels
 
-GRAPH_FOLDER = Path(__file__).with_name("data")
-VERSIONS = ("1.4.1", "1.3.1", "1.2.0", "1.1.0", "1.0.1")
+# The kernels' sources of 1.4.0 and 1.3.0 are the very same as those of the releases after them.
+_GRAPH_VERSIONS = {
+    "1.4.1": "1.4.1",
+    "1.4.0": "1.4.1",
+    "1.3.1": "1.3.1",
+    "1.3.0": "1.3.1",
+    "1.2.0": "1.2.0",
+    "1.1.0": "1.1.0",
+    "1.0.1": "1.0.1",
+}
 _MAX_SELECTION_BYTES = 16 << 20
-# The names of its own operators, or an operator's name where the dispatcher would have a schema.
-_SIGN_IN_A_BINARY = re.compile(rb"(?:executorch_prim|dim_order_ops)::|\0aten::[\w.]{1,80}out\0")
-_SIGN_OF_A_SCHEMA = b") -> Tensor"
 
 
 class ExecuTorch(Runtime):
@@ -56,41 +53,35 @@ class ExecuTorch(Runtime):
     title = "ExecuTorch"
     model_kinds = frozenset({Kind.EXECUTORCH})
     formats = formats.FORMATS
-
-    @property
-    def graph_file(self) -> Path:
-        return GRAPH_FOLDER / f"{self.name}{bundled.SUFFIX}"
+    graph_versions = MappingProxyType(_GRAPH_VERSIONS)
+    graph_folder = Path(__file__).with_name("data")
+    stock_parts = frozenset(
+        {parts.backend(backends.XNNPACK.name), parts.kernel_library(libraries.LLM.name)}
+    )
+    stock_build = "The Android preset"
 
     @property
     def graph_source(self) -> str:
-        return f"pytorch/executorch, tag v{self.version}"
+        return f"pytorch/executorch, tag v{self.graph_versions[self.version]}"
 
-    @property
-    def cost_table_file(self) -> Path:
-        return GRAPH_FOLDER / "costs.json.xz"
+    def union_of(self, graphs: list[Graph]) -> Graph:
+        from opdeps.runtimes.executorch import linking
+
+        return linking.union_of(graphs)
 
     def binary_clues(self, network: Network) -> BinaryClues:
-        from opdeps.runtimes.executorch.calls import KernelCall
+        from opdeps.runtimes.executorch import binaries
 
-        kernels, fixed, tags = _kernels(network), [], {}
-        for name in kernels.operators:
-            tags[name] = {each.tag for each in kernels.reached_by(KernelCall(name, ()))}
-            if all(
-                kernel.is_registered_by_code and not kernel.macro for kernel in kernels.of(name)
-            ):
-                fixed.append(name)
-        return BinaryClues(fixed, tags)  # A build without logging has no message for a dtype.
+        return binaries.clues(_kernels(network))
 
-    def likely_version(self, headers: str | None, reporter: Reporter) -> str:
-        if headers:
-            return headers
-        if (installed := installation.installed()) and installed.version:
-            return installed.version
-        reporter.note(
-            f"assumed ExecuTorch {self.version}, since none is installed",
-            "name another version, or its checkout, with --runtime",
-        )
-        return self.version
+    def found_version(self, headers: str | None) -> str | None:
+        installed = None if headers else installation.installed()
+        return installed.version if installed else headers
+
+    def resolve_names(self, network: Network, source: Input) -> None:
+        from opdeps.runtimes.executorch import names
+
+        names.resolve(network, source)
 
     def read_model(self, path: Path, file: BinaryIO, libraries: Sequence[Path]) -> Input | None:
         from opdeps.runtimes.executorch import programs, selections
@@ -117,7 +108,9 @@ class ExecuTorch(Runtime):
         return planning.is_project(files)
 
     def is_in_binary(self, data: bytes | mmap) -> bool:
-        return data.find(_SIGN_OF_A_SCHEMA) < 0 and bool(_SIGN_IN_A_BINARY.search(data))
+        from opdeps.runtimes.executorch import binaries
+
+        return binaries.has_runtime(data)
 
     def plan(self, request: "PlanRequest", *, is_checkout: bool) -> "Plan":
         from opdeps.runtimes.executorch import planning
@@ -139,30 +132,38 @@ class ExecuTorch(Runtime):
         inputs = code_digest.digest_of(linking.__name__), plan.declared, plan.sources_digest, table
         return OwnLinker(partial(linking.link, plan, settings, beneath), inputs)
 
-    def select(
-        self,
-        workspace: Workspace,
-        inputs: list[Input],
-        premises: Premises,
-        *,
-        allow_incomplete: bool,
-    ) -> Chosen | None:
-        from opdeps.runtimes.executorch import advice, programs, selecting
+    def select(self, network: Network, wanted: Wanted, reporter: Reporter) -> Chosen | None:
+        from opdeps.runtimes.executorch import advice, programs, remarks, selecting
 
-        network, reporter = workspace.load_network(), workspace.reporter
-        if network.blocking_problems() and not allow_incomplete:
-            reporter.report(*map(problems.as_diagnostic, network.blocking_problems()))
-            return None
-        kernels = _kernels(network)
+        kernels, inputs = _kernels(network), wanted.inputs
         needs = selecting.needs_of(network, kernels, inputs)
-        reporter.report(*selecting.remarks(needs, kernels, inputs) if inputs else ())
+        needs.is_incomplete |= wanted.is_incomplete
+        errors = remarks.errors(needs, kernels, inputs)
+        if not reporter.admits(errors, allow_incomplete=wanted.allow_incomplete):
+            return None
+        reporter.report(*remarks.notes(needs, kernels, inputs) if inputs else ())
         listed = {
             n: why for n, why in needs.operators.items() if not n.startswith(programs.PRIMITIVES)
         }
+        counts = [count(len(listed), "operator")]
+        counts += [count(len(needs.backends), "backend")] if needs.backends else []
         cases = count(sum(map(len, needs.dtypes_by_tag().values())), "dtype case")
-        summary = f"{count(len(listed), 'operator')} and {cases}, for ExecuTorch {kernels.version}"
-        advise = partial(advice.lines, network, kernels, inputs, needs)
-        return Chosen(self, Selection(listed, details=needs), summary, advise=advise)
+        return Chosen(
+            self,
+            Selection(listed, details=needs),
+            f"{', '.join(counts)} and {cases}, for ExecuTorch {kernels.version}",
+            advise=partial(advice.lines, network, kernels, inputs, needs),
+            by_version=partial(self._listings_by_version, network, inputs),
+        )
+
+    def _listings_by_version(self, network: Network, inputs: list[Input]) -> dict[str, Listing]:
+        from opdeps.runtimes.executorch import selecting
+
+        alone = {v.name: network.over(store.read(v.graph_file)) for v in self.distinct_versions()}
+        return {
+            name: selecting.needs_of(each, _kernels(each), inputs).listing()
+            for name, each in alone.items()
+        }
 
     def read_back(self, chosen: Chosen, path: Path) -> Input:
         from opdeps.runtimes.executorch import needs, selections
@@ -182,37 +183,29 @@ class ExecuTorch(Runtime):
 
     def gaps(
         self, network: Network, built_from: Input, inputs: list[Input], premises: Premises
-    ) -> list[Gap]:
-        from opdeps.runtimes.executorch import verification
-
-        kernels = _kernels(network)
-        return [gap for each in inputs for gap in verification.gaps(kernels, built_from, each)]
+    ) -> list[Finding]:
+        verdicts = (self.verify(network, built_from, each, Reporter()) for each in inputs)
+        return [finding for each in verdicts for finding in each.findings if finding.part]
 
     def contents_of(
-        self, shipped: Shipped, network: Network, models: list[Input], reporter: Reporter
+        self, shipped: Shipped, network: Network, models: list[Input]
     ) -> Contents | None:
-        """A kernel and a backend register under their names. Nothing shows the dtypes."""
-        asked = {str(root.name) for model in models for root in model.operators}
-        operators = shipped.operators | set(filter(shipped.has_string, asked))
-        backends = {
-            name for model in models for name in model.delegates if shipped.has_string(name)
-        }
-        if not (operators or backends or _SIGN_IN_A_BINARY.search(shipped.data)):
-            return None
-        return Contents(operators, set(), backends, has_every_dtype=False)
+        from opdeps.runtimes.executorch import binaries
+
+        return binaries.contents_of(shipped, models)
+
+    def is_for_other_kernels(self, network: Network, built_from: Input) -> bool:
+        from opdeps.runtimes.executorch import selecting, selections
+
+        recorded = selections.recorded_needs(built_from)
+        return recorded is not None and not selecting.is_for(_kernels(network), recorded)
 
     def verify(
-        self,
-        workspace: Workspace,
-        built_from: Input,
-        models: list[Input],
-        options: list[str],
-        trial: TrialRun | None,
-    ) -> Iterator[Verdict]:
+        self, network: Network, built_from: Input, model: Input, reporter: Reporter
+    ) -> Verdict:
         from opdeps.runtimes.executorch import verification
 
-        kernels = _kernels(workspace.load_network())
-        return (verification.verdict_for(kernels, built_from, model, options) for model in models)
+        return verification.verdict_for(_kernels(network), built_from, model)
 
     def why(
         self, workspace: Workspace, network: Network, selection: Input | None, question: Question
@@ -240,6 +233,7 @@ class ExecuTorch(Runtime):
         return explainer.explain(symptoms.find(log))
 
 
+@lru_cache(maxsize=8)
 def _kernels(network: Network) -> "Kernels":
     from opdeps.runtimes.executorch.kernels import Kernels
 

@@ -17,10 +17,10 @@ def _operator_list(selection: Selection, _comments: list[str]) -> list[str]:
 
 
 def _dtype_header(selection: Selection, _comments: list[str]) -> list[str]:
-    from opdeps.runtimes.executorch import header, needs
+    from opdeps.runtimes.executorch import header, needs, record
 
     needed = needs.of(selection)
-    return [*header.lines(needed), "", *needs.record(needed.without_paths(), "//")]
+    return record.appended([*header.lines(needed), ""], needed.without_paths(), "//")
 
 
 def _companion_paths(operator_list: Path) -> list[Path]:

@@ -60,7 +60,12 @@ def lines(needs: Needs) -> list[str]:
         body += [f"  if ({is_kept}) // For a switch with no constant tag.", "    return true;"]
     for tag, is_kept in tests.items():
         body += [f"  if (__builtin_strcmp(tag, {_literal(tag)}) == 0)", f"    return {is_kept};"]
-    return [f"// {heading(needs)}", _OPENING, *body, "  return false;", _CLOSING]
+    unreached = [tag for tag in needs.tags or () if tag not in tests]
+    body += [
+        f"  if (__builtin_strcmp(tag, {_literal(tag)}) == 0) return false;" for tag in unreached
+    ]
+    body.append("  return true; // opdeps has not seen this tag, so it cannot tell what is needed.")
+    return [f"// {heading(needs)}", _OPENING, *body, _CLOSING]
 
 
 def _literal(text: str) -> str:

@@ -11,6 +11,9 @@ from opdeps.support.text import from_bytes
 
 NAME = "executorch"
 _MARKER = "runtime/core/exec_aten/exec_aten.h"
+_SOURCE_LISTS = "shim_et/xplat/executorch/build/build_variables.bzl"
+_CHECK_HEADER, _SWITCH_HEADER = "/selective_build.h", "/scalar_type_util.h"
+_INCLUDE = re.compile(r'^# *include *[<"]executorch/([^>"]+)', re.MULTILINE)
 _VERSION = re.compile(r"\d+\.\d+\.\d+")
 
 # All that decides which kernels there are, and which switches they reach. CMake reads it too.
@@ -57,6 +60,28 @@ def analysed_files(checkout: Path) -> list[str]:
     patterns = (pattern.replace("/*", "/**/*") for pattern in ANALYSED_FILES)
     names = {file.relative_to(checkout).as_posix() for p in patterns for file in checkout.glob(p)}
     return sorted(name for name in names if not re.search(NOT_ANALYSED, name))
+
+
+def built_files(checkout: Path) -> list[str]:
+    """The `analysed_files`, less the sources in the LLM folder that are only built for export."""
+    names, source_lists = analysed_files(checkout), checkout / _SOURCE_LISTS
+    if not source_lists.is_file():
+        return names
+    listed = set(re.findall(r"\w+\.cpp", from_bytes(source_lists.read_bytes())))
+    return [n for n in names if libraries.of_file(n) != libraries.LLM or Path(n).name in listed]
+
+
+def has_own_dtype_check(checkout: Path, source: str) -> bool:
+    """Whether ExecuTorch's own dtype build prunes a source's switches.
+
+    It does only if the header with the check is included before the one with the switches.
+    """
+    pending, seen = [source], set()
+    while pending and not (name := pending.pop()).endswith((_CHECK_HEADER, _SWITCH_HEADER)):
+        if name not in seen and (checkout / name).is_file():
+            seen.add(name)
+            pending += reversed(_INCLUDE.findall(from_bytes((checkout / name).read_bytes())))
+    return name.endswith(_CHECK_HEADER)
 
 
 def sources_digest(checkout: Path) -> str:

@@ -13,8 +13,8 @@ from opdeps.model import dtypes
 from opdeps.runtimes.executorch import libraries
 from opdeps.runtimes.executorch.calls import KernelCall
 from opdeps.runtimes.executorch.switches import origins, table
-from opdeps.runtimes.executorch.switches.evaluate import Evaluator, Items, Values
-from opdeps.runtimes.executorch.switches.facts import Switch
+from opdeps.runtimes.executorch.switches.evaluate import Calls, Evaluator, Items, Values
+from opdeps.runtimes.executorch.switches.facts import Place, Switch
 from opdeps.runtimes.executorch.switches.table import Kernel, KernelTable
 from opdeps.support import recursion
 
@@ -22,14 +22,10 @@ _OPTIONAL_SOURCE = re.compile(r"kernels/\w+/cpu/op_\w+\.cpp")  # As in the CMake
 
 
 class Reached(NamedTuple):
-    """A switch that a call can reach. `dtypes` are the cases that it can take, by their names.
-
-    `unhandled` are the dtypes that it can be given and has no case for.
-    """
+    """A switch that a call can reach. `dtypes` are the cases that it can take, by their names."""
 
     tag: str
     dtypes: list[str]
-    unhandled: list[str]
     switch: Switch
     origin: str
 
@@ -38,16 +34,31 @@ class Kernels:
     """The kernel tables of a network: ExecuTorch's own and, if there is one, the user's."""
 
     def __init__(self, network: Network) -> None:
-        self.version = network.runtime_version
+        self.version, self.runtime = network.runtime_version, network.runtime_name
         self.builtin = table.of_graph(network.pytorch or network.graph)
         self.own = table.of_graph(network.graph) if network.pytorch else KernelTable()
         self.own_digest = sha256(network.graph.details).hexdigest() if network.pytorch else ""
         self._network = network
-        if self.own.sources_digest not in ("", self.builtin.sources_digest):
+        self._calls: dict[int, Calls] = {id(self.builtin): {}, id(self.own): {}}
+        if self.own.sources_digest and not self.is_covered_by(self.own.sources_digest):
             raise OpdepsError(
                 "your kernels call ExecuTorch's, and were analysed for another version of those; "
                 "run `opdeps analyze` again, with the same --runtime"
             )
+
+    def is_covered_by(self, sources_digest: str) -> bool:
+        """Whether what was made for the sources with that digest holds for these kernels."""
+        return set(self.builtin.sources_digest.split()) <= set(sources_digest.split())
+
+    @cached_property
+    def tags(self) -> list[str]:
+        """Every constant tag of a switch in the analysed code."""
+        tags: set[object] = set()
+        for source in (self.builtin, self.own):
+            switches = [*source.always, *(s for e in source.summaries.values() for s in e.switches)]
+            evaluator = Evaluator(source.terms)
+            tags.update(*(evaluator.values(switch.tag) or () for switch in switches))
+        return sorted(tag for tag in tags if isinstance(tag, str))
 
     @cached_property
     def operators(self) -> list[str]:
@@ -67,6 +78,9 @@ class Kernels:
         """An operator's kernels, the likeliest first. The user's own replace all others."""
         order = [libraries.OWN, *libraries.BY_NAME]
         kernels = self._table_of(operator).kernels.get(operator, [])
+        if not kernels and libraries.TORCHAO_OPERATORS.fullmatch(operator):
+            place = Place(libraries.TORCHAO.sources, 0)
+            return [Kernel(libraries.TORCHAO.name, "", place, is_registered_by_code=True)]
         return sorted(kernels, key=lambda kernel: order.index(kernel.library))
 
     def library_of(self, operator: str) -> str | None:
@@ -99,12 +113,23 @@ class Kernels:
         for kernel in self.of(call.operator):
             if kernel.library == libraries.PRIMITIVE.name:  # No dtype header is applied to these.
                 continue
-            passed: Sequence[Values] = call.arguments
-            if kernel.is_boxed and passed:
-                passed = [frozenset({Items(call.arguments)})]
-            evaluator = Evaluator(source.terms, [None, *passed])  # The context comes first.
+            evaluator = self._evaluator(kernel, call)
             for summary in map(source.summaries.__getitem__, kernel.summaries):
                 yield from _reached(source, evaluator, summary.switches, summary.parameters)
+
+    @recursion.up_to(20_000)
+    def refusing(self, call: KernelCall) -> list[Kernel]:
+        """Those of the operator's kernels that are sure to fail on these arguments."""
+        kernels = self.of(call.operator) if call.arguments else []
+        return [k for k in kernels if not self._evaluator(k, call).may_hold(k.succeeds)]
+
+    def _evaluator(self, kernel: Kernel, call: KernelCall) -> Evaluator:
+        source = self._table_of(call.operator)
+        passed: Sequence[Values] = call.arguments
+        if kernel.is_boxed and passed:
+            passed = [frozenset({Items(call.arguments)})]
+        arguments = [None, *passed]  # The context comes first.
+        return Evaluator(source.terms, arguments, self._calls[id(source)])
 
     def reached_always(self) -> Iterator[Reached]:
         for source in (self.builtin, self.own):
@@ -118,14 +143,11 @@ def _reached(
     reached = []
     for switch in (each for each in switches if evaluator.may_hold(each.guard)):
         given = evaluator.integers(switch.dtype) or frozenset(switch.cases)
-        taken, unhandled = (
-            [dtypes.name_of(number) for number in sorted(numbers)]
-            for numbers in (given.intersection(switch.cases), given.difference(switch.cases))
-        )
+        taken = [dtypes.name_of(number) for number in sorted(given.intersection(switch.cases))]
         origin = origins.describe(source.terms, switch.dtype, parameters)
         tags = {
             t if isinstance(t, str) else dtypes.ANY_TAG
             for t in evaluator.values(switch.tag) or [None]
         }
-        reached += [Reached(tag, taken, unhandled, switch, origin) for tag in sorted(tags)]
+        reached += [Reached(tag, taken, switch, origin) for tag in sorted(tags)]
     return reached

@@ -1,5 +1,6 @@
-"""ExecuTorch's kernel libraries and backends, and the CMake options that turn each on."""
+"""ExecuTorch's kernel libraries, and the CMake options that turn each on."""
 
+import re
 from typing import NamedTuple
 
 
@@ -40,25 +41,19 @@ LLM = Library(
 )
 # For an operator that several have, a build needs only the first.
 LIBRARIES = (PRIMITIVE, PORTABLE, QUANTIZED, OPTIMIZED, LLM)
-BY_NAME = {library.name: library for library in LIBRARIES}
 NEED_TORCH_HEADERS = (OPTIMIZED, LLM)
 OWN = "own"  # The library of a kernel in the user's sources.
 
-BACKEND_OPTIONS = {
-    "CoreMLBackend": "EXECUTORCH_BUILD_COREML",
-    "CudaBackend": "EXECUTORCH_BUILD_CUDA",
-    "EnnBackend": "EXECUTORCH_BUILD_ENN",
-    "MLXBackend": "EXECUTORCH_BUILD_MLX",
-    "MPSBackend": "EXECUTORCH_BUILD_MPS",
-    "MetalBackend": "EXECUTORCH_BUILD_METAL",
-    "NeuropilotBackend": "EXECUTORCH_BUILD_NEURON",
-    "NeutronBackend": "EXECUTORCH_BUILD_NXP_NEUTRON",
-    "OpenvinoBackend": "EXECUTORCH_BUILD_OPENVINO",
-    "QnnBackend": "EXECUTORCH_BUILD_QNN",
-    "VgfBackend": "EXECUTORCH_BUILD_VGF",
-    "VulkanBackend": "EXECUTORCH_BUILD_VULKAN",
-    "XnnpackBackend": "EXECUTORCH_BUILD_XNNPACK",
-}
+# Its sources are in a submodule, and are not analysed. A build has all of it or none.
+TORCHAO = Library(
+    "torchao", "third-party/ao", "", ("EXECUTORCH_BUILD_KERNELS_TORCHAO",), "torchao_ops_executorch"
+)
+TORCHAO_OPERATORS = re.compile(
+    r"torchao::_((shared_)?embedding_[1-8]bit|linear_8bit_act_[1-8]bit_weight"
+    r"|linear_groupwise_[1-4]bit_weight_with_lut)\.out"
+)
+BY_NAME = {library.name: library for library in (*LIBRARIES, TORCHAO)}
+LINKED_WHOLE = (LLM.name, TORCHAO.name)  # No selection applies inside these.
 
 
 def of_file(name: str) -> Library | None:

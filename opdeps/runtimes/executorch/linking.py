@@ -1,5 +1,6 @@
 """From the units' facts to a graph that has a node for each operator, and the kernel table."""
 
+import posixpath
 import re
 from collections import defaultdict
 from fnmatch import fnmatchcase
@@ -14,11 +15,12 @@ from opdeps.graph.model import Graph, Problem
 from opdeps.model.opname import OpName
 from opdeps.runtimes.executorch import installation, libraries
 from opdeps.runtimes.executorch.planning import KernelPlan
-from opdeps.runtimes.executorch.switches import table
+from opdeps.runtimes.executorch.switches import table, union
 from opdeps.runtimes.executorch.switches.facts import Place, Registration, SwitchFacts
 from opdeps.runtimes.executorch.switches.link import Linked, Linker
 from opdeps.runtimes.executorch.switches.table import Kernel, KernelTable
-from opdeps.support import recursion
+from opdeps.runtimes.executorch.switches.terms import UNKNOWN, Operation
+from opdeps.support import recursion, versions
 from opdeps.support.text import from_bytes
 
 
@@ -40,13 +42,14 @@ def link(
             builder.add_registered_kernel(registration, functions)
     if plan.is_pytorch:
         builder.add_public_functions()
+        builder.table.pruned_by_executorch = pruned_by_executorch(Path(plan.layout.root))
         failures = builder.set_aside_unread_libraries(units, failures)
     else:
         builder.add_entry_points(settings)
     builder.add_load_time_code()
     if plan.has_every_library and not failures:
         builder.add_links(units)
-    builder.report_uncompiled(facts, units)
+    builder.report_uncompiled(facts, units, settings)
     called = (
         file for unit in builder.linker.units for file in builder.linker.files_called_by(unit)
     )
@@ -61,6 +64,26 @@ def link(
         len(units),
         plan.is_pytorch,
         family=installation.NAME,
+        details=msgspec.json.encode(kernels),
+    )
+
+
+def pruned_by_executorch(checkout: Path) -> list[str]:
+    """The portable kernels' sources whose switches ExecuTorch's own dtype build prunes."""
+    names = installation.analysed_files(checkout)
+    portable = (
+        n for n in names if libraries.of_file(n) == libraries.PORTABLE and n.endswith(".cpp")
+    )
+    return [name for name in portable if installation.has_own_dtype_check(checkout, name)]
+
+
+def union_of(graphs: list[Graph]) -> Graph:
+    """One graph that is safe for each of these versions' own."""
+    kernels = union.of(list(map(table.of_graph, graphs)))
+    return msgspec.structs.replace(
+        graphs[0],
+        nodes={name: _node(name, each) for name, each in kernels.kernels.items()},
+        torch_version=versions.ANY,
         details=msgspec.json.encode(kernels),
     )
 
@@ -87,7 +110,7 @@ class _Builder:
 
     def __init__(self, plan: KernelPlan, linker: Linker) -> None:
         self.linker, self._plan = linker, plan
-        self.table = KernelTable(sources_digest=plan.sources_digest)
+        self.table = KernelTable(sources_digest=plan.sources_digest, has_refusals=True)
         self.problems: list[Problem] = []
         self._kernel_functions: list[Linked] = []
         self._defined = [function for function in linker.functions() if function.facts.is_defined]
@@ -109,12 +132,16 @@ class _Builder:
             by_key[facts.key if is_public else f"{facts.name} at {facts.place}"].append(function)
         self.table.summaries |= {key: self.linker.summary(each) for key, each in by_key.items()}
         kernel.summaries = sorted(by_key)
+        terms = self.linker.terms
+        successes = [self.linker.outcome(Operation.SUCCEEDS, each) for each in functions]
+        kernel.succeeds = terms.make(Operation.OR, *successes) if functions else UNKNOWN
         self._kernel_functions += functions
         kernels = self.table.kernels.setdefault(operator, [])
         for same in (
             k for k in kernels if (k.place, k.function) == (kernel.place, kernel.function)
         ):
             same.summaries = sorted({*same.summaries, *kernel.summaries})
+            same.succeeds = terms.make(Operation.OR, same.succeeds, kernel.succeeds)
             return
         kernels.append(kernel)
 
@@ -181,7 +208,7 @@ class _Builder:
         optional = {library.name for library in libraries.NEED_TORCH_HEADERS}
         for kernel in (kernel for each in self.table.kernels.values() for kernel in each):
             if kernel.library in failed:
-                kernel.summaries = []
+                kernel.summaries, kernel.succeeds = [], UNKNOWN
         if failed - optional:
             return errors
         return [msgspec.structs.replace(error, blocking=False) for error in errors]
@@ -229,13 +256,18 @@ class _Builder:
                         Problem(place.file, place.line, "undefined", message, name)
                     )
 
-    def report_uncompiled(self, facts: list[SwitchFacts], units: list[Unit]) -> None:
-        """Report each switch that no unit compiled, for any target."""
+    def report_uncompiled(
+        self, facts: list[SwitchFacts], units: list[Unit], settings: Settings
+    ) -> None:
+        """Report each switch that no unit compiled, for any target, unless a setting names it."""
         met = {switch.place for function in self._defined for switch in function.facts.switches}
+        resolved = {posixpath.normpath(each.at) for each in settings.resolve if each.at}
         for unit in (each for each, unit in zip(facts, units, strict=True) if not unit.failures):
             for place in sorted(set(unit.uncompiled) - met):
                 message = (
                     "this dtype switch is not compiled with the flags that were analysed, so its "
-                    "cases are not kept; if your build has it, pass its flags or its --target"
+                    "cases are not known; if your build has it, pass its flags or its --target, "
+                    f'and otherwise add a [[resolve]] with at = "{place}" and calls = []'
                 )
-                self._report(place, "uncompiled-switch", message, blocking=False)
+                is_waived = not resolved.isdisjoint((place.file, str(place)))
+                self._report(place, "uncompiled-switch", message, blocking=not is_waived)

@@ -22,6 +22,7 @@ from opdeps.project import (
 from opdeps.project.command import Command
 from opdeps.project.flags import Flags
 from opdeps.project.layout import Layout
+from opdeps.project.platforms import Target
 from opdeps.project.request import PlanRequest, is_wanted
 from opdeps.runtimes.executorch import installation, kernel_yaml, libraries
 from opdeps.runtimes.executorch.formats import HEADER_NAME
@@ -61,14 +62,14 @@ def for_checkout(request: PlanRequest) -> KernelPlan:
             "run `pip install torch`, or pass --torch",
         )
     extras = [flags.parse(list(words), str(folder)) for words, folder in request.extra_flags]
-    commands = []
-    for name in installation.analysed_files(root):
+    commands, targets = [], platforms.parse_targets(request.targets)
+    for name in installation.built_files(root):
         library, source = libraries.of_file(name), str(root / name)
         needs_torch = library in libraries.NEED_TORCH_HEADERS
         if library and name.endswith(".cpp") and (torch or not needs_torch):
             own = Flags(options=["-DET_USE_PYTORCH_HEADERS=1"] if needs_torch else [])
             own.folders += [("-I", folder) for folder in (torch if needs_torch else ())]
-            commands += _commands(request, units.Unit(source, own), extras, headers)
+            commands += _commands(units.Unit(source, own), extras, headers, targets)
     layout = Layout(
         str(root), (), (str(_OWN_HEADERS), *torch, *plan.system_folders(request, extras))
     )
@@ -93,7 +94,7 @@ def for_project(request: PlanRequest) -> KernelPlan:
     plan.require_units(request, bool(chosen))
     extras = [flags.parse(list(words), str(folder)) for words, folder in request.extra_flags]
     given = [*extras, *(unit.flags for unit in chosen if unit.flags)]
-    plan.warn_of_platforms(request, [unit.flags for unit in chosen], extras)
+    problems = plan.check_platforms(request, chosen, extras)
     headers = _project_headers(request, [folder for each in given for _, folder in each.folders])
     torch = _torch_headers(request)
     extras.append(Flags(folders=[("-idirafter", folder) for folder in torch]))
@@ -101,13 +102,21 @@ def for_project(request: PlanRequest) -> KernelPlan:
     layout = Layout(str(request.root), (), system)
     yaml_files = [file for file in _yaml_files(request) if kernel_yaml.looks_like_one(_text(file))]
     flag_files = {*yaml_files, *(file for each in given for file in each.response_files)}
-    flag_files |= {request.root / found.database} if found.database else set()
+    flag_files.update(found.databases)
+
+    def commands_for(targets: list[Target]) -> list[Command]:
+        return [c for unit in chosen for c in _commands(unit, extras, headers, targets)]
+
+    commands = commands_for(platforms.parse_targets(request.targets))
     return KernelPlan(
         layout,
-        [command for unit in chosen for command in _commands(request, unit, extras, headers)],
+        commands,
         headers.version,
         finder=sources.HeaderFinder(request.root, partial(is_wanted, request)),
         flag_files=tuple(sorted(flag_files)),
+        database_starts=units.database_starts(request),
+        for_platform=plan.platform_variants(request, given, commands, commands_for),
+        problems=problems,
         declared=_declared(yaml_files, layout),
     )
 
@@ -138,7 +147,7 @@ def _declared(files: Iterable[Path], layout: Layout) -> dict[str, list[kernel_ya
 
 
 def _commands(
-    request: PlanRequest, unit: units.Unit, extras: list[Flags], headers: Headers
+    unit: units.Unit, extras: list[Flags], headers: Headers, targets: list[Target]
 ) -> list[Command]:
     """Our stand-in for the dtype header comes first, and replaces any that the build has."""
     own = unit.flags or Flags()
@@ -148,7 +157,6 @@ def _commands(
         Flags(folders=[("-I", folder) for folder in (*headers.folders, str(_OWN_HEADERS))]),
     ]
     commands = []
-    targets = platforms.parse_targets(request.targets)
     for _, _, more, target in plan.for_targets([unit], targets):
         command = plan.command(unit.source, own, [*layers, *more], target, None, "gnu++17")
         is_built = command.is_built and unit.flags is not None

@@ -11,7 +11,7 @@ from opdeps.inputs import c_arrays
 from opdeps.inputs.flatbuffer import Buffer
 from opdeps.inputs.names import Operators, require_few
 from opdeps.inputs.records import Input, Kind, Malformed
-from opdeps.runtimes.executorch import calls
+from opdeps.runtimes.executorch import calls, weights
 from opdeps.runtimes.executorch.calls import KernelCall
 
 _IDENTIFIER = b"ET12"
@@ -36,6 +36,7 @@ class Program:
     """The details of an `Input` that is a program: the distinct calls of all its methods."""
 
     calls: dict[KernelCall, None] = field(default_factory=dict)
+    has_external_weights: bool = False
 
 
 def calls_of(source: Input) -> list[KernelCall]:
@@ -43,6 +44,13 @@ def calls_of(source: Input) -> list[KernelCall]:
     if isinstance(source.details, Program):
         return list(source.details.calls)
     return [KernelCall(name, ()) for name in sorted({str(root.name) for root in source.operators})]
+
+
+def external_weights(source: Input) -> str:
+    """A clause about a program whose weights are in another file. Otherwise empty."""
+    if isinstance(source.details, Program) and source.details.has_external_weights:
+        return "has external weights, so the app has to ship its .ptd file and load that with it"
+    return ""
 
 
 def selectable_operators(source: Input) -> list[str]:
@@ -91,6 +99,7 @@ def _add(model: Input, buffer: Buffer) -> None:
         require_few(len(model.delegates), "delegates")
         full_names = [".".join(filter(None, parts)) for parts in names]
         model.details.calls |= dict.fromkeys(calls.in_method(plan, full_names))
+        model.details.has_external_weights |= weights.are_external(buffer, plan)
 
 
 def _require_whole(buffer: Buffer) -> None:

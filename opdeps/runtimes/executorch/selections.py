@@ -1,6 +1,5 @@
 """Reads the files that an ExecuTorch build is given: ours, and its own two kinds of YAML."""
 
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,12 +7,13 @@ from pathlib import Path
 from opdeps.inputs import lists
 from opdeps.inputs.records import Input, Kind, Root, parse_root
 from opdeps.model import dtypes
-from opdeps.runtimes.executorch import installation, kernel_yaml, needs, programs
+from opdeps.runtimes.executorch import installation, kernel_yaml, programs, record
 from opdeps.runtimes.executorch.formats import CMAKE_SUFFIX
 from opdeps.runtimes.executorch.needs import Needs
 
 # PyTorch's own selections have this key too, but leave it empty.
 _KERNEL_METADATA = re.compile(r"""et_kernel_metadata["']?:(?![ \t]*(\{\s*\}|null))""")
+_ONE_LINE_OF_NAMES = re.compile(r"[\w:., \t]*")
 _KEY_DTYPE = re.compile(r"[/|](\d{1,3});")
 
 
@@ -27,9 +27,13 @@ class Recorded:
 
 @dataclass
 class SelectedOperators:
-    """The details of a selected_operators.yaml: the dtypes of each operator that limits them."""
+    """The details of a selected_operators.yaml: the dtypes of each operator that limits them.
+
+    `whole` has the tags of the other operators.
+    """
 
     dtypes: dict[str, set[str]]
+    whole: set[str]
 
 
 class KernelLibrary:
@@ -38,8 +42,8 @@ class KernelLibrary:
 
 def read(path: Path, text: str) -> Input | None:
     """None for anything else, such as a plain list, which suits any runtime."""
-    if needs.has_record(text):
-        return _recorded(path, path, text)
+    if record.is_expected_in(text):
+        return of_needs(path, record.read(path, text), path)
     text = lists.as_typed(text)
     if _KERNEL_METADATA.search(text):
         return _selected_operators(path, text)
@@ -71,23 +75,30 @@ def of_needs(path: Path, recorded: Needs, file: Path) -> Input:
         runtime=recorded.runtime,
         details=Recorded(recorded, file),
         unlisted=recorded.unlisted,
+        parts=recorded.parts(),
+        dtype_users=recorded.dtype_users(),
+        fingerprint=recorded.inputs,
     )
 
 
-def _recorded(path: Path, file: Path, text: str) -> Input:
-    recorded = needs.read_record(file, text)
-    folder = file.resolve().parent
-    recorded.programs = [os.path.normpath(folder / name) for name in recorded.programs]
-    return of_needs(path, recorded, file)
+def may_have_lost_its_record(source: Input) -> bool:
+    """Whether a list has the form in which opdeps writes one, or lies beside a CMake file."""
+    if source.kind != Kind.LIST:
+        return False
+    if source.path.with_suffix(CMAKE_SUFFIX).is_file():
+        return True
+    text = lists.decode(source.path.read_bytes()) if source.path.is_file() else ""
+    lines = (line.partition("#")[0] for line in lists.as_typed(text or "").split("\n"))
+    return _ONE_LINE_OF_NAMES.fullmatch("\n".join(lines).strip()) is not None
 
 
 def _list_with_record_beside_it(path: Path, text: str) -> Input | None:
     """A list has no room for comments, so its record is in the CMake file beside it."""
     beside = path.with_suffix(CMAKE_SUFFIX)
-    record = (lists.decode(beside.read_bytes()) or "") if beside.is_file() else ""
-    if not needs.has_record(record):
+    code = (lists.decode(beside.read_bytes()) or "") if beside.is_file() else ""
+    if not record.is_expected_in(code):
         return None
-    selection = _recorded(path, beside, record)
+    selection = of_needs(path, record.read(beside, code), beside)
     is_same = set(re.findall(r"[^\s,]+", text)) == set(programs.selectable_operators(selection))
     return selection if is_same else None
 
@@ -107,5 +118,6 @@ def _selected_operators(path: Path, text: str) -> Input | None:
         if isinstance(keys, list) and keys and "default" not in keys
     }
     selection = lists.read(path, text)
-    selection.runtime, selection.details = installation.NAME, SelectedOperators(limited)
+    whole = {str(name).removeprefix("aten::") for name in metadata if name not in limited}
+    selection.runtime, selection.details = installation.NAME, SelectedOperators(limited, whole)
     return selection

@@ -1,6 +1,7 @@
 """Which models one version of the lite interpreter can load. Its graph's `details` record this."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -9,7 +10,7 @@ from opdeps.errors import OpdepsError
 from opdeps.graph.model import Graph
 from opdeps.graph.network import Network
 from opdeps.model import dtypes
-from opdeps.runtimes.lite import releases
+from opdeps.runtimes.lite import releases, schemas
 from opdeps.support.text import from_bytes
 from opdeps.support.versions import numbers
 
@@ -20,8 +21,7 @@ _FLATBUFFER_LOADER = "flatbuffer_loader.cpp"
 class Abilities(msgspec.Struct, frozen=True):
     """The defaults are those of PyTorch 2.6, for a graph that records none.
 
-    A graph that serves for another version says which one it is `in_place_of`. A union of two
-    versions lists the operators that only one of them has as `uncertain_operators`.
+    `argument_counts` has the most arguments that each operator takes. It is None in an older graph.
     """
 
     oldest_bytecode: int = 4
@@ -29,8 +29,7 @@ class Abilities(msgspec.Struct, frozen=True):
     newest_operator_version: int = 10
     reads_flatbuffers: bool = True
     absent_dtypes: tuple[str, ...] = ()
-    in_place_of: str = ""
-    uncertain_operators: frozenset[str] = frozenset()
+    argument_counts: dict[str, int] | None = None
 
     def encoded(self) -> bytes:
         return msgspec.json.encode(self)
@@ -40,29 +39,34 @@ def of_network(network: Network) -> Abilities:
     return of_graph(network.pytorch or network.graph)
 
 
-def version_of(network: Network) -> str:
-    """The version that the app has, which need not be that of the graph."""
-    return of_network(network).in_place_of or network.runtime_version
+def of_any(each: list[Abilities]) -> Abilities:
+    """What at least one of several versions can load."""
+    counts = (pair for able in each for pair in (able.argument_counts or {}).items())
+    return Abilities(
+        min(able.oldest_bytecode for able in each),
+        max(able.newest_bytecode for able in each),
+        max(able.newest_operator_version for able in each),
+        any(able.reads_flatbuffers for able in each),
+        tuple(name for name in dtypes.ALL if all(name in able.absent_dtypes for able in each)),
+        dict(sorted(counts)),
+    )
 
 
-def stand_in_graph(version: str, neighbours: list[Graph]) -> Graph:
-    """The union of two graphs, or one graph marked as serving for `version`."""
-    graph, able = neighbours[0], of_graph(neighbours[0])
-    if len(neighbours) == 1:
-        newest = releases.NEWEST_BYTECODE.get(numbers(version)[:2], able.newest_bytecode)
-        able = msgspec.structs.replace(able, in_place_of=version, newest_bytecode=newest)
-    else:
-        in_one = graph.nodes.keys() ^ neighbours[1].nodes.keys()
-        able = msgspec.structs.replace(able, uncertain_operators=frozenset(in_one))
-        graph.add(neighbours[1])
-        graph.torch_version = version
-    graph.details = able.encoded()
-    return graph
+def of_unseen_version(version: str, union: Graph) -> Abilities:
+    """Those of the union, but for what is known of older series."""
+    able = of_graph(union)
+    newest = releases.NEWEST_BYTECODE.get(numbers(version)[:2], able.newest_bytecode)
+    return msgspec.structs.replace(able, newest_bytecode=newest)
 
 
 def of_graph(graph: Graph) -> Abilities:
+    return _decoded(graph.details)
+
+
+@cache
+def _decoded(details: bytes) -> Abilities:
     try:
-        return msgspec.json.decode(graph.details or b"{}", type=Abilities)
+        return msgspec.json.decode(details or b"{}", type=Abilities)
     except msgspec.DecodeError as error:
         raise OpdepsError(
             f"the graph of PyTorch is damaged ({error}); analyse the checkout again"
@@ -87,6 +91,7 @@ def of_checkout(checkout: Path, sources: list[str]) -> tuple[Abilities, list[str
         constant("kMaxSupportedFileFormatVersion", usual.newest_operator_version),
         any(Path(source).name == _FLATBUFFER_LOADER for source in sources),
         tuple(name for name in dtypes.ALL if named and name not in named),
+        schemas.argument_counts(checkout),
     )
     return abilities, missing
 

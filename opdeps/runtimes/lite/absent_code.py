@@ -7,14 +7,15 @@ from typing import NamedTuple
 from opdeps.graph import model
 from opdeps.graph.network import Network
 from opdeps.model.diagnostics import Diagnostic, Severity
-from opdeps.runtimes.lite import abilities, mismatches, rules
+from opdeps.runtimes.lite import mismatches, rules
+from opdeps.support import versions
 
 _SHOWN = 5
 _EXCLUDE = "if the app does not build this file, --exclude it"
 
 
 class _Cause(NamedTuple):
-    """`message` has places for the `names`, the runtime's `version` and that of the `headers`."""
+    """Its texts have the fields `names`, `name`, `version` and `headers` (their version)."""
 
     message: str
     remedy: str
@@ -30,8 +31,8 @@ _AUTOGRAD = _Cause(
 _NEWER = _Cause(
     "if the sources are built with the headers of {headers}, the lite runtime of PyTorch "
     "{version} cannot load them, since it lacks: {names}.",
-    "To check them against its own headers, run `opdeps headers torch-{version}`, and pass "
-    "`--runtime torch-{version}`.",
+    "To check them against its own headers, run `opdeps headers {name}`, and pass "
+    "`--runtime {name}`.",
 )
 _DESKTOP = _Cause(
     "PyTorch {version} declares {names}, but only its desktop build has the code, so this will "
@@ -46,12 +47,12 @@ _PYTORCHS_OPERATOR = _Cause(_UNDEFINED, "If the app ships another version, name 
 _USERS = _Cause(_UNDEFINED, "If they are yours, run `opdeps analyze` on their sources.")
 
 
-def warnings(network: Network, lacking: list[str]) -> Iterator[Diagnostic]:
+def diagnostics(network: Network, lacking: list[str]) -> Iterator[Diagnostic]:
     """One for each cause, at the first line of the user's that calls any of its names."""
     defined = {model.SYMBOL_PREFIX + name for name in rules.OUT_OF_LINE_ON_PHONES}
     lacking = [name for name in lacking if name not in defined]
     version, headers = network.runtime_version, network.graph.torch_version
-    has_other_headers = headers not in (None, version, abilities.version_of(network))
+    has_other_headers = headers not in (None, version)
     lines = _calling_lines(network, set(lacking)) if lacking and network.pytorch else {}
     namespaces = mismatches.pytorchs_namespaces(network) if lacking else set()
     by_cause = defaultdict(list)
@@ -63,9 +64,12 @@ def warnings(network: Network, lacking: list[str]) -> Iterator[Diagnostic]:
         shown = ", ".join(name.removeprefix(model.SYMBOL_PREFIX) for name in names[:_SHOWN])
         shown += f" and {len(names) - _SHOWN} more" if names[_SHOWN:] else ""
         facts = {"names": shown, "version": version, "headers": headers}
+        facts["name"] = network.runtime_name.replace(versions.ANY, "VERSION")
         message, remedy = (text.format(**facts) for text in cause)
         file, line = lines.get(names[0], ("", 0))
-        yield Diagnostic(Severity.WARNING, message, file and f"{file}:{line}", remedy)
+        # A missing function stops the link. An operator is only looked up on the phone.
+        severity = Severity.ERROR if cause is _USERS and line else Severity.WARNING
+        yield Diagnostic(severity, message, file and f"{file}:{line}", remedy)
 
 
 def _cause_of(name: str, namespaces: set[str], *, is_newer: bool) -> _Cause:

@@ -7,9 +7,9 @@ and optionally for Vulkan and Metal.
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from opdeps.core.verdict import Consequence, Finding
 from opdeps.graph.network import Network
 from opdeps.inputs.records import Input
-from opdeps.model.diagnostics import Diagnostic, warning
 from opdeps.runtimes.lite import checks
 from opdeps.select import constants, solve
 
@@ -55,10 +55,11 @@ def _lacking(need: str, layout: str) -> str:
     return f"{need}, and a mobile build has no {_LAYOUTS[layout]} kernels"
 
 
-def warnings(network: Network, models: list[Input]) -> list[Diagnostic]:
+def findings(network: Network, model: Input) -> list[Finding]:
+    """The `absences`, as reasons why the model fails."""
     return [
-        warning(f"{model.path} cannot run on a phone: {each.text}", "change the model")
-        for model in models
-        for each in absences(network, model)[:1]
+        Finding(Consequence.NEVER_RUNS, each.text, "change the model")
         if each.is_certain
+        else Finding(Consequence.MAY_FAIL, f"on a branch, {each.text}", "take that branch out")
+        for each in absences(network, model)
     ]

@@ -1,9 +1,9 @@
 """What the strings and symbols in a build of the lite interpreter say about it."""
 
+from opdeps.core import verdict
 from opdeps.estimate.table import BinaryClues
 from opdeps.graph.model import is_class
 from opdeps.graph.network import Network
-from opdeps.model.diagnostics import Reporter
 from opdeps.runtimes.runtime import Contents, Shipped
 from opdeps.select.listing import is_prunable
 
@@ -23,7 +23,7 @@ def clues(network: Network) -> BinaryClues:
     return BinaryClues(fixed, tags, _NO_CASE, _classes(network), _ONLY_IN_FULL)
 
 
-def contents_of(shipped: Shipped, network: Network, reporter: Reporter) -> Contents | None:
+def contents_of(shipped: Shipped, network: Network) -> Contents | None:
     """A schema shows an operator. One of torchgen's also needs its kernel, which goes by name."""
     if shipped.operators.isdisjoint((network.pytorch or network.graph).nodes):
         return None
@@ -33,12 +33,14 @@ def contents_of(shipped: Shipped, network: Network, reporter: Reporter) -> Conte
         if any(k.is_generated and k.active and k.function for k in network.nodes[name].kernels)
         and not shipped.has_string(name.partition("::")[2])
     }
-    if without_kernel:
-        reporter.warn(
-            f"the build has schemas without kernels, such as {min(without_kernel)}, so it may "
-            "also lack some that it seems to have",
-            "run the model on it",
+    doubts = [
+        verdict.unknown(
+            f"the build has schemas without kernels, such as {name}, so it may also lack some that "
+            "it seems to have",
+            "verify against its selection instead, or run the model on it",
         )
+        for name in sorted(without_kernel)[:1]
+    ]
     classes = set(filter(shipped.has_string, _classes(network)))
     has_every_dtype = _CASE_LEFT_OUT not in shipped.data
-    return Contents(shipped.operators - without_kernel, classes, set(), has_every_dtype)
+    return Contents(shipped.operators - without_kernel, classes, set(), has_every_dtype, (*doubts,))

@@ -27,6 +27,7 @@ _BYTECODE_VERSION, _METHODS, _STATE, _IVALUES, _STORAGE, _OBJECT_TYPES = 0, 2, 3
 _OPERATOR_VERSION, _MOBILE_IVALUES = 10, 11
 _COMPLEX_TAG, _TENSOR_TAG, _OBJECT_TAG, _FUNCTION_TAG = 4, 5, 10, 16
 _INSTRUCTIONS, _OPERATORS, _TYPES, _SCHEMA = 1, 2, 4, 6
+_ARGUMENT_COUNT = 2
 _CALLS = (0, 1)  # The opcodes OP and OPN.
 _DTYPE, _QUANTIZATION, _SCALES = 1, 6, 3
 
@@ -40,7 +41,10 @@ def read_zip(path: Path, archive: Archive) -> Input:
     methods = [_sequence(method, at_least=2) for method in _once(content[1:])]
     codes, operators = _once(method[1] for method in methods), Operators(model)
     for entry in chain.from_iterable(_once(_section(each, "operators") for each in codes)):
-        operators.add(*_sequence(entry, at_least=2)[:2])
+        name, overload, *counts = _sequence(entry, at_least=2)
+        operators.add(name, overload)
+        if counts and isinstance(counts[0], int):  # Bytecode 4 and 5 have none.
+            model.note_argument_count(name, overload, counts[0])
     schemas = (schema for method in methods for schema in method[2:])
     for text in _texts((*(_section(each, "types") for each in codes), *schemas)):
         add_classes(model, text)
@@ -144,7 +148,9 @@ def _add_function(model: Input, operators: Operators, function: Table) -> None:
         raise Malformed("one of its methods has no instructions")
     for operator in function.tables(_OPERATORS):
         operator.require(0, 1)
-        operators.add(operator.text(0), operator.text(1))
+        name, overload = operator.text(0), operator.text(1)
+        operators.add(name, overload)
+        model.note_argument_count(name, overload, operator.number(_ARGUMENT_COUNT, "i", -1))
     used = (x for opcode, x in function.records(_INSTRUCTIONS, "b3xi") if opcode in _CALLS)
     require_listed(used, len(function.items(_OPERATORS)), "operator")
     for type_name in function.texts(_TYPES):

@@ -97,7 +97,7 @@ def make(request: PlanRequest) -> Plan:
     units = [(source, own) for source, own in units if is_wanted(request, source)]
     for _, own in units:
         own.folders += [("-idirafter", folder) for folder in supplied]
-    plan.warn_of_platforms(request, [own for _, own in units], extras)
+    problems = plan.check_platforms(request, [Unit(*unit) for unit in units], extras)
     foreign = (str(checkout / "third_party"), str(checkout / _QNNPACK), *supplied)
     system = plan.system_folders(request, [*extras, *(own for _, own in units)])
     ours = (str(checkout),) if home.is_relative_to(checkout) else (str(home), str(checkout))
@@ -112,7 +112,9 @@ def make(request: PlanRequest) -> Plan:
     ]
     commands, version = list(dict.fromkeys(commands)), generate.version(checkout)
     link_rules = _link_rules(checkout, version, [source for source, _ in units], unmatched)
-    return Plan(layout, commands, version, is_pytorch=True, link_rules=link_rules)
+    return Plan(
+        layout, commands, version, is_pytorch=True, link_rules=link_rules, problems=problems
+    )
 
 
 def _link_rules(

@@ -1,7 +1,6 @@
 """Mistakes that a build would accept, and that would only show on a phone."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from opdeps.errors import OpdepsError
 from opdeps.graph import model
@@ -9,22 +8,19 @@ from opdeps.graph.model import Kernel, Node
 from opdeps.graph.network import Network
 from opdeps.inputs.records import Input, Kind
 from opdeps.model import dtypes
+from opdeps.model.diagnostics import Diagnostic, Severity
 from opdeps.model.predicates import UNKNOWN_TAG
 from opdeps.runtimes.lite import abilities
 from opdeps.select.selection import Selection
 
 
-class Mistake(NamedTuple):
-    """One such mistake. If it `is_error`, no selection is written."""
-
-    location: str
-    message: str
-    is_error: bool
+def _mistake(location: str, message: str, *, is_error: bool) -> Diagnostic:
+    return Diagnostic(Severity.ERROR if is_error else Severity.WARNING, message, location)
 
 
-def find(network: Network, selection: Selection, inputs: list[Input]) -> list[Mistake]:
+def find(network: Network, selection: Selection, inputs: list[Input]) -> list[Diagnostic]:
     found = [
-        Mistake(problem.location, problem.message, problem.kind == model.DUPLICATE_SCHEMA)
+        _mistake(problem.location, problem.message, is_error=problem.kind == model.DUPLICATE_SCHEMA)
         for problem in network.graph.problems
         if problem.kind in (model.DUPLICATE_SCHEMA, model.DUPLICATE_KERNEL)
     ]
@@ -40,12 +36,17 @@ def find(network: Network, selection: Selection, inputs: list[Input]) -> list[Mi
     return found + list(_redefinitions(own, network.pytorch.nodes if network.pytorch else {}))
 
 
-def require_tags(network: Network, selection: Selection) -> None:
+def require_tags(network: Network, selection: Selection, inputs: list[Input]) -> None:
     """A build has no dtype at all for a tag that its file lacks, so every tag has to be known."""
     graph = network.pytorch or network.graph
     if selection.dtypes and not graph.has_tags:
         raise OpdepsError(
             "this graph of PyTorch has no dtype tags; analyse the checkout again, or drop --dtypes"
+        )
+    if selection.dtypes and not graph.arguments and any(each.calls for each in inputs):
+        raise OpdepsError(
+            "this graph of PyTorch does not say which arguments are dtypes, so a model's casts are "
+            "not seen; analyse the checkout again, or drop --dtypes"
         )
     for tag in (tag for tag in selection.tags if tag.startswith(UNKNOWN_TAG)):
         raise OpdepsError(
@@ -64,12 +65,12 @@ def require_known_dtypes(network: Network, selection: Selection) -> None:
         )
 
 
-def _redefinitions(own: dict[str, Node], pytorch: dict[str, Node]) -> Iterator[Mistake]:
+def _redefinitions(own: dict[str, Node], pytorch: dict[str, Node]) -> Iterator[Diagnostic]:
     for name in sorted(own.keys() & pytorch.keys()):
         theirs = [_at(kernel) for kernel in pytorch[name].kernels if kernel.defines]
         for ours in (kernel for kernel in own[name].kernels if kernel.defines and theirs):
             message = f"{name} is also defined at {theirs[0]}, so loading the library will abort"
-            yield Mistake(_at(ours), message, is_error=True)
+            yield _mistake(_at(ours), message, is_error=True)
 
 
 def _at(kernel: Kernel) -> str:
@@ -80,15 +81,16 @@ def has_kernel(node: Node) -> bool:
     return any(kernel.active and kernel.function for kernel in node.kernels)
 
 
-def _no_kernel(name: str, node: Node, *, is_error: bool) -> Mistake:
+def _no_kernel(name: str, node: Node, *, is_error: bool) -> Diagnostic:
     keys = sorted({kernel.key for kernel in node.kernels if kernel.key})
     only = f" (only for {', '.join(keys)})" if keys else ""
     remedy = "analyse the sources of its CPU kernel, or see `keys.keep` in the settings"
     message = f"{name} has no kernel for the target{only}, so it fails if it is called"
-    return Mistake(_at(node.kernels[0]), f"{message}; {remedy}" if is_error else message, is_error)
+    message = f"{message}; {remedy}" if is_error else message
+    return _mistake(_at(node.kernels[0]), message, is_error=is_error)
 
 
-def _unmatchable(name: str, node: Node) -> Iterator[Mistake]:
+def _unmatchable(name: str, node: Node) -> Iterator[Diagnostic]:
     """The selective macros compare raw text, and drop what does not match without a word."""
     for kernel in node.kernels:
         if kernel.active and kernel.selective not in ("", name):
@@ -96,4 +98,4 @@ def _unmatchable(name: str, node: Node) -> Iterator[Mistake]:
                 f"a selective build will drop {name}, because it is written {kernel.selective!r} "
                 f"here; write {name!r}, with no space around it"
             )
-            yield Mistake(_at(kernel), message, is_error=True)
+            yield _mistake(_at(kernel), message, is_error=True)

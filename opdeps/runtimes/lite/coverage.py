@@ -1,13 +1,17 @@
 """What a runtime that was built from a selection has, and what it lacks for a model."""
 
+from opdeps.core import verdict
+from opdeps.core.parts import Part, PartKind
+from opdeps.core.verdict import Consequence, Finding
 from opdeps.graph import model
 from opdeps.graph.network import Network
 from opdeps.inputs.records import Input
 from opdeps.model.premises import Premises
 from opdeps.runtimes.lite import rules
-from opdeps.runtimes.runtime import Gap
 from opdeps.select import roots, selection
 from opdeps.select.selection import Selection
+
+_ANALYSE = "if it is your own, run `opdeps analyze` on its sources"
 
 
 class BuiltRuntime:
@@ -55,27 +59,32 @@ class BuiltRuntime:
 
 def gaps(
     runtime: BuiltRuntime, source: Input, wanted: dict[str, str], chosen: Selection
-) -> list[Gap]:
+) -> list[Finding]:
     """What the build lacks for `source`, whose roots are `wanted` and close to `chosen`."""
     at_load = wanted.keys() - (source.implied.keys() - {*rules.QUANTIZED_LOADERS})
     at_load |= {str(root.name) for root in source.operators}
     needed = {name: wanted.get(name, "for an operator") for name in chosen.classes}
     found = [
-        Gap(name, absent, reason, name in at_load)
-        for name, reason in (needed | dict(chosen.operators)).items()
+        Finding(
+            Consequence.DOES_NOT_LOAD if name in at_load else Consequence.MAY_FAIL,
+            f"{name} {absent} ({reason})",
+            _ANALYSE if name in chosen.lacking else "",
+            Part(PartKind.CUSTOM_CLASS if model.is_class(name) else PartKind.OPERATOR, name),
+        )
+        for name, reason in sorted((needed | dict(chosen.operators)).items())
         if (absent := runtime.why_absent(name))
     ]
     kept = runtime.built_from.tags
     for tag in chosen.tags if not runtime.built_from.keeps_all_else else ():
         if lacking := [name for name in chosen.dtypes if name not in kept.get(tag, ())]:
-            absent = f"has no code for {', '.join(lacking)}"
-            found.append(Gap(f"the kernel tag {tag}", absent, "in kernel_metadata", at_load=False))
-    return sorted(found, key=lambda gap: (not gap.at_load, gap.name))
+            text = f"the kernel tag {tag} has no code for {', '.join(lacking)} (in kernel_metadata)"
+            found.append(Finding(Consequence.MAY_FAIL, text, part=Part(PartKind.DTYPE_CASE, tag)))
+    return list(verdict.in_order(found))
 
 
 def gaps_for_inputs(
     network: Network, built_from: Input, inputs: list[Input], settings: Premises
-) -> list[Gap]:
+) -> list[Finding]:
     """What an earlier selection lacks for today's models and settings. Its assumptions hold."""
     own = built_from.premises
     dtypes = tuple(dict.fromkeys(own.dtypes + settings.dtypes)) if own.dtypes else ()
@@ -83,4 +92,4 @@ def gaps_for_inputs(
     wanted = roots.resolve(network, inputs, allow_unknown=True)
     chosen = selection.close(network, wanted, premises, inputs)
     missing = gaps(BuiltRuntime(network, built_from), built_from, wanted, chosen)
-    return [gap for gap in missing if gap.name not in chosen.lacking]
+    return [gap for gap in missing if gap.remedy != _ANALYSE]

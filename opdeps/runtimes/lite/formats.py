@@ -7,7 +7,7 @@ import textwrap
 from pathlib import Path
 
 from opdeps.inputs.records import Input
-from opdeps.model.diagnostics import Diagnostic, warning
+from opdeps.model.diagnostics import Diagnostic, error
 from opdeps.model.file_names import SELECTION_FILE
 from opdeps.project.flags import WHITELIST_HEADER
 from opdeps.select.formats import Companions, Format
@@ -20,6 +20,7 @@ from opdeps.support import format_versions
 # kernels, so setting it everywhere costs nothing. All three flags are spelt out because torchgen
 # reads a missing one as true, and `include_all_overloads: true` stops the build.
 _FLAGS = "is_root_operator: true, is_used_for_training: false, include_all_overloads: false"
+STATIC_DISPATCH = "is quantized, and fails under the static dispatch that a flat list forces"
 _CLEAN = "Start from an empty build folder: PyTorch's build misses some edits to this file."
 # op_allowlist.h calls the first, and the others cannot be the names of macros.
 _LEFT_ALONE = re.compile(r"assert|defined|compl|(bit)?(and|or)|not|xor|(and|not|or|xor)_eq")
@@ -94,18 +95,16 @@ def _header(selection: Selection, remarks: list[str]) -> list[str]:
     ]
 
 
-def static_dispatch_warnings(inputs: list[Input]) -> list[Diagnostic]:
-    """A warning for each quantized model, which a build from a flat list cannot run."""
+def is_quantized(source: Input) -> bool:
+    """If so, a build from a flat list cannot run it."""
+    names = (*source.implied, *(str(root.name) for root in source.operators))
+    return any("quantize" in name for name in names)
+
+
+def _static_dispatch_errors(inputs: list[Input]) -> list[Diagnostic]:
     return [
-        warning(
-            f"{each.path} is quantized, and fails under the static dispatch that a flat list "
-            "forces",
-            "build from the default format",
-        )
-        for each in inputs
-        if any(
-            "quantize" in str(name) for name in (*each.implied, *(r.name for r in each.operators))
-        )
+        error(f"{each.path} {STATIC_DISPATCH}", "build from the default format")
+        for each in filter(is_quantized, inputs)
     ]
 
 
@@ -140,6 +139,7 @@ FORMATS = {
             _CLEAN,
         ),
         may_replace_selection=True,
+        records_inputs=True,
         companions=_path_advice,
     ),
     LIST: Format(
@@ -153,8 +153,9 @@ FORMATS = {
         ),
         accepts_dtypes=False,
         may_replace_selection=True,
+        records_inputs=True,
         companions=_path_advice,
-        warnings=static_dispatch_warnings,
+        obstacles=_static_dispatch_errors,
     ),
     HEADER: Format(
         WHITELIST_HEADER,

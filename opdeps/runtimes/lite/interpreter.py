@@ -1,10 +1,12 @@
 """PyTorch's lite interpreter, as a runtime."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, BinaryIO
 
+from opdeps.core.verdict import Finding, Verdict
 from opdeps.errors import UsageError
 from opdeps.estimate.table import BinaryClues
 from opdeps.graph.model import Graph
@@ -15,8 +17,6 @@ from opdeps.inputs.records import Input, Kind
 from opdeps.model.diagnostics import Diagnostic, Reporter
 from opdeps.model.link_rules import ModelReader
 from opdeps.model.premises import Premises
-from opdeps.reports import problems
-from opdeps.reports.verdict import Verdict
 from opdeps.runtimes.lite import (
     abilities,
     coverage,
@@ -29,12 +29,12 @@ from opdeps.runtimes.lite import (
 from opdeps.runtimes.runtime import (
     Chosen,
     Contents,
-    Gap,
     Question,
     Reason,
     Runtime,
     Shipped,
     TrialRun,
+    Wanted,
 )
 from opdeps.select import roots, selection
 from opdeps.select.listing import Listing
@@ -53,26 +53,19 @@ class LiteInterpreter(Runtime):
     model_kinds = frozenset({Kind.LITE_ZIP, Kind.FLATBUFFER, Kind.TORCHSCRIPT, Kind.EXPORTED})
     runnable_kinds = model_kinds
     formats = formats.FORMATS
-    joins_versions = True
-
-    @property
-    def graph_file(self) -> Path:
-        return releases.graph_file(self.version)
+    graph_versions = MappingProxyType({version: version for version in releases.SOURCES})
+    graph_folder = releases.GRAPH_FOLDER
 
     @property
     def graph_source(self) -> str:
         return releases.SOURCES[self.version]
-
-    @property
-    def cost_table_file(self) -> Path:
-        return self.graph_file.with_name("costs.json.xz")
 
     def binary_clues(self, network: Network) -> BinaryClues:
         from opdeps.runtimes.lite import binaries
 
         return binaries.clues(network)
 
-    def likely_version(self, headers: str | None, reporter: Reporter) -> str | None:
+    def found_version(self, headers: str | None) -> str | None:
         """Only a bundled version counts: a later one is on the desktop, and not on the phone."""
         from opdeps.project import torch_install
 
@@ -84,8 +77,12 @@ class LiteInterpreter(Runtime):
         outline = other_versions.outline(graph)
         return {self.graph_file: graph, releases.outline_file(self.version): outline}
 
-    def stand_in_graph(self, version: str, neighbours: list[Graph]) -> Graph:
-        return abilities.stand_in_graph(version, neighbours)
+    def union_of(self, graphs: list[Graph]) -> Graph:
+        return other_versions.union(graphs)
+
+    def stand_in_graph(self, graph: Graph) -> Graph:
+        graph.details = abilities.of_unseen_version(self.version, graph).encoded()
+        return super().stand_in_graph(graph)
 
     def fetch_headers(self, cache: Path, reporter: Reporter) -> Path:
         from opdeps.project import torch_download
@@ -118,23 +115,8 @@ class LiteInterpreter(Runtime):
         version = code_digest.digest_of(embedded.__name__), self.name
         return ModelReader(partial(embedded.needs, self.graph_file), version)
 
-    def select(
-        self,
-        workspace: Workspace,
-        inputs: list[Input],
-        premises: Premises,
-        *,
-        allow_incomplete: bool,
-    ) -> Chosen | None:
-        workspace.require_graph_of_sources()
-        network, reporter = workspace.load_network(), workspace.reporter
-        if network.blocking_problems() and not allow_incomplete:
-            reporter.report(*map(problems.as_diagnostic, network.blocking_problems()))
-            return None
-        torchscript.narrow(inputs, network, reporter)
-        return selecting.choose(
-            self, network, inputs, premises, reporter, allow_incomplete=allow_incomplete
-        )
+    def select(self, network: Network, wanted: Wanted, reporter: Reporter) -> Chosen | None:
+        return selecting.choose(self, network, wanted, reporter)
 
     def listing_of(self, network: Network, model: Input, premises: Premises) -> Listing:
         wanted = roots.resolve(network, [model], allow_unknown=False)
@@ -142,32 +124,29 @@ class LiteInterpreter(Runtime):
 
     def gaps(
         self, network: Network, built_from: Input, inputs: list[Input], premises: Premises
-    ) -> list[Gap]:
+    ) -> list[Finding]:
         return coverage.gaps_for_inputs(network, built_from, inputs, premises)
 
     def contents_of(
-        self, shipped: Shipped, network: Network, models: list[Input], reporter: Reporter
+        self, shipped: Shipped, network: Network, models: list[Input]
     ) -> Contents | None:
         from opdeps.runtimes.lite import binaries
 
-        return binaries.contents_of(shipped, network, reporter)
+        return binaries.contents_of(shipped, network)
 
     def verify(
-        self,
-        workspace: Workspace,
-        built_from: Input,
-        models: list[Input],
-        options: list[str],
-        trial: TrialRun | None,
-    ) -> Iterator[Verdict]:
+        self, network: Network, built_from: Input, model: Input, reporter: Reporter
+    ) -> Verdict:
         from opdeps.runtimes.lite import verification
 
-        if self.is_assumed:
-            workspace.reporter.note(
-                f"assumed PyTorch {self.version}, since {built_from.path} names no version",
-                "name the one that the app ships with --runtime",
-            )
-        return verification.verdicts(workspace, built_from, models, options, trial)
+        return verification.by_graph(network, built_from, model, reporter)
+
+    def verify_by_running(
+        self, network: Network, built_from: Input, model: Input, trial: TrialRun
+    ) -> Verdict:
+        from opdeps.runtimes.lite import verification
+
+        return verification.by_running(network, built_from, model, trial)
 
     def why(
         self, workspace: Workspace, network: Network, selection: Input | None, question: Question

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
+from opdeps.core import verdict
+from opdeps.core.verdict import Finding
 from opdeps.errors import OpdepsError
 from opdeps.inputs import exported, torchscript
 from opdeps.inputs.archive import Archive
@@ -17,10 +19,7 @@ from opdeps.runtimes.lite import bytecode
 _CONVERT = "torch.jit.load(PATH)._save_for_lite_interpreter('model.ptl')"
 _CAVEATS = {
     Kind.TORCHSCRIPT: ("a lite runtime cannot load this file", f"convert it with {_CONVERT}"),
-    Kind.EXPORTED: (
-        "conversion for a phone changes the operators",
-        "select again from the final .ptl or .pte",
-    ),
+    Kind.EXPORTED: ("conversion for a phone changes the operators", "use the final .ptl or .pte"),
 }
 
 
@@ -65,3 +64,11 @@ def caveats(model: Input) -> list[Diagnostic]:
         return []
     message, remedy = _CAVEATS[model.kind]
     return [warning(f"{model.path}: {message}", remedy)]
+
+
+def unconverted(model: Input) -> list[Finding]:
+    """The file that a phone would be given does not exist yet, so it cannot be checked."""
+    if model.kind not in _CAVEATS:
+        return []
+    message, remedy = _CAVEATS[model.kind]
+    return [verdict.unknown(f"it has to be converted first: {message}", remedy)]

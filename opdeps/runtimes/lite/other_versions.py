@@ -1,17 +1,49 @@
-"""What the other bundled versions would need, for a user who has not said which one they ship."""
+"""All the bundled versions at once, for a user who has not said which one they ship."""
 
-from dataclasses import replace
+import msgspec
 
 from opdeps.graph import model, store
-from opdeps.graph.model import Chain, Graph, Kernel, Node, Way, Ways
+from opdeps.graph.model import Chain, Graph, Kernel, Node, Step, Way, Ways
 from opdeps.graph.network import Network
 from opdeps.inputs.records import Input
-from opdeps.model.diagnostics import Diagnostic, note
-from opdeps.runtimes.lite import releases
+from opdeps.model.premises import Premises
+from opdeps.runtimes.lite import abilities, releases
 from opdeps.select import selection
 from opdeps.select.selection import Selection
+from opdeps.support import versions
 
-_REMEDY = "name the version that the app ships with --runtime, or `runtime` in opdeps.toml"
+
+def union(graphs: list[Graph]) -> Graph:
+    """One graph with every call of these, which come the newest first.
+
+    A chain is that of the newest version with the call. If that is an older one, its files say so.
+    """
+    joined = Graph(torch_version=versions.ANY, is_pytorch=True, units=graphs[0].units)
+    for graph in graphs:
+        joined.add(graph if graph is graphs[0] else _with_version_in_files(graph))
+    joined.targets = sorted(set.intersection(*(set(graph.targets) for graph in graphs)))
+    joined.details = abilities.of_any(list(map(abilities.of_graph, graphs))).encoded()
+    return joined
+
+
+def _with_version_in_files(graph: Graph) -> Graph:
+    def marked(chain: Chain) -> Chain:
+        folder = f"<torch-{graph.torch_version}>"
+        return tuple(Step(s.function, s.file.replace("<torch>", folder), s.line) for s in chain)
+
+    def marked_ways(found: dict[str, Ways]) -> dict[str, Ways]:
+        return {n: tuple(Way(w.conditions, marked(w.chain)) for w in found[n]) for n in found}
+
+    nodes = {
+        name: msgspec.structs.replace(
+            node,
+            edges={callee: marked(chain) for callee, chain in node.edges.items()},
+            guards=marked_ways(node.guards),
+            makes=marked_ways(node.makes),
+        )
+        for name, node in graph.nodes.items()
+    }
+    return msgspec.structs.replace(graph, nodes=nodes)
 
 
 def outline(graph: Graph) -> Graph:
@@ -35,28 +67,23 @@ def outline(graph: Graph) -> Graph:
     return Graph(nodes, [], graph.torch_version, is_pytorch=True, arguments=graph.arguments)
 
 
-def assumption_note(
-    network: Network, roots: dict[str, str], chosen: Selection, inputs: list[Input]
-) -> Diagnostic:
-    """Say that the version was assumed, and name what each other one would add."""
-    others = [version for version in releases.SOURCES if version != network.runtime_version]
-    versions_by_need: dict[tuple[str, ...], list[str]] = {}
-    for version in reversed(others) if inputs else ():
-        needed = _needed(version, network, roots, chosen, inputs)
-        if more := tuple(name for name in needed if name not in chosen.operators):
-            versions_by_need.setdefault(more, []).append(version)
-    details = tuple(
-        f"  {' and '.join(versions)} would also need {', '.join(names)}"
-        for names, versions in versions_by_need.items()
-    )
-    return replace(note(f"assumed PyTorch {network.runtime_version}", _REMEDY), details=details)
-
-
-def _needed(
-    version: str, network: Network, roots: dict[str, str], chosen: Selection, inputs: list[Input]
-) -> list[str]:
+def selections(
+    network: Network, roots: dict[str, str], premises: Premises, inputs: list[Input]
+) -> dict[str, Selection]:
+    """What each bundled version alone needs, by the runtime's name. `network` has the union."""
     own = network.graph if network.pytorch else Graph()
     starts = [*roots, *own.nodes, *own.callees(), model.BASE, model.ROOT]
-    other = Network(own, store.read(releases.outline_file(version), roots=starts))
-    operators = selection.close(other, roots, chosen.premises, inputs).operators
-    return [name for name in operators if name in other.nodes]
+    # An outline has no symbols, so what the user's code calls through them comes from the union.
+    symbols = {n: network.nodes[n] for n in own.callees() & network.nodes.keys() if _is_symbol(n)}
+    starts += [callee for node in symbols.values() for callee in node.edges]
+    by_name = {}
+    for version in releases.SOURCES:
+        graph = store.read(releases.outline_file(version), roots=starts)
+        graph.nodes |= symbols
+        alone = Network(own, graph)
+        by_name[alone.runtime_name] = selection.close(alone, roots, premises, inputs)
+    return by_name
+
+
+def _is_symbol(name: str) -> bool:
+    return model.kind_of(name) == model.SYMBOL

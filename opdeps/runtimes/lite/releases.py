@@ -22,10 +22,6 @@ NEWER_HEADERS = {
 GRAPH_FOLDER = Path(__file__).with_name("data")
 
 
-def graph_file(version: str) -> Path:
-    return GRAPH_FOLDER / f"torch-{version}{bundled.SUFFIX}"
-
-
 def outline_file(version: str) -> Path:
     """See `other_versions.outline`."""
     return GRAPH_FOLDER / f"torch-{version}.outline{bundled.SUFFIX}"

@@ -5,7 +5,6 @@ from opdeps.graph.network import Network
 from opdeps.inputs.lists import (
     CLOSED_FOR,
     CONDITIONS,
-    IN_PLACE_OF,
     INCOMPLETE,
     PREMISES,
     WRITTEN_BY,
@@ -14,7 +13,7 @@ from opdeps.inputs.records import Input
 from opdeps.model import conditions, dtypes
 from opdeps.model.diagnostics import Diagnostic, note, warning
 from opdeps.model.premises import Premises
-from opdeps.runtimes.lite import abilities, absent_code, mismatches
+from opdeps.runtimes.lite import absent_code, mismatches
 from opdeps.select.selection import Selection
 from opdeps.support.text import count
 
@@ -27,10 +26,7 @@ _MATCHING_GRAPH = (
 def provenance(network: Network, inputs: list[Input]) -> str:
     names = ", ".join(sorted({each.path.name for each in inputs}))
     sources = names or "all that the sources register and export"
-    closed_for = f"{CLOSED_FOR} {network.runtime_version}"
-    if named := abilities.of_network(network).in_place_of:
-        closed_for += f"{IN_PLACE_OF} {named}"
-    return f"{WRITTEN_BY} {__version__} from {sources}. {closed_for}."
+    return f"{WRITTEN_BY} {__version__} from {sources}. {CLOSED_FOR} {network.runtime_version}."
 
 
 def record(selection: Selection) -> list[str]:
@@ -76,31 +72,27 @@ def kept_dtype_notes(selection: Selection) -> list[Diagnostic]:
     return [note(message, "test this build on real inputs")]
 
 
-def dtype_warnings(network: Network, selection: Selection, inputs: list[Input]) -> list[Diagnostic]:
-    """Under --dtypes, warnings that we cannot tell which dtypes a model or a kernel asks for."""
-    if not selection.dtypes:
-        return []
-    remedy = "make sure that --dtypes has all that it can be"
-    warnings = []
-    if origin := selection.unknown_dtype:
-        reason = f"{origin.maker} computes a dtype" if origin.maker else origin.reason
-        warnings.append(warning(f"a dtype is only known at run time: {reason}", remedy))
-    if not (network.pytorch or network.graph).arguments and any(each.calls for each in inputs):
-        message = (
-            "this graph of PyTorch does not say which arguments are dtypes, so casts are not seen"
-        )
-        warnings.append(warning(message, "analyse the checkout again"))
-    return warnings
+def computed_dtype(selection: Selection) -> str:
+    """Under --dtypes, a clause about a dtype that is taken on the user's word. Otherwise empty."""
+    if not (selection.dtypes and (origin := selection.unknown_dtype)):
+        return ""
+    reason = f"{origin.maker} computes a dtype" if origin.maker else origin.reason
+    return f"a dtype is only known at run time: {reason}"
 
 
-def graph_warnings(network: Network, selection: Selection, inputs: list[Input]) -> list[Diagnostic]:
-    """Warnings that the graph is of another version, or lacks something that is called."""
+def dtype_warnings(selection: Selection) -> list[Diagnostic]:
+    clause = computed_dtype(selection)
+    return [warning(clause, "make sure that --dtypes has all that it can be")] if clause else []
+
+
+def graph_diagnostics(
+    network: Network, selection: Selection, inputs: list[Input]
+) -> list[Diagnostic]:
+    """That the headers are of another version, or that the graph lacks something that is called."""
     warnings, ours = [], network.runtime_version
-    versions = {"the sources' headers": network.graph.torch_version}
+    versions = {"the sources' headers": network.graph.torch_version if network.pytorch else None}
     versions |= {each.path.name: each.torch_version for each in inputs}
-    expected = (None, ours, abilities.version_of(network))
-    others = [f"{v} for {what}" for what, v in versions.items() if v not in expected]
-    if others:
+    if others := [f"{v} for {what}" for what, v in versions.items() if v not in (None, ours)]:
         message = (
             f"the selection is closed for PyTorch {ours}, but the version is {', '.join(others)}, "
             "whose kernels may call other operators."
@@ -109,9 +101,9 @@ def graph_warnings(network: Network, selection: Selection, inputs: list[Input]) 
     # `mismatches` says of these that the model cannot be loaded.
     told = {name for each in inputs for name in mismatches.absent_operators(network, each)}
     lacking = [name for name in selection.lacking if name not in told]
-    return [*warnings, *absent_code.warnings(network, lacking)]
+    return [*warnings, *absent_code.diagnostics(network, lacking)]
 
 
 def incompleteness_warnings(selection: Selection) -> list[Diagnostic]:
-    message = f"{INCOMPLETE}: unresolved sites may need more operators."
-    return [warning(message)] if selection.problems else []
+    message = f"{INCOMPLETE}: the app may need more operators than the graph shows."
+    return [warning(message)] if selection.is_incomplete else []

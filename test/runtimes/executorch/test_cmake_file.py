@@ -4,6 +4,7 @@ The checkout is a small one of our own: the wheel's headers, and two kernels.
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from executorch_wheel import HEADERS, PROGRAMS
+from harness import TESTS
 
 KERNEL = """
 #include <executorch/runtime/kernel/kernel_includes.h>
@@ -31,8 +33,10 @@ include_directories(.. runtime/core/portable_type/c10)
 file(GLOB sources kernels/portable/cpu/*.cpp)
 add_library(portable_kernels ${sources})
 add_library(executorch_core core.cpp)
+option(EXECUTORCH_BUILD_XNNPACK "Build the XNNPACK backend" OFF)
 message(STATUS "xnnpack: ${EXECUTORCH_BUILD_XNNPACK}")
 """
+DELEGATED = TESTS / "input_cases/et-empty-list/delegated.pte"
 PROGRAM = "odd [name]; ${HOME} %3B.pte"
 
 
@@ -43,6 +47,7 @@ def checkout(project, monkeypatch):
     shutil.copytree(HEADERS.root / "runtime", project.root / "executorch/runtime")
     entry = "- op: {0}.out\n  kernels:\n  - kernel_name: torch::executor::{1}_out\n"
     entries = entry.format("_adaptive_avg_pool2d", "pool") + entry.format("rand", "rand")
+    entries += entry.format("add", "rand")
     project.write("executorch/kernels/portable/functions.yaml", entries)
     for name in ("pool", "rand"):
         write_kernel(project, name, "in.scalar_type()")
@@ -74,6 +79,10 @@ def header_in_build(project):
     return (project.root / "build/opdeps/include/selected_op_variants.h").read_text()
 
 
+def kept_tags(project):
+    return set(re.findall(r'"(\w+)"\) == 0\)\n +return dtype', header_in_build(project)))
+
+
 def test_the_build_compiles_the_selected_kernels_with_the_header_and_sizes_the_table(checkout):
     kernel = checkout.root / "executorch/kernels/portable/cpu/op_pool.cpp"
     kernel.write_bytes(kernel.read_bytes().replace(b"\n", b"\r\n"))  # As git does on Windows.
@@ -100,10 +109,7 @@ def test_a_changed_program_or_kernel_is_selected_again_by_the_next_build(checkou
     shutil.copyfile(PROGRAMS / "rand.pte", checkout.root / "new")
     (checkout.root / "new").replace(checkout.root / PROGRAM)
     assert configure(checkout)[0] == 0
-    assert ("rand_tag" in header_in_build(checkout), "pool_tag" in header_in_build(checkout)) == (
-        True,
-        False,
-    )
+    assert kept_tags(checkout) == {"rand_tag"}
 
 
 def test_without_opdeps_a_stale_selection_stops_the_build(checkout):
@@ -113,11 +119,82 @@ def test_without_opdeps_a_stale_selection_stops_the_build(checkout):
 
 
 def test_the_options_that_programs_need_are_turned_on_and_a_small_table_is_refused(checkout):
-    programs = (PROGRAMS / "encoder_xnnpack.pte", PROGRAMS / "rand.pte")
-    checkout.run("select", *programs, "--runtime", "executorch")
-    assert "xnnpack: ON" in configure(checkout, "-DEXECUTORCH_BUILD_XNNPACK=OFF")[1]
+    assert "xnnpack: OFF" in configure(checkout)[1]  # That default stays in the cache.
+    checkout.run("select", DELEGATED, PROGRAMS / "rand.pte", "--runtime", "executorch")
+    assert "xnnpack: ON" in configure(checkout)[1]
     code, log = configure(checkout, "-DMAX_KERNEL_NUM=1")
     assert (code, "would abort at start-up" in log) == (1, True)
+
+
+def test_a_backend_that_the_user_has_turned_off_stops_the_build(checkout):
+    checkout.run("select", DELEGATED, "--runtime", "executorch")
+    preset = checkout.write("preset.cmake", "set_overridable_option(EXECUTORCH_BUILD_XNNPACK OFF)")
+    in_app = checkout.write("app.cmake", "set(EXECUTORCH_BUILD_XNNPACK OFF)")
+    for option in (
+        f"-DEXECUTORCH_BUILD_PRESET_FILE={preset}",
+        f"-DCMAKE_PROJECT_INCLUDE_BEFORE={in_app}",
+        "-DEXECUTORCH_BUILD_XNNPACK=OFF",
+    ):
+        code, log = configure(checkout, "--fresh", option)
+        assert (code, "but EXECUTORCH_BUILD_XNNPACK is OFF" in log) == (1, True), log
+    assert configure(checkout)[0] == 1  # The user's OFF is still in the cache.
+    assert configure(checkout, "-DEXECUTORCH_BUILD_XNNPACK=ON")[0] == 0
+
+
+def test_a_backend_that_the_platform_cannot_have_stops_the_build(checkout):
+    for_apple = DELEGATED.read_bytes().replace(
+        b"\x0e\0\0\0XnnpackBackend", b"\x0d\0\0\0CoreMLBackend\0"
+    )
+    (checkout.root / "apple.pte").write_bytes(for_apple)
+    checkout.run("select", "apple.pte", "--runtime", "executorch")
+    code, log = configure(checkout)
+    assert (code, "CoreMLBackend, which a build for Linux cannot have" in log) == (1, True), log
+    assert "COREML:BOOL=ON" not in (checkout.root / "build/CMakeCache.txt").read_text()
+
+
+def test_a_program_that_comes_to_a_named_folder_or_leaves_it_is_noticed(checkout):
+    folder = checkout.root / "as[sets"
+    (folder / "more").mkdir(parents=True)
+    shutil.copyfile(PROGRAMS / "adaptive_pool.pte", folder / "pool.pte")
+    checkout.run("select", folder, "--runtime", "executorch")
+    (folder / "README").write_text("These are the app's programs.")
+    assert "selecting again" not in configure(checkout)[1]
+    shutil.copyfile(PROGRAMS / "rand.pte", folder / "more/ra]nd.bin")
+    code, log = call(checkout, "ninja", "-Cbuild", "build.ninja")
+    assert (code, kept_tags(checkout)) == (0, {"pool_tag", "rand_tag"}), log
+    (folder / "pool.pte").unlink()
+    assert (configure(checkout)[0], kept_tags(checkout)) == (0, {"rand_tag"})
+
+
+def test_a_program_that_is_gone_stops_the_build_unless_the_user_vouches_for_it(checkout):
+    (checkout.root / PROGRAM).unlink()
+    code, log = configure(checkout)
+    assert (code, "is gone, so this selection may not suit" in log) == (1, True), log
+    assert configure(checkout, "-DOPDEPS_TRUST_MISSING_PROGRAMS=ON")[0] == 0
+
+
+GENERATOR = """
+set(EXECUTORCH_BUILD_KERNELS_OPTIMIZED ON)
+foreach(library portable_ops_lib optimized_ops_lib)
+  add_library(${library} core.cpp)
+endforeach()
+function(gen_selected_ops)
+  message(STATUS "generating ${ARGV1} for ${ARGV3}.")
+endfunction()
+function(generate_bindings_for_kernels)
+endfunction()
+"""
+
+
+def test_a_library_is_only_asked_to_register_the_operators_that_it_has(checkout):
+    """ExecuTorch's generator writes `#include ""` for a library with none of them."""
+    checkout.write("executorch/CMakeLists.txt", BUILD + GENERATOR)
+    checkout.write("executorch/kernels/optimized/optimized.yaml", "- op: add.out\n")
+    checkout.run("select", PROGRAM, "--runtime", "executorch")
+    log = configure(checkout)[1]
+    assert re.findall(r"generating opdeps/(\w+)", log) == ["portable_ops_lib"]
+    checkout.run("select", PROGRAMS / "rand.pte", "--runtime", "executorch")
+    assert "generating opdeps/optimized_ops_lib for aten::add.out." in configure(checkout)[1]
 
 
 def test_its_graph_can_be_kept_and_a_kernel_that_does_not_parse_stops_the_selection(checkout):
@@ -142,7 +219,7 @@ def test_own_kernels_stay_when_it_selects_again_and_stop_the_build_when_they_cha
     (checkout.root / PROGRAM).unlink()
     shutil.copyfile(PROGRAMS / "rand.pte", checkout.root / PROGRAM)
     assert "has changed; selecting again" in configure(checkout)[1]
-    assert "mine_tag" in header_in_build(checkout)
+    assert "mine_tag" in kept_tags(checkout)
     source.write_text(source.read_text().replace("Short", "Long"))
     code, log = call(checkout, "ninja", "-Cbuild")
     assert (code, "your kernels have changed" in log) == (1, True), log

@@ -20,20 +20,42 @@ def app(project):
     return project
 
 
-def test_the_version_is_the_named_one_else_the_wheels_else_said_to_be_assumed(app, monkeypatch):
+def test_the_version_is_the_named_one_else_the_wheels(app):
     run = app.run("select", "rand.pte")
     assert ("ExecuTorch 1.4.1" in run.stdout, run.stderr) == (True, "")
     app.write("opdeps.toml", 'runtime = "executorch-1.2.0"')
     assert "ExecuTorch 1.2.0" in app.run("select", "rand.pte").stdout
     run = app.run("select", "rand.pte", "--runtime", "executorch-1.3.0")
-    assert "no graph of ExecuTorch 1.3.0, and uses that of 1.3.1" in run.stderr
-    (app.root / "opdeps.toml").unlink()
     assert (
-        "other kernels"
-        not in app.run("verify", "rand.pte", "--selection", "opdeps-out/selected_ops.txt").stderr
-    )
+        run.stderr,
+        "for executorch-1.3.0." in (run.out / "selected_ops.cmake").read_text(),
+    ) == ("", True)
+    # The build's own record wins over the setting, which is about the project as it is now.
+    assert app.run("verify", "rand.pte", "--selection", "opdeps-out/selected_ops.txt").code == 0
+
+
+def test_with_no_sign_of_a_version_the_selection_suits_every_bundled_one(app, monkeypatch):
     monkeypatch.setattr(installation, "installed", lambda: None)
-    assert "assumed ExecuTorch 1.4.1" in app.run("select", "rand.pte").stderr
+    programs = ("half.pte", "dynamic_shapes.pte", "quantized.pte", "encoder.pte")
+    run = app.run("select", *programs)
+    assert "--runtime executorch-1.4.1 would save " in run.stderr
+    assert "for executorch-any." in (run.out / "selected_ops.cmake").read_text()
+    assert app.run("verify", *programs).code == 0
+    for version in ("1.0.1", "1.4.0"):
+        assert app.run("verify", *programs, "--runtime", f"executorch-{version}").code == 0
+    app.run("select", "adaptive_pool.pte")
+    run = app.run("verify", "adaptive_pool.pte")
+    assert (run.code, "if the build is of executorch-1.0.1: " in run.stdout) == (1, True)
+
+
+def test_a_version_that_opdeps_has_not_seen_gets_no_selection_and_no_pass(app):
+    unseen = ("--runtime", "executorch-1.6.0")
+    run = app.run("select", "rand.pte", *unseen)
+    assert (run.code, "name your checkout" in run.stderr, run.out.exists()) == (1, True, False)
+    run = app.run("select", "rand.pte", *unseen, "--allow-incomplete")
+    assert "for executorch-1.6.0: INCOMPLETE" in (run.out / "selected_ops.cmake").read_text()
+    assert app.json("verify", "rand.pte")["answer"] == "unknown"
+    assert app.run("diff", "rand.pte", "rand.pte", "--exit-code", *unseen).code == 1
 
 
 @pytest.mark.parametrize(
@@ -53,7 +75,7 @@ def test_every_listed_runtime_is_a_graph(app):
     names = [line.split()[0] for line in app.run("runtimes").stdout.splitlines()]
     names = [name for name in names if name.startswith("executorch-")]
     assert names[0] == "executorch-1.4.1"
-    added = api.diff(names[-1], names[0]).added
+    added = api.diff(names[-2], names[0]).added
     assert "aten::bitwise_left_shift.Tensor_out" in added
 
 
@@ -130,6 +152,9 @@ def test_a_list_that_was_edited_no_longer_has_the_record_beside_it(app):
     app.run("select", "rand.pte", "-o", "ops.txt")
     app.write("ops.txt", "aten::gt.Scalar_out")
     run = app.run("verify", "long_above_half.pte", "--selection", "ops.txt")
+    assert (run.code, "has no CMake file beside it that agrees" in run.stdout) == (1, True)
+    app.write("by_hand.yaml", "- aten::gt.Scalar_out")
+    run = app.run("verify", "long_above_half.pte", "--selection", "by_hand.yaml")
     assert (run.code, run.stdout) == (0, "long_above_half.pte has every operator that it needs.\n")
 
 
@@ -138,11 +163,15 @@ def test_a_damaged_or_newer_record_is_refused(app):
     text = header.read_text()
     for damaged, message in (
         (text[:-20], "is damaged"),
-        (text.replace('"version": 1', '"version": 2'), "upgrade"),
+        (text.replace("Type::Float", "Type::Half"), "checksum"),
+        (text.replace('"Float"', '"Half"'), "checksum"),
+        (text.replace('"version": 2', '"version": 3'), "upgrade"),
     ):
         header.write_text(damaged)
         run = app.run("verify", "rand.pte", "--selection", header)
         assert (run.code, message in run.stderr) == (2, True)
+    header.write_bytes(text.replace("\n", " \r\n").encode("utf-16"))
+    assert app.run("verify", "rand.pte", "--selection", header).code == 0
 
 
 def test_executorchs_own_dtype_build_is_known_to_abort_on_a_computed_dtype(app):
@@ -153,7 +182,20 @@ def test_executorchs_own_dtype_build_is_known_to_abort_on_a_computed_dtype(app):
     pasted = f"```json\n{json.dumps(selection, indent=2)}\n```".replace(" ", "\xa0")
     app.write("selected_operators.yaml", pasted)
     run = app.run("verify", "long_above_half.pte", "--selection", "selected_operators.yaml")
-    assert (run.code, "may compute in float32" in run.stderr) == (0, True)
+    assert (run.code, "for float32 aborts in ExecuTorch's own dtype build" in run.stdout) == (
+        1,
+        True,
+    )
+
+
+@pytest.mark.parametrize(("program", "code"), [("rand", 1), ("mobilenet", 0)])
+def test_a_renamed_tag_aborts_in_that_build_only_where_its_source_has_the_check(app, program, code):
+    names = api.ops(app.root / f"{program}.pte")
+    selection = {"operators": {name: {"is_root_operator": True} for name in names}}
+    selection["et_kernel_metadata"] = {name: ["v1/6;0|6;0"] for name in names}
+    app.write("selected_operators.yaml", json.dumps(selection))
+    run = app.run("verify", f"{program}.pte", "--selection", "selected_operators.yaml")
+    assert run.code == code, run.stdout
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def test_promotion_is_that_of_executorchs_own_header(tmp_path):
     assert [row for row in rows if evaluate.promoted(*row[:3]) != row[3]] == []
 
 
-@pytest.mark.parametrize("version", executor.VERSIONS)
+@pytest.mark.parametrize("version", executor.ExecuTorch.graph_versions)
 def test_every_bundled_version_knows_computed_dtypes_and_renamed_tags(project, version):
     programs = [PROGRAMS / name for name in ("half.pte", "mobilenet.pte", "quantized.pte")]
     run = project.run("select", *programs, "--runtime", f"executorch-{version}")

@@ -26,6 +26,7 @@ using namespace executorch::aten;
 using namespace executorch::runtime;
 using Type = ScalarType;
 #define ON(dtype) ET_SWITCH_REALH_TYPES(dtype, ctx, "tag", T, [&] {})
+#define FLOATS(dtype) ET_SWITCH_FLOATH_TYPES(dtype, ctx, "floats", T, [&] {})
 void in_other_unit(KernelRuntimeContext& ctx, const Tensor& tensor);
 void reads_elsewhere(Tensor& tensor);
 void replaces_elsewhere(Tensor& tensor, const Tensor& other);
@@ -166,6 +167,17 @@ CASES = {
     "forwarded_constructor": ("std::make_unique<Made>(ctx, Type::Byte);", ALL),
     "functor": ("Type types[1]{}; std::for_each(types, types + 1, Functor{ctx});", ALL),
 }
+# Whether a kernel is sure to fail. `FLOATS` has no case for `b`.
+REFUSALS = {
+    "no_case": ("FLOATS(b.scalar_type());", True),
+    "has_case": ("FLOATS(a.scalar_type());", False),
+    "checked": ("ET_KERNEL_CHECK(ctx, b.scalar_type() == Type::Int, InvalidArgument, out);", True),
+    "asserted": ("ET_CHECK(a.scalar_type() == b.scalar_type());", True),
+    "unless_empty": ("if (b.numel() == 0) return out; FLOATS(b.scalar_type());", True),
+    "unless_small": ("if (b.numel() == 1) return out; FLOATS(b.scalar_type());", False),
+    "in_a_loop": ("for (int i = 0; i < b.dim(); ++i) FLOATS(b.scalar_type());", False),
+    "never_called": ("auto later = [&] { FLOATS(b.scalar_type()); }; (void)later;", False),
+}
 TAGS = {
     "function_name": ("__func__", "operator()"),
     "local_constant": ("kLocal", "local"),
@@ -204,7 +216,7 @@ def kernel(name, body):
 @pytest.fixture(scope="module")
 def kernels(tmp_path_factory, cache_dir):
     project = Project(tmp_path_factory.mktemp("switches"), cache_dir)
-    bodies = {name: body for name, (body, _) in CASES.items()}
+    bodies = {name: body for name, (body, _) in (CASES | REFUSALS).items()}
     for name, (tag, _) in TAGS.items():
         bodies[name] = f"ET_SWITCH_REALH_TYPES(b.scalar_type(), ctx, {tag}, T, [&] {{}});"
     code = "".join(kernel(name, body) for name, body in bodies.items())
@@ -221,6 +233,11 @@ def kernels(tmp_path_factory, cache_dir):
 def test_a_call_keeps_the_cases_that_it_can_reach(kernels, name):
     reached = kernels.reached_by(KernelCall(f"test::{name}.out", ARGUMENTS))
     assert {dtype for each in reached for dtype in each.dtypes} == set(CASES[name][1].split())
+
+
+@pytest.mark.parametrize("name", REFUSALS)
+def test_a_call_is_refused_only_if_no_path_can_succeed(kernels, name):
+    assert bool(kernels.refusing(KernelCall(f"test::{name}.out", ARGUMENTS))) == REFUSALS[name][1]
 
 
 @pytest.mark.parametrize("name", TAGS)

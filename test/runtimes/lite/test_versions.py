@@ -1,6 +1,7 @@
 """Which version of PyTorch a command goes by, and what it says of a model that does not suit it."""
 
 import json
+import lzma
 import os
 import re
 import shutil
@@ -10,10 +11,12 @@ import zipfile
 import models
 import pytest
 import torch
-import yaml
 from harness import TESTS
 
 from opdeps import api
+from opdeps.graph import store
+from opdeps.runtimes import catalogue
+from opdeps.runtimes.lite import abilities
 
 APPS = TESTS / "observed/apps"
 MATCHER = APPS / "1.13.1/matcher.ptl"  # Only in 1.13 does its cosine_similarity call these:
@@ -61,55 +64,45 @@ def test_a_named_version_gets_its_own_calls_and_no_remark(project):
     assert (run.stderr, by_setting) == ("", selected)
 
 
-def test_an_assumed_version_names_exactly_what_the_others_would_add(project):
-    run, assumed = select(project, MATCHER)
-    assert "note: assumed PyTorch 2.6.0" in run.stderr
-    named = {
-        version: set(names.split(", "))
-        for versions, names in re.findall(r"  (.*) would also need (.*)", run.stderr)
-        for version in versions.split(" and ")
-    }
-    assert named["1.13.1"] >= ONLY_IN_1_13
-    for version in ("1.13.1", "2.0.0", "2.4.0"):
+def test_with_no_version_the_selection_suits_each_and_says_what_naming_it_saves(project):
+    run, for_any = select(project, MATCHER)
+    assert "Closed for PyTorch (any bundled version)." in selection_text(project)
+    saved = dict(re.findall(r"--runtime torch-(\S+) would save (\d+) operator", run.stderr))
+    assert len(saved) == 4
+    for version, fewer in saved.items():
         _, needed = select(project, MATCHER, "--runtime", f"torch-{version}")
-        assert named.get(version, set()) == needed - assumed
+        assert (needed - for_any, len(for_any - needed)) == (set(), int(fewer))
+    assert select(project, MATCHER, "--runtime", "torch-any")[1] == for_any
 
 
-def test_a_version_between_two_gets_both_with_one_note(project):
-    older, newer = (select(project, MATCHER, "--runtime", f"torch-{v}")[1] for v in ("2.0", "2.4"))
-    run, between = select(project, MATCHER, "--runtime", "torch-2.1")
-    assert older != newer
-    assert select(project, MATCHER, "--runtime", "2.1.0")[1] == between
-    assert between >= older | newer
-    (line,) = run.stderr.splitlines()
-    assert line.startswith("note: ")
-    assert "2.0.0 and 2.4.0" in line
-    assert "Closed for PyTorch 2.1.0." in selection_text(project)
+@pytest.mark.parametrize("runtime", catalogue.RUNTIMES, ids=lambda runtime: runtime.family)
+def test_the_graph_for_any_version_is_the_union_of_the_bundled_ones(runtime):
+    union = runtime.union_of([store.read(each.graph_file) for each in runtime.distinct_versions()])
+    bundled = catalogue.GRAPHS.files[f"{runtime.family}-any"]
+    assert store.encode(union) == lzma.decompress(bundled.read_bytes())
 
 
-@pytest.mark.parametrize(("named", "nearest"), [("1.12.1", "1.13.1"), ("2.8.0", "2.6.0")])
-def test_a_version_outside_gets_the_nearest_with_a_warning(project, named, nearest):
-    _, expected = select(project, MATCHER, "--runtime", f"torch-{nearest}")
-    run, selected = select(project, MATCHER, "--runtime", f"torch-{named}")
-    assert selected == expected
-    assert run.stderr.startswith(f"warning: opdeps has no graph of PyTorch {named}")
-    verified = project.run("verify", MATCHER, "--selection", "opdeps-out/selected_ops.yaml")
-    assert verified.stderr == run.stderr
+@pytest.mark.parametrize("version", ["1.12.1", "2.1.0", "2.8.0"])
+def test_a_version_that_opdeps_has_not_seen_gets_no_selection_and_no_pass(project, version):
+    run = project.run("select", MATCHER, "--runtime", f"torch-{version}")
+    assert (run.code, f"not seen the sources of PyTorch {version}" in run.stderr) == (1, True)
+    _, for_any = select(project, MATCHER)
+    _, selected = select(project, MATCHER, "--runtime", version, "--allow-incomplete")
+    assert selected == for_any
+    assert f"Closed for PyTorch {version}." in selection_text(project)
+    assert project.json("verify", MATCHER)["answer"] == "unknown"
 
 
 def test_a_versions_name_stands_for_a_graph(project):
-    def edges(name):
-        entries = yaml.load(project.run("export", name).stdout, yaml.CSafeLoader)
-        return {(e["name"], d["name"]) for e in entries for d in e.get("depends", [])}
-
-    assert edges("torch-2.2.0") == edges("torch-2.0.0") | edges("torch-2.4.0")
-    changes = project.json("diff", "torch-2.0.0", "torch-2.1.0")
+    changes = project.json("diff", "torch-2.0.0", "torch-any")
     assert (bool(changes["added"]["edges"]), changes["removed"]["edges"]) == (True, [])
-    _, by_graph = select(project, MATCHER, "--torch-graph", "torch-2.1.0")
-    assert by_graph == select(project, MATCHER, "--runtime", "torch-2.1.0")[1]
+    _, by_graph = select(project, MATCHER, "--torch-graph", "torch-2.0")
+    assert by_graph == select(project, MATCHER, "--runtime", "torch-2.0.0")[1]
 
 
-@pytest.mark.parametrize(("headers", "used"), [("1.13.1", "1.13.1"), ("2.9.0", "2.6.0")])
+@pytest.mark.parametrize(
+    ("headers", "used"), [("1.13.1", "1.13.1"), ("2.9.0", "(any bundled version)")]
+)
 def test_the_headers_give_the_version_if_it_is_bundled(project, headers, used):
     project.write("src/app.cpp", "static int unused;")
     run = project.analyze("--torch", headers_of(project, headers, "sdk"), "--model", MATCHER)
@@ -117,7 +110,7 @@ def test_the_headers_give_the_version_if_it_is_bundled(project, headers, used):
     assert f"{used}, bundled" in project.run("doctor", "--torch", "sdk").stdout
     for each in (run, later):
         assert f"closed for PyTorch {used}" in each.stdout
-        assert ("assumed PyTorch" in each.stderr) == (headers != used)
+        assert ("no version of PyTorch is named" in each.stderr) == (headers != used)
 
 
 def test_the_graph_remembers_the_version_that_was_named(project):
@@ -125,12 +118,12 @@ def test_the_graph_remembers_the_version_that_was_named(project):
     project.analyze("--runtime", "torch-1.13.1")
     run, selected = select(project, MATCHER)
     assert selected >= ONLY_IN_1_13
-    assert "assumed" not in run.stderr
+    assert "no version" not in run.stderr
 
 
 def test_verify_and_explain_go_by_the_selections_record(project):
     project.run("select", MATCHER, "--runtime", "torch-1.13.1", "-o", "old.yaml")
-    project.run("select", MATCHER, "-o", "new.yaml")
+    project.run("select", MATCHER, "--runtime", "torch-2.6.0", "-o", "new.yaml")
     for name in ("old.yaml", "new.yaml"):
         run = project.run("verify", MATCHER, "--selection", name)
         assert (run.code, run.stderr) == (0, "")
@@ -147,7 +140,7 @@ def test_check_goes_by_the_baselines_record(project):
     project.write("opdeps.toml", 'models = ["model.ptl"]')
     assert project.run("check", "--update", "--runtime", "torch-1.13.1").code == 0
     baseline = json.loads((project.root / "opdeps-baseline.json").read_text())
-    assert (baseline["version"], baseline["runtime"]) == (2, "torch-1.13.1")
+    assert (baseline["version"], baseline["runtime"]) == (3, "torch-1.13.1")
     same = project.json("check")
     assert (same["passed"], same["changes"]["removed"]["operators"]) == (True, [])
     other = project.run("check", "--runtime", "torch-2.6.0")
@@ -164,7 +157,8 @@ def test_an_open_graph_cannot_be_given_another_version():
 
 
 def assert_cannot_load(project, model, version, *fragments):
-    run, _ = select(project, model, "--runtime", f"torch-{version}")
+    assert project.run("select", model, "--runtime", f"torch-{version}").code == 1
+    run, _ = select(project, model, "--runtime", f"torch-{version}", "--allow-incomplete")
     assert f"PyTorch {version} cannot load" in run.stderr
     assert "is not in the selection" not in run.stderr
     verified = project.run("verify", model, "--selection", "opdeps-out/selected_ops.yaml")
@@ -177,28 +171,55 @@ def test_a_model_with_a_newer_operator_cannot_be_loaded(project):
     torch.jit.script(Resizes())._save_for_lite_interpreter(str(project.root / "new.ptl"))
     remedy = "export the model with PyTorch 2.6.0"
     assert_cannot_load(project, "new.ptl", "2.6.0", "_upsample_lanczos2d_aa", remedy)
-    later, _ = select(project, "new.ptl", "--runtime", "torch-2.13.0")
+    later, _ = select(project, "new.ptl", "--runtime", "torch-2.13.0", "--allow-incomplete")
     assert "cannot load" not in later.stderr
 
 
-def test_an_operator_that_only_one_neighbour_has_is_in_doubt(project):
-    run, _ = select(project, APPS / "2.6.0/segmenter.ptl", "--runtime", "torch-2.1.0")
-    assert "may be unable" not in run.stderr
-
+def test_a_model_that_only_some_versions_run_is_unknown_until_the_version_is_named(project):
     class Normalises(torch.nn.Module):
         def forward(self, x):
             return torch.rms_norm(x, [2])
 
     torch.jit.script(Normalises())._save_for_lite_interpreter(str(project.root / "new.ptl"))
-    run, _ = select(project, "new.ptl", "--runtime", "torch-2.1.0")
-    assert re.search("may be unable to load new.ptl.*aten::rms_norm", run.stderr)
+    select(project, "new.ptl")
+    (verdict,) = project.json("verify", "new.ptl")["verdicts"]
+    assert verdict["answer"] == "unknown"
+    assert re.match(
+        "if the build is of torch-2.0.0: .*aten::rms_norm", verdict["findings"][0]["message"]
+    )
+    assert project.run("verify", "new.ptl", "--runtime", "torch-2.4.0").code == 0
+
+
+@pytest.mark.parametrize("is_flatbuffer", [False, True])
+def test_an_argument_that_a_later_version_added_is_noticed(project, is_flatbuffer):
+    class Attends(torch.nn.Module):
+        def forward(self, x):
+            return torch.nn.functional.scaled_dot_product_attention(x, x, x, scale=0.5)
+
+    file = str(project.root / "new.ptl")
+    torch.jit.script(Attends())._save_for_lite_interpreter(file, _use_flatbuffer=is_flatbuffer)
+    run = project.run("select", "new.ptl", "--runtime", "torch-2.0.0")
+    assert (run.code, "passes 7 arguments to aten::scaled_dot" in run.stderr) == (1, True)
+    select(project, "new.ptl", "--runtime", "torch-2.4.0")
+    assert project.run("verify", "new.ptl").code == 0
+
+
+def test_the_recorded_numbers_of_arguments_are_those_of_the_real_schemas():
+    """Later versions only add arguments, and to few operators."""
+    recorded = abilities.of_graph(store.read(catalogue.DEFAULT.graph_file, ())).argument_counts
+    schemas = torch._C._jit_get_all_schemas()
+    real = {f"{s.name}.{s.overload_name}".rstrip("."): len(s.arguments) for s in schemas}
+    added = [real[name] - count for name, count in recorded.items() if name in real]
+    assert (min(added), len(added) > 3500, sum(map(bool, added)) < 20) == (0, True, True)
 
 
 def test_each_version_has_its_own_loaders_and_bytecode(project, saved):
     assert_cannot_load(project, saved / "flat.ptl", "1.13.1", "_use_flatbuffer")
     assert_cannot_load(project, saved / "v8.ptl", "1.10.2", "_backport_for_mobile(OLD, NEW, 7)")
     for model, version in (("flat.ptl", "2.0.0"), ("v7.ptl", "1.10.2")):
-        run, _ = select(project, saved / model, "--runtime", f"torch-{version}")
+        run, _ = select(
+            project, saved / model, "--runtime", f"torch-{version}", "--allow-incomplete"
+        )
         assert "cannot load" not in run.stderr
 
 
@@ -230,11 +251,12 @@ def test_sources_that_use_the_stable_abi_cannot_be_loaded(project):
         STABLE_TORCH_LIBRARY_IMPL(ns, CPU, m) { m.impl("op", &nothing); }
         """,
     )
-    expected = (
-        "src/ops.cpp:2: warning: the lite runtime of PyTorch 2.6.0 cannot load code that uses"
-    )
+    expected = "src/ops.cpp:2: warning: the lite runtime of PyTorch (any bundled version) cannot"
+    expected += " load code that uses"
     assert f"{expected} the stable ABI" in project.analyze().stderr
-    assert "stable ABI" not in project.analyze("--runtime", "torch-2.9.0").stderr
+    assert (
+        "stable ABI" not in project.analyze("--runtime", "torch-2.9.0", "--allow-incomplete").stderr
+    )
 
 
 @pytest.mark.parametrize(("form", "tracing"), [("selective-builder", "1"), ("list", "0")])

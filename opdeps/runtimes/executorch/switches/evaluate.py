@@ -14,6 +14,7 @@ from opdeps.runtimes.executorch.switches.terms import Operation, Term
 @dataclass(frozen=True)
 class Tensor:
     dtype: int
+    is_empty: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Items:
 # A plain int is an enum or a boolean, and None is an empty optional.
 Value = Tensor | Scalar | Items | int | str | None
 Values = frozenset[Value] | None
+Calls = dict[tuple[int, tuple[Values, ...]], Values]  # By the callee's term and the arguments.
 
 BOOL, LONG, DOUBLE = map(dtypes.ALL.index, ("Bool", "Long", "Double"))
 _BOTH = frozenset({0, 1})
@@ -83,10 +85,16 @@ def _integer(value: Value) -> int | None:
 
 
 class Evaluator:
-    """The values of terms, for one set of arguments. A missing argument may be anything."""
+    """The values of terms, for one set of arguments. A missing argument may be anything.
 
-    def __init__(self, terms: Sequence[Term], arguments: Sequence[Values] = ()) -> None:
+    Evaluators of the same terms can share `calls`, which has the results of the calls so far.
+    """
+
+    def __init__(
+        self, terms: Sequence[Term], arguments: Sequence[Values] = (), calls: Calls | None = None
+    ) -> None:
         self._terms, self._arguments = terms, arguments
+        self._calls = {} if calls is None else calls
         self._known: dict[int, Values] = {}
 
     def values(self, index: int) -> Values:
@@ -118,8 +126,7 @@ class Evaluator:
             case Operation.NOT:
                 return frozenset(1 - truth for truth in self._truths(parts[0]))
             case Operation.AND | Operation.OR:
-                combine = min if term.operation == Operation.AND else max
-                return frozenset(map(combine, itertools.product(*map(self._truths, parts))))
+                return self._joined(parts, decisive=int(term.operation == Operation.OR))
             case Operation.EQUAL | Operation.PROMOTION:
                 return self._of_integers(term)
             case Operation.WHEN:
@@ -127,10 +134,24 @@ class Evaluator:
             case Operation.EITHER:
                 return union(map(self.values, parts))
             case Operation.CALL:
-                callee = Evaluator(self._terms, list(map(self.values, parts[1:])))
-                return callee.values(parts[0]) or None
+                return self._call(parts[0], tuple(map(self.values, parts[1:])))
         subjects = self.values(parts[0]) if parts else None
         return union(_property(term, subject) for subject in subjects) if subjects else None
+
+    def _joined(self, conditions: Sequence[int], decisive: int) -> Values:
+        """`&&` or `||`. One condition with the `decisive` truth gives the whole that truth."""
+        truths = {1 - decisive}
+        for each in map(self._truths, conditions):
+            if each == {decisive}:
+                return _only(decisive)
+            truths |= each
+        return frozenset(truths)
+
+    def _call(self, callee: int, arguments: tuple[Values, ...]) -> Values:
+        if (callee, arguments) not in self._calls:
+            inner = Evaluator(self._terms, arguments, self._calls)
+            self._calls[callee, arguments] = inner.values(callee) or None
+        return self._calls[callee, arguments]
 
     def _of_integers(self, term: Term) -> Values:
         operands = [numbers for numbers in map(self.integers, term.parts) if numbers]
@@ -147,6 +168,8 @@ def _property(term: Term, subject: Value) -> Values:
     match term.operation, subject:
         case Operation.DTYPE, Tensor(dtype):
             return _only(dtype)
+        case Operation.IS_EMPTY, Tensor(is_empty=is_empty):
+            return _only(int(is_empty))
         case Operation.IS_PRESENT, _:
             return _only(int(subject is not None))
         case Operation.VALUE, _:

@@ -10,7 +10,7 @@ class Place(msgspec.Struct, frozen=True, order=True, array_like=True, gc=False):
     line: int
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}"
+        return f"{self.file}:{self.line}" if self.line else self.file
 
 
 class Switch(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -42,6 +42,7 @@ class Function(msgspec.Struct, array_like=True):
 
     `key` is how other units name it, and is empty if they cannot. `parameters` are the names, and
     `on_exit` has a term for each, which is UNKNOWN if the function may change the argument.
+    `succeeds` may hold whenever the function returns without having failed or aborted.
     """
 
     name: str
@@ -55,6 +56,8 @@ class Function(msgspec.Struct, array_like=True):
     may_be_missed: bool = False  # It is only declared, by the project, and takes tensors or dtypes.
     on_exit: list[int] = []
     result: int = UNKNOWN
+    succeeds: int = UNKNOWN
+    result_on_success: int = UNKNOWN
     switches: list[Switch] = []
     calls: list[Call] = []
 

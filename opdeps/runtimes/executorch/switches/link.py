@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import msgspec
 
@@ -28,7 +28,7 @@ class Linked:
     facts: Function
     unit: "_Unit"
     switches: list[Switch] | None = None
-    result: int | None = None
+    outcomes: dict[Operation, int] = field(default_factory=dict)
     is_being_linked: bool = False
 
 
@@ -42,8 +42,8 @@ class _Unit:
     def _resolve(self, term: Term, parts: list[int]) -> int:
         assert isinstance(term.detail, int)
         callee = self.functions[term.detail]
-        if term.operation == Operation.RESULT:
-            return self._linker.result(callee, parts)
+        if term.operation != Operation.LENT:
+            return self._linker.outcome_of_call(term.operation, callee, parts)
         position = self._linker.terms.items[parts[1]].detail
         assert isinstance(position, int)
         return parts[0] if self._linker.leaves_unchanged(callee, position) else UNKNOWN
@@ -71,17 +71,26 @@ class Linker:
     def definitions(self, function: Linked) -> list[Linked]:
         return [function] if function.facts.is_defined else self._by_key.get(function.facts.key, [])
 
-    def _linked_result(self, function: Linked) -> int:
-        if function.result is None:
-            function.result = UNKNOWN  # For a call that it makes of itself.
-            function.result = function.unit.copy(function.facts.result)
-        return function.result
+    def outcome(self, operation: Operation, function: Linked) -> int:
+        """A defined function's result, or whether it succeeds, in terms of its parameters."""
+        if operation not in function.outcomes:
+            facts = function.facts
+            unlinked = {
+                Operation.RESULT: facts.result,
+                Operation.SUCCEEDS: facts.succeeds,
+                Operation.RESULT_ON_SUCCESS: facts.result_on_success,
+            }
+            function.outcomes[operation] = UNKNOWN  # For a call that it makes of itself.
+            function.outcomes[operation] = function.unit.copy(unlinked[operation])
+        return function.outcomes[operation]
 
-    def result(self, callee: Linked, arguments: list[int]) -> int:
-        results = map(self._linked_result, self.definitions(callee))
+    def outcome_of_call(self, operation: Operation, callee: Linked, arguments: list[int]) -> int:
+        outcomes = (self.outcome(operation, each) for each in self.definitions(callee))
+        outcome = self.terms.make(Operation.EITHER, *outcomes)
+        if operation == Operation.SUCCEEDS and outcome == UNKNOWN:
+            return TRUE  # Unlike UNKNOWN, this drops out of the caller's guard.
         name = callee.facts.name.rpartition("::")[2]
-        result = self.terms.make(Operation.EITHER, *results)
-        return self.terms.make(Operation.CALL, result, *arguments, detail=name)
+        return self.terms.make(Operation.CALL, outcome, *arguments, detail=name)
 
     def leaves_unchanged(self, callee: Linked, position: int) -> bool:
         """Whether neither the function, nor any that it lends the argument to, can change it."""
@@ -147,9 +156,9 @@ class Linker:
 
     def _own_switches(self, function: Linked) -> list[Switch]:
         if self.definitions(function):
-            return [_copied(switch, function.unit.copy) for switch in function.facts.switches]
+            return [copied(switch, function.unit.copy) for switch in function.facts.switches]
         known = self._beneath.summaries.get(function.facts.key, Summary())
-        return [_copied(switch, self._copy_from_beneath) for switch in known.switches]
+        return [copied(switch, self._copy_from_beneath) for switch in known.switches]
 
     def _switches_of_callees(self, function: Linked) -> Iterator[Switch]:
         for definition in () if function.facts.is_defined else self.definitions(function):
@@ -168,7 +177,7 @@ class Linker:
         self, switches: Iterable[Switch], arguments: Sequence[int]
     ) -> Iterator[Switch]:
         substitute = Copier(self.terms.items, self.terms, arguments)
-        return (_copied(switch, substitute) for switch in switches)
+        return (copied(switch, substitute) for switch in switches)
 
     def merged(self, switches: Iterable[Switch]) -> list[Switch]:
         """One entry for a switch that is reached in several ways, with the same tag and dtype."""
@@ -208,16 +217,20 @@ class Linker:
         terms = Terms()
         copy = Copier(self.terms.items, terms)
         summaries = {
-            key: msgspec.structs.replace(each, switches=[_copied(s, copy) for s in each.switches])
+            key: msgspec.structs.replace(each, switches=[copied(s, copy) for s in each.switches])
             for key, each in sorted(table.summaries.items())
         }
-        always = [_copied(switch, copy) for switch in table.always]
-        kernels = dict(sorted(table.kernels.items()))
+        always = [copied(switch, copy) for switch in table.always]
+        kernels = {
+            operator: [msgspec.structs.replace(k, succeeds=copy(k.succeeds)) for k in each]
+            for operator, each in sorted(table.kernels.items())
+        }
         return msgspec.structs.replace(
             table, terms=terms.items, kernels=kernels, summaries=summaries, always=always
         )
 
 
-def _copied(switch: Switch, copy: Copier) -> Switch:
+def copied(switch: Switch, copy: Copier) -> Switch:
+    """The switch with its terms in another list."""
     tag, dtype, guard = map(copy, (switch.tag, switch.dtype, switch.guard))
     return msgspec.structs.replace(switch, tag=tag, dtype=dtype, guard=guard)

@@ -5,7 +5,7 @@ import msgspec
 from opdeps.errors import OpdepsError
 from opdeps.graph.model import Graph
 from opdeps.runtimes.executorch.switches.facts import Place, Switch
-from opdeps.runtimes.executorch.switches.terms import Term
+from opdeps.runtimes.executorch.switches.terms import UNKNOWN, Term
 
 
 class Summary(msgspec.Struct, omit_defaults=True):
@@ -26,6 +26,7 @@ class Kernel(msgspec.Struct, omit_defaults=True):
 
     `summaries` are keys into the table's. There are none if its code could not be read, and then it
     may reach any switch. A build keeps a primitive operator only if its `macro` is defined.
+    The kernel refuses any call for which the term `succeeds` cannot hold.
     """
 
     library: str
@@ -35,14 +36,17 @@ class Kernel(msgspec.Struct, omit_defaults=True):
     is_boxed: bool = False
     is_registered_by_code: bool = False  # And so whatever the selection.
     macro: str = ""
+    succeeds: int = UNKNOWN
 
 
 class KernelTable(msgspec.Struct):
     """The kernels of ExecuTorch itself, or of a user's sources.
 
     `always` are the switches that can run with no operator being called. `sources_digest`
-    identifies those of ExecuTorch's files that the table depends on, if any. `links_to` has, for
+    identifies those of ExecuTorch's files that the table depends on, if any; a union of tables has
+    each one's, with spaces between. `links_to` has, for
     each source, the others that define what it calls, and is None if some source could not be read.
+    An older table does not know which calls a kernel refuses, and lacks `has_refusals`.
     """
 
     terms: list[Term] = []
@@ -51,6 +55,8 @@ class KernelTable(msgspec.Struct):
     always: list[Switch] = []
     sources_digest: str = ""
     links_to: dict[str, list[str]] | None = None
+    has_refusals: bool = False
+    pruned_by_executorch: list[str] = []  # The sources that its own dtype build has an effect on.
 
 
 def of_graph(graph: Graph) -> KernelTable:
@@ -68,6 +74,7 @@ def of_graph(graph: Graph) -> KernelTable:
 def _require_whole(table: KernelTable) -> None:
     switches = [*table.always, *(s for each in table.summaries.values() for s in each.switches)]
     used = {term for switch in switches for term in (switch.tag, switch.dtype, switch.guard)}
+    used |= {kernel.succeeds for each in table.kernels.values() for kernel in each}
     keys = {key for each in table.kernels.values() for k in each for key in k.summaries}
     if (
         any(not 0 <= part < index for index, term in enumerate(table.terms) for part in term.parts)

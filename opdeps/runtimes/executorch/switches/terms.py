@@ -17,6 +17,7 @@ class Operation(enum.StrEnum):
     CONSTANT = "constant"  # The detail. None is an empty optional.
     PARAMETER = "parameter"  # The detail is its position.
     DTYPE = "dtype"  # Of a tensor.
+    IS_EMPTY = "is-empty"  # Whether a tensor has no elements, in the shape that was exported.
     IS_PRESENT = "is-present"  # Whether an optional has a value.
     VALUE = "value"  # The value of an optional, where it has one.
     IS_SCALAR_OF = "is-scalar-of"  # Whether a scalar counts as the dtype in the detail.
@@ -32,8 +33,10 @@ class Operation(enum.StrEnum):
     # The first part is the result of the function that the detail names, in terms of that
     # function's own parameters. The other parts are the arguments.
     CALL = "call"
-    # Linking replaces these two. Their detail is the number of a function in the unit.
+    # Linking replaces the rest. Their detail is the number of a function in the unit.
     RESULT = "result"  # Its result for these arguments.
+    SUCCEEDS = "succeeds"  # Whether it may return, for these arguments, without having failed.
+    RESULT_ON_SUCCESS = "result-on-success"  # Its result when it does.
     LENT = "lent"  # The first part, unless it changes the parameter at the position in the second.
 
 
@@ -44,9 +47,13 @@ class Term(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 UNKNOWN, FALSE, TRUE = range(3)  # Every list of terms starts with these.
+UNLINKED = frozenset(
+    {Operation.RESULT, Operation.SUCCEEDS, Operation.RESULT_ON_SUCCESS, Operation.LENT}
+)
 _NEED_EVERY_PART = frozenset(
     {
         Operation.DTYPE,
+        Operation.IS_EMPTY,
         Operation.IS_PRESENT,
         Operation.VALUE,
         Operation.IS_SCALAR_OF,
@@ -131,7 +138,7 @@ class Terms:
 class Copier:
     """Copies terms from one list into another, with `arguments` in place of the parameters.
 
-    `resolve` replaces a RESULT or LENT term. It is given that term, and the copies of its parts.
+    `resolve` replaces an UNLINKED term. It is given that term, and the copies of its parts.
     """
 
     def __init__(
@@ -159,6 +166,6 @@ class Copier:
             parts = [term.parts[0], *map(self, term.parts[1:])]
         else:
             parts = list(map(self, term.parts))
-        if self._resolve and term.operation in (Operation.RESULT, Operation.LENT):
+        if self._resolve and term.operation in UNLINKED:
             return self._resolve(term, parts)
         return self._target.make(term.operation, *parts, detail=term.detail)

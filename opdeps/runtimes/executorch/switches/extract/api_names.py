@@ -3,6 +3,10 @@
 CHECK = "should_include_kernel_dtype"
 PROMOTE = "executorch::runtime::promoteTypes"
 CONTEXT_TYPE = "KernelRuntimeContext"
+# ET_KERNEL_CHECK and a switch with no matching case call the first, and ET_CHECK the second.
+FAILING = frozenset(
+    {"executorch::runtime::KernelRuntimeContext::fail", "executorch::runtime::runtime_abort"}
+)
 
 # EXECUTORCH_LIBRARY calls the first, with its function wrapped in a class that has this method.
 MAKE_BOXED_KERNEL, WRAPPED_FUNCTION_GETTER = "executorch::extension::make_boxed_kernel", "func_ptr"
@@ -18,6 +22,7 @@ OPTIONAL_CONSTRUCTOR, EMPTY_OPTIONAL = "std::optional::optional", "nullopt"
 # Methods go by their own names alone. Only a tensor, scalar, optional, list or EValue from a
 # program has a known value, so on an object of any other class these give UNKNOWN.
 DTYPE_METHODS = frozenset({"scalar_type", "dtype"})
+ELEMENT_COUNT_METHOD = "numel"
 PRESENCE_METHODS = frozenset({"has_value", "operator bool"})
 VALUE_METHODS = frozenset(
     {"value", "operator*", "operator->", "toTensor", "toScalar", "toScalarType", "toTensorList"}

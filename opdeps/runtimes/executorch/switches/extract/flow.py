@@ -26,15 +26,16 @@ class Flow(ABC):
     """Reads statements. A subclass reads expressions.
 
     `guard` is a term that holds whenever the current statement runs, and may hold at other times.
-    `values` has the term of each variable, by its declaration.
+    `values` has the term of each variable, by its declaration. `returned` may hold whenever the
+    body that was read last comes to its end or to a `return`.
     """
 
     def __init__(self, terms: Terms, variables: Variables, body: Body) -> None:
         self.terms, self.variables, self.body = terms, variables, body
         self.values: dict[int, int] = {}
         self.case: Case | None = None
-        self._guard = TRUE
-        self._results: list[int] = []
+        self._guard = self.returned = TRUE
+        self._returns: list[tuple[int, int]] = []  # The guard and the value of each.
         self._breaks: list[int] = []
         self._loop_variables: dict[int, int] = {}
         self.rules: dict[int, Callable[[Node], int | None]] = {
@@ -67,16 +68,19 @@ class Flow(ABC):
 
     def read_body(self, body: Body, arguments: list[int]) -> int:
         """Read a function, or a lambda within it, and return its result."""
-        outer = self.body, self.guard, self.values, self.case, self._results
-        self.body, self.values, self.case, self._results = body, dict(self.values), None, []
+        outer = self.body, self.guard, self.values, self.case, self._returns
+        self.body, self.values, self.case, self._returns = body, dict(self.values), None, []
         for parameter, argument in zip(
             body.parameters(), chain(arguments, repeat(UNKNOWN)), strict=False
         ):
             self.values[parameter.decl] = self.unless_changed(parameter, argument)
         for tree in body.definition.trees:
             self.read(tree)
-        result = self.terms.make(Operation.EITHER, *self._results)
-        self.body, self.guard, self.values, self.case, self._results = outer
+        terms = self.terms
+        results = (terms.make(Operation.WHEN, guard, value) for guard, value in self._returns)
+        result = terms.make(Operation.EITHER, *results)
+        self.returned = terms.make(Operation.OR, self.guard, *(guard for guard, _ in self._returns))
+        self.body, self.guard, self.values, self.case, self._returns = outer
         return result
 
     def forget(self, variables: set[int] | None) -> None:
@@ -180,7 +184,7 @@ class Flow(ABC):
 
     def _return(self, node: Node) -> None:
         value = [UNKNOWN, *map(self.read, node.children)][-1]
-        self._results.append(self.terms.make(Operation.WHEN, self.guard, value))
+        self._returns.append((self.guard, value))
         self.guard = FALSE
 
     def _break(self, _node: Node) -> None:

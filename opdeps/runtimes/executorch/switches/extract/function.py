@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from opdeps.extract import clang, syntax
 from opdeps.extract.clang import Cursor, K, T
@@ -31,7 +31,10 @@ class Unit(NamedTuple):
 
 
 class FunctionReader(Flow):
-    """Reads a function when it is made. Its attributes are then as in `facts.Function`."""
+    """Reads a function. After `read_function`, its attributes are as in `facts.Function`."""
+
+    result_operation = Operation.RESULT
+    parameter_types = _FOLLOWED_TYPES
 
     def __init__(self, unit: Unit, function: Body) -> None:
         self._unit, self._declarations = unit, unit.context.declarations
@@ -53,6 +56,9 @@ class FunctionReader(Flow):
             K.LAMBDA: self._lambda_for_later,
             K.CALL: self._call,
         }
+
+    def read_function(self) -> Self:
+        function = self.body
         parameters = function.parameters()
         arguments = [self._parameter(each, position) for position, each in enumerate(parameters)]
         self.result = self.read_body(function, arguments)
@@ -61,9 +67,10 @@ class FunctionReader(Flow):
             for each, value in zip(parameters, arguments, strict=True)
         ]
         self.switches = [Switch(*key, tuple(sorted(cases))) for key, cases in self._cases.items()]
+        return self
 
     def _parameter(self, parameter: Cursor, position: int) -> int:
-        is_followed = clang.type_of(parameter).kind in _FOLLOWED_TYPES
+        is_followed = clang.type_of(parameter).kind in self.parameter_types
         return self.terms.make(Operation.PARAMETER, detail=position) if is_followed else UNKNOWN
 
     def unless_changed(self, variable: Cursor, value: int) -> int:
@@ -76,7 +83,11 @@ class FunctionReader(Flow):
 
     def read_body(self, body: Body, arguments: list[int]) -> int:
         result = super().read_body(body, arguments)
-        # All other references, such as to a destructor or a callback, may lead to any call.
+        self._record_mentions(body)
+        return result
+
+    def _record_mentions(self, body: Body) -> None:
+        """All other references, such as to a destructor or a callback, may lead to any call."""
         others = [(method, method.cursor) for method in body.definition.overriders]
         for target, cursors in body.references.mentions.items():
             if (code := self._unit.bodies.code_behind(target)) in self._unit.bodies.relevant:
@@ -84,7 +95,6 @@ class FunctionReader(Flow):
                 others += [(code, c) for c in unread if c.stmt not in self._registered][:1]
         for callee, cursor in others:
             self._record_call(callee, [], cursor)
-        return result
 
     def _constant(self, node: Node) -> int | None:
         value = clang.constant_int(node.cursor)
@@ -192,9 +202,7 @@ class FunctionReader(Flow):
         closure = syntax.strip(receiver) if receiver and callee.is_lambda else None
         if closure and closure.kind == K.LAMBDA and (body := bodies.of(callee)):
             self.in_any_order(closure)
-            arguments = list(map(self.read, passed))
-            is_needed = callee in bodies.relevant or _has_followed_result(callee)
-            return self.read_body(body, arguments) if is_needed else None
+            return self._call_in_place(body, list(map(self.read, passed)))
         subject = self.read(receiver) if receiver else None
         arguments = list(map(self.read, passed))
         for other in (c for c in node.children if c is not receiver and c not in passed):
@@ -217,11 +225,16 @@ class FunctionReader(Flow):
             known = known_calls.of_method(self.terms, callee.spelling, subject, arguments, passed)
         return self._result(callee, arguments) if known is None else known
 
+    def _call_in_place(self, closure: Body, arguments: list[int]) -> int | None:
+        """Read a lambda that is called where it is written."""
+        is_needed = closure.decl in self._unit.bodies.relevant or _has_followed_result(closure.decl)
+        return self.read_body(closure, arguments) if is_needed else None
+
     def _result(self, callee: Decl, arguments: list[int]) -> int | None:
         gives_enum = clang.result_type(callee.cursor).kind == T.ENUM
         if not (gives_enum or (set(arguments) - {UNKNOWN} and _has_followed_result(callee))):
             return None
-        return self.terms.make(Operation.RESULT, *arguments, detail=self._unit.number(callee))
+        return self.terms.make(self.result_operation, *arguments, detail=self._unit.number(callee))
 
     def _record_call(self, callee: Decl, arguments: list[int], at: Cursor) -> None:
         if callee in self._unit.bodies.relevant and self.guard != FALSE:

@@ -18,8 +18,9 @@ from opdeps.project.sources import SOURCE_SUFFIXES
 from opdeps.runtimes.executorch.switches.extract import api_names
 from opdeps.runtimes.executorch.switches.extract.bodies import Bodies
 from opdeps.runtimes.executorch.switches.extract.function import FunctionReader, Unit
+from opdeps.runtimes.executorch.switches.extract.success import SuccessReader
 from opdeps.runtimes.executorch.switches.facts import Function, Place, SwitchFacts
-from opdeps.runtimes.executorch.switches.terms import Operation, Terms
+from opdeps.runtimes.executorch.switches.terms import UNLINKED, Terms
 from opdeps.support.text import from_bytes
 
 _CODE = K.FUNCTIONS | K.OBJC_METHODS | {K.VAR}
@@ -115,13 +116,15 @@ class _UnitReader:
             return []
         if decl not in self._unit.bodies.explored:
             self._unit.bodies.explore([decl])
-        reader = FunctionReader(self._unit, body)
+        reader = FunctionReader(self._unit, body).read_function()
+        on_success = SuccessReader(self._unit, body).read_function()
+        function.succeeds, function.result_on_success = on_success.returned, on_success.result
         function.is_defined, function.place = True, self._locate(body.definition.cursor)
         function.parameters = list(map(clang.spelling, body.parameters()))
         function.on_exit, function.result = reader.on_exit, reader.result
         function.switches, function.calls = reader.switches, list(dict.fromkeys(reader.calls))
         self._facts.registrations += reader.registrations
-        used = [*function.on_exit, function.result]
+        used = [*function.on_exit, function.result, function.succeeds, function.result_on_success]
         used += [term for s in function.switches for term in (s.tag, s.dtype, s.guard)]
         used += [term for call in function.calls for term in (call.guard, *call.arguments)]
         registered = [number for each in reader.registrations for number in each.functions]
@@ -133,7 +136,7 @@ class _UnitReader:
                 self._searched_terms.add(index)
                 term = self._facts.terms[index]
                 terms += term.parts
-                if term.operation in (Operation.RESULT, Operation.LENT):
+                if term.operation in UNLINKED:
                     assert isinstance(term.detail, int)
                     yield term.detail
 
