@@ -25,7 +25,7 @@ def test_from_sources_to_a_verified_selection(project):
     project.source('TORCH_LIBRARY(ns, m) { m.def("op", [](Tensor x) { return x.PICK(); }); }')
     project.write("src/test.cpp", "#error excluded")
     project.write("ops.txt", "ns::op")
-    with pytest.warns(api.OpdepsWarning, match="closed for PyTorch 2.6.0"):
+    with pytest.warns(api.OpdepsWarning, match="2.13.0 for the sources"):
         graph = api.analyze("src", flags=["-DPICK=sin"], exclude="test.cpp")
     assert (graph.operators, graph.unresolved) == (["ns::op"], [])
     assert graph.calls("torch.ops.ns.op") == ["aten::sin"]
@@ -35,7 +35,7 @@ def test_from_sources_to_a_verified_selection(project):
     for form in ("selective-builder", "header", "list"):
         api.select("ops.txt", assume="inference").write("mine", form)
         run = project.run("select", "ops.txt", "--assume=inference", f"--format={form}", "-o-")
-        assert (project.root / "mine").read_text() == run.stdout
+        assert (project.root / "mine").read_text().partition("# Input:")[0] == run.stdout
     api.select(roots="aten::relu").write("other.yaml")
     assert api.verify("ops.txt", "opdeps-out/selected_ops.yaml").passed
     assert not api.verify("ops.txt", "other.yaml")
@@ -86,10 +86,16 @@ def test_writing_spares_the_input_even_from_another_folder(project, monkeypatch)
     assert listed.read_text() == "aten::relu"
 
 
-def test_a_flat_list_warns_of_a_quantized_model_at_the_callers_line(saved):
+def test_a_quantized_model_is_refused_a_flat_list(saved):
     selection = api.select(saved / "quantized.ptl")
-    with pytest.warns(api.OpdepsWarning, match="is quantized, and fails under") as caught:
+    with pytest.raises(api.OpdepsError, match="is quantized, and fails under"):
         selection.write("list.yaml", "list")
+    assert not os.path.exists("list.yaml")
+
+
+def test_a_warning_is_at_the_callers_line():
+    with pytest.warns(api.OpdepsWarning, match="there is no figure for aten::_assert_s") as caught:
+        api.select(roots="aten::_assert_scalar", runtime="torch-2.6.0").estimated_bytes()
     assert os.path.samefile(caught[0].filename, __file__)
 
 

@@ -45,15 +45,16 @@ def link(units: Iterable[UnitFacts], policy: LinkPolicy) -> Graph:
         Link(e, ()) for k in unreferenced.implicit for e in calls.entries(Function(k))
     ]
     for key, symbol in program.symbols.items():
+        owner = BASE if key in program.hidden_exports else ROOT
         if symbol.flags & Flag.INTERFACE and symbol.flags & Flag.EXPORTED:
-            entries[ROOT] += [
+            entries[owner] += [
                 link
                 for reference in symbol.refs
                 if policy.offers(symbol, program.symbols[reference[0]])
                 for link in calls.reference_links(key, reference)
             ]
         elif policy.is_root(symbol):
-            entries[ROOT] += [Link(entry, ()) for entry in calls.entries(Function(key))]
+            entries[owner] += [Link(entry, ()) for entry in calls.entries(Function(key))]
 
     if policy.is_pytorch:
         for name, entry in _runtime_entries(calls, policy):

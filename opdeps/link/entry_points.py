@@ -6,17 +6,24 @@ every kernel would be a root. With C linkage and in sight of the app, it is an e
 """
 
 from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
 
 import networkx as nx
 
 from opdeps.model.facts import Flag, Symbol, Use
 
 
-def find(symbols: Mapping[int, Symbol], is_root: Callable[[Symbol], bool]) -> list[int]:
-    """The keys of those functions and variables."""
+class EntryPoints(NamedTuple):
+    """The keys of those functions and variables: the `visible` ones, and those a build hides."""
+
+    visible: list[int]
+    hidden: list[int]
+
+
+def find(symbols: Mapping[int, Symbol], is_root: Callable[[Symbol], bool]) -> EntryPoints:
     linkable = [s for s in symbols.values() if s.flags & Flag.LINKABLE and not is_root(s)]
     if not linkable:
-        return []
+        return EntryPoints([], [])
     uses = _uses(symbols)
     # A table that is only filled at load time has no reader among the sources.
     tables = {s.key for s in linkable if s.flags & Flag.DATA and s.flags & Flag.MUTABLE}
@@ -29,7 +36,7 @@ def find(symbols: Mapping[int, Symbol], is_root: Callable[[Symbol], bool]) -> li
     _remove_reached(uses, visible)
     visible += _outermost(uses, [symbol.key for symbol in shown])
     _remove_reached(uses, visible)
-    return visible + _outermost(uses, [symbol.key for symbol in linkable])
+    return EntryPoints(visible, _outermost(uses, [symbol.key for symbol in linkable]))
 
 
 def _uses(symbols: Mapping[int, Symbol]) -> "nx.DiGraph[int]":

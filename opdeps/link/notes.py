@@ -1,6 +1,7 @@
 """Notes on the code that no kernel or export reaches, so that all of it is accounted for."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -19,7 +20,7 @@ class Unreferenced:
 
     def __init__(self, calls: CallGraph, policy: LinkPolicy) -> None:
         self._program = program = calls.program
-        kept = (key for key in program.entry_points if policy.is_root(program.symbols[key]))
+        kept = (key for key in chain(*program.entry_points) if policy.is_root(program.symbols[key]))
         self.implicit = [key for key, s in program.symbols.items() if s.flags & Flag.UNEXPLAINED]
         self._kinds = dict.fromkeys(kept, model.ENTRY_POINT)
         self._kinds |= dict.fromkeys(self.implicit, model.IMPLICIT_USE)

@@ -18,8 +18,8 @@ _VIRTUAL_USES = frozenset({Use.VIRTUAL, Use.VIRTUAL_ADDRESS})
 class Program:
     """The linked program: one symbol for each key, with its bodies, users and overrides.
 
-    `is_root` names functions to keep even though nothing refers to them. The
-    `entry_points` count as exported.
+    `is_root` names functions to keep even though nothing refers to them. The `entry_points`
+    count as exported. `hidden_exports` are those that only code in the same library can reach.
     """
 
     def __init__(self, units: Iterable[UnitFacts], is_root: Callable[[Symbol], bool]) -> None:
@@ -34,7 +34,9 @@ class Program:
                 symbol.flags |= Flag.HIDDEN if symbol.flags & Flag.LINKABLE else 0
             self._add(unit.symbols)
         self.entry_points = entry_points.find(self.symbols, is_root)
-        self._export_entry_points()
+        self._export(self.entry_points.visible)
+        self.hidden_exports = self._export(self.entry_points.hidden)
+        self._forget_other_offers()
         self._drop_unused(is_root)
         self.bodies = {key: bodies for key, bodies in self.bodies.items() if key in self.symbols}
         self.overriders: dict[int, list[int]] = {}
@@ -107,12 +109,16 @@ class Program:
             return target.name, target.place, ref[1:]
         return ref
 
-    def _export_entry_points(self) -> None:
-        """Export them, with the interfaces that they offer. Any other function's are forgotten."""
-        for key in self.entry_points:
-            offered = (to for to, use, _ in self.symbols[key].refs if use == Use.OFFER)
-            for exported in (key, *offered):
-                self.symbols[exported].flags |= Flag.EXPORTED
+    def _export(self, keys: list[int]) -> set[int]:
+        """Export these, with the interfaces that they offer. Return those that were not yet."""
+        offered = (to for key in keys for to, use, _ in self.symbols[key].refs if use == Use.OFFER)
+        new = {key for key in (*keys, *offered) if not self.symbols[key].flags & Flag.EXPORTED}
+        for key in new:
+            self.symbols[key].flags |= Flag.EXPORTED
+        return new
+
+    def _forget_other_offers(self) -> None:
+        """What a function offers counts only through the interfaces that are now exported."""
         for symbol in self.symbols.values():
             if symbol.flags & Flag.LINKABLE:
                 symbol.refs = [ref for ref in symbol.refs if ref[1] != Use.OFFER]

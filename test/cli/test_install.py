@@ -74,7 +74,9 @@ def test_bash_completes_commands_options_and_operators(project, words, expected)
 def test_doctor_shows_the_parts_in_use_and_what_is_wrong_with_them(project):
     run = project.run("doctor")
     assert run.code == 0
-    assert all(text in run.stdout for text in ("clang version 18.1", "2.13.0", "2.6.0, bundled"))
+    assert all(
+        text in run.stdout for text in ("clang version 18.1", "2.13.0", "any version, bundled")
+    )
     run = project.run("doctor", "--torch", ".")
     assert (run.code, "holds no PyTorch headers" in run.stdout) == (1, True)
 

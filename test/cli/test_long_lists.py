@@ -12,7 +12,7 @@ def assert_short(run, code, more="980 more"):
     assert (run.code, more in output, len(output) < 10_000) == (code, True, True), output[:2000]
 
 
-@pytest.mark.parametrize(("options", "code"), [((), 2), (("--format", "executorch"), 0)])
+@pytest.mark.parametrize(("options", "code"), [((), 2), (("--format", "executorch"), 1)])
 def test_unknown_names(project, options, code):
     project.write("names.txt", repeated("own::name{}\n"))
     assert_short(project.run("select", "names.txt", *options), code)

@@ -43,7 +43,7 @@ def test_a_warning_has_its_remedy_apart(project):
     assert left_out.message.endswith(
         "src/b.cpp, so that is analysed with the flags of the nearest source"
     )
-    assert left_out.remedy.startswith("if the app has them, configure the build again")
+    assert left_out.remedy.startswith("if the app has it, configure the build again")
     assert checked.report.data()["warnings"] == [left_out.text]
 
 

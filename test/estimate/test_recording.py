@@ -157,7 +157,7 @@ def test_the_lite_interpreters_switches_are_known_by_their_message_and_tag(proje
     full = link(project, "full", lite(EVERY))
     run = project.run("costs", "full.so", "--name", "our NDK")
     assert "2 operators and 14 dtype cases in our NDK" in run.stdout
-    assert "so estimates will leave the others out" in run.stderr
+    assert "so estimates will have no figure for the others" in run.stderr
     selection = api.select(roots=["aten::erfinv.out", "aten::fill_.Scalar"], dtypes="float32")
     real = link(project, "selected", lite(bits(["Float", "Int", "Long", "Double", "Bool"])))
     assert real < 0.75 * full
@@ -170,7 +170,7 @@ def test_other_code_than_arm64_counts_every_dtype_and_says_so(recorded):
     assert "3 operators and 0 dtype cases" in recorded.run("costs", "intel.so", "-o", "i.xz").stdout
     run = recorded.run("select", PROGRAMS / "half.pte", "--costs", "i.xz", "-o", "out/a.txt")
     assert "It counts every dtype" in run.stdout
-    assert "The estimate leaves out aten::addmm.out" in run.stdout
+    assert "There is no figure for aten::addmm.out" in run.stdout
     assert (
         "choose arm64 or x86-64 with --abi" in recorded.run("costs", "intel.so", "full.so").stderr
     )
@@ -199,7 +199,7 @@ def test_a_table_is_the_same_whatever_the_hash_seed(recorded):
     ("damage", "message"),
     [
         (lambda text: text[:200], "not an intact cost table"),
-        (lambda text: text.replace(b'"version":1', b'"version":2'), "upgrade opdeps"),
+        (lambda text: text.replace(b'"version":2', b'"version":3'), "upgrade opdeps"),
         (lambda text: text.replace(b'"keeps":[[', b'"keeps":[[],['), "an entry that it lacks"),
         (lambda text: text.replace(b"executorch-", b"torch-"), "has the costs of torch-"),
     ],
@@ -251,12 +251,12 @@ def test_verify_reads_a_stripped_library_and_each_abi_of_a_package(recorded):
         (None, "", 0, "will run"),
         ("schema", "", 1, "aten::mul.Tensor is not in lite.so (for aten::mul.Scalar)"),
         ("kernel", "", 1, "has schemas without kernels, such as aten::mul.Tensor"),
-        (None, "' not selected for kernel tag ", 0, "also prunes dtypes, which is not checked"),
+        (None, "' not selected for kernel tag ", 1, "also prunes dtypes, and does not say"),
     ],
 )
 def test_verify_needs_a_lite_operators_schema_and_kernel(project, lacking, more, status, message):
     rows = [f'm._def("{more}");']
-    for name in api.select(roots="aten::mul.Scalar").operators:
+    for name in api.select(roots="aten::mul.Scalar", runtime="torch-2.6.0").operators:
         is_lacking, short = name == "aten::mul.Tensor", name.removeprefix("aten::")
         if not (is_lacking and lacking == "schema"):
             rows.append(f'm._def("{short}(Tensor x) -> Tensor");')
@@ -264,6 +264,10 @@ def test_verify_needs_a_lite_operators_schema_and_kernel(project, lacking, more,
             rows.append(f'm._impl("{short}", nullptr);')
     link(project, "lite", LITE.format(kernels="", rows="".join(rows)))
     run = project.run(
-        "verify", project.write("model.txt", "aten::mul.Scalar"), "--binary", "lite.so"
+        "verify",
+        project.write("model.txt", "aten::mul.Scalar"),
+        "--binary",
+        "lite.so",
+        "--runtime=2.6.0",
     )
     assert (run.code, message in run.stdout + run.stderr) == (status, True), run.stdout + run.stderr

@@ -218,7 +218,7 @@ def test_default_jobs_respect_quotas_and_memory(project, files, jobs):
 
 
 def test_default_jobs_respect_affinity():
-    code = "import os; from opdeps import machine as m; "
+    code = "import os; from opdeps.support import machine as m; "
     code += "os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); print(m.default_jobs())"
     assert subprocess.check_output([sys.executable, "-c", code]) == b"1\n"
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from opdeps.extract import hidden, parse
+from opdeps.extract import hidden
 from opdeps.extract.self_check import check_clang_layout
 
 CONSTANTS = sorted(name for name, value in vars(hidden).items() if type(value) is int)
@@ -33,7 +33,6 @@ for value in sys.argv[2:]:
 def test_the_installed_libclang_passes():
     assert CONSTANTS
     check_clang_layout()
-    parse.self_check()
 
 
 @pytest.mark.parametrize("name", CONSTANTS)

@@ -111,8 +111,8 @@ def test_a_program_with_another_dtype_grows_an_executorch_build(project):
     project.run("select", PROGRAMS / "mobilenet.pte", "--runtime", "executorch-1.4.1")
     project.run("check", "--update")
     run = project.run("select", PROGRAMS / "mobilenet.pte", PROGRAMS / "half.pte", "--advice")
-    assert re.search(r"Estimated size: about \d+ KiB, against 1.5 MiB .* ExecuTorch", run.stdout)
-    assert re.search(r"Without the operator\n +\d KiB +1  aten::", run.stdout)
+    assert re.search(r"Estimated size: about \d+ KiB, against 5.8 MiB .* ExecuTorch", run.stdout)
+    assert re.search(r"Without the operator\n +\d+ KiB +1  aten::", run.stdout)
     assert re.search(r"Without the input\n.*mobilenet.pte.*\n.*half.pte", run.stdout)
     estimate = project.json("check")["estimate"]
     assert 0 < estimate["dtypes"] == estimate["change"] - sum(estimate["causes"].values())

@@ -110,7 +110,9 @@ def test_with_no_schema_every_overload_is_kept_with_a_warning(app):
     run = app.run("select", "inferred.pt", "-o", "wide.yaml")
     assert (run.code, "cannot load inferred.pt" in run.stderr) == (0, False), run.stderr
     assert "aten::tan:" in (app.root / "wide.yaml").read_text()
-    assert app.run("verify", "inferred.pt", "--selection", "wide.yaml").code == 0
+    report = app.json("verify", "inferred.pt", "--selection", "wide.yaml", "--runtime", "2.6.0")
+    (finding,) = report["verdicts"][0]["findings"]
+    assert "has to be converted first" in finding["message"]
     run = app.run("verify", "inferred.pt")
     assert (run.code, "inferred.pt will not load" in run.stdout) == (1, True)
 

@@ -57,7 +57,7 @@ def test_exported_program_has_the_operators_of_all_its_graphs(project, saved):
     run = project.in_own_process.run("ops", saved / "branching.pt2", **without_torch(project))
     assert set(run.stdout.split()) == expected > {"aten::sin", "aten::cos"}
     run = project.run("select", saved / "branching.pt2")
-    assert run.code == 0
+    assert (run.code, "select from the final .ptl or .pte" in run.stderr) == (1, True)
     assert "2.13.0 for branching.pt2" in run.stderr
 
 

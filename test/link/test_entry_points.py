@@ -46,8 +46,8 @@ def notes(run, kind):
 def test_external_functions_that_nothing_calls_are_roots(project):
     project.source(ENTRY_POINTS)
     run = project.analyze()
-    assert run.edges["__ROOT__"] == aten("log cos erf exp ceil floor sqrt")
-    assert run.edges["__BASE__"] == set()
+    assert run.edges["__ROOT__"] == aten("log cos erf exp ceil floor")
+    assert run.edges["__BASE__"] == {"aten::sqrt"}
     assert notes(run, "assumed-entry-point") == {
         "outer",
         "even",
@@ -58,7 +58,7 @@ def test_external_functions_that_nothing_calls_are_roots(project):
         "shy",
     }
     project.write("opdeps.toml", 'exports.exclude = ["outer", "make_engine"]')
-    assert project.analyze().edges["__ROOT__"] == aten("erf exp ceil floor sqrt")
+    assert project.analyze().edges["__ROOT__"] == aten("erf exp ceil floor")
 
 
 def test_they_are_kept_even_if_the_build_hides_them(project):
@@ -67,7 +67,9 @@ def test_they_are_kept_even_if_the_build_hides_them(project):
     entry["command"] = "c++ -std=c++20 -fvisibility=hidden -c src/ops.cpp"
     project.write("compile_commands.json", json.dumps([entry]))
     run = project.analyze()
-    assert run.edges["__ROOT__"] == aten("log cos erf ceil floor sqrt")
+    assert run.edges["__ROOT__"] == set()
+    assert run.edges["__BASE__"] == aten("log cos erf ceil floor sqrt")
+    assert "aten::erf" in run.load("selected_ops.yaml")["operators"]
 
 
 def test_a_misspelt_name_of_a_function_to_keep_stops_the_analysis(project):

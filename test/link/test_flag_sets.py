@@ -31,7 +31,7 @@ inline void call(const char* name) { c10::Dispatcher::singleton().findSchemaOrTh
 OP_API void run(const Tensor& x) { x.erf(); }
 
 #if OP_INDEX
-void earlier(const char* name) { call(name); }
+[[maybe_unused]] static void earlier(const char* name) { call(name); }
 #endif
 inline void unchanged(const Tensor& x) {
   const char* name = "aten::exp";

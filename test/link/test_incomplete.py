@@ -104,10 +104,11 @@ def test_run_time_name_that_no_kernel_reaches_is_only_noted(project):
         """,
         "src/unused.cpp",
     )
-    run = project.analyze("--", "-fvisibility=hidden")
+    assert project.analyze().unresolved == {"__ROOT__"}  # The app can call `unused`.
+    project.write("opdeps.toml", 'exports.exclude = ["unused"]')
+    run = project.analyze()
     assert run.code == 0
     assert "src/ops.cpp:6: note:" in run.stderr
-    assert project.analyze().unresolved == {"__ROOT__"}  # Now the app can call `unused`.
 
 
 def test_registration_under_a_run_time_name_keeps_what_its_kernel_calls(project):

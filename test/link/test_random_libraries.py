@@ -16,9 +16,14 @@ def faults(project, libraries):
     """Analyse the libraries as one program, and describe where its graph differs from theirs."""
     for library in libraries:
         library.write(project.root / "src" / library.namespace)
-    run = project.analyze(
-        "--allow-incomplete", "-j", "1", "--", "-std=c++20", "-fvisibility=hidden"
-    )
+    options = ("--allow-incomplete", "-j", "1", "--", "-std=c++20", "-fvisibility=hidden")
+    graph = project.analyze(*options).load("graph.json")
+    # These libraries are whole programs, so nothing else calls their unused external functions.
+    unused = {p["function"] for p in graph["problems"] if p["kind"] == "assumed-entry-point"}
+    chains = (each["chain"] for each in graph["nodes"][BASE].get("unresolved", ()))
+    unused |= {graph["steps"][chain[0]][0] for chain in chains}
+    project.write("opdeps.toml", f"exports.exclude = {sorted(unused)}")
+    run = project.analyze(*options)
     assert not {"parse-error", "missing-header"} & set(problem_kinds(run)), run.stderr
     edges, unresolved = run.edges, run.unresolved
     owners = {name: [library] for library in libraries for name in library.operators}

@@ -34,8 +34,8 @@ def test_exported_symbols_are_roots_and_others_are_not(project):
     project.source(EXPORTS)
     run = project.analyze("--", "-fvisibility=hidden")
     assert run.edges["__ROOT__"] == aten("sin cos tan exp log ceil floor")
-    assert "plain and the build hides it, so aten::erf may be left out" in run.stderr
-    assert 'exports.also = ["app::plain"]' in run.stderr
+    assert run.edges["__BASE__"] == {"aten::erf"}
+    assert 'exports.exclude = ["app::plain"]' in run.stderr
     assert project.analyze().edges["__ROOT__"] == aten("sin cos tan exp log ceil floor erf")
 
 

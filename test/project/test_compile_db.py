@@ -89,7 +89,7 @@ def test_the_ndks_sysroot_is_used_and_its_absence_is_told(project):
     database(project, f"{prebuilt}/bin/aarch64-linux-android21-clang++ -c ../src/a.cpp")
     assert "added the include folder" not in passes(project).stderr
     database(project, "clang++ --target=aarch64-none-linux-android21 --sysroot=/no -c ../src/a.cpp")
-    assert "warning: there is no sysroot at /no" in passes(project).stderr
+    assert "note: there is no sysroot at /no" in passes(project).stderr
 
 
 def test_androids_branches_are_seen_without_the_ndk(project):
@@ -251,7 +251,7 @@ def test_no_compiler_is_run_and_no_plugin_is_loaded(project):
         ("g++ -DA=\0 -c", 2, "NUL character"),
         ("g++ -std=c++38 -c", 1, "-std=c++38"),
         ("aarch64-linux-gnu-g++ -mcpu=cortex-z9 -c", 1, "cortex-z9"),
-        ("clang++ --target=riscv64-linux-android -c", 0, "no headers for riscv64-linux-android"),
+        ("clang++ --target=riscv64-linux-android -c", 1, "no headers for riscv64-linux-android"),
     ],
     ids=range(7),
 )

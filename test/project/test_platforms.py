@@ -33,7 +33,7 @@ def called(run, names=("on_android", "on_apple", "elsewhere")):
         ("arm64-v8a", "__ANDROID__ && __aarch64__ && defined(ANDROID)"),
         ("armeabi-v7a", "__ANDROID__ && __arm__"),
         ("x86_64", "__ANDROID__ && __x86_64__"),
-        ("x86-64", "!__ANDROID__ && __x86_64__"),
+        ("x86-64", "__x86_64__"),
         ("ios", "__APPLE__ && __aarch64__ && !__ANDROID__"),
         ("ios-simulator", "__APPLE__ && __APPLE_EMBEDDED_SIMULATOR__"),
     ],
@@ -65,6 +65,7 @@ def test_a_platforms_branch_that_does_not_parse_is_reported_at_its_line(project)
     assert "src/a.cpp:2: error: the code for iOS here is not analysed" in run.stderr
     assert "Android" not in run.stderr
     assert project.analyze("--target", "android").code == 0
+    assert project.analyze("--", "--target=aarch64-linux-gnu").code == 0
 
 
 def test_all_abis_of_one_gradle_variant_are_taken(project):

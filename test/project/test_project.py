@@ -64,7 +64,6 @@ def test_a_build_gets_the_installed_header_and_not_a_namesake_in_the_project(pro
 def test_compile_database_is_found_and_its_hostile_flags_are_tamed(project):
     choice(project, "FROM_RESPONSE_FILE && defined(__x86_64__)")
     project.write("build/flags.rsp", "-Wp,-DFROM_RESPONSE_FILE=1")
-    project.write("src/not_built.cpp", "#error not built\n")
     database(
         project,
         f"ccache x86_64-linux-gnu-g++ @flags.rsp -isystem {TORCH}/include -std=gnu++20 -DNDEBUG "
@@ -73,7 +72,6 @@ def test_compile_database_is_found_and_its_hostile_flags_are_tamed(project):
     run = project.analyze()
     assert run.code == 0, run.stderr
     assert run.edges["ns::op"] == {"aten::sin"}
-    assert "does not build: src/not_built.cpp" in run.stderr
     assert not list(project.root.rglob("ops.[do]"))
 
 

@@ -81,12 +81,12 @@ def test_a_libtorch_in_the_tree_is_not_taken_for_operators(project):
     assert (run.code, "Analysed 1 unit" in run.stdout) == (0, True)
 
 
-def test_a_header_with_operators_that_the_build_leaves_out_is_told(project):
+def test_a_header_with_operators_that_the_build_leaves_out_is_analysed(project):
     project.source(OPERATOR, "src/ops.h")
     project.write("src/a.cpp", "int main() {}\n")
     entry = '[{"directory": ".", "file": "src/a.cpp", "command": "c++ -c src/a.cpp"}]'
     project.write("compile_commands.json", entry)
-    assert "includes them: src/ops.h" in project.analyze().stderr
+    assert "ns::op" in project.analyze().edges
 
 
 def _obey_permissions():

@@ -1,20 +1,19 @@
 """Finds out whether a program has weights that lie outside it, in a .ptd file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from opdeps.inputs.flatbuffer import Buffer, Table
-from opdeps.runtimes.executorch import backends, calls
+from opdeps.runtimes.executorch import calls
 
 # Field numbers and values of program.fbs.
 _DELEGATE_DATA, _SEGMENTS, _NAMED_DATA = 3, 4, 7
 _EXTRA_TENSOR_INFO, _LOCATION, _EXTERNAL = 9, 2, 1
 _SEGMENTS_START = 24  # In the extended header.
-# For each backend whose payload is read: the field of its graph that lists the constants.
-_CONSTANTS = {backends.XNNPACK.name: 8, backends.VULKAN.name: 5}
+# For each format of XNNPACK's and Vulkan's graphs: the field that lists the constants.
+_CONSTANTS = {b"XN00": 8, b"XN01": 8, b"VK00": 5}
 _CONSTANTS_KEY = 2
 _PAYLOAD_HEADERS = (b"XH00", b"VH00")
 _GRAPH_OFFSET, _GRAPH_SIZE = 10, 14  # In such a header.
-_GRAPH_FORMATS = (b"XN00", b"XN01", b"VK00")
 
 
 def are_external(buffer: Buffer, plan: Table) -> bool:
@@ -30,10 +29,10 @@ def are_external(buffer: Buffer, plan: Table) -> bool:
 def _keys_of_delegates(buffer: Buffer, plan: Table) -> Iterator[str]:
     places = _payload_places(buffer)
     for delegate in plan.tables(calls.DELEGATES):
-        field, reference = _CONSTANTS.get(delegate.name(0)), delegate.table(1)
+        reference = delegate.table(1)
         place = reference and places.get((reference.number(0, "b"), reference.number(1, "I")))
-        if field and place and (graph := _graph_in(buffer, place)):
-            yield from filter(None, (each.text(_CONSTANTS_KEY) for each in graph.tables(field)))
+        constants = _constants_in(buffer, place) if place else ()
+        yield from filter(None, (each.text(_CONSTANTS_KEY) for each in constants))
 
 
 def _payload_places(buffer: Buffer) -> dict[tuple[int, int], range]:
@@ -48,12 +47,12 @@ def _payload_places(buffer: Buffer) -> dict[tuple[int, int], range]:
     return places
 
 
-def _graph_in(buffer: Buffer, payload: range) -> Table | None:
-    """None for a format that opdeps does not know."""
+def _constants_in(buffer: Buffer, payload: range) -> Iterable[Table]:
+    """There are none for a format that opdeps does not know."""
     start, stop = payload.start, payload.stop
     if buffer.data[start + 4 : start + 8] in _PAYLOAD_HEADERS:
         size = buffer.number("I", start + _GRAPH_SIZE)
         start += buffer.number("I", start + _GRAPH_OFFSET)
         stop = min(stop, start + size)
-    is_known = buffer.data[start + 4 : start + 8] in _GRAPH_FORMATS
-    return Buffer(buffer.data[start:stop]).root() if is_known else None
+    field = _CONSTANTS.get(bytes(buffer.data[start + 4 : start + 8]))
+    return Buffer(buffer.data[start:stop]).root().tables(field) if field else ()

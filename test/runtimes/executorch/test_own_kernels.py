@@ -38,7 +38,8 @@ def test_a_kernel_table_registers_functions_and_lambdas(project, analyse):
     static auto done = register_kernels({table, 2});
     """, "--root", "my::second.out")  # fmt: skip
     assert set(run.edges) == {"my::first.out", "my::second.out"}
-    assert ('"second"' in header(run), '"first"' in header(run)) == (True, False)
+    assert '"second") == 0)\n' in header(run)
+    assert '"first") == 0) return false;' in header(run)
     assert (
         "stack[0].dtype"
         in project.run(
@@ -105,7 +106,8 @@ def test_a_switch_under_another_platforms_macro_is_reported(analyse):
     #endif
     }
     """
-    assert "src/a.cpp:9: note: this dtype switch is not compiled" in analyse(code).stderr
+    run = analyse(code)
+    assert (run.code, "src/a.cpp:9: error: this dtype switch is not" in run.stderr) == (1, True)
     assert "not compiled" not in analyse(code, "--target", "arm64", "--target", "x86-64").stderr
 
 

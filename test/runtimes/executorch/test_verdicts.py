@@ -110,11 +110,12 @@ def test_weights_that_a_delegate_takes_from_another_file_are_mentioned(project, 
 def test_each_program_has_an_answer_for_each_build(project):
     for program, release in ((FLOAT, "v1"), (HALF, "v2")):
         project.run("select", program, "-o", f"{release}/ops.txt")
+    # The kernel of the float16 program computes in float32, so its build runs both.
     builds = ("--selection", "v1/ops.txt", "--selection", "v2/ops.cmake")
     report = project.json("verify", FLOAT, HALF, DELEGATED, *builds)
     assert [(v["build"], v["answer"]) for v in report["verdicts"]] == [
         *(("v1/ops.txt", answer) for answer in ("pass", "fail", "unknown")),
-        *(("v2/ops.cmake", answer) for answer in ("fail", "pass", "unknown")),
+        *(("v2/ops.cmake", answer) for answer in ("pass", "pass", "unknown")),
     ]
     assert (report["answer"], report["passed"]) == ("fail", False)
     (finding,) = report["verdicts"][2]["findings"]

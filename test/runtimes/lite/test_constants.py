@@ -130,7 +130,8 @@ def test_a_computed_dtype_is_reported_under_dtypes_and_otherwise_may_be_any(proj
     [(Imaginary, "complex"), (Quantized, "quantized"), (Sparse, "sparse"), (Meta, "device")],
 )
 def test_a_constant_turns_its_condition_on(project, form, module, condition):
-    run = select(project, save(project, module(), form), "--assume", "no-complex")
+    model = save(project, module(), form)
+    run = select(project, model, "--assume", "no-complex", "--allow-incomplete")
     assert condition in conditions(run)
 
 
@@ -139,18 +140,20 @@ def test_a_constant_turns_its_condition_on(project, form, module, condition):
 )
 def test_a_model_that_needs_a_kernel_that_no_phone_has_will_not_run(project, module, word):
     model = save(project, module())
-    assert "cannot run on a phone" in project.run("select", model, "-o", "chosen.yaml").stderr
+    run = project.run("select", model, "-o", "chosen.yaml")
+    assert (run.code, "cannot run on a phone" in run.stderr) == (1, True)
+    project.run("select", model, "-o", "chosen.yaml", "--allow-incomplete")
     run = project.run("verify", model, "--selection", "chosen.yaml")
     assert run.code == 1
     assert word in run.stdout
     assert "will run" not in run.stdout
 
 
-def test_such_a_need_on_one_branch_is_told_but_does_not_fail(project):
+def test_such_a_need_on_one_branch_can_be_selected_but_does_not_pass(project):
     model = save(project, SometimesSparse())
     project.run("select", model, "-o", "chosen.yaml")
     run = project.run("verify", model, "--selection", "chosen.yaml")
-    assert run.code == 0
+    assert run.code == 1
     assert "fails on a branch where it calls aten::to_sparse" in run.stdout
     assert "will run" not in run.stdout
 

@@ -49,7 +49,7 @@ def test_selection_has_all_that_an_app_ran_on_its_version(project, model):
 
 @pytest.mark.parametrize("version", releases.SOURCES)
 def test_each_graph_is_complete_and_has_its_own_outline(version):
-    graph = store.read(releases.graph_file(version))
+    graph = store.read(catalogue.GRAPHS.files[f"torch-{version}"])
     assert (graph.complete, graph.torch_version) == (True, version)
     outline = lzma.decompress(releases.outline_file(version).read_bytes())
     assert store.encode(other_versions.outline(graph)) == outline
@@ -74,7 +74,7 @@ def test_selection_has_all_that_a_model_was_seen_to_run(project, file):
 
 @pytest.mark.parametrize("version", ["1.13.1", "2.6.0"])
 def test_no_observed_edge_is_behind_a_condition_that_was_off(version):
-    network = Network(store.read(releases.graph_file(version), symbols=()))
+    network = Network(store.read(catalogue.GRAPHS.files[f"torch-{version}"], symbols=()))
     lines = (OBSERVED / f"edges-{version}.tsv").read_text().splitlines()
     rows = [line.split("\t") for line in lines]
     dense = premises.NONE.conditions()
@@ -153,4 +153,4 @@ def test_headers_of_another_version_get_one_warning_that_lists_what_is_lacking(p
     assert "2.13.0" in run.stderr
     assert "cannot load them, since it lacks: aten::hash_tensor, at::added_later" in run.stderr
     assert {"aten::hash_tensor", "aten::contiguous", "aten::copy_"} <= run.selected
-    assert "Closed for PyTorch 2.6.0" in (run.out / "selected_ops.yaml").read_text()
+    assert "Closed for PyTorch (any" in (run.out / "selected_ops.yaml").read_text()

@@ -24,12 +24,24 @@ function(opdeps_path result encoded)
   set(${result} "${folder}" PARENT_SCOPE)
 endfunction()
 
+# Configure again whenever the file or folder changes. CMake keeps these in a list, so a path that
+# would upset one goes in through a link.
+function(opdeps_watch path)
+  if(path MATCHES "[][;]")
+    string(MD5 name "${path}")
+    file(MAKE_DIRECTORY "${OPDEPS_BINARY_DIR}/watched")
+    file(CREATE_LINK "${path}" "${OPDEPS_BINARY_DIR}/watched/${name}" SYMBOLIC)
+    set(path "${OPDEPS_BINARY_DIR}/watched/${name}")
+  endif()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${path}")
+endfunction()
+
 # Append a text file's digest to the variable, and configure again whenever the file changes.
 function(opdeps_add_digest variable file)
   set(text "")
   if(EXISTS "${file}")
     file(READ "${file}" text)
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${file}")
+    opdeps_watch("${file}")
   endif()
   string(REPLACE "\r" "" text "${text}")
   string(SHA256 digest "${text}")
@@ -38,7 +50,7 @@ endfunction()
 
 # Set the variable to a program in or under the folder that the selection does not follow.
 function(opdeps_find_new_program result folder)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${folder}")
+  opdeps_watch("${folder}")
   string(REGEX REPLACE "([][*?])" "[\\1]" pattern "${folder}")
   file(GLOB names RELATIVE "${folder}" LIST_DIRECTORIES true "${pattern}/*")
   # A lone bracket would join two names, and a semicolon has already split one.
@@ -95,7 +107,7 @@ function(opdeps_find_what_changed result)
       endif()
       continue()
     endif()
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${file}")
+    opdeps_watch("${file}")
     file(REAL_PATH "${file}" real)
     string(MD5 key "${real}")
     set(opdeps_seen_${key} TRUE)
