@@ -1,5 +1,15 @@
+import functools
+import os
+
 import pytest
 from harness import Project
+
+from opdeps.graph import store
+
+# Each core already has a worker, so torch's own threads would only wait for each other.
+os.environ["OMP_NUM_THREADS"] = "1"
+# Most tests read the same few bundled graphs, and unpacking those is a third of a command's time.
+store._unpacked = functools.lru_cache(maxsize=32)(store._unpacked)
 
 
 @pytest.fixture(scope="session")

@@ -118,8 +118,7 @@ def _graph(workspace: Workspace, find_headers: Callable[[], Install]) -> list[st
         version = find_headers().version
     bound = runtime_choice.bind(workspace, catalogue.DEFAULT, version=version)
     graph = bound.workspace.runtime_graph()
-    version = "any version" if graph.torch_version == versions.ANY else graph.torch_version or "?"
-    return [f"{version}, {named or 'bundled'}"]
+    return [f"{versions.in_words(graph.torch_version or '?')}, {named or 'bundled'}"]
 
 
 def _runnable() -> list[str]:

@@ -75,7 +75,7 @@ def test_doctor_shows_the_parts_in_use_and_what_is_wrong_with_them(project):
     run = project.run("doctor")
     assert run.code == 0
     assert all(
-        text in run.stdout for text in ("clang version 18.1", "2.13.0", "any version, bundled")
+        text in run.stdout for text in ("clang version 18.1", "2.13.0", "any bundled version")
     )
     run = project.run("doctor", "--torch", ".")
     assert (run.code, "holds no PyTorch headers" in run.stdout) == (1, True)

@@ -192,9 +192,10 @@ def test_a_file_that_is_gone_is_told_and_a_renamed_one_takes_its_flags(project):
 
 def test_a_source_that_the_database_lacks_is_analysed_with_the_nearest_flags(project):
     project.write("src/a.cpp", "")
-    project.source("#ifdef A\nTensor added(const Tensor& x) { return x.cos(); }\n#endif")
-    database(project, "g++ -std=c++20 -DA -c ../src/a.cpp")
-    assert project.analyze().edges["__ROOT__"] == {"aten::cos"}
+    project.write("src/b.cpp", "#ifdef A\nvoid absent();\nvoid added() { absent(); }\n#endif\n")
+    database(project, "g++ -DA -c ../src/a.cpp")
+    run = project.analyze()
+    assert (run.code, "via added at src/b.cpp:3" in run.stderr) == (1, True)
 
 
 def test_a_renamed_member_of_a_unity_build_is_parsed(project):

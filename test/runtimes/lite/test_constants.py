@@ -154,7 +154,7 @@ def test_such_a_need_on_one_branch_can_be_selected_but_does_not_pass(project):
     project.run("select", model, "-o", "chosen.yaml")
     run = project.run("verify", model, "--selection", "chosen.yaml")
     assert run.code == 1
-    assert "fails on a branch where it calls aten::to_sparse" in run.stdout
+    assert "on a branch, it calls aten::to_sparse" in run.stdout
     assert "will run" not in run.stdout
 
 
