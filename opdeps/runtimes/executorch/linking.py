@@ -264,6 +264,8 @@ class _Builder:
         resolved = {posixpath.normpath(each.at) for each in settings.resolve if each.at}
         for unit in (each for each, unit in zip(facts, units, strict=True) if not unit.failures):
             for place in sorted(set(unit.uncompiled) - met):
+                if self._plan.is_pytorch and place.file.endswith(".h"):
+                    continue  # Its plan already has the flags of each of ExecuTorch's libraries.
                 message = (
                     "this dtype switch is not compiled with the flags that were analysed, so its "
                     "cases are not known; if your build has it, pass its flags or its --target, "

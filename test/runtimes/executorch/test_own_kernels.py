@@ -111,6 +111,27 @@ def test_a_switch_under_another_platforms_macro_is_reported(analyse):
     assert "not compiled" not in analyse(code, "--target", "arm64", "--target", "x86-64").stderr
 
 
+def test_such_a_switch_in_a_header_is_reported_but_an_unused_one_is_not(project, analyse):
+    code = """
+    #ifndef A_H
+    #define A_H
+    inline void unused(KernelRuntimeContext& ctx) {
+      ET_SWITCH_INT_TYPES(ScalarType::Int, ctx, "f", T, [&] {});
+    }
+    inline void used(KernelRuntimeContext& ctx, const Tensor& t) {
+    #ifdef WITH_INTEGERS
+      ET_SWITCH_INT_TYPES(t.dtype(), ctx, "f", T, [&] {});
+    #endif
+    }
+    #endif
+    """
+    project.write("src/a.h", code)
+    user = '#include "a.h"\nvoid f(KernelRuntimeContext& ctx, const Tensor& t) { used(ctx, t); }'
+    run = analyse(user)
+    assert (run.code, "src/a.h:8: error: this dtype switch is not" in run.stderr) == (1, True)
+    assert analyse(user, "--", "-DWITH_INTEGERS").code == 0
+
+
 def test_the_half_that_is_for_export_is_left_out_but_a_lite_project_stays_one(project, analyse):
     for_export = '#include <torch/library.h>\nTORCH_LIBRARY(my, m) { m.def("f() -> ()"); }\n'
     project.write("src/aot.cpp", PRELUDE + for_export)

@@ -75,7 +75,7 @@ class Registration(msgspec.Struct, frozen=True):
 
 
 class SwitchFacts(msgspec.Struct):
-    """One unit's functions. `uncompiled` has the switches in its file that the parser never met."""
+    """One unit's functions. `uncompiled` has the switches in its text that the parser never met."""
 
     terms: list[Term] = []
     functions: list[Function] = []

@@ -29,6 +29,8 @@ _COMMENT_OR_MACRO = re.compile(
     r"//.*|/\*(?s:.*?)\*/|^[ \t]*#[ \t]*define(?:.*\\\n)*.*", re.MULTILINE
 )
 _SWITCH = re.compile(r"\bET_SWITCH_\w+ *\(")
+_CONDITIONAL = re.compile(r"\s*#\s*(if|endif)")
+_INCLUDE_GUARD = re.compile(r"\A[^#]*#\s*ifndef\s+(\w+)\s+#\s*define\s+\1\b")
 _HOLDS_DTYPES = re.compile(r"\b(Tensor|ScalarType|EValue)\b")
 
 
@@ -141,10 +143,28 @@ class _UnitReader:
                     yield term.detail
 
     def _uncompiled(self) -> list[Place]:
-        """The switches in the file's text that were not met, such as those under another #if."""
-        text = from_bytes(Path(self._source).read_bytes())
-        code = _COMMENT_OR_MACRO.sub(lambda match: "\n" * match[0].count("\n"), text)
-        file = self._layout.display(self._source)
-        written = {Place(file, code.count("\n", 0, m.start()) + 1) for m in _SWITCH.finditer(code)}
+        """The switches in the text that were not met, such as those under another #if.
+
+        A header's functions may be unused, so there only the switches under an #if count.
+        """
+        cursors = (decl.cursor for decl in self._decls)
+        own = (cursor for cursor in cursors if not self._declarations.locate(cursor)[1])
+        files = {clang.written_at(clang.location(cursor))[0] for cursor in own}
+        written = set()
+        for path in {self._source, *(os.path.abspath(clang.file_name(f)) for f in files if f)}:
+            lines = _switch_lines(Path(path), only_conditional=path != self._source)
+            written |= {Place(self._layout.display(path), line) for line in lines}
         met = {switch.place for function in self._facts.functions for switch in function.switches}
         return sorted(written - met)
+
+
+def _switch_lines(file: Path, *, only_conditional: bool) -> Iterator[int]:
+    """The numbers of the lines that have a switch. An include guard is no condition."""
+    text = from_bytes(file.read_bytes())
+    depth = -1 if _INCLUDE_GUARD.search(text) else 0
+    code = _COMMENT_OR_MACRO.sub(lambda match: "\n" * match[0].count("\n"), text)
+    for number, line in enumerate(code.split("\n"), 1):
+        if directive := _CONDITIONAL.match(line):
+            depth += -1 if directive[1] == "endif" else 1
+        elif _SWITCH.search(line) and (depth > 0 or not only_conditional):
+            yield number
