@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from opdeps.graph import freshness, model
 from opdeps.graph.model import Chain, Graph, Node, Problem
@@ -152,7 +153,12 @@ class Network:
 
     def blocking_problems(self) -> list[Problem]:
         problems = self.graph.problems + (self.pytorch.problems if self.pytorch else [])
-        return [problem for problem in problems if problem.blocking]
+        not_kept = [
+            replace(each, message=f"{each.message}; run `opdeps analyze` again", blocking=True)
+            for each in problems
+            if each.kind == model.HIDDEN_ENTRY_POINT
+        ]
+        return [problem for problem in problems if problem.blocking] + not_kept
 
     def __contains__(self, name: str) -> bool:
         return name in self._names

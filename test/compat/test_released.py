@@ -7,11 +7,13 @@ release, for examples/audio_ops and the root audio::log_mel.
 import json
 import shutil
 
+import graphs
 import pytest
 from harness import TESTS
 
 from opdeps import api
 from opdeps.graph import store
+from opdeps.graph.model import Problem
 
 RELEASES = sorted((TESTS / "compat/released").iterdir())
 releases = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
@@ -85,3 +87,10 @@ def test_its_graph_of_own_kernels_and_its_cost_table_open(executorch_app):
     assert (run.code, "no figure for XnnpackBackend, audio::gain.out" in run.stdout) == (0, True), (
         run.stderr
     )
+
+
+def test_a_graph_that_only_noted_a_hidden_entry_point_gives_no_selection(project):
+    noted = Problem("src/ops.cpp", 4, "hidden-entry-point", "f may be left out", "f", False)
+    graphs.write(project.root / "opdeps-out", {"ns::op": {"aten::cos": 3}}, [noted])
+    run = project.run("select", "--root", "ns::op")
+    assert (run.code, "left out; run `opdeps analyze` again" in run.stderr) == (1, True), run.stderr
