@@ -1,6 +1,6 @@
 """Entry point for the `opdeps` script and `python -m opdeps`."""
 
-from opdeps import interrupts
+from opdeps.support import interrupts
 
 
 def main() -> None:

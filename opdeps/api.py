@@ -20,17 +20,17 @@ from opdeps.commands import select as select_command
 from opdeps.commands import verify as verify_command
 from opdeps.commands.explain import Explanation
 from opdeps.commands.verify import Verification as Verdict
-from opdeps.error_lists import joined
-from opdeps.errors import OpdepsError, system_errors_explained
-from opdeps.estimate.estimator import Estimator
-from opdeps.graph import model
-from opdeps.graph.model import Problem
-from opdeps.graph.network import Hop, Network
-from opdeps.graph.workspace import GraphChoice
-from opdeps.model.diagnostics import Outcome, Severity
-from opdeps.model.premises import Premises
+from opdeps.commands.workspace import GraphChoice
+from opdeps.core.diagnostics import Outcome, Severity
+from opdeps.core.estimator import Estimator
+from opdeps.core.graph import model
+from opdeps.core.graph.model import Problem
+from opdeps.core.graph.operator_graph import Hop, OperatorGraph
+from opdeps.core.selection_options import SelectionOptions
 from opdeps.reports import report, why
 from opdeps.runtimes.runtime import Chosen
+from opdeps.support.error_lists import joined
+from opdeps.support.errors import OpdepsError, system_errors_explained
 
 if TYPE_CHECKING:
     import networkx
@@ -72,31 +72,29 @@ class OpdepsWarning(UserWarning):
 class Graph:
     """The operators of the analysed sources, over PyTorch's own. Get one from `load_graph`."""
 
-    def __init__(self, network: Network) -> None:
-        self._network = network
+    def __init__(self, graph: OperatorGraph) -> None:
+        self._graph = graph
 
     @property
     def operators(self) -> list[str]:
         """Those that the sources register or, if there are no sources, PyTorch's."""
-        return self._network.graph.names(model.OPERATOR)
+        return self._graph.top.names(model.OPERATOR)
 
     @property
     def unresolved(self) -> list[Problem]:
         """The sites whose calls are unknown. While there are any, `select` refuses."""
-        return self._network.blocking_problems()
+        return self._graph.blocking_problems()
 
     def calls(self, operator: str) -> list[str]:
         """The operators and custom classes that it needs directly, on any branch."""
-        names = why.matching(self._network, why.spelling(self._network, operator))
-        return sorted({callee for name in names for callee in self._network.calls(name)})
+        names = why.matching(self._graph, why.spelling(self._graph, operator))
+        return sorted({callee for name in names for callee in self._graph.calls(name)})
 
     def why(self, operator: str, source: str) -> list[Hop]:
         """The shortest chain from `source` to `operator`, or none."""
-        network = self._network
-        targets, sources = (
-            why.matching(network, why.spelling(network, n)) for n in (operator, source)
-        )
-        chains = filter(None, (network.shortest_chain(sources, target) for target in targets))
+        graph = self._graph
+        targets, sources = (why.matching(graph, why.spelling(graph, n)) for n in (operator, source))
+        chains = filter(None, (graph.shortest_chain(sources, target) for target in targets))
         return min(chains, key=len, default=[])
 
     def to_networkx(self) -> "networkx.DiGraph[str]":
@@ -105,7 +103,7 @@ class Graph:
         Each edge has the `conditions` under which the call can run, and its `chain` of C++
         functions. docs/reference.md lists the other attributes.
         """
-        return self._network.to_networkx()
+        return self._graph.to_networkx()
 
 
 @dataclass(frozen=True)
@@ -208,7 +206,7 @@ def analyze(
     request = command.AnalyzeRequest(
         _paths(sources), _path(output), parsing, runtime=_path(runtime)
     )
-    return Graph(_run(lambda: command.analyze(request)).network)
+    return Graph(_run(lambda: command.analyze(request)).graph)
 
 
 def load_graph(
@@ -237,7 +235,7 @@ def select(
     request = select_command.SelectRequest(
         _paths(inputs),
         _words(roots),
-        Premises(_words(assume), _words(with_), _words(dtypes)),
+        SelectionOptions(_words(assume), _words(with_), _words(dtypes)),
         _graphs(graph, runtime),
         allow_incomplete=allow_incomplete,
     )
@@ -411,7 +409,7 @@ def _run(command: Callable[[], Outcome[_Result]]) -> _Result:
 def _graphs(
     graph: Graph | _Path | None, runtime: _Path | None, torch_graph: _Path | None = None
 ) -> GraphChoice:
-    own = graph._network if isinstance(graph, Graph) else _path(graph)
+    own = graph._graph if isinstance(graph, Graph) else _path(graph)
     return GraphChoice(own, _path(torch_graph), _path(runtime))
 
 

@@ -4,12 +4,12 @@ import os
 import pytest
 from harness import Project
 
-from opdeps.graph import store
+from opdeps.files import graph_store
 
 # Each core already has a worker, so torch's own threads would only wait for each other.
 os.environ["OMP_NUM_THREADS"] = "1"
 # Most tests read the same few bundled graphs, and unpacking those is a third of a command's time.
-store._unpacked = functools.lru_cache(maxsize=32)(store._unpacked)
+graph_store._unpacked = functools.lru_cache(maxsize=32)(graph_store._unpacked)
 
 
 @pytest.fixture(scope="session")

@@ -15,14 +15,14 @@ import flatbuffers
 import native
 
 from opdeps.binary.macho import MachO
-from opdeps.errors import OpdepsError
-from opdeps.graph.model import Graph
-from opdeps.graph.network import Network
-from opdeps.inputs.archive import Archive
-from opdeps.inputs.records import Malformed
+from opdeps.binary.size import measure, tables
+from opdeps.core.graph.model import Graph
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.inputs import Malformed
 from opdeps.reports import document, sizes
 from opdeps.runtimes import catalogue
-from opdeps.size import measure, tables
+from opdeps.runtimes.lite.models.archive import Archive
+from opdeps.support.errors import OpdepsError
 
 # Attribution goes by the dispatcher's mangled names alone. Without PyTorch's headers, a library has
 # a few kilobytes, so that most changes to it land in a table.
@@ -258,22 +258,20 @@ def needs(path):
 
 
 @functools.cache
-def network():
+def graph():
     """A corner of PyTorch's graph, since the whole takes longer to index than a file to measure."""
     nodes = catalogue.GRAPHS.runtime_graph(None, symbols=()).nodes
-    return Network(Graph({name: nodes[name] for name in ("aten::neg", "aten::add.Tensor")}))
+    return OperatorGraph(Graph({name: nodes[name] for name in ("aten::neg", "aten::add.Tensor")}))
 
 
 def report_size(path, base=None):
     """What `opdeps size` does, with every table checked. Raises OpdepsError if it is refused."""
     with warnings.catch_warnings():
         warnings.simplefilter("error")  # numpy only warns of an overflow.
-        new = measure.measure(path, network(), None)
+        new = measure.measure(path, graph(), None)
         entries = sizes.entries(new, base, _KINDS, top=8)
         blocks = sizes.blocks(entries, is_diff=bool(base))
-        remarks = [
-            str(remark) for each in new for remark in sizes.diagnostics(each, network(), None)
-        ]
+        remarks = [str(remark) for each in new for remark in sizes.diagnostics(each, graph(), None)]
         assert "".join([*document.text(blocks), *document.markdown(blocks)]).encode()
         report = json.loads(json.dumps(sizes.data(entries, is_diff=bool(base))))
     for binary in report["binaries"]:

@@ -1,7 +1,8 @@
 """Graphs made by hand, for the tests that need no C++."""
 
-from opdeps.graph import model, store
-from opdeps.graph.model import Graph, Kernel, Node, Step
+from opdeps.core.graph import model
+from opdeps.core.graph.model import Graph, Kernel, Node, Step
+from opdeps.files import graph_store
 
 
 def write(folder, calls, problems=(), file="src/ops.cpp", function="kernel"):
@@ -23,5 +24,5 @@ def write(folder, calls, problems=(), file="src/ops.cpp", function="kernel"):
     }
     folder.mkdir(parents=True, exist_ok=True)
     graph = Graph(nodes, list(problems), "2.6.0", ["arm64"], 1)
-    (folder / "graph.json").write_bytes(store.encode(graph))
+    (folder / "graph.json").write_bytes(graph_store.encode(graph))
     return folder

@@ -8,7 +8,7 @@ import torch.utils.bundled_inputs
 from torch.jit.mobile import _backport_for_mobile
 
 
-class Network(torch.nn.Module):
+class OperatorGraph(torch.nn.Module):
     """It has overloads of one name, a branch, and a method that forward does not call."""
 
     def __init__(self):
@@ -34,8 +34,8 @@ class Branching(torch.nn.Module):
 
 
 def save_all(folder):
-    scripted = torch.jit.script(Network().eval())
-    scripted.save(str(folder / "network.pt"))
+    scripted = torch.jit.script(OperatorGraph().eval())
+    scripted.save(str(folder / "graph.pt"))
     scripted._save_for_lite_interpreter(str(folder / "v8.ptl"))
     scripted._save_for_lite_interpreter(str(folder / "flat.ptl"), _use_flatbuffer=True)
     for version in (7, 6, 5, 4):

@@ -10,7 +10,7 @@ import networkx
 import pytest
 
 from opdeps import api
-from opdeps.graph.model import Problem
+from opdeps.core.graph.model import Problem
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*closed for PyTorch:opdeps.api.OpdepsWarning")
 

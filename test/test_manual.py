@@ -8,8 +8,8 @@ import click
 import pytest
 from harness import REPOSITORY
 
-from opdeps import config
 from opdeps.cli import main
+from opdeps.files import config
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 REFERENCE = (REPOSITORY / "docs/reference.md").read_text()

@@ -19,10 +19,10 @@ import psutil
 
 from opdeps.cli.options import WithClangFlags
 from opdeps.commands.planning import ParseOptions, Project
-from opdeps.extract import cache, runner
-from opdeps.model.diagnostics import Reporter
-from opdeps.project import toolchain
-from opdeps.project.command import Command
+from opdeps.core.diagnostics import Reporter
+from opdeps.cxx.parsing import cache, runner
+from opdeps.cxx.project import toolchain
+from opdeps.cxx.project.command import Command
 from opdeps.runtimes import catalogue
 from opdeps.support import machine
 

@@ -36,8 +36,8 @@ sys.path.insert(0, str(TESTS))
 with atheris.instrument_imports(include=["opdeps"]):
     import damage
 
-    from opdeps.errors import OpdepsError
-    from opdeps.size import measure
+    from opdeps.binary.size import measure
+    from opdeps.support.errors import OpdepsError
 
 MEMBER = b"\n--member--\n"
 # The seeds of each target.
@@ -112,7 +112,7 @@ def main() -> None:
         intact = list(map(damage.needs, seeds))
     else:
         (home / "arm64.o").write_bytes((built / "arm64.o").read_bytes())  # For the thin archive.
-        base = measure.measure(built / "arm64.so", damage.network(), None)
+        base = measure.measure(built / "arm64.so", damage.graph(), None)
     is_replay = any(not argument.startswith("-") for argument in extra)
     seen = set()
 

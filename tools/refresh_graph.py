@@ -12,8 +12,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from opdeps.graph import store
-from opdeps.graph.model import Graph
+from opdeps.core.graph.model import Graph
+from opdeps.files import graph_store
 from opdeps.runtimes import catalogue
 from opdeps.runtimes.runtime import Runtime
 from opdeps.support import atomic, versions
@@ -31,9 +31,9 @@ def main(arguments: list[str]) -> str | int:
         command += [checkout, *arguments[1:]]
         if status := subprocess.run(command).returncode:
             return status
-        graph = store.read(Path(folder, store.FILE_NAME))
+        graph = graph_store.read(Path(folder, graph_store.FILE_NAME))
     runtime = catalogue.for_name(graph.family)
-    if not (runtime and graph.is_pytorch and graph.complete and graph.torch_version):
+    if not (runtime and graph.is_runtimes_own and graph.complete and graph.torch_version):
         return "only the complete graph of a runtime's checkout with a version.txt can be bundled"
     graph.torch_version = version or graph.torch_version
     runtime = dataclasses.replace(runtime, version=graph.torch_version)
@@ -44,13 +44,15 @@ def main(arguments: list[str]) -> str | int:
 
 def bundle_union(runtime: Runtime) -> str | int:
     """Join the bundled graphs of the runtime's family, for users who name no version."""
-    union = runtime.union_of([store.read(each.graph_file) for each in runtime.distinct_versions()])
+    union = runtime.union_of(
+        [graph_store.read(each.graph_file) for each in runtime.distinct_versions()]
+    )
     return bundle({dataclasses.replace(runtime, version=versions.ANY).graph_file: union})
 
 
 def bundle(graphs: dict[Path, Graph]) -> str | int:
     for file, each in graphs.items():
-        data = lzma.compress(store.encode(each), preset=7 | lzma.PRESET_EXTREME)
+        data = lzma.compress(graph_store.encode(each), preset=7 | lzma.PRESET_EXTREME)
         if len(data) > MAX_BYTES:
             return f"the graph takes {len(data):,} bytes, and the package allows {MAX_BYTES:,}"
         atomic.write(file, data)

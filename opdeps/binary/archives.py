@@ -10,7 +10,7 @@ from opdeps.binary import elf, magic, objects, refusals
 from opdeps.binary.image import Data, Image, Unreadable
 from opdeps.binary.macho import MachO
 from opdeps.binary.refusals import EXPECTED, LINK_IT
-from opdeps.errors import OpdepsError
+from opdeps.support.errors import OpdepsError
 
 MAX_MEMBERS, MAX_REPEATS = 100_000, 8
 _LONGEST_PATH = 4096

@@ -16,7 +16,7 @@ import msgspec
 
 from opdeps.binary import magic, refusals
 from opdeps.binary.trees import Tree
-from opdeps.errors import OpdepsError
+from opdeps.support.errors import OpdepsError
 
 MAX_LIBRARIES = 2000
 MAX_PLIST_BYTES = 1 << 20

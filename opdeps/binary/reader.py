@@ -23,8 +23,8 @@ from opdeps.binary.macho import MachO
 from opdeps.binary.packages import MAX_LIBRARIES
 from opdeps.binary.refusals import reading
 from opdeps.binary.trees import FREE_INFLATED_BYTES, MAX_INFLATION
-from opdeps.errors import OpdepsError
 from opdeps.support import zips
+from opdeps.support.errors import OpdepsError
 
 # Scripts also find the limits here, and the zip reader whose errors they may catch.
 __all__ = [

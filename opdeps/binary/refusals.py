@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from opdeps.binary.image import OnlyDebugData, Unreadable
-from opdeps.errors import OpdepsError
+from opdeps.support.errors import OpdepsError
 
 EXPECTED = (
     "an ELF or Mach-O library or executable, a static archive, an APK, AAR or AAB, or an .ipa, "

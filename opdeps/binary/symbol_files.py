@@ -11,7 +11,7 @@ from typing import NamedTuple
 from opdeps.binary import elf, magic, refusals, trees
 from opdeps.binary.image import Data, Image
 from opdeps.binary.macho import MachO
-from opdeps.errors import OpdepsError
+from opdeps.support.errors import OpdepsError
 
 _EXPECTED = "an unstripped binary, a .dbg or .debug file, a dSYM, or a folder or zip file of those"
 _SHOWN_IDS = 3

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from opdeps.binary import magic
 from opdeps.binary.image import Data
-from opdeps.errors import OpdepsError
 from opdeps.support import zips
+from opdeps.support.errors import OpdepsError
 
 # Real libraries deflate to between a half and an eighth, and a run of one byte to a thousandth.
 MAX_INFLATION, FREE_INFLATED_BYTES = 30, 64 << 20

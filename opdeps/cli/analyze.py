@@ -9,13 +9,13 @@ import click
 
 from opdeps.cli import console, options
 from opdeps.cli.options import WithClangFlags
-from opdeps.model.file_names import DEFAULT_OUTPUT, OP_DEPS_FILE
+from opdeps.files.file_names import DEFAULT_OUTPUT, OP_DEPS_FILE
 from opdeps.support import versions
 from opdeps.support.text import count
 
 if TYPE_CHECKING:
     from opdeps.commands.analyze import Analysed
-    from opdeps.graph.network import Network
+    from opdeps.core.graph.operator_graph import OperatorGraph
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -99,7 +99,7 @@ def analyze(
     from opdeps.commands import analyze as command
     from opdeps.commands.cache import CacheChoice
     from opdeps.commands.planning import ParseOptions
-    from opdeps.model.premises import Premises
+    from opdeps.core.selection_options import SelectionOptions
 
     request = command.AnalyzeRequest(
         paths=paths,
@@ -110,7 +110,7 @@ def analyze(
         models=models,
         roots=roots,
         libraries=libraries,
-        premises=Premises(assumed, added, dtypes),
+        premises=SelectionOptions(assumed, added, dtypes),
         allow_incomplete=allow_incomplete,
         jobs=jobs,
         unit_timeout=unit_timeout,
@@ -135,42 +135,43 @@ def analyze(
 
 
 def _summary(analysed: "Analysed") -> list[str]:
-    from opdeps.graph import export, model, store
-    from opdeps.reports import problems
+    from opdeps.core.graph import model
+    from opdeps.files import graph_store
+    from opdeps.reports import export, problems
 
-    network, chosen, output = analysed.network, analysed.chosen, analysed.output
-    graph = network.graph
-    edges = sum(len(network.direct_operators(name)) for name in export.listed(network))
+    graph, chosen, output = analysed.graph, analysed.chosen, analysed.output
+    stored = graph.top
+    edges = sum(len(graph.direct_operators(name)) for name in export.listed(graph))
     lines = [
-        f"Analysed {count(graph.units, 'unit')} ({analysed.cached_units:,} cached) for "
-        f"{' and '.join(graph.targets)}, against {analysed.runtime_title} "
-        f"{versions.in_words(graph.torch_version or 'headers')}.",
-        f"Found {count(len(graph.names(model.OPERATOR)), 'operator')}, {count(edges, 'edge')}"
-        f" and {len(network.blocking_problems()):,} unresolved.",
+        f"Analysed {count(stored.units, 'unit')} ({analysed.cached_units:,} cached) for "
+        f"{' and '.join(stored.targets)}, against {analysed.runtime_title} "
+        f"{versions.in_words(stored.torch_version or 'headers')}.",
+        f"Found {count(len(stored.names(model.OPERATOR)), 'operator')}, {count(edges, 'edge')}"
+        f" and {len(graph.blocking_problems()):,} unresolved.",
     ]
     if not chosen:
-        marked = "" if graph.complete else ", marked incomplete"
-        lines.append(f"Wrote {store.FILE_NAME} and {OP_DEPS_FILE} to {output}{marked}.")
+        marked = "" if stored.complete else ", marked incomplete"
+        lines.append(f"Wrote {graph_store.FILE_NAME} and {OP_DEPS_FILE} to {output}{marked}.")
         lines.append("There is no selection: it could crash an app. See --allow-incomplete.")
-        return lines + problems.remedies(graph)
-    names = [store.FILE_NAME, OP_DEPS_FILE, *(file.name for file in analysed.selection_files)]
+        return lines + problems.remedies(stored)
+    names = [graph_store.FILE_NAME, OP_DEPS_FILE, *(file.name for file in analysed.selection_files)]
     lines.append(f"Wrote {', '.join(names[:-1])} and {names[-1]} to {output}.")
     lines[:0] = [f"The selection has {chosen.summary}.", *analysed.estimate]
-    lines += problems.remedies(graph)
+    lines += problems.remedies(stored)
     if analysed.has_models:
         lines += analysed.settings
-    elif graph.complete:
-        lines += _next_steps(network, output)
+    elif stored.complete:
+        lines += _next_steps(graph, output)
     return lines
 
 
-def _next_steps(network: "Network", output: Path) -> list[str]:
-    from opdeps.graph import model
+def _next_steps(graph: "OperatorGraph", output: Path) -> list[str]:
+    from opdeps.core.graph import model
 
     folder = shlex.quote(str(output))
-    if network.graph.is_pytorch:
+    if graph.top.is_runtimes_own:
         return [f"Next: pass `--runtime {folder}` to the other commands."]
-    callees = [c for n in network.graph.names(model.OPERATOR) for c in network.direct_operators(n)]
+    callees = [c for n in graph.top.names(model.OPERATOR) for c in graph.direct_operators(n)]
     where = "" if output == Path(DEFAULT_OUTPUT) else f" --graph {folder}"
     lines = [f"Next: `opdeps select MODEL{where}` selects for a model."]
     return lines + [f"      `opdeps why {c}{where}` shows why one is kept." for c in callees[:1]]

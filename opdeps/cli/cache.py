@@ -14,7 +14,7 @@ from opdeps.cli import console, options
 def cache(action: str, cache_dir: Path | None, cache_max_size: str | None) -> None:
     """Show what the cache holds, print its folder, trim it to its bound, or clear it."""
     from opdeps.commands import cache as command
-    from opdeps.extract.cache_eviction import KINDS
+    from opdeps.cxx.parsing.cache_eviction import KINDS
     from opdeps.reports import document
 
     choice = command.CacheChoice(cache_dir, cache_max_size)

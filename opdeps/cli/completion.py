@@ -6,7 +6,7 @@ import click
 from click import shell_completion
 
 from opdeps.cli import console
-from opdeps.errors import OpdepsError
+from opdeps.support.errors import OpdepsError
 
 _PROGRAM, _VARIABLE = "opdeps", "_OPDEPS_COMPLETE"
 
@@ -34,7 +34,7 @@ class _Bash(shell_completion.BashComplete):
 def operators(ctx: click.Context, _parameter: object, start: str) -> list[str]:
     """The operators, in the user's graph or PyTorch's, whose names begin with `start`."""
     from opdeps.commands import inspect
-    from opdeps.graph.workspace import GraphChoice
+    from opdeps.commands.workspace import GraphChoice
 
     try:
         graphs = GraphChoice(*map(ctx.params.get, ("graph", "torch_graph", "runtime")))

@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from opdeps import interrupts
-from opdeps.errors import OpdepsError, UsageError, system_errors_explained
-from opdeps.model.diagnostics import Diagnostic, Listener, Severity
+from opdeps.core.diagnostics import Diagnostic, Listener, Severity
+from opdeps.support import interrupts
+from opdeps.support.errors import OpdepsError, UsageError, system_errors_explained
 from opdeps.support.text import printable
 
 if TYPE_CHECKING:

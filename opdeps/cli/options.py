@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from opdeps.cli import completion, console
-from opdeps.model.file_names import BASELINE_FILE, DEFAULT_OUTPUT, SELECTION_FILE
+from opdeps.files.file_names import BASELINE_FILE, DEFAULT_OUTPUT, SELECTION_FILE
 
 if TYPE_CHECKING:
-    from opdeps.graph.workspace import GraphChoice
+    from opdeps.commands.workspace import GraphChoice
 
 
 class _Existing(click.Path):
@@ -206,6 +206,6 @@ class WithClangFlags(console.Command):
 
 def graphs(own: Path | None, pytorch: Path | None, runtime: Path | None = None) -> "GraphChoice":
     """The values of --graph, --torch-graph and --runtime, as the commands take them."""
-    from opdeps.graph.workspace import GraphChoice
+    from opdeps.commands.workspace import GraphChoice
 
     return GraphChoice(own, pytorch, runtime)

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from opdeps.cli import console, options
-from opdeps.model.file_names import DEFAULT_OUTPUT, REPORT_FILE
+from opdeps.files.file_names import DEFAULT_OUTPUT, REPORT_FILE
 
 
 @click.command(cls=console.Command)

@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from opdeps.cli import console, options
-from opdeps.model.diagnostics import note
-from opdeps.model.file_names import DEFAULT_OUTPUT
+from opdeps.core.diagnostics import note
+from opdeps.files.file_names import DEFAULT_OUTPUT
 from opdeps.support.text import count
 
 
@@ -97,12 +97,12 @@ def select(
     Each INPUT is a model, a list of operator names, an earlier selection, or a folder of them.
     """
     from opdeps.commands import select as command
-    from opdeps.model.premises import Premises
+    from opdeps.core.selection_options import SelectionOptions
 
     request = command.SelectRequest(
         inputs=paths,
         roots=roots,
-        premises=Premises(assumed, added, dtypes),
+        premises=SelectionOptions(assumed, added, dtypes),
         graphs=options.graphs(graph, torch_graph, runtime),
         libraries=libraries,
         allow_incomplete=allow_incomplete,

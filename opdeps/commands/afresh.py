@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opdeps.commands import common, runtime_choice, select
-from opdeps.graph.network import Network
-from opdeps.graph.workspace import GraphChoice, Workspace
-from opdeps.inputs.records import Input
-from opdeps.model.diagnostics import Diagnostic, Listener, Reporter, Severity
+from opdeps.commands.workspace import GraphChoice, Workspace
+from opdeps.core.diagnostics import Diagnostic, Listener, Reporter, Severity
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.inputs import Input
 from opdeps.reports import problems
 from opdeps.runtimes import catalogue
 from opdeps.runtimes.runtime import Chosen, Runtime
@@ -20,7 +20,7 @@ class Fresh(NamedTuple):
     """The result of selecting by the settings alone. `command` would show why `chosen` is None."""
 
     runtime: Runtime
-    network: Network
+    graph: OperatorGraph
     chosen: Chosen | None
     inputs: list[Input]
     command: str
@@ -42,10 +42,10 @@ def select_afresh(workspace: Workspace, remarks: list[Diagnostic]) -> Fresh:
     if not workspace.config.settings.sources:
         inputs = common.read_wanted(reporter, workspace.config)
         runtime, bound = runtime_choice.bind(workspace, catalogue.for_inputs(inputs))
-        network = bound.open_network()
-        inner = replace(bound, reporter=reporter, graphs=GraphChoice(network))
+        graph = bound.open_graph()
+        inner = replace(bound, reporter=reporter, graphs=GraphChoice(graph))
         chosen = select.choose_with(runtime, inner, inputs, select.SelectRequest())
-        return Fresh(runtime, network, chosen, inputs, "opdeps select")
+        return Fresh(runtime, graph, chosen, inputs, "opdeps select")
     from opdeps.commands import analyze, planning
 
     request = analyze.AnalyzeRequest(
@@ -54,9 +54,7 @@ def select_afresh(workspace: Workspace, remarks: list[Diagnostic]) -> Fresh:
         recorded_runtime=workspace.recorded_runtime,
     )
     sources = analyze.build_graph(planning.Project.at(()), request, reporter)
-    if remedies := problems.remedies(sources.network.graph):
+    if remedies := problems.remedies(sources.graph.top):
         message = "the analysis is incomplete, so there is no selection"
         reporter.report(Diagnostic(Severity.ERROR, message, details=tuple(remedies)))
-    return Fresh(
-        sources.runtime, sources.network, sources.select(), sources.inputs, "opdeps analyze"
-    )
+    return Fresh(sources.runtime, sources.graph, sources.select(), sources.inputs, "opdeps analyze")

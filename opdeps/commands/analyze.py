@@ -8,24 +8,24 @@ from typing import NamedTuple
 from opdeps.commands import common, estimating, overwriting, runtime_choice, select
 from opdeps.commands.cache import DEFAULT_CACHE, CacheChoice
 from opdeps.commands.planning import DEFAULT_PARSING, ParseOptions, Project
-from opdeps.config import Settings
-from opdeps.errors import OpdepsError
-from opdeps.extract import cache_eviction
-from opdeps.extract.runner import Limits
-from opdeps.graph import export, freshness, store
-from opdeps.graph.network import Network
-from opdeps.graph.workspace import GraphChoice, Workspace
-from opdeps.inputs.freshness import fingerprint_of
-from opdeps.inputs.records import Input
-from opdeps.link import analysis
-from opdeps.model.diagnostics import SILENT, Diagnostic, Listener, Outcome, Reporter, Severity
-from opdeps.model.file_names import OP_DEPS_FILE, WITHDRAWN_SUFFIX
-from opdeps.model.premises import NONE, Premises
-from opdeps.project.plan import Plan
-from opdeps.reports import problems
+from opdeps.commands.workspace import GraphChoice, Workspace
+from opdeps.core.diagnostics import SILENT, Diagnostic, Listener, Outcome, Reporter, Severity
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.inputs import Input
+from opdeps.core.selection_options import NONE, SelectionOptions
+from opdeps.cxx import analysis, freshness
+from opdeps.cxx.parsing import cache_eviction
+from opdeps.cxx.parsing.runner import Limits
+from opdeps.cxx.project.plan import Plan
+from opdeps.files import graph_store
+from opdeps.files.config import Settings
+from opdeps.files.file_names import OP_DEPS_FILE, WITHDRAWN_SUFFIX
+from opdeps.reports import export, problems
 from opdeps.runtimes import catalogue
+from opdeps.runtimes.input_freshness import fingerprint_of
 from opdeps.runtimes.runtime import Chosen, Runtime, Wanted
 from opdeps.support import atomic, format_versions, machine, signals
+from opdeps.support.errors import OpdepsError
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class AnalyzeRequest:
     models: tuple[Path, ...] = ()
     roots: tuple[str, ...] = ()
     libraries: tuple[Path, ...] = ()
-    premises: Premises = NONE
+    premises: SelectionOptions = NONE
     allow_incomplete: bool = False
     jobs: int | None = None
     unit_timeout: int | None = None
@@ -53,7 +53,7 @@ class AnalyzeRequest:
 class Analysed(NamedTuple):
     """What `analyze` wrote into `output`. `chosen` is None if an error stopped the selection."""
 
-    network: Network
+    graph: OperatorGraph
     chosen: Chosen | None
     output: Path
     cached_units: int
@@ -81,18 +81,16 @@ class SourceGraph:
     workspace: Workspace
     plan: Plan
     analysis: analysis.Analysis
-    network: Network
+    graph: OperatorGraph
     inputs: list[Input]
-    premises: Premises
+    premises: SelectionOptions
 
     def select(self, *, allow_incomplete: bool = False) -> Chosen | None:
         """None if there are errors, which have been reported."""
-        if self.network.blocking_problems() and not allow_incomplete:
+        if self.graph.blocking_problems() and not allow_incomplete:
             return None
         wanted = Wanted(self.inputs, self.premises, allow_incomplete)
-        return select.choose_despite(
-            [], self.runtime, self.network, wanted, self.workspace.reporter
-        )
+        return select.choose_despite([], self.runtime, self.graph, wanted, self.workspace.reporter)
 
 
 def analyze(request: AnalyzeRequest, listener: Listener = SILENT) -> Outcome[Analysed]:
@@ -102,7 +100,7 @@ def analyze(request: AnalyzeRequest, listener: Listener = SILENT) -> Outcome[Ana
     reporter.report(*project.config.warnings())
     output = request.output or project.config.output_folder()
     atomic.require_writable(output)
-    overwriting.require_replaceable_by_graph(output / store.FILE_NAME)
+    overwriting.require_replaceable_by_graph(output / graph_store.FILE_NAME)
     overwriting.require_replaceable_by(output / OP_DEPS_FILE, format_versions.OP_DEPS)
     sources = build_graph(project, request, reporter)
     form = sources.runtime.formats[sources.runtime.default_format]
@@ -122,7 +120,7 @@ def analyze(request: AnalyzeRequest, listener: Listener = SILENT) -> Outcome[Ana
     estimate = estimating.size_lines(chosen, project.config) if chosen and is_estimated else []
     return reporter.outcome(
         Analysed(
-            sources.network,
+            sources.graph,
             chosen,
             output,
             cached_units,
@@ -190,10 +188,10 @@ def build_graph(project: Project, request: AnalyzeRequest, reporter: Reporter) -
     if beneath and not beneath.complete:
         message = f"the graph given for {runtime.title} is itself incomplete"
         reporter.report(Diagnostic(Severity.ERROR, message, remedy="analyse it again"))
-    graph_file = (request.output or config.output_folder()) / store.FILE_NAME
-    network = Network(result.graph, beneath, source_files=result.files, saved_as=graph_file)
-    workspace = replace(workspace, graphs=GraphChoice(network))
-    return SourceGraph(runtime, workspace, plan, result, network, inputs, premises)
+    graph_file = (request.output or config.output_folder()) / graph_store.FILE_NAME
+    graph = OperatorGraph(result.graph, beneath, source_files=result.files, saved_as=graph_file)
+    workspace = replace(workspace, graphs=GraphChoice(graph))
+    return SourceGraph(runtime, workspace, plan, result, graph, inputs, premises)
 
 
 def _workspace(project: Project, request: AnalyzeRequest, reporter: Reporter) -> Workspace:
@@ -215,10 +213,10 @@ def _write(
     Return the selection's files, and how to give them to the build.
     """
     selection = output / sources.runtime.selection_name
-    result, graph_file = sources.analysis, output / store.FILE_NAME
+    result, graph_file = sources.analysis, output / graph_store.FILE_NAME
     files = {
         graph_file: result.encoded,
-        output / OP_DEPS_FILE: export.op_deps(sources.network).encode(),
+        output / OP_DEPS_FILE: export.op_deps(sources.graph).encode(),
     }
     if not project.checkout_of:
         plan = sources.plan

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.config import Config, amount, find
-from opdeps.errors import OpdepsError
-from opdeps.extract import cache_eviction
-from opdeps.extract.cache_eviction import Entry
-from opdeps.model.diagnostics import Outcome, Reporter
+from opdeps.core.diagnostics import Outcome, Reporter
+from opdeps.cxx.parsing import cache_eviction
+from opdeps.cxx.parsing.cache_eviction import Entry
+from opdeps.files.config import Config, amount, find
 from opdeps.support import atomic
+from opdeps.support.errors import OpdepsError
 
 
 class CacheChoice(NamedTuple):

@@ -7,17 +7,17 @@ from typing import NamedTuple
 import msgspec
 
 from opdeps.commands import common, gathering
-from opdeps.config import Config, amount
-from opdeps.errors import OpdepsError, UsageError
-from opdeps.gate import baseline
-from opdeps.gate import check as gate
-from opdeps.gate.baseline import Baseline
-from opdeps.gate.build import Build
-from opdeps.model.diagnostics import SILENT, Listener, Outcome, note, warning
-from opdeps.model.opname import respelt
+from opdeps.commands.build import Build
+from opdeps.core import gate
+from opdeps.core.diagnostics import SILENT, Listener, Outcome, note, warning
+from opdeps.core.opname import respelt
+from opdeps.files import baseline
+from opdeps.files.baseline import Baseline
+from opdeps.files.config import Config, amount
 from opdeps.reports import gate as gate_report
 from opdeps.reports.report import Report
 from opdeps.support import atomic
+from opdeps.support.errors import OpdepsError, UsageError
 from opdeps.support.text import printable
 
 
@@ -63,8 +63,8 @@ def check(request: CheckRequest, listener: Listener = SILENT) -> Outcome[Checked
         _require_operators_to_compare(request, limits, build, old, path)
     verdict = build.compared(path, old)
     verdict.limits = limits.in_force(binaries=bool(build.weights), operators=bool(build.listing))
-    remarks[:0] = map(warning, gate.idle_patterns(limits.forbid, build.network))
-    broken = gate.broken(verdict, build.network, build.listing, build.held())
+    remarks[:0] = map(warning, gate.idle_patterns(limits.forbid, build.graph))
+    broken = gate.broken(verdict, build.graph, build.listing, build.held())
     verdict.failures = build.failures + broken
     if request.update:
         verdict.failures = [each for each in verdict.failures if each.kind not in gate.WAIVABLE]
@@ -86,7 +86,7 @@ def check(request: CheckRequest, listener: Listener = SILENT) -> Outcome[Checked
         "check",
         gate_report.blocks(verdict, str(path) if is_recorded else None),
         lambda: gate_report.data(verdict) | {"recorded": is_recorded},
-        build.network,
+        build.graph,
         remarks,
         is_brief=not request.lists_all,
     )

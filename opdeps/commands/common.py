@@ -6,15 +6,15 @@ from pathlib import Path
 from opdeps.commands import runtime_choice
 from opdeps.commands.overwriting import refuse_to_append_to
 from opdeps.commands.runtime_choice import Bound
-from opdeps.config import Config, find
-from opdeps.errors import OpdepsError
-from opdeps.graph.workspace import GraphChoice, Workspace
-from opdeps.inputs import instruction_names
-from opdeps.inputs.records import Input, Kind, parse_root
-from opdeps.model.diagnostics import Listener, Reporter
+from opdeps.commands.workspace import GraphChoice, Workspace
+from opdeps.core.diagnostics import Listener, Reporter
+from opdeps.core.inputs import Input, Kind, parse_root
+from opdeps.files import instruction_names
+from opdeps.files.config import Config, find
 from opdeps.reports.report import Report
 from opdeps.runtimes import catalogue
 from opdeps.runtimes.runtime import Chosen
+from opdeps.support.errors import OpdepsError
 
 DEFAULT_GRAPHS = GraphChoice()
 

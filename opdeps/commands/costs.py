@@ -4,15 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from opdeps.binary.costs import recording
+from opdeps.binary.size import measure
 from opdeps.commands import common, runtime_choice
-from opdeps.errors import OpdepsError
-from opdeps.estimate import recording, table
-from opdeps.graph import model
-from opdeps.graph.network import Network
-from opdeps.graph.workspace import GraphChoice
-from opdeps.model.diagnostics import SILENT, Listener, Outcome, Reporter
-from opdeps.model.file_names import COSTS_FILE
-from opdeps.size import measure
+from opdeps.commands.workspace import GraphChoice
+from opdeps.core.diagnostics import SILENT, Listener, Outcome, Reporter
+from opdeps.core.graph import model
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.files import cost_table
+from opdeps.files.file_names import COSTS_FILE
+from opdeps.support.errors import OpdepsError
 from opdeps.support.text import count
 
 
@@ -30,7 +31,7 @@ class CostsRequest:
 
 class Recorded(NamedTuple):
     path: Path
-    table: table.CostTable
+    table: cost_table.CostTable
 
 
 def costs(request: CostsRequest, listener: Listener = SILENT) -> Outcome[Recorded]:
@@ -42,38 +43,38 @@ def costs(request: CostsRequest, listener: Listener = SILENT) -> Outcome[Recorde
     _refuse_to_replace_another_kind(output)
     family = runtime_choice.family_of(workspace, None, request.binaries)
     bound = runtime_choice.bind(workspace, family)
-    runtime, network = bound.runtime, runtime_choice.load_for_information(bound)
-    measured = _with_operators(request, network)
+    runtime, graph = bound.runtime, runtime_choice.load_for_information(bound)
+    measured = _with_operators(request, graph)
     held = {name for each in measured for name in each.held}
-    builtin = set((network.pytorch or network.graph).names(model.OPERATOR))
+    builtin = set(graph.runtime.names(model.OPERATOR))
     _warn_of_gaps(measured, held, builtin, reporter)
-    clues = runtime.binary_clues(network)
+    clues = runtime.binary_clues(graph)
     entries = [
         recording.record(e.ownership.retention, e.held, clues) for e in measured if e.ownership
     ]
     names = ", ".join(dict.fromkeys(Path(e.found.member or e.path).name for e in measured))
-    recorded = table.CostTable(
-        table.FORMAT,
-        table.VERSION,
-        network.runtime_name,
+    recorded = cost_table.CostTable(
+        cost_table.FORMAT,
+        cost_table.VERSION,
+        graph.runtime_name,
         request.build or f"{names} for {measured[0].found.abi}",
         not held.isdisjoint(builtin),
         entries,
     )
-    table.write(output, recorded)
+    cost_table.write(output, recorded)
     return reporter.outcome(Recorded(output, recorded))
 
 
 def _refuse_to_replace_another_kind(output: Path) -> None:
-    if output.is_file() and output.stat().st_size and not table.is_table(output):
+    if output.is_file() and output.stat().st_size and not cost_table.is_table(output):
         raise OpdepsError(f"{output} exists and is not a cost table; give -o another name")
 
 
-def _with_operators(request: CostsRequest, network: Network) -> list[measure.Measured]:
+def _with_operators(request: CostsRequest, graph: OperatorGraph) -> list[measure.Measured]:
     """The libraries that have operators, all for one ABI."""
     measured = []
     for path in dict.fromkeys(request.binaries):
-        found = measure.measure(path, network, None, abi=request.abi, symbols=request.symbols)
+        found = measure.measure(path, graph, None, abi=request.abi, symbols=request.symbols)
         if not found:
             raise OpdepsError(f"{path} has no code for {request.abi}; `opdeps size` lists its ABIs")
         wanted = [each for each in found if each.held or each.ownership] or found

@@ -11,16 +11,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opdeps.commands import afresh
-from opdeps.config import Config
-from opdeps.graph import freshness, store
-from opdeps.graph.workspace import GraphChoice, Workspace
-from opdeps.inputs.freshness import changes
-from opdeps.inputs.records import Input
-from opdeps.model.diagnostics import Diagnostic
-from opdeps.model.opname import respelt
-from opdeps.project import compile_db
-from opdeps.project.flags import WHITELIST_HEADER
+from opdeps.commands.workspace import GraphChoice, Workspace
+from opdeps.core.diagnostics import Diagnostic
+from opdeps.core.inputs import Input
+from opdeps.core.opname import respelt
+from opdeps.cxx import freshness
+from opdeps.cxx.project import compile_db
+from opdeps.cxx.project.flags import WHITELIST_HEADER
+from opdeps.files import graph_store
+from opdeps.files.config import Config
 from opdeps.runtimes import catalogue
+from opdeps.runtimes.input_freshness import changes
 from opdeps.runtimes.runtime import Chosen
 
 
@@ -62,16 +63,18 @@ def _with_graph_in(workspace: Workspace, folder: Path) -> Workspace:
 
 def _graph_folders(config: Config, selection: Path | None) -> list[Path]:
     """The folders with a graph that may be the project's. Those that are up to date come first."""
-    if selection and selection.with_name(store.FILE_NAME).is_file():
+    if selection and selection.with_name(graph_store.FILE_NAME).is_file():
         return [selection.parent]
     if _is_current(output := config.output_folder()):
         return [output]
-    folders = [f for f in (output, *_cmake_folders(config)) if (f / store.FILE_NAME).is_file()]
+    folders = [
+        f for f in (output, *_cmake_folders(config)) if (f / graph_store.FILE_NAME).is_file()
+    ]
     return sorted(folders, key=lambda folder: not _is_current(folder))
 
 
 def _is_current(folder: Path) -> bool:
-    graph = folder / store.FILE_NAME
+    graph = folder / graph_store.FILE_NAME
     return graph.is_file() and not freshness.changed(graph)
 
 
@@ -116,5 +119,5 @@ def _afresh(workspace: Workspace, selection: Path | None) -> Current:
     remarks: list[Diagnostic] = []
     fresh = afresh.select_afresh(workspace, remarks)
     workspace.reporter.report(*remarks)
-    workspace = replace(workspace, graphs=GraphChoice(fresh.network))
+    workspace = replace(workspace, graphs=GraphChoice(fresh.graph))
     return Current(workspace, fresh.chosen)

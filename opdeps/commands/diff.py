@@ -5,21 +5,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opdeps.commands import common, estimating, runtime_choice
-from opdeps.errors import OpdepsError
-from opdeps.gate import baseline, changes, growth
-from opdeps.graph import store
-from opdeps.graph.network import Network
-from opdeps.graph.workspace import GraphChoice, Workspace
-from opdeps.inputs import torchscript
-from opdeps.inputs.records import Input
-from opdeps.model.diagnostics import SILENT, Listener, Outcome, warning
-from opdeps.model.premises import Premises
+from opdeps.commands.workspace import GraphChoice, Workspace
+from opdeps.core import changes, growth
+from opdeps.core.diagnostics import SILENT, Listener, Outcome, warning
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.inputs import Input
+from opdeps.core.listing import Listing
+from opdeps.core.selection_options import SelectionOptions
+from opdeps.files import baseline, graph_store
 from opdeps.reports import changes as changes_report
 from opdeps.reports import estimates
 from opdeps.reports.report import Report
 from opdeps.runtimes import catalogue
+from opdeps.runtimes.lite.models import torchscript
 from opdeps.runtimes.runtime import Runtime
-from opdeps.select.listing import Listing
+from opdeps.support.errors import OpdepsError
 
 _BINARY_SUFFIXES = (
     ".so",
@@ -68,25 +68,25 @@ def diff(request: DiffRequest, listener: Listener = SILENT) -> Outcome[Compared]
         recorded = next((each.runtime for each in reversed(sources) if each.runtime), "")
         workspace = replace(workspace, recorded_runtime=recorded)
         runtime, workspace = runtime_choice.bind(workspace, family)
-        network, premises = workspace.open_network(), workspace.config.premises_with()
-        doubts = [*workspace.staleness(network), *runtime_choice.unseen_version(runtime)]
+        graph, premises = workspace.open_graph(), workspace.config.premises_with()
+        doubts = [*workspace.staleness(graph), *runtime_choice.unseen_version(runtime)]
         # The graphs only describe what files list, but they decide what a model stands for.
         is_in_doubt = bool(doubts) and any(each.is_model for each in inputs)
         workspace.reporter.admits(doubts, allow_incomplete=True)
         for source in inputs:
-            runtime.resolve_names(network, source)
-        torchscript.narrow(inputs, network, workspace.reporter)
-        sides = [changes.Side(_listing(s, runtime, network, premises), network) for s in sources]
+            runtime.resolve_names(graph, source)
+        torchscript.narrow(inputs, graph, workspace.reporter)
+        sides = [changes.Side(_listing(s, runtime, graph, premises), graph) for s in sources]
         if len(sides) == 1:
             raise OpdepsError(f"{only_one} is a graph; give two graphs or none")
     else:
-        networks = [_open_graph(workspace, path) for path in paths]
-        if networks[0].graph.family != networks[1].graph.family:
+        graphs = [_open_graph(workspace, path) for path in paths]
+        if graphs[0].top.family != graphs[1].top.family:
             raise OpdepsError(f"{request.old} and {request.new} are for different runtimes")
-        if networks[0].graph.is_pytorch != networks[1].graph.is_pytorch:
+        if graphs[0].top.is_runtimes_own != graphs[1].top.is_runtimes_own:
             raise OpdepsError(f"{only_one} is PyTorch's graph; give two of a kind")
-        sides = list(map(changes.Side.of_graph, paths, networks))
-        runtime = catalogue.for_name(networks[0].graph.family) or catalogue.DEFAULT
+        sides = list(map(changes.Side.of_graph, paths, graphs))
+        runtime = catalogue.for_name(graphs[0].top.family) or catalogue.DEFAULT
     result, listings = changes.compare(*sides), [side.listing for side in sides]
     estimate = None
     if growth.can_differ(*listings):
@@ -98,7 +98,7 @@ def diff(request: DiffRequest, listener: Listener = SILENT) -> Outcome[Compared]
         "diff",
         changes_report.diff(result, with_edges=not others, growth=estimate),
         lambda: changes_report.data(result) | {"estimate": estimates.data(estimate)},
-        sides[1].network,
+        sides[1].graph,
         remarks + changes_report.setting_notes(*listings),
     )
     common.append_summary(request.summary, report)
@@ -108,17 +108,17 @@ def diff(request: DiffRequest, listener: Listener = SILENT) -> Outcome[Compared]
 
 
 def _is_graph(path: Path) -> bool:
-    is_file = store.format_of(catalogue.GRAPHS.locate(path)) == store.FORMAT
+    is_file = graph_store.format_of(catalogue.GRAPHS.locate(path)) == graph_store.FORMAT
     return is_file or runtime_choice.is_runtime_name(path)
 
 
-def _open_graph(workspace: Workspace, path: Path) -> Network:
+def _open_graph(workspace: Workspace, path: Path) -> OperatorGraph:
     workspace = replace(workspace, graphs=workspace.graphs._replace(own=path))
-    return runtime_choice.bind(workspace).workspace.open_network()
+    return runtime_choice.bind(workspace).workspace.open_graph()
 
 
 def _read(path: Path) -> Input | Listing:
-    if store.format_of(path) == baseline.FORMAT:
+    if graph_store.format_of(path) == baseline.FORMAT:
         if not (listing := baseline.read(path).listing(path)):
             raise OpdepsError(f"{path} records no selection; run `opdeps check --update` with one")
         return listing
@@ -130,11 +130,11 @@ def _read(path: Path) -> Input | Listing:
 
 
 def _listing(
-    source: Input | Listing, runtime: Runtime, network: Network, premises: Premises
+    source: Input | Listing, runtime: Runtime, graph: OperatorGraph, premises: SelectionOptions
 ) -> Listing:
     """The operators in a file. A model stands for its selection."""
     if isinstance(source, Listing):
         return source
     if source.is_model:
-        return runtime.listing_of(network, source, premises)
-    return Listing.read(source, network)
+        return runtime.listing_of(graph, source, premises)
+    return Listing.read(source, graph)

@@ -13,17 +13,17 @@ from opdeps import __version__
 from opdeps.commands import runtime_choice
 from opdeps.commands.cache import DEFAULT_CACHE, CacheChoice
 from opdeps.commands.planning import DEFAULT_PARSING, ParseOptions, Project
-from opdeps.config import find, load
-from opdeps.errors import OpdepsError
-from opdeps.extract import runner
-from opdeps.graph.workspace import GraphChoice, Workspace
-from opdeps.model.diagnostics import SILENT, Listener, Outcome, Reporter
-from opdeps.model.facts import Failure
-from opdeps.project import toolchain, torch_install
-from opdeps.project.command import Command
-from opdeps.project.torch_install import Install
+from opdeps.commands.workspace import GraphChoice, Workspace
+from opdeps.core.diagnostics import SILENT, Listener, Outcome, Reporter
+from opdeps.cxx.facts import Failure
+from opdeps.cxx.parsing import runner
+from opdeps.cxx.project import toolchain, torch_install
+from opdeps.cxx.project.command import Command
+from opdeps.cxx.project.torch_install import Install
+from opdeps.files.config import find, load
 from opdeps.runtimes import catalogue
 from opdeps.support import versions
+from opdeps.support.errors import OpdepsError
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def _part(name: str, describe: Callable[[], list[str]]) -> Part:
 
 
 def _libclang() -> list[str]:
-    from opdeps.extract import clang, self_check
+    from opdeps.cxx.tree import clang, self_check
 
     self_check.check_clang_layout()
     return [clang.version(), clang.LIBRARY_FILE]

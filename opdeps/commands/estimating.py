@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from opdeps.config import Config
-from opdeps.errors import OpdepsError
-from opdeps.estimate import table
-from opdeps.estimate.estimator import Estimator
-from opdeps.model.diagnostics import Diagnostic, Severity
+from opdeps.core.diagnostics import Diagnostic, Severity
+from opdeps.core.estimator import Estimator
+from opdeps.files import cost_table
+from opdeps.files.config import Config
 from opdeps.reports import estimates
 from opdeps.runtimes.runtime import Chosen, Runtime
 from opdeps.support import versions
+from opdeps.support.errors import OpdepsError
 
 
 def estimator(runtime: Runtime, config: Config, named: Path | None = None) -> Estimator:
@@ -18,7 +18,7 @@ def estimator(runtime: Runtime, config: Config, named: Path | None = None) -> Es
     Only --costs has to suit the runtime. A project may have a setting for its other one.
     """
     path = named or next(iter(config.paths((config.settings.costs or "",))), None)
-    tables = [table.read(path)] if path else []
+    tables = [cost_table.read(path)] if path else []
     if tables and tables[0].runtime.partition("-")[0] != runtime.family:
         if named:
             raise OpdepsError(
@@ -27,7 +27,7 @@ def estimator(runtime: Runtime, config: Config, named: Path | None = None) -> Es
             )
         tables = []
     if not any(each.has_runtime for each in tables):
-        tables.append(table.read(runtime.cost_table_file))
+        tables.append(cost_table.read(runtime.cost_table_file))
     return Estimator(tables)
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opdeps.commands import common, current, runtime_choice
-from opdeps.graph.workspace import GraphChoice
-from opdeps.model.diagnostics import SILENT, Listener, Outcome
+from opdeps.commands.workspace import GraphChoice
+from opdeps.core.diagnostics import SILENT, Listener, Outcome
 from opdeps.runtimes import catalogue
 from opdeps.runtimes.runtime import Chosen
 

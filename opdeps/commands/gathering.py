@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opdeps.commands import afresh, common, estimating, saved_selection
-from opdeps.errors import UsageError
-from opdeps.gate import check
-from opdeps.gate.baseline import Baseline
-from opdeps.gate.build import Build
-from opdeps.graph.workspace import GraphChoice, Workspace
-from opdeps.model.diagnostics import Diagnostic, note
-from opdeps.model.file_names import WITHDRAWN_SUFFIX
+from opdeps.commands.build import Build
+from opdeps.commands.workspace import GraphChoice, Workspace
+from opdeps.core import gate
+from opdeps.core.diagnostics import Diagnostic, note
+from opdeps.core.listing import Listing
+from opdeps.files.baseline import Baseline
+from opdeps.files.file_names import WITHDRAWN_SUFFIX
 from opdeps.runtimes import catalogue
-from opdeps.select.listing import Listing
+from opdeps.support.errors import UsageError
 
 
 class BuildChoice(NamedTuple):
@@ -51,7 +51,7 @@ def gather(
         if build.listing.premises.words() and not recorded.has_premises:
             message = f"{baseline_file} records no options, so the estimate takes them for today's"
             remarks.append(note(message, "`opdeps check --update` records them"))
-    remarks += check.trust_warnings(build.network, build.listing)
+    remarks += gate.trust_warnings(build.graph, build.listing)
     if binaries:
         symbols = choice.symbols or config.paths(config.settings.check.symbols)
         remarks += _measure(build, binaries, symbols, folder)
@@ -64,15 +64,15 @@ def _measure(
     build: Build, binaries: Sequence[Path], symbols: Sequence[Path], folder: Path
 ) -> list[Diagnostic]:
     """Add the binaries, by their paths from the baseline's `folder`. Return what to say of them."""
+    from opdeps.binary.size import measure
     from opdeps.reports import sizes  # These load numpy.
-    from opdeps.size import measure
 
     for binary in binaries:
         name = Path(os.path.relpath(binary, folder)).as_posix()
         if name not in build.weights:
             build.add_binary(binary, name, symbols)
     measure.require_symbols_used(build.measured, symbols)
-    return [d for m in build.measured for d in sizes.diagnostics(m, build.network, build.listing)]
+    return [d for m in build.measured for d in sizes.diagnostics(m, build.graph, build.listing)]
 
 
 def _without_binaries(
@@ -87,31 +87,31 @@ def _without_binaries(
         if saved and saved.runtime:
             workspace = replace(workspace, recorded_runtime=saved.runtime)
         fresh = afresh.select_afresh(workspace, remarks)
-        runtime, network = fresh.runtime, fresh.network
+        runtime, graph = fresh.runtime, fresh.graph
         default = workspace.default_selection.with_name(fresh.runtime.selection_name)
         if fresh.chosen:
-            current = Listing.read(fresh.chosen.as_input(afresh.UNWRITTEN), network)
+            current = Listing.read(fresh.chosen.as_input(afresh.UNWRITTEN), graph)
         else:
             failed_command = fresh.command
-        listing = Listing.read(saved, network) if saved else current
+        listing = Listing.read(saved, graph) if saved else current
         if listing and current and listing.parts is None:  # The models still need their backends.
             listing = replace(listing, parts=current.parts)
     else:
         (runtime, workspace), saved = common.bind_with_selection(workspace, named, binaries)
-        network, default = workspace.open_network(), workspace.default_selection
-        listing = Listing.read(saved, network) if saved else None
+        graph, default = workspace.open_graph(), workspace.default_selection
+        listing = Listing.read(saved, graph) if saved else None
         current = None if named else listing
         if not saved and default.with_name(default.name + WITHDRAWN_SUFFIX).exists():
             failed_command = "opdeps analyze"
-    failures = list(check.doubts(network, listing, current))
+    failures = list(gate.doubts(graph, listing, current))
     if saved and saved.is_ours and not failures:
         models = fresh.inputs if fresh and fresh.inputs else None
         causes = saved_selection.why_outdated(
-            saved, runtime, network, config, models, is_named=bool(named)
+            saved, runtime, graph, config, models, is_named=bool(named)
         )
-        failures += [check.outdated(saved.path, cause) for cause in causes]
+        failures += [gate.outdated(saved.path, cause) for cause in causes]
     if failed_command and not failures:
         message = "There is no selection, because of the errors that {} shows"
-        failures.append(check.Failure(check.INCOMPLETE, message, (failed_command,)))
+        failures.append(gate.Failure(gate.INCOMPLETE, message, (failed_command,)))
     costs = partial(estimating.estimator, runtime, config, choice.costs)
-    return Build(network, listing.path if listing else default, listing, failures, costs=costs)
+    return Build(graph, listing.path if listing else default, listing, failures, costs=costs)

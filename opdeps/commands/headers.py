@@ -4,7 +4,7 @@ from pathlib import Path
 
 from opdeps.commands import common, runtime_choice
 from opdeps.commands.cache import DEFAULT_CACHE, CacheChoice
-from opdeps.model.diagnostics import SILENT, Listener, Outcome
+from opdeps.core.diagnostics import SILENT, Listener, Outcome
 from opdeps.runtimes import catalogue
 
 

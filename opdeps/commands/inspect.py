@@ -4,17 +4,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from opdeps.commands import afresh, common, current, runtime_choice
-from opdeps.graph import export as export_formats
-from opdeps.graph import model
-from opdeps.graph.network import Network
-from opdeps.graph.workspace import GraphChoice
-from opdeps.model.diagnostics import SILENT, Listener, Outcome
+from opdeps.commands.workspace import GraphChoice
+from opdeps.core.diagnostics import SILENT, Listener, Outcome
+from opdeps.core.graph import model
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.reports import export as export_formats
 from opdeps.runtimes.runtime import Question, Reason
 
 
 def load_graph(
     graphs: GraphChoice = common.DEFAULT_GRAPHS, listener: Listener = SILENT
-) -> Outcome[Network]:
+) -> Outcome[OperatorGraph]:
     bound = runtime_choice.bind(common.open_workspace(listener, graphs))
     return bound.workspace.reporter.outcome(runtime_choice.load_for_information(bound))
 
@@ -32,8 +32,8 @@ def why(
     bound, built_from = common.bind_with_selection(workspace, selection)
     runtime, workspace = bound
     built_from = chosen.as_input(afresh.UNWRITTEN) if chosen else built_from
-    network, question = _load_and_warn(bound), Question(operator, source, dtype)
-    return workspace.reporter.outcome(runtime.why(workspace, network, built_from, question))
+    graph, question = _load_and_warn(bound), Question(operator, source, dtype)
+    return workspace.reporter.outcome(runtime.why(workspace, graph, built_from, question))
 
 
 def export(
@@ -44,21 +44,19 @@ def export(
     """The user's graph as text. `format_name` is op-deps or dot."""
     workspace = common.open_workspace(listener, graphs)
     own = graphs.own or workspace.config.output_folder()
-    network = _load_and_warn(
-        runtime_choice.bind(replace(workspace, graphs=graphs._replace(own=own)))
-    )
+    graph = _load_and_warn(runtime_choice.bind(replace(workspace, graphs=graphs._replace(own=own))))
     write = export_formats.dot if format_name == "dot" else export_formats.op_deps
-    return workspace.reporter.outcome(write(network))
+    return workspace.reporter.outcome(write(graph))
 
 
 def operator_names(graphs: GraphChoice = common.DEFAULT_GRAPHS) -> list[str]:
     """Every operator in the user's graph and the runtime's."""
-    network = runtime_choice.bind(common.open_workspace(SILENT, graphs)).workspace.open_network()
-    return list(filter(model.is_operator, network.names()))
+    graph = runtime_choice.bind(common.open_workspace(SILENT, graphs)).workspace.open_graph()
+    return list(filter(model.is_operator, graph.names()))
 
 
-def _load_and_warn(bound: runtime_choice.Bound) -> Network:
-    network = runtime_choice.load_for_information(bound)
-    if network.blocking_problems():
+def _load_and_warn(bound: runtime_choice.Bound) -> OperatorGraph:
+    graph = runtime_choice.load_for_information(bound)
+    if graph.blocking_problems():
         bound.workspace.reporter.warn("this graph is incomplete", "`opdeps analyze` says where")
-    return network
+    return graph

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opdeps.commands import common, current, runtime_choice
-from opdeps.graph.network import Network
-from opdeps.inputs import torchscript
-from opdeps.model.diagnostics import SILENT, Listener, Outcome, Reporter
+from opdeps.core.diagnostics import SILENT, Listener, Outcome, Reporter
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.runtimes.lite.models import torchscript
 
 
 class Needs(NamedTuple):
@@ -32,8 +32,8 @@ def ops(
     return reporter.outcome(Needs(sorted(names), others))
 
 
-def _project_graph(reporter: Reporter) -> Network:
+def _project_graph(reporter: Reporter) -> OperatorGraph:
     """The graph of the user's sources or, if there is none, PyTorch's alone."""
     workspace = common.open_workspace(Listener(reporter.report))
     workspace = current.find(workspace, wants_selection=False).workspace
-    return runtime_choice.bind(workspace).workspace.load_network()
+    return runtime_choice.bind(workspace).workspace.load_graph()

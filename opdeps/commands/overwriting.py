@@ -7,11 +7,11 @@ import json
 import re
 from pathlib import Path
 
-from opdeps.errors import OpdepsError
-from opdeps.graph import store
-from opdeps.inputs.lists import WRITTEN_BY
-from opdeps.project import sources
+from opdeps.cxx.project import sources
+from opdeps.files import graph_store
+from opdeps.files.lists import WRITTEN_BY
 from opdeps.support import format_versions
+from opdeps.support.errors import OpdepsError
 from opdeps.support.text import from_bytes
 
 _HEAD_BYTES = 1024
@@ -34,7 +34,7 @@ def _refusal(path: Path, head: str) -> OpdepsError:
     what = "was not written by opdeps for this purpose"
     if "\0" in head:
         what = "is a model or another binary file"
-    elif kind := store.format_of(path):
+    elif kind := graph_store.format_of(path):
         what = f"is an {kind} file"
     elif sources.language_of(path.name) or path.name.endswith((".toml", ".py", "CMakeLists.txt")):
         what = "is a source or a settings file"
@@ -64,7 +64,7 @@ def require_replaceable_by(path: Path, kind: str) -> None:
 def require_replaceable_by_graph(path: Path) -> None:
     """A graph that is too damaged to say what it is may be replaced too, as messages advise."""
     head = _head(path)
-    if head and store.format_of(path) != store.FORMAT:
+    if head and graph_store.format_of(path) != graph_store.FORMAT:
         try:
             json.loads(from_bytes(path.read_bytes()))
         except (ValueError, RecursionError):
@@ -76,5 +76,10 @@ def refuse_to_append_to(path: Path) -> None:
     """Raise if lines of Markdown at its end would spoil the file."""
     head = _head(path)
     is_code = sources.language_of(path.name) or path.name.endswith(_SOURCE_ENDINGS)
-    if "\0" in head or (head and is_code) or store.format_of(path) or _OUR_HEADING.match(head):
+    if (
+        "\0" in head
+        or (head and is_code)
+        or graph_store.format_of(path)
+        or _OUR_HEADING.match(head)
+    ):
         raise _refusal(path, head)

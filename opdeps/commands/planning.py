@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opdeps.commands import runtime_choice
-from opdeps.config import Config, find, load
-from opdeps.errors import OpdepsError, UsageError
-from opdeps.graph.workspace import Workspace
-from opdeps.model.diagnostics import Reporter
-from opdeps.project import sources
-from opdeps.project.plan import Plan
-from opdeps.project.request import PlanRequest, is_wanted
+from opdeps.commands.workspace import Workspace
+from opdeps.core.diagnostics import Reporter
+from opdeps.cxx.project import sources
+from opdeps.cxx.project.plan import Plan
+from opdeps.cxx.project.request import PlanRequest, is_wanted
+from opdeps.files.config import Config, find, load
 from opdeps.runtimes import catalogue
 from opdeps.runtimes.runtime import Runtime
+from opdeps.support.errors import OpdepsError, UsageError
 
 
 class ParseOptions(NamedTuple):

@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opdeps.commands import common, gathering, overwriting
-from opdeps.gate import baseline, changes
-from opdeps.model.diagnostics import SILENT, Listener, Outcome, warning
-from opdeps.model.file_names import REPORT_FILE
+from opdeps.core import changes
+from opdeps.core.diagnostics import SILENT, Listener, Outcome, warning
+from opdeps.files import baseline
+from opdeps.files.file_names import REPORT_FILE
 from opdeps.reports import document, gate, page
 from opdeps.runtimes import catalogue
 from opdeps.support import atomic, format_versions
@@ -30,13 +31,13 @@ def report(
     old = baseline.read(baseline_file) if has_baseline else baseline.Baseline.empty()
     build, remarks = gathering.gather(workspace, choice, baseline_file, old)
     verdict = build.compared(baseline_file, old)
-    title = (catalogue.for_name(build.network.graph.family) or catalogue.DEFAULT).title
-    whole_graph = Path("your graph" if build.network.pytorch else f"{title}'s graph")
-    listing = build.listing or changes.Side.of_graph(whole_graph, build.network).listing
+    title = (catalogue.for_name(build.graph.top.family) or catalogue.DEFAULT).title
+    whole_graph = Path("your graph" if build.graph.beneath else f"{title}'s graph")
+    listing = build.listing or changes.Side.of_graph(whole_graph, build.graph).listing
     remarks[:0] = (warning("".join(document.filled(f.message, f.names))) for f in build.failures)
     workspace.reporter.report(*remarks)
     text = page.render(
-        build.network,
+        build.graph,
         listing,
         build.measured,
         set(verdict.changes.added.operators if verdict.changes else ()),

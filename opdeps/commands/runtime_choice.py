@@ -14,17 +14,17 @@ from typing import NamedTuple
 
 import msgspec
 
-from opdeps.config import Config
-from opdeps.errors import OpdepsError, UsageError, did_you_mean
-from opdeps.graph import store
-from opdeps.graph.model import Graph
-from opdeps.graph.network import Network
-from opdeps.graph.workspace import GraphChoice, Workspace
-from opdeps.inputs.records import Input
-from opdeps.model.diagnostics import Diagnostic, error
+from opdeps.commands.workspace import GraphChoice, Workspace
+from opdeps.core.diagnostics import Diagnostic, error
+from opdeps.core.graph.model import Graph
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.inputs import Input
+from opdeps.files import graph_store
+from opdeps.files.config import Config
 from opdeps.runtimes import catalogue
 from opdeps.runtimes.runtime import Runtime
 from opdeps.support import versions
+from opdeps.support.errors import OpdepsError, UsageError, did_you_mean
 
 _VERSIONED_NAME = re.compile(rf"[a-z]+-(\d+(\.\d+)*|{versions.ANY})")
 
@@ -88,10 +88,10 @@ def unseen_version(runtime: Runtime) -> list[Diagnostic]:
     return [] if runtime.is_known else [error(f"{message}, whose kernels may differ", remedy)]
 
 
-def load_for_information(bound: Bound) -> Network:
+def load_for_information(bound: Bound) -> OperatorGraph:
     """The graphs for a command that gives no verdict, and so only warns of doubts about them."""
     bound.workspace.reporter.admits(unseen_version(bound.runtime), allow_incomplete=True)
-    return bound.workspace.load_network()
+    return bound.workspace.load_graph()
 
 
 def is_runtime_name(graph: object) -> bool:
@@ -123,7 +123,7 @@ def _for_graph_of(workspace: Workspace, name: str) -> Bound:
     runtime = for_name(name)
     workspace = replace(workspace, family=runtime.family, selection_name=runtime.selection_name)
     runtime, workspace = _for_version(workspace, runtime, runtime.version)
-    graphs = GraphChoice(Network(workspace.runtime_graph()))
+    graphs = GraphChoice(OperatorGraph(workspace.runtime_graph()))
     return Bound(runtime, replace(workspace, graphs=graphs))
 
 
@@ -139,7 +139,7 @@ def _require_version_of_open_graph(workspace: Workspace, version: str) -> None:
     own = workspace.graphs.own
     if (
         workspace.graphs.runtime
-        and isinstance(own, Network)
+        and isinstance(own, OperatorGraph)
         and not own.runtime_name.endswith(f"-{version}")
     ):
         raise UsageError(
@@ -229,7 +229,7 @@ def _of_graph(name: Path | None) -> _Named | None:
     """A file that is no graph is left to be reported when it is read."""
     if name and is_runtime_name(name):
         return _resolve(name, "--torch-graph")
-    origin = store.origin_of(catalogue.GRAPHS.locate(name)) if name else None
+    origin = graph_store.origin_of(catalogue.GRAPHS.locate(name)) if name else None
     family = catalogue.for_name(origin.family) if origin else None
     return _Named(family or catalogue.DEFAULT, graph=name) if name else None
 
@@ -245,7 +245,7 @@ def _resolve(name: Path, where: str) -> _Named:
         return _Named(family, for_name(str(name)).version)
     if family and str(name) == family.family:
         return _Named(family)
-    if store.origin_of(catalogue.GRAPHS.locate(name)) and (named := _of_graph(name)):
+    if graph_store.origin_of(catalogue.GRAPHS.locate(name)) and (named := _of_graph(name)):
         return named
     hint = did_you_mean(str(name), catalogue.GRAPHS.files)
     raise OpdepsError(
@@ -266,15 +266,17 @@ def _of_earlier_output(workspace: Workspace) -> list[Runtime]:
     return list(dict.fromkeys(families))
 
 
-def _has_runtime_graph(workspace: Workspace, origin: store.Origin | None) -> bool:
+def _has_runtime_graph(workspace: Workspace, origin: graph_store.Origin | None) -> bool:
     """Whether the user's graph is the runtime's own, or has already been laid over that."""
-    return isinstance(workspace.graphs.own, Network) or bool(origin and origin.is_runtimes_own)
+    return isinstance(workspace.graphs.own, OperatorGraph) or bool(
+        origin and origin.is_runtimes_own
+    )
 
 
 def _of_open_graph(workspace: Workspace, family: Runtime) -> Runtime:
     """The runtime beneath a graph that is open, if that is a bundled one or stands in for one."""
     own = workspace.graphs.own
-    graph = (own.pytorch or own.graph) if isinstance(own, Network) else None
+    graph = own.runtime if isinstance(own, OperatorGraph) else None
     if graph and graph.torch_version and (graph.is_stand_in or graph.torch_version == versions.ANY):
         return replace(family, version=graph.torch_version)
     return family

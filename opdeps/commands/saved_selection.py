@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from opdeps.config import Config
-from opdeps.graph.network import Network
-from opdeps.inputs import freshness
-from opdeps.inputs.records import Input
-from opdeps.model.conditions import EVERY_BRANCH
-from opdeps.runtimes import catalogue
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.inputs import Input
+from opdeps.files.config import Config
+from opdeps.runtimes import catalogue, input_freshness
+from opdeps.runtimes.lite.conditions import EVERY_BRANCH
 from opdeps.runtimes.runtime import Runtime
 from opdeps.support import versions
 
@@ -15,7 +14,7 @@ from opdeps.support import versions
 def why_outdated(
     saved: Input,
     runtime: Runtime,
-    network: Network,
+    graph: OperatorGraph,
     config: Config,
     models: list[Input] | None,
     *,
@@ -26,17 +25,17 @@ def why_outdated(
     A selection that the user `is_named` may be kept apart from its models, so those may be gone.
     """
     is_for_any = saved.runtime == f"{runtime.family}-{versions.ANY}" and runtime.is_known
-    if "-" in saved.runtime and saved.runtime != network.runtime_name and not is_for_any:
-        yield f"it is for {saved.runtime}, and the project for {network.runtime_name}"
-    elif runtime.is_known and runtime.is_for_other_kernels(network, saved):
+    if "-" in saved.runtime and saved.runtime != graph.runtime_name and not is_for_any:
+        yield f"it is for {saved.runtime}, and the project for {graph.runtime_name}"
+    elif runtime.is_known and runtime.is_for_other_kernels(graph, saved):
         yield "it was made for other kernels"
     elif models:
         yield from (
-            gap.text for gap in runtime.gaps(network, saved, models, config.premises_with())[:1]
+            gap.text for gap in runtime.gaps(graph, saved, models, config.premises_with())[:1]
         )
     else:
-        for path, how in freshness.changes(saved.fingerprint, catalogue.input_reader()):
-            if not (is_named and how == freshness.GONE):
+        for path, how in input_freshness.changes(saved.fingerprint, catalogue.input_reader()):
+            if not (is_named and how == input_freshness.GONE):
                 yield f"{path} {how}"
         if saved.conditions is not None and EVERY_BRANCH not in saved.premises.added:
             added = (w for w in config.premises_with().added if w not in saved.premises.added)

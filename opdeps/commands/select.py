@@ -10,20 +10,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opdeps.commands import common, estimating, overwriting, runtime_choice
-from opdeps.config import Config
-from opdeps.errors import OpdepsError, UsageError
-from opdeps.graph.network import Network
-from opdeps.graph.workspace import GraphChoice, Workspace
-from opdeps.inputs import freshness
-from opdeps.inputs.fingerprint import as_comments
-from opdeps.inputs.records import Input, Kind
-from opdeps.model.diagnostics import SILENT, Diagnostic, Listener, Outcome, Reporter
-from opdeps.model.premises import NONE, Premises
+from opdeps.commands.workspace import GraphChoice, Workspace
+from opdeps.core.diagnostics import SILENT, Diagnostic, Listener, Outcome, Reporter
+from opdeps.core.fingerprint import as_comments
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.inputs import Input, Kind
+from opdeps.core.selection_options import NONE, SelectionOptions
+from opdeps.files.config import Config
 from opdeps.reports import problems
-from opdeps.runtimes import catalogue
+from opdeps.runtimes import catalogue, input_freshness
+from opdeps.runtimes.formats import Format
 from opdeps.runtimes.runtime import Chosen, Runtime, Wanted
-from opdeps.select.formats import Format
 from opdeps.support import atomic
+from opdeps.support.errors import OpdepsError, UsageError
 
 STDOUT = Path("-")
 FORMAT_NAMES = tuple(catalogue.format_names())
@@ -39,7 +38,7 @@ class SelectRequest:
 
     inputs: tuple[Path, ...] = ()
     roots: tuple[str, ...] = ()
-    premises: Premises = NONE
+    premises: SelectionOptions = NONE
     graphs: GraphChoice = common.DEFAULT_GRAPHS
     libraries: tuple[Path, ...] = ()
     allow_incomplete: bool = False
@@ -118,7 +117,7 @@ def choose(request: SelectRequest, listener: Listener = SILENT) -> Outcome[Selec
     family = _family(workspace, inputs, request.format_name)
     earlier = next((each for each in inputs if each.is_ours and each.runtime), None)
     runtime, workspace = runtime_choice.bind(workspace, family, earlier)
-    fingerprint = freshness.fingerprint_of(inputs)
+    fingerprint = input_freshness.fingerprint_of(inputs)
     if not (chosen := choose_with(runtime, workspace, inputs, request)):
         return reporter.outcome(None)
     chosen = chosen.made_from(fingerprint)
@@ -140,26 +139,30 @@ def choose_with(
     if not runtime.formats[format_name].accepts_dtypes:
         premises = premises._replace(dtypes=())
     workspace.require_graph_of_sources()
-    network = workspace.open_network()
+    graph = workspace.open_graph()
     doubts = [
-        *workspace.staleness(network),
-        *map(problems.as_diagnostic, network.blocking_problems()),
+        *workspace.staleness(graph),
+        *map(problems.as_diagnostic, graph.blocking_problems()),
     ]
     wanted = Wanted(inputs, premises, request.allow_incomplete)
-    return choose_despite(doubts, runtime, network, wanted, workspace.reporter)
+    return choose_despite(doubts, runtime, graph, wanted, workspace.reporter)
 
 
 def choose_despite(
-    doubts: list[Diagnostic], runtime: Runtime, network: Network, wanted: Wanted, reporter: Reporter
+    doubts: list[Diagnostic],
+    runtime: Runtime,
+    graph: OperatorGraph,
+    wanted: Wanted,
+    reporter: Reporter,
 ) -> Chosen | None:
     """Select, unless the graphs have errors. If those are allowed, the result says so."""
     doubts = [*doubts, *runtime_choice.unseen_version(runtime)]
     if not reporter.admits(doubts, allow_incomplete=wanted.allow_incomplete):
         return None
     for source in wanted.inputs:
-        runtime.resolve_names(network, source)
-    is_incomplete = bool(doubts or network.blocking_problems())
-    return runtime.select(network, wanted._replace(is_incomplete=is_incomplete), reporter)
+        runtime.resolve_names(graph, source)
+    is_incomplete = bool(doubts or graph.blocking_problems())
+    return runtime.select(graph, wanted._replace(is_incomplete=is_incomplete), reporter)
 
 
 def _family(workspace: Workspace, inputs: list[Input], format_name: str | None) -> Runtime:

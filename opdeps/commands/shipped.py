@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from opdeps.binary import reader
 from opdeps.binary.image import Image
+from opdeps.binary.size.names import Names
+from opdeps.commands.workspace import Workspace
 from opdeps.core import verdict
+from opdeps.core.inputs import Input, Kind, parse_root
+from opdeps.core.selection_options import ASSUME, parse
 from opdeps.core.verdict import Finding
-from opdeps.errors import OpdepsError
-from opdeps.graph.workspace import Workspace
-from opdeps.inputs.records import Input, Kind, parse_root
-from opdeps.model.premises import ASSUME, parse
 from opdeps.runtimes.runtime import Runtime, Shipped
-from opdeps.size.names import Names
+from opdeps.support.errors import OpdepsError
 
 
 class Build(NamedTuple):
@@ -28,8 +28,8 @@ def read(
     paths: Sequence[Path], runtime: Runtime, workspace: Workspace, models: list[Input]
 ) -> list[Build]:
     """One selection for each ABI, or a single one if they agree. It needs no symbols."""
-    network = workspace.open_network()
-    names, label = Names(network), " and ".join(map(str, paths))
+    graph = workspace.open_graph()
+    names, label = Names(graph), " and ".join(map(str, paths))
     by_abi, unlinked = defaultdict[str, list[Image]](list), []
     for path in paths:
         for found in reader.read(path):
@@ -44,7 +44,7 @@ def read(
         with reader.reading(label):
             defined = {n for image in images for n in names.defined(names.schemas(image).values())}
             shipped = Shipped(defined, _data_of(images))
-            contents = runtime.contents_of(shipped, network, models)
+            contents = runtime.contents_of(shipped, graph, models)
         if not contents:
             where = f" for {abi}" if len(by_abi) > 1 else ""
             raise OpdepsError(

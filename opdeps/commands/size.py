@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from opdeps.binary.size import measure, tables
 from opdeps.commands import common, runtime_choice
-from opdeps.errors import OpdepsError, UsageError
-from opdeps.graph.workspace import GraphChoice
-from opdeps.model.diagnostics import SILENT, Listener, Outcome
+from opdeps.commands.workspace import GraphChoice
+from opdeps.core.diagnostics import SILENT, Listener, Outcome
+from opdeps.core.listing import Listing
 from opdeps.reports import sizes
 from opdeps.reports.report import Report
-from opdeps.select.listing import Listing
-from opdeps.size import measure, tables
+from opdeps.support.errors import OpdepsError, UsageError
 
 
 @dataclass(frozen=True)
@@ -34,13 +34,13 @@ def size(request: SizeRequest, listener: Listener = SILENT) -> Outcome[Report]:
         raise UsageError(f"there is no table {unknown[0]!r}; use {', '.join(tables.KINDS)}", "--by")
     workspace = common.open_workspace(listener, request.graphs)
     bound, selection = common.bind_with_selection(workspace, request.selection, [request.binary])
-    network = runtime_choice.load_for_information(bound)
-    listing = Listing.read(selection, network) if selection else None
+    graph = runtime_choice.load_for_information(bound)
+    listing = Listing.read(selection, graph) if selection else None
 
     def measured(file: Path) -> list[measure.Measured]:
         by_operator = tables.OPERATOR in kinds or tables.CAUSE in kinds
         results = measure.measure(
-            file, network, listing, abi=abi, by_operator=by_operator, symbols=request.symbols
+            file, graph, listing, abi=abi, by_operator=by_operator, symbols=request.symbols
         )
         if results:
             return results
@@ -49,7 +49,7 @@ def size(request: SizeRequest, listener: Listener = SILENT) -> Outcome[Report]:
     new, old = measured(request.binary), measured(request.base) if request.base else None
     both = [*new, *(old or ())]
     measure.require_symbols_used(both, request.symbols)
-    remarks = [remark for each in new for remark in sizes.diagnostics(each, network, listing)]
+    remarks = [remark for each in new for remark in sizes.diagnostics(each, graph, listing)]
     if request.symbols:
         remarks += sizes.still_stripped(both)
     entries, is_diff = sizes.entries(new, old, kinds, request.top), bool(request.base)
@@ -57,7 +57,7 @@ def size(request: SizeRequest, listener: Listener = SILENT) -> Outcome[Report]:
         "size",
         sizes.blocks(entries, is_diff=is_diff),
         lambda: sizes.data(entries, is_diff=is_diff),
-        network,
+        graph,
         remarks,
     )
     common.append_summary(request.summary, report)

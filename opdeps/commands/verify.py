@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 import msgspec
 
 from opdeps.commands import common, current, runtime_choice
+from opdeps.commands.workspace import GraphChoice, Workspace
 from opdeps.core import verdict
+from opdeps.core.diagnostics import SILENT, Diagnostic, Listener, Outcome, Reporter, Severity
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.inputs import Input
 from opdeps.core.verdict import Answer, Finding, Verdict
-from opdeps.errors import OpdepsError, UsageError
-from opdeps.graph.network import Network
-from opdeps.graph.workspace import GraphChoice, Workspace
-from opdeps.inputs.records import Input
-from opdeps.model.diagnostics import SILENT, Diagnostic, Listener, Outcome, Reporter, Severity
 from opdeps.reports import verdict as verdict_report
 from opdeps.reports.report import JSON_VERSION
 from opdeps.runtimes import catalogue
 from opdeps.runtimes.runtime import Chosen, Runtime, TrialRun
 from opdeps.support import versions
+from opdeps.support.errors import OpdepsError, UsageError
 
 _NAME_THE_VERSION = "name the version that the app ships with --runtime"
 
@@ -65,7 +65,7 @@ class _Build(NamedTuple):
 
     runtime: Runtime
     workspace: Workspace
-    network: Network
+    graph: OperatorGraph
     built_from: Input
     doubts: tuple[Finding, ...]
 
@@ -141,14 +141,14 @@ def _build_of_selection(
     workspace = current.find(workspace, file, wants_selection=False).workspace
     runtime, workspace = runtime_choice.bind(workspace, family, built_from)
     workspace.require_graph_of_sources()
-    network = workspace.open_network()
-    doubts = list(_doubts_about_graphs(runtime, workspace, network))
+    graph = workspace.open_graph()
+    doubts = list(_doubts_about_graphs(runtime, workspace, graph))
     if built_from.is_incomplete:
         text = f"{built_from.path} was written from an incomplete analysis"
         doubts.append(
             verdict.unknown(text, "resolve what `opdeps analyze` reports, and build again")
         )
-    return _Build(runtime, workspace, network, built_from, tuple(doubts))
+    return _Build(runtime, workspace, graph, built_from, tuple(doubts))
 
 
 def _builds_of_binaries(
@@ -159,20 +159,20 @@ def _builds_of_binaries(
     workspace = current.find(workspace, wants_selection=False).workspace
     family = runtime_choice.family_of(workspace, catalogue.for_inputs(models), binaries)
     runtime, workspace = runtime_choice.bind(workspace, family)
-    network = workspace.open_network()
-    doubts = tuple(_doubts_about_graphs(runtime, workspace, network))
+    graph = workspace.open_graph()
+    doubts = tuple(_doubts_about_graphs(runtime, workspace, graph))
     return [
-        _Build(runtime, workspace, network, each.built_from, doubts + each.doubts)
+        _Build(runtime, workspace, graph, each.built_from, doubts + each.doubts)
         for each in shipped.read(binaries, runtime, workspace, models)
     ]
 
 
 def _doubts_about_graphs(
-    runtime: Runtime, workspace: Workspace, network: Network
+    runtime: Runtime, workspace: Workspace, graph: OperatorGraph
 ) -> Iterator[Finding]:
-    for each in (*runtime_choice.unseen_version(runtime), *workspace.staleness(network)):
+    for each in (*runtime_choice.unseen_version(runtime), *workspace.staleness(graph)):
         yield verdict.unknown(each.message, each.remedy)
-    for problem in network.blocking_problems():
+    for problem in graph.blocking_problems():
         text = f"the graph is incomplete at {problem.location}: {problem.message}"
         yield verdict.unknown(text, "resolve what `opdeps analyze` reports")
 
@@ -181,33 +181,33 @@ def _verdicts(
     build: _Build, models: list[Input], trial: TrialRun | None
 ) -> Iterator[tuple[Input, Verdict]]:
     """One for each model and then, with a `trial`, one for each run."""
-    runtime, network, built_from = build.runtime, build.network, build.built_from
+    runtime, graph, built_from = build.runtime, build.graph, build.built_from
     for model in models if trial else ():
         if model.kind not in runtime.runnable_kinds:
             raise OpdepsError(f"torch cannot run the {model.kind.value} {model.path}; drop --run")
-    networks = _networks_by_version(build)
+    graphs = _graphs_by_version(build)
     reporter = _without_repeats(build.workspace.reporter)
     for model in models:
-        runtime.resolve_names(network, model)
+        runtime.resolve_names(graph, model)
         by_version = {
             name: runtime.verify(each, built_from, model, Reporter() if number else reporter)
-            for number, (name, each) in enumerate(networks.items())
+            for number, (name, each) in enumerate(graphs.items())
         }
         found = _for_all_versions(by_version)
         yield model, replace(found, findings=verdict.in_order((*found.findings, *build.doubts)))
     for model in models:
         if trial:
-            yield model, runtime.verify_by_running(network, built_from, model, trial)
+            yield model, runtime.verify_by_running(graph, built_from, model, trial)
 
 
-def _networks_by_version(build: _Build) -> dict[str, Network]:
+def _graphs_by_version(build: _Build) -> dict[str, OperatorGraph]:
     """If the build's version is not known, it may be any of the bundled ones."""
-    network, bundled = build.network, build.workspace.bundled
+    graph, bundled = build.graph, build.workspace.bundled
     if build.runtime.version != versions.ANY:
-        return {network.runtime_name: network}
-    symbols = network.graph.callees() if network.pytorch else ()
+        return {graph.runtime_name: graph}
+    symbols = graph.top.callees() if graph.beneath else ()
     return {
-        each.name: network.over(bundled.runtime_graph(each.graph_file, symbols))
+        each.name: graph.over(bundled.runtime_graph(each.graph_file, symbols))
         for each in build.runtime.distinct_versions()
     }
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from opdeps.model import conditions
-from opdeps.select.advice import Advice
-from opdeps.select.selection import Selection
+from opdeps.runtimes.lite import conditions
+from opdeps.runtimes.lite.advice import Advice
+from opdeps.runtimes.lite.closure import Selection
 from opdeps.support.amount import rounded
 
 _EXAMPLES, _ROWS = 3, 10

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from opdeps.core import dtypes
+from opdeps.core.changes import Cause, Changes, Difference, KeptDtype, call_site
+from opdeps.core.diagnostics import Diagnostic, note
+from opdeps.core.graph import model
+from opdeps.core.graph.model import Chain, Step
+from opdeps.core.graph.operator_graph import Hop
+from opdeps.core.growth import Growth
+from opdeps.core.listing import Listing
 from opdeps.core.parts import Part
-from opdeps.gate.changes import Cause, Changes, KeptDtype, Surplus, call_site
-from opdeps.gate.growth import Growth
-from opdeps.graph import model
-from opdeps.graph.model import Chain, Step
-from opdeps.graph.network import Hop
-from opdeps.model import dtypes
-from opdeps.model.diagnostics import Diagnostic, note
 from opdeps.reports import estimates
 from opdeps.reports.document import (
     SHORT_FOLD,
@@ -25,7 +26,6 @@ from opdeps.reports.document import (
     first_few,
 )
 from opdeps.reports.frames import without_lambdas
-from opdeps.select.listing import Listing
 from opdeps.support.amount import rounded
 from opdeps.support.text import count
 
@@ -242,7 +242,7 @@ def hop_data(hop: Hop, site: Step | None = None) -> dict[str, Any]:
     }
 
 
-def _causes(surplus: Surplus) -> Iterator[dict[str, Any]]:
+def _causes(surplus: Difference) -> Iterator[dict[str, Any]]:
     for cause in surplus.causes:
         call = cause.caller and hop_data(Hop(cause.caller, cause.operator, cause.chain), cause.site)
         yield {

@@ -4,11 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from opdeps.core.estimator import Estimator, kept_cases
+from opdeps.core.growth import Growth
+from opdeps.core.listing import Listing
 from opdeps.core.parts import Part, PartKind, operator
-from opdeps.estimate.estimator import Estimator, kept_cases
-from opdeps.gate.growth import Growth
 from opdeps.reports.document import Code, Line
-from opdeps.select.listing import Listing
 from opdeps.support.amount import rounded
 from opdeps.support.text import count
 

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import msgspec
 
-from opdeps.graph.model import Chain, Step
+from opdeps.core.graph.model import Chain, Step
 
 _LAMBDAS = re.compile(r"(?:(?:^|::)\(lambda\))+$")
 

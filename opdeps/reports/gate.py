@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
-from opdeps.gate import check
-from opdeps.gate.baseline import Weight
-from opdeps.gate.changes import call_site
-from opdeps.gate.check import Failure, Pair, Verdict
-from opdeps.graph import model
+from opdeps.core import gate
+from opdeps.core.changes import call_site
+from opdeps.core.gate import Failure, Pair, Verdict
+from opdeps.core.graph import model
+from opdeps.files.baseline import BinarySize
 from opdeps.reports import changes, estimates
 from opdeps.reports.document import (
     Annotation,
@@ -26,8 +26,8 @@ from opdeps.reports.document import (
 from opdeps.support.text import count
 
 _MOVERS, _SHOWN_FAILURES = 10, 5
-_GROWTH_KINDS = (check.NEW_OPERATORS, check.NEW_PARTS, check.GROWTH, check.ESTIMATED_GROWTH)
-_NOTHING = Weight(0, 0)
+_GROWTH_KINDS = (gate.NEW_OPERATORS, gate.NEW_PARTS, gate.GROWTH, gate.ESTIMATED_GROWTH)
+_NOTHING = BinarySize(0, 0)
 
 
 def blocks(verdict: Verdict, recorded: str | None = None) -> list[Block]:
@@ -42,7 +42,7 @@ def blocks(verdict: Verdict, recorded: str | None = None) -> list[Block]:
         found += [note._replace(rank=rank) for rank, (_, note) in enumerate(parts)]
     found += comparison(verdict, is_brief=True)
     found += [] if recorded else [Paragraph(_limits(verdict))]
-    if verdict.failures and all(failure.kind in check.WAIVABLE for failure in verdict.failures):
+    if verdict.failures and all(failure.kind in gate.WAIVABLE for failure in verdict.failures):
         flags = Code('--update --reason "why"')
         found.append(
             Paragraph([["To accept this, run the check with ", flags, " and commit the baseline."]])
@@ -136,10 +136,10 @@ def _limits(verdict: Verdict) -> list[Line]:
     limits = verdict.limits
     values: dict[str, object] = {}
     if verdict.binaries:
-        values |= {check.GROWTH: limits.max_growth, check.SIZE: limits.max_size}
+        values |= {gate.GROWTH: limits.max_growth, gate.SIZE: limits.max_size}
     if verdict.operators is not None:
-        values[check.ESTIMATED_GROWTH] = limits.max_estimated_growth
-        values[check.NEW_OPERATORS] = limits.max_new_operators
+        values[gate.ESTIMATED_GROWTH] = limits.max_estimated_growth
+        values[gate.NEW_OPERATORS] = limits.max_new_operators
     spans = [f"{name} {value}" for name, value in values.items() if value is not None]
     in_force = [span for text in spans for span in (", ", text)]
     in_force += [span for name in limits.forbid for span in (", ", "no ", Code(name))]
@@ -148,7 +148,7 @@ def _limits(verdict: Verdict) -> list[Line]:
         line.append(f" Not set: {', '.join(unset)}.")
     if verdict.operators is not None and not limits.allows_new_parts:
         parts = "no backend, kernel library or further dtype may be added"
-        return [line, [f"Without {check.ESTIMATED_GROWTH}, {parts}."]]
+        return [line, [f"Without {gate.ESTIMATED_GROWTH}, {parts}."]]
     return [line]
 
 
@@ -158,12 +158,11 @@ def data(verdict: Verdict) -> dict[str, Any]:
         "passed": not verdict.failures,
         "answer": verdict.answer,
         "limits": {
-            check.GROWTH: limits.max_growth and str(limits.max_growth),
-            check.SIZE: limits.max_size and limits.max_size.of(0),
-            check.NEW_OPERATORS: limits.max_new_operators,
-            check.FORBIDDEN: limits.forbid,
-            check.ESTIMATED_GROWTH: limits.max_estimated_growth
-            and str(limits.max_estimated_growth),
+            gate.GROWTH: limits.max_growth and str(limits.max_growth),
+            gate.SIZE: limits.max_size and limits.max_size.of(0),
+            gate.NEW_OPERATORS: limits.max_new_operators,
+            gate.FORBIDDEN: limits.forbid,
+            gate.ESTIMATED_GROWTH: limits.max_estimated_growth and str(limits.max_estimated_growth),
         },
         "failures": [
             {

@@ -9,17 +9,17 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from opdeps.gate.changes import call_site
-from opdeps.graph import model
-from opdeps.graph.model import Chain, Step
-from opdeps.graph.network import Network
+from opdeps.core.changes import call_site
+from opdeps.core.graph import model
+from opdeps.core.graph.model import Chain, Step
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.listing import Listing
 from opdeps.reports import document
-from opdeps.select.listing import Listing
 from opdeps.support import format_versions
 from opdeps.support.text import count, printable
 
 if TYPE_CHECKING:
-    from opdeps.size.measure import Measured
+    from opdeps.binary.size.measure import Measured
 
 _ASSETS = Path(__file__).with_name("assets")
 # They become one script, in this order. Only the last one draws anything when it is loaded.
@@ -34,7 +34,7 @@ _MEANINGS = {
 
 
 def render(
-    network: Network,
+    graph: OperatorGraph,
     listing: Listing,
     binaries: "Sequence[Measured]",
     new: Container[str],
@@ -56,8 +56,8 @@ def render(
         return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
     style, script = asset("page.css"), "\n".join(['"use strict";', *map(asset, _SCRIPTS)])
-    about = {"runtime": f"{runtime_title} {network.runtime_version}", "hasSelection": has_selection}
-    data = json.dumps(about | _data(network, listing, binaries, new), separators=(",", ":"))
+    about = {"runtime": f"{runtime_title} {graph.runtime_version}", "hasSelection": has_selection}
+    data = json.dumps(about | _data(graph, listing, binaries, new), separators=(",", ":"))
     files = ", ".join(dict.fromkeys(each.path.name for each in binaries))
     subject = files or printable(listing.path.name)
     compared = "\n".join(document.html(comparison))
@@ -75,17 +75,17 @@ def render(
 
 
 def _data(
-    network: Network, listing: Listing, binaries: "Sequence[Measured]", new: Container[str]
+    graph: OperatorGraph, listing: Listing, binaries: "Sequence[Measured]", new: Container[str]
 ) -> dict[str, Any]:
     """What assets/data.js reads. Nodes and steps are referred to by their index."""
-    network = listing.view(network)
-    roots = set(listing.roots(network))
+    graph = listing.view(graph)
+    roots = set(listing.roots(graph))
     classes = filter(None, map(listing.caller, listing.reasons))
-    callers = network.closure([*roots, *filter(model.is_class, classes), model.BASE, model.ROOT])
+    callers = graph.closure([*roots, *filter(model.is_class, classes), model.BASE, model.ROOT])
     present = {name for each in binaries for name in _operators_in(each)}
     names = sorted({*listing.reasons, *present, *_MEANINGS, *filter(model.is_class, callers)})
     numbers = {name: number for number, name in enumerate(names)}
-    dominators = listing.dominators(network)
+    dominators = listing.dominators(graph)
     steps: dict[Step, int] = {}
 
     def site(chain: Chain) -> int:
@@ -94,7 +94,7 @@ def _data(
 
     def describe(name: str) -> dict[str, Any]:
         role = "root" if name in roots else "dependency" if name in listing.reasons else "unlisted"
-        kernels = network.nodes[name].kernels if name in network.nodes else []
+        kernels = graph.nodes[name].kernels if name in graph.nodes else []
         return {
             "name": name,
             "role": role if model.is_operator(name) else "",
@@ -108,7 +108,7 @@ def _data(
                     site(chain),
                     *(steps.setdefault(step, len(steps)) for step in chain),
                 ]
-                for callee, chain in network.calls(name).items()
+                for callee, chain in graph.calls(name).items()
                 if callee in numbers and callee != name
             ],
             "kernels": [
@@ -124,7 +124,7 @@ def _data(
         "nodes": nodes,
         "steps": [[step.function, step.file, step.line] for step in steps],
         "binaries": [
-            {"name": name} | _binary(each, network, listing, numbers)
+            {"name": name} | _binary(each, graph, listing, numbers)
             for name, each in zip(_distinct_names(binaries), binaries, strict=True)
         ],
     }
@@ -147,10 +147,10 @@ def _distinct_names(binaries: "Sequence[Measured]") -> list[str]:
 
 
 def _binary(
-    binary: "Measured", network: Network, listing: Listing, numbers: dict[str, int]
+    binary: "Measured", graph: OperatorGraph, listing: Listing, numbers: dict[str, int]
 ) -> dict[str, Any]:
     """`prunable` and `notSelective` are the operators that the two warnings count."""
-    prunable, not_selective = listing.outside(binary.held, network)
+    prunable, not_selective = listing.outside(binary.held, graph)
     described: dict[str, Any] = {
         "shipped": binary.image.shipped,
         "compressed": binary.compressed,

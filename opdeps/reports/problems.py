@@ -4,10 +4,10 @@ import json
 from collections import defaultdict
 from itertools import takewhile
 
-from opdeps.graph import model
-from opdeps.graph.model import DUPLICATE_KERNEL, DUPLICATE_SCHEMA, Chain, Graph, Problem
-from opdeps.model.diagnostics import Diagnostic, Severity
-from opdeps.project.sources import SOURCE_SUFFIXES
+from opdeps.core.diagnostics import Diagnostic, Severity
+from opdeps.core.graph import model
+from opdeps.core.graph.model import DUPLICATE_KERNEL, DUPLICATE_SCHEMA, Chain, Graph, Problem
+from opdeps.cxx.project.sources import SOURCE_SUFFIXES
 
 _SHOWN_NAMES = 3
 _REMEDIES = {

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from opdeps.graph.network import Network
-from opdeps.model.diagnostics import Diagnostic, Severity
+from opdeps.core.diagnostics import Diagnostic, Severity
+from opdeps.core.graph.operator_graph import OperatorGraph
 from opdeps.reports import document
 from opdeps.reports.document import Annotation, Block, Paragraph
 
@@ -27,7 +27,7 @@ class Report:
     command: str
     blocks: Sequence[Block]
     fields: Callable[[], dict[str, Any]]
-    network: Network | None
+    graph: OperatorGraph | None
     remarks: Sequence[Diagnostic] = ()
     is_brief: bool = False
 
@@ -60,7 +60,7 @@ class Report:
         here = Path.cwd()
         repositories = (folder for folder in (here, *here.parents) if (folder / ".git").exists())
         top = Path(os.environ.get("GITHUB_WORKSPACE") or next(repositories, here)).resolve()
-        sources = self.network.source_files() if self.network else []
+        sources = self.graph.source_files() if self.graph else []
         same = [file for file in sources if Path(file).as_posix().endswith(f"/{annotation.file}")]
         file = Path(min(same, key=len, default=here / annotation.file))
         inside = file.relative_to(top).as_posix() if file.is_relative_to(top) else ""

@@ -7,14 +7,14 @@ from itertools import groupby
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from opdeps.errors import OpdepsError
-from opdeps.graph.network import Network
-from opdeps.model.diagnostics import Diagnostic, note, warning
+from opdeps.binary.size import tables
+from opdeps.binary.size.measure import Measured
+from opdeps.binary.size.tables import Row
+from opdeps.core.diagnostics import Diagnostic, note, warning
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.listing import Listing
 from opdeps.reports.document import Block, Code, Heading, Paragraph, Table
-from opdeps.select.listing import Listing
-from opdeps.size import tables
-from opdeps.size.measure import Measured
-from opdeps.size.tables import Row
+from opdeps.support.errors import OpdepsError
 from opdeps.support.text import count
 
 _LONGEST_NAME = 120
@@ -216,7 +216,7 @@ def still_stripped(binaries: Sequence[Measured]) -> Iterator[Diagnostic]:
 
 
 def diagnostics(
-    binary: Measured, network: Network, listing: Listing | None
+    binary: Measured, graph: OperatorGraph, listing: Listing | None
 ) -> Iterator[Diagnostic]:
     """What is wrong with a binary, or limits what its figures mean."""
     name = binary.name
@@ -228,7 +228,7 @@ def diagnostics(
         )
     if binary.found.unstripped:
         yield warning(f"{name} ships {binary.found.unstripped:,} bytes of symbols and debug data")
-    prunable, fixed = listing.outside(binary.held, network) if listing else ([], [])
+    prunable, fixed = listing.outside(binary.held, graph) if listing else ([], [])
     if listing and prunable:
         yield warning(
             f"{name} has {count(len(prunable), 'operator')} outside {listing.path}, so its build "

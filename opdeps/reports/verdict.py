@@ -4,9 +4,9 @@ import shlex
 from itertools import groupby
 from typing import Any
 
+from opdeps.core.inputs import Input
 from opdeps.core.verdict import Consequence, Finding, Verdict
-from opdeps.error_lists import first_few
-from opdeps.inputs.records import Input
+from opdeps.support.error_lists import first_few
 
 _HEADINGS = {
     Consequence.NEVER_LOADS: "will not load, whatever is selected",

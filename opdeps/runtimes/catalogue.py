@@ -5,14 +5,14 @@ from dataclasses import replace
 from mmap import mmap
 from pathlib import Path
 
-from opdeps.errors import OpdepsError
-from opdeps.graph.bundled import SUFFIX, BundledGraphs
-from opdeps.inputs.reader import InputReader
-from opdeps.inputs.records import Input
+from opdeps.core.inputs import Input
+from opdeps.runtimes.bundled import SUFFIX, BundledGraphs
 from opdeps.runtimes.executorch.executor import ExecuTorch
 from opdeps.runtimes.lite.interpreter import LiteInterpreter
+from opdeps.runtimes.reader import InputReader
 from opdeps.runtimes.runtime import Runtime
 from opdeps.support import versions
+from opdeps.support.errors import OpdepsError
 
 # The newest of each family. The `for_` functions tell families apart, and say nothing of versions.
 RUNTIMES: tuple[Runtime, ...] = tuple(

@@ -7,30 +7,30 @@ from mmap import mmap
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, ClassVar, NamedTuple, Self
 
+from opdeps.commands.workspace import Workspace
+from opdeps.core.diagnostics import Diagnostic, Reporter
+from opdeps.core.fingerprint import Fingerprint
+from opdeps.core.graph.model import Graph
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.inputs import Input, Kind
+from opdeps.core.listing import Listing
 from opdeps.core.parts import Part
+from opdeps.core.selection_options import SelectionOptions
 from opdeps.core.verdict import Finding, Verdict
-from opdeps.errors import OpdepsError
-from opdeps.estimate.table import BinaryClues
-from opdeps.graph import bundled
-from opdeps.graph.model import Graph
-from opdeps.graph.network import Network
-from opdeps.graph.workspace import Workspace
-from opdeps.inputs.fingerprint import Fingerprint
-from opdeps.inputs.reader import parse_selection
-from opdeps.inputs.records import Input, Kind
-from opdeps.model.diagnostics import Diagnostic, Reporter
-from opdeps.model.link_rules import ModelReader
-from opdeps.model.premises import Premises
-from opdeps.select.advice import Weigh
-from opdeps.select.formats import Format
-from opdeps.select.listing import Listing
-from opdeps.select.selection import Selection
+from opdeps.cxx.link_rules import ModelReader
+from opdeps.files.cost_table import BinaryClues
+from opdeps.runtimes import bundled
+from opdeps.runtimes.formats import Format
+from opdeps.runtimes.lite.advice import Weigh
+from opdeps.runtimes.lite.closure import Selection
+from opdeps.runtimes.reader import parse_selection
 from opdeps.support import versions
+from opdeps.support.errors import OpdepsError
 
 if TYPE_CHECKING:
-    from opdeps.link.analysis import OwnLinker
-    from opdeps.project.plan import Plan
-    from opdeps.project.request import PlanRequest
+    from opdeps.cxx.analysis import OwnLinker
+    from opdeps.cxx.project.plan import Plan
+    from opdeps.cxx.project.request import PlanRequest
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Wanted(NamedTuple):
     """
 
     inputs: list[Input]
-    premises: Premises
+    premises: SelectionOptions
     allow_incomplete: bool = False
     is_incomplete: bool = False
 
@@ -187,7 +187,7 @@ class Runtime(ABC):
         return self.graph_folder / "costs.json.xz"
 
     @abstractmethod
-    def binary_clues(self, network: Network) -> BinaryClues:
+    def binary_clues(self, graph: OperatorGraph) -> BinaryClues:
         """What `opdeps costs` has to know of its binaries."""
 
     @abstractmethod
@@ -218,7 +218,7 @@ class Runtime(ABC):
         """Warnings that a model's operators may not be the ones that a phone runs."""
         return []
 
-    def resolve_names(self, network: Network, source: Input) -> None:
+    def resolve_names(self, graph: OperatorGraph, source: Input) -> None:
         """Give the names in a list that a person wrote the spelling that its build takes."""
         return
 
@@ -258,7 +258,7 @@ class Runtime(ABC):
         return None
 
     @abstractmethod
-    def select(self, network: Network, wanted: Wanted, reporter: Reporter) -> Chosen | None:
+    def select(self, graph: OperatorGraph, wanted: Wanted, reporter: Reporter) -> Chosen | None:
         """Select what is wanted. After reporting an error, it returns None."""
 
     def read_back(self, chosen: Chosen, path: Path) -> Input:
@@ -270,40 +270,48 @@ class Runtime(ABC):
         return Listing.of(Path(), chosen.selection)
 
     @abstractmethod
-    def listing_of(self, network: Network, model: Input, premises: Premises) -> Listing:
+    def listing_of(self, graph: OperatorGraph, model: Input, premises: SelectionOptions) -> Listing:
         """The operators that a model needs, to compare with another's."""
 
     @abstractmethod
     def gaps(
-        self, network: Network, built_from: Input, inputs: list[Input], premises: Premises
+        self,
+        graph: OperatorGraph,
+        built_from: Input,
+        inputs: list[Input],
+        premises: SelectionOptions,
     ) -> list[Finding]:
         """What a build from an earlier selection lacks for these inputs, the worst first."""
 
     @abstractmethod
     def contents_of(
-        self, shipped: Shipped, network: Network, models: list[Input]
+        self, shipped: Shipped, graph: OperatorGraph, models: list[Input]
     ) -> Contents | None:
         """What binaries have of all that the models can ask for. None if they lack the runtime."""
 
-    def is_for_other_kernels(self, network: Network, built_from: Input) -> bool:
-        """Whether a selection records that it was made from other sources than the network's."""
+    def is_for_other_kernels(self, graph: OperatorGraph, built_from: Input) -> bool:
+        """Whether a selection records that it was made from other sources than the graph's."""
         return False
 
     @abstractmethod
     def verify(
-        self, network: Network, built_from: Input, model: Input, reporter: Reporter
+        self, graph: OperatorGraph, built_from: Input, model: Input, reporter: Reporter
     ) -> Verdict:
-        """Whether a model runs on a build, if the network is right about that build."""
+        """Whether a model runs on a build, if the graph is right about that build."""
 
     def verify_by_running(
-        self, network: Network, built_from: Input, model: Input, trial: TrialRun
+        self, graph: OperatorGraph, built_from: Input, model: Input, trial: TrialRun
     ) -> Verdict:
         """Whether a build has all that one run on this machine needs. See `runnable_kinds`."""
         raise NotImplementedError
 
     @abstractmethod
     def why(
-        self, workspace: Workspace, network: Network, selection: Input | None, question: Question
+        self,
+        workspace: Workspace,
+        graph: OperatorGraph,
+        selection: Input | None,
+        question: Question,
     ) -> Reason:
         """Say why something is kept."""
 

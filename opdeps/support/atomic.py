@@ -8,8 +8,8 @@ import uuid
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from opdeps.errors import OpdepsError
 from opdeps.support import signals
+from opdeps.support.errors import OpdepsError
 
 
 def write(path: Path, data: bytes) -> None:

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from opdeps.errors import OpdepsError
+from opdeps.support.errors import OpdepsError
 
 SELECTION, OP_DEPS, DOT, REPORT = "selection", "op-deps", "dot", "report"
 _CURRENT = {SELECTION: 1, OP_DEPS: 1, DOT: 1, REPORT: 1}

@@ -7,8 +7,8 @@ import pytest
 
 from opdeps.commands import analyze, check, select
 from opdeps.commands.cache import CacheChoice
-from opdeps.graph.model import Problem
-from opdeps.model.diagnostics import Diagnostic, Listener, Severity
+from opdeps.core.diagnostics import Diagnostic, Listener, Severity
+from opdeps.core.graph.model import Problem
 
 
 @pytest.fixture(autouse=True)

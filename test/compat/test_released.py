@@ -12,8 +12,8 @@ import pytest
 from harness import TESTS
 
 from opdeps import api
-from opdeps.graph import store
-from opdeps.graph.model import Problem
+from opdeps.core.graph.model import Problem
+from opdeps.files import graph_store
 
 RELEASES = sorted((TESTS / "compat/released").iterdir())
 releases = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
@@ -24,8 +24,8 @@ def test_its_graph_selection_and_baseline_open_whole(release, project, monkeypat
     monkeypatch.chdir(project.root)
     shutil.copytree(release, "opdeps-out")
     shutil.copy(release / "opdeps-baseline.json", ".")
-    graph = store.read(release / "graph.json")
-    assert store.encode(graph) == (release / "graph.json").read_bytes()
+    graph = graph_store.read(release / "graph.json")
+    assert graph_store.encode(graph) == (release / "graph.json").read_bytes()
     assert "aten::hann_window" in api.load_graph().calls("audio::spectrogram")
     recorded = json.loads((release / "opdeps-baseline.json").read_text())["operators"]
     run = project.run("check", "--no-binaries", "--output-format", "json")

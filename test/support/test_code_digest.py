@@ -8,8 +8,8 @@ import grimp
 import pytest
 from harness import REPOSITORY
 
-from opdeps.extract import cache
-from opdeps.project.command import CALL_EXTRACTOR
+from opdeps.cxx.parsing import cache
+from opdeps.cxx.project.command import CALL_EXTRACTOR
 from opdeps.support import code_digest
 
 
@@ -33,7 +33,7 @@ worker.extract(worker.Job(command, worker.Layout(sys.argv[1]), None, [], pathlib
 print(*(name for name in sys.modules if name.startswith("opdeps")))
 """
     loaded = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True).split()
-    assert "opdeps.extract.symbols" in loaded
+    assert "opdeps.runtimes.lite.extract.symbols" in loaded
     assert set(loaded) <= {
         *code_digest.sources(cache.EXTRACTOR),
         *code_digest.sources(CALL_EXTRACTOR),

@@ -2,17 +2,17 @@
 
 import msgspec
 
-from opdeps.graph.network import Network
-from opdeps.inputs.records import Input
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.inputs import Input
 from opdeps.reports.advice import Saving, ranking
-from opdeps.runtimes.executorch import selecting
-from opdeps.runtimes.executorch.kernels import Kernels
+from opdeps.runtimes.executorch.kernels import selecting
+from opdeps.runtimes.executorch.kernels.lookup import Kernels
 from opdeps.runtimes.executorch.needs import Needs
-from opdeps.select.advice import Weigh
+from opdeps.runtimes.lite.advice import Weigh
 
 
 def lines(
-    network: Network, kernels: Kernels, inputs: list[Input], needs: Needs, weigh: Weigh
+    graph: OperatorGraph, kernels: Kernels, inputs: list[Input], needs: Needs, weigh: Weigh
 ) -> list[str]:
     """The text of --advice."""
 
@@ -28,7 +28,7 @@ def lines(
     whole = weigh(needs.listing())
     by_operator = {name: saving(without(name)) for name in needs.operators}
     by_input = {
-        str(left_out.path): saving(selecting.needs_of(network, kernels, others))
+        str(left_out.path): saving(selecting.needs_of(graph, kernels, others))
         for left_out in inputs
         if (others := [each for each in inputs if each is not left_out])
     }

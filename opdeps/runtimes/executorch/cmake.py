@@ -7,7 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from opdeps.core import parts
-from opdeps.runtimes.executorch import backends, header, installation, libraries, record
+from opdeps.runtimes.executorch import header, installation, record
+from opdeps.runtimes.executorch.backends import catalogue
+from opdeps.runtimes.executorch.kernels import libraries
 from opdeps.runtimes.executorch.needs import Needs
 
 _CODE = Path(__file__).with_name("data") / "apply_selection.cmake"
@@ -21,7 +23,7 @@ def lines(selection: Needs, folder: Path) -> list[str]:
         by_library.get(each.name, [])
         for each in (libraries.PORTABLE, libraries.OPTIMIZED, libraries.QUANTIZED)
     )
-    fixed = filter(None, map(backends.BY_NAME.get, selection.fixed_backends))
+    fixed = filter(None, map(catalogue.BY_NAME.get, selection.fixed_backends))
     variables: dict[str, Iterable[object]] = {
         "RUNTIME": [selection.runtime],
         "CPU_OPERATORS": sorted({*portable, *optimized}),
@@ -63,7 +65,7 @@ def _options(selection: Needs) -> dict[str, list[str]]:
     for part in selection.parts():
         if part.kind == parts.PartKind.KERNEL_LIBRARY:
             option, platforms = libraries.BY_NAME[part.name].options[0], list[str]()
-        elif backend := backends.BY_NAME.get(part.name):
+        elif backend := catalogue.BY_NAME.get(part.name):
             option, platforms = backend.option, list(backend.platforms)
         else:
             continue

@@ -6,8 +6,8 @@ Every command loads this table, so the code that writes the files is imported on
 import shlex
 from pathlib import Path
 
-from opdeps.select.formats import Companions, Format
-from opdeps.select.selection import Selection
+from opdeps.runtimes.formats import Companions, Format
+from opdeps.runtimes.lite.closure import Selection
 
 HEADER_NAME, CMAKE_SUFFIX = "selected_op_variants.h", ".cmake"
 

@@ -1,8 +1,8 @@
 """selected_op_variants.h, which tells each dtype switch which cases to keep."""
 
-from opdeps.inputs.lists import INCOMPLETE, WRITTEN_BY
-from opdeps.model.dtypes import ANY_TAG
-from opdeps.runtimes.executorch import libraries
+from opdeps.core.dtypes import ANY_TAG
+from opdeps.files.lists import INCOMPLETE, WRITTEN_BY
+from opdeps.runtimes.executorch.kernels import libraries
 from opdeps.runtimes.executorch.needs import Needs
 
 _OPENING = """\

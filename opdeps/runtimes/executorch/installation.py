@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.project import environment
-from opdeps.runtimes.executorch import libraries
+from opdeps.cxx.project import environment
+from opdeps.runtimes.executorch.kernels import libraries
 from opdeps.support.text import from_bytes
 
 NAME = "executorch"

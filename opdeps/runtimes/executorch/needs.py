@@ -6,16 +6,15 @@ from typing import Annotated
 
 import msgspec
 
-from opdeps.core import parts
+from opdeps.core import dtypes, parts
+from opdeps.core.dtypes import ANY_TAG
+from opdeps.core.fingerprint import Fingerprint
+from opdeps.core.listing import Listing
 from opdeps.core.parts import Part
-from opdeps.errors import OpdepsError
-from opdeps.inputs.fingerprint import Fingerprint
-from opdeps.model import dtypes
-from opdeps.model.dtypes import ANY_TAG
-from opdeps.runtimes.executorch.libraries import BY_NAME, LLM, OPTIMIZED
-from opdeps.runtimes.executorch.programs import PRIMITIVES
-from opdeps.select.listing import Listing
-from opdeps.select.selection import Selection
+from opdeps.runtimes.executorch.kernels.libraries import BY_NAME, LLM, OPTIMIZED
+from opdeps.runtimes.executorch.programs.reading import PRIMITIVES
+from opdeps.runtimes.lite.closure import Selection
+from opdeps.support.errors import OpdepsError
 
 
 class Case(msgspec.Struct, frozen=True, order=True, array_like=True):

@@ -3,16 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from opdeps.errors import OpdepsError, did_you_mean
-from opdeps.inputs.records import Input
-from opdeps.model import dtypes
-from opdeps.model.opname import base_of, respelt
-from opdeps.runtimes.executorch import selecting, selections
-from opdeps.runtimes.executorch.calls import KernelCall
-from opdeps.runtimes.executorch.kernels import Kernels
-from opdeps.runtimes.executorch.libraries import kernel_in
+from opdeps.core import dtypes
+from opdeps.core.inputs import Input
+from opdeps.core.opname import base_of, respelt
+from opdeps.runtimes.executorch import selections
+from opdeps.runtimes.executorch.kernels import selecting
+from opdeps.runtimes.executorch.kernels.libraries import kernel_in
+from opdeps.runtimes.executorch.kernels.lookup import Kernels
 from opdeps.runtimes.executorch.needs import Case
+from opdeps.runtimes.executorch.programs.calls import KernelCall
 from opdeps.runtimes.runtime import Question, Reason
+from opdeps.support.errors import OpdepsError, did_you_mean
 
 
 def why(kernels: Kernels, selection: Input | None, question: Question) -> Reason:

@@ -13,11 +13,11 @@ from typing import Any
 
 import msgspec
 
-from opdeps.errors import OpdepsError
-from opdeps.inputs.lists import WRITTEN_BY
+from opdeps.files.lists import WRITTEN_BY
 from opdeps.runtimes.executorch import installation
 from opdeps.runtimes.executorch.needs import Needs
 from opdeps.support import format_versions
+from opdeps.support.errors import OpdepsError
 
 VERSION = 2
 _MARK = "opdeps-record"

@@ -4,12 +4,14 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from opdeps.inputs import lists
-from opdeps.inputs.records import Input, Kind, Root, parse_root
-from opdeps.model import dtypes
-from opdeps.runtimes.executorch import installation, kernel_yaml, programs, record
+from opdeps.core import dtypes
+from opdeps.core.inputs import Input, Kind, Root, parse_root
+from opdeps.files import lists
+from opdeps.runtimes.executorch import installation, record
 from opdeps.runtimes.executorch.formats import CMAKE_SUFFIX
+from opdeps.runtimes.executorch.kernels import kernel_yaml
 from opdeps.runtimes.executorch.needs import Needs
+from opdeps.runtimes.executorch.programs import reading
 
 # PyTorch's own selections have this key too, but leave it empty.
 _KERNEL_METADATA = re.compile(r"""et_kernel_metadata["']?:(?![ \t]*(\{\s*\}|null))""")
@@ -99,12 +101,12 @@ def _list_with_record_beside_it(path: Path, text: str) -> Input | None:
     if not record.is_expected_in(code):
         return None
     selection = of_needs(path, record.read(beside, code), beside)
-    is_same = set(re.findall(r"[^\s,]+", text)) == set(programs.selectable_operators(selection))
+    is_same = set(re.findall(r"[^\s,]+", text)) == set(reading.selectable_operators(selection))
     return selection if is_same else None
 
 
 def _selected_operators(path: Path, text: str) -> Input | None:
-    from opdeps.inputs import bounded_yaml
+    from opdeps.files import bounded_yaml
 
     document = bounded_yaml.load(path, text)
     metadata = document.get("et_kernel_metadata") if isinstance(document, dict) else None

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from opdeps.errors import OpdepsError
-from opdeps.graph.model import Graph
-from opdeps.graph.network import Network
-from opdeps.model import dtypes
+from opdeps.core import dtypes
+from opdeps.core.graph.model import Graph
 from opdeps.runtimes.lite import releases, schemas
+from opdeps.support.errors import OpdepsError
 from opdeps.support.text import from_bytes
 from opdeps.support.versions import numbers
 
@@ -33,10 +32,6 @@ class Abilities(msgspec.Struct, frozen=True):
 
     def encoded(self) -> bytes:
         return msgspec.json.encode(self)
-
-
-def of_network(network: Network) -> Abilities:
-    return of_graph(network.pytorch or network.graph)
 
 
 def of_any(each: list[Abilities]) -> Abilities:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from opdeps.graph import model
-from opdeps.graph.network import Network
-from opdeps.model.diagnostics import Diagnostic, Severity
+from opdeps.core.diagnostics import Diagnostic, Severity
+from opdeps.core.graph import model
+from opdeps.core.graph.operator_graph import OperatorGraph
 from opdeps.runtimes.lite import mismatches, rules
 from opdeps.support import versions
 
@@ -47,14 +47,14 @@ _PYTORCHS_OPERATOR = _Cause(_UNDEFINED, "If the app ships another version, name 
 _USERS = _Cause(_UNDEFINED, "If they are yours, run `opdeps analyze` on their sources.")
 
 
-def diagnostics(network: Network, lacking: list[str]) -> Iterator[Diagnostic]:
+def diagnostics(graph: OperatorGraph, lacking: list[str]) -> Iterator[Diagnostic]:
     """One for each cause, at the first line of the user's that calls any of its names."""
     defined = {model.SYMBOL_PREFIX + name for name in rules.OUT_OF_LINE_ON_PHONES}
     lacking = [name for name in lacking if name not in defined]
-    version, headers = network.runtime_version, network.graph.torch_version
+    version, headers = graph.runtime_version, graph.top.torch_version
     has_other_headers = headers not in (None, version)
-    lines = _calling_lines(network, set(lacking)) if lacking and network.pytorch else {}
-    namespaces = mismatches.pytorchs_namespaces(network) if lacking else set()
+    lines = _calling_lines(graph, set(lacking)) if lacking and graph.beneath else {}
+    namespaces = mismatches.pytorchs_namespaces(graph) if lacking else set()
     by_cause = defaultdict(list)
     for name in lacking:
         is_newer = has_other_headers and name in lines
@@ -64,7 +64,7 @@ def diagnostics(network: Network, lacking: list[str]) -> Iterator[Diagnostic]:
         shown = ", ".join(name.removeprefix(model.SYMBOL_PREFIX) for name in names[:_SHOWN])
         shown += f" and {len(names) - _SHOWN} more" if names[_SHOWN:] else ""
         facts = {"names": shown, "version": version, "headers": headers}
-        facts["name"] = network.runtime_name.replace(versions.ANY, "VERSION")
+        facts["name"] = graph.runtime_name.replace(versions.ANY, "VERSION")
         message, remedy = (text.format(**facts) for text in cause)
         file, line = lines.get(names[0], ("", 0))
         # A missing function stops the link. An operator is only looked up on the phone.
@@ -85,10 +85,10 @@ def _cause_of(name: str, namespaces: set[str], *, is_newer: bool) -> _Cause:
     return _NEWER if is_newer else _DESKTOP
 
 
-def _calling_lines(network: Network, wanted: set[str]) -> dict[str, tuple[str, int]]:
+def _calling_lines(graph: OperatorGraph, wanted: set[str]) -> dict[str, tuple[str, int]]:
     """For each name, the first place where the user's own code leads to it."""
     places = defaultdict(list)
-    for node in network.graph.nodes.values():
+    for node in graph.top.nodes.values():
         for name in wanted.intersection(node.edges):
             if own := [step for step in node.edges[name] if not step.file.startswith("<")]:
                 places[name].append((own[-1].file, own[-1].line))

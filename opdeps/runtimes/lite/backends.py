@@ -7,11 +7,12 @@ and optionally for Vulkan and Metal.
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from opdeps.core.graph import solve
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.inputs import Input
 from opdeps.core.verdict import Consequence, Finding
-from opdeps.graph.network import Network
-from opdeps.inputs.records import Input
 from opdeps.runtimes.lite import checks
-from opdeps.select import constants, solve
+from opdeps.runtimes.lite.conditions import constants
 
 _LAYOUTS = {"sparse": "sparse", "mkldnn": "MKLDNN", "nested": "nested"}
 _OPTIONAL_DEVICES = ("vulkan", "metal")
@@ -24,24 +25,22 @@ class Absence(NamedTuple):
     is_certain: bool
 
 
-def absences(network: Network, model: Input) -> list[Absence]:
-    found = (
-        dict(sorted(_absences(network, model))) if model.is_model else {}
-    )  # The certain ones win.
+def absences(graph: OperatorGraph, model: Input) -> list[Absence]:
+    found = dict(sorted(_absences(graph, model))) if model.is_model else {}  # The certain ones win.
     return sorted(map(Absence._make, found.items()), key=lambda each: not each.is_certain)
 
 
-def _absences(network: Network, model: Input) -> Iterator[Absence]:
+def _absences(graph: OperatorGraph, model: Input) -> Iterator[Absence]:
     for condition in model.stored & _LAYOUTS.keys():
         yield Absence(_lacking(f"it stores a {_LAYOUTS[condition]} tensor", condition), True)
     certain = {call.operator for call in model.calls if call.is_certain}
     for name in (str(root.name) for root in model.operators):
-        node = network.nodes.get(name)
-        if (layout := solve.needed_by(network, name)) in _LAYOUTS and layout:
+        node = graph.nodes.get(name)
+        if (layout := solve.needed_by(graph, name)) in _LAYOUTS and layout:
             yield Absence(_lacking(f"it calls {name}", layout), name in certain)
         elif node and not checks.has_kernel(node):
             yield Absence(f"it calls {name}, which has no kernel for the CPU", name in certain)
-    for request in constants.requests(model, network.arguments):
+    for request in constants.requests(model, graph.arguments):
         asks, is_certain = f"it asks {request.call.operator} for", request.call.is_certain
         if request.is_constant and request.turns_on in _LAYOUTS:
             layout = request.turns_on
@@ -55,11 +54,11 @@ def _lacking(need: str, layout: str) -> str:
     return f"{need}, and a mobile build has no {_LAYOUTS[layout]} kernels"
 
 
-def findings(network: Network, model: Input) -> list[Finding]:
+def findings(graph: OperatorGraph, model: Input) -> list[Finding]:
     """The `absences`, as reasons why the model fails."""
     return [
         Finding(Consequence.NEVER_RUNS, each.text, "change the model")
         if each.is_certain
         else Finding(Consequence.MAY_FAIL, f"on a branch, {each.text}", "take that branch out")
-        for each in absences(network, model)
+        for each in absences(graph, model)
     ]

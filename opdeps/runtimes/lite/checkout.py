@@ -4,15 +4,15 @@ import os
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from opdeps.errors import OpdepsError
-from opdeps.model.link_rules import LinkRules
-from opdeps.project import compile_db, flags, generate, plan, platforms, sources, torch_install
-from opdeps.project.flags import Flags
-from opdeps.project.layout import Layout
-from opdeps.project.plan import Plan
-from opdeps.project.request import PlanRequest, is_wanted
-from opdeps.project.units import Unit
+from opdeps.cxx.link_rules import LinkRules
+from opdeps.cxx.project import compile_db, flags, generate, plan, platforms, sources, torch_install
+from opdeps.cxx.project.flags import Flags
+from opdeps.cxx.project.layout import Layout
+from opdeps.cxx.project.plan import Plan
+from opdeps.cxx.project.request import PlanRequest, is_wanted
+from opdeps.cxx.project.units import Unit
 from opdeps.runtimes.lite import abilities, drift, rules
+from opdeps.support.errors import OpdepsError
 
 # What CMake puts in a lite build, beyond the lists that it reads from build_variables.bzl.
 _LISTS = (
@@ -113,7 +113,7 @@ def make(request: PlanRequest) -> Plan:
     commands, version = list(dict.fromkeys(commands)), generate.version(checkout)
     link_rules = _link_rules(checkout, version, [source for source, _ in units], unmatched)
     return Plan(
-        layout, commands, version, is_pytorch=True, link_rules=link_rules, problems=problems
+        layout, commands, version, is_runtimes_own=True, link_rules=link_rules, problems=problems
     )
 
 

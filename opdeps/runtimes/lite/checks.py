@@ -2,48 +2,48 @@
 
 from collections.abc import Iterator
 
-from opdeps.errors import OpdepsError
-from opdeps.graph import model
-from opdeps.graph.model import Kernel, Node
-from opdeps.graph.network import Network
-from opdeps.inputs.records import Input, Kind
-from opdeps.model import dtypes
-from opdeps.model.diagnostics import Diagnostic, Severity
-from opdeps.model.predicates import UNKNOWN_TAG
+from opdeps.core import dtypes
+from opdeps.core.diagnostics import Diagnostic, Severity
+from opdeps.core.graph import model
+from opdeps.core.graph.model import Kernel, Node
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.inputs import Input, Kind
 from opdeps.runtimes.lite import abilities
-from opdeps.select.selection import Selection
+from opdeps.runtimes.lite.closure import Selection
+from opdeps.runtimes.lite.conditions.predicates import UNKNOWN_TAG
+from opdeps.support.errors import OpdepsError
 
 
 def _mistake(location: str, message: str, *, is_error: bool) -> Diagnostic:
     return Diagnostic(Severity.ERROR if is_error else Severity.WARNING, message, location)
 
 
-def find(network: Network, selection: Selection, inputs: list[Input]) -> list[Diagnostic]:
+def find(graph: OperatorGraph, selection: Selection, inputs: list[Input]) -> list[Diagnostic]:
     found = [
         _mistake(problem.location, problem.message, is_error=problem.kind == model.DUPLICATE_SCHEMA)
-        for problem in network.graph.problems
+        for problem in graph.top.problems
         if problem.kind in (model.DUPLICATE_SCHEMA, model.DUPLICATE_KERNEL)
     ]
-    own = network.graph.nodes if network.pytorch else {}
+    own = graph.top.nodes if graph.beneath else {}
     # A selection also lists what is only called on other backends.
     asked = {str(r.name) for each in inputs if each.kind != Kind.SELECTION for r in each.operators}
     for name in selection.operators:
-        node = network.nodes.get(name)
+        node = graph.nodes.get(name)
         if node and not has_kernel(node) and (name in asked or (name in own and inputs)):
             found.append(_no_kernel(name, node, is_error=name in asked and name in own))
         if name in own:
             found += _unmatchable(name, own[name])
-    return found + list(_redefinitions(own, network.pytorch.nodes if network.pytorch else {}))
+    return found + list(_redefinitions(own, graph.beneath.nodes if graph.beneath else {}))
 
 
-def require_tags(network: Network, selection: Selection, inputs: list[Input]) -> None:
+def require_tags(graph: OperatorGraph, selection: Selection, inputs: list[Input]) -> None:
     """A build has no dtype at all for a tag that its file lacks, so every tag has to be known."""
-    graph = network.pytorch or network.graph
-    if selection.dtypes and not graph.has_tags:
+    stored = graph.runtime
+    if selection.dtypes and not stored.has_tags:
         raise OpdepsError(
             "this graph of PyTorch has no dtype tags; analyse the checkout again, or drop --dtypes"
         )
-    if selection.dtypes and not graph.arguments and any(each.calls for each in inputs):
+    if selection.dtypes and not stored.arguments and any(each.calls for each in inputs):
         raise OpdepsError(
             "this graph of PyTorch does not say which arguments are dtypes, so a model's casts are "
             "not seen; analyse the checkout again, or drop --dtypes"
@@ -55,12 +55,12 @@ def require_tags(network: Network, selection: Selection, inputs: list[Input]) ->
         )
 
 
-def require_known_dtypes(network: Network, selection: Selection) -> None:
+def require_known_dtypes(graph: OperatorGraph, selection: Selection) -> None:
     """A dtype that the version lacks would only show as a compiler's error, deep in its build."""
-    absent = abilities.of_network(network).absent_dtypes
+    absent = abilities.of_graph(graph.runtime).absent_dtypes
     if names := [dtypes.written(name) for name in selection.dtypes if name in absent]:
         raise OpdepsError(
-            f"PyTorch {network.runtime_version} has no {', '.join(names)}; leave that out of "
+            f"PyTorch {graph.runtime_version} has no {', '.join(names)}; leave that out of "
             "--dtypes and of the models, or name another version with --runtime"
         )
 

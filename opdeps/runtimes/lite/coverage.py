@@ -1,15 +1,14 @@
 """What a runtime that was built from a selection has, and what it lacks for a model."""
 
 from opdeps.core import verdict
+from opdeps.core.graph import model
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.inputs import Input
 from opdeps.core.parts import Part, PartKind
+from opdeps.core.selection_options import SelectionOptions
 from opdeps.core.verdict import Consequence, Finding
-from opdeps.graph import model
-from opdeps.graph.network import Network
-from opdeps.inputs.records import Input
-from opdeps.model.premises import Premises
-from opdeps.runtimes.lite import rules
-from opdeps.select import roots, selection
-from opdeps.select.selection import Selection
+from opdeps.runtimes.lite import closure, roots, rules
+from opdeps.runtimes.lite.closure import Selection
 
 _ANALYSE = "if it is your own, run `opdeps analyze` on its sources"
 
@@ -17,13 +16,13 @@ _ANALYSE = "if it is your own, run `opdeps analyze` on its sources"
 class BuiltRuntime:
     """A lite runtime. `built_from` is the selection, or flat list, that its build was given."""
 
-    def __init__(self, network: Network, built_from: Input) -> None:
-        self._network, self.built_from = network, built_from
+    def __init__(self, graph: OperatorGraph, built_from: Input) -> None:
+        self._graph, self.built_from = graph, built_from
         self._unlisted = built_from.absence
         self._listed: set[str] = set()
         for root in built_from.operators:
             # Unlike `opdeps select`, a build takes a bare name for its unnamed overload only.
-            overloads = network.overloads(str(root.name)) if root.all_overloads else []
+            overloads = graph.overloads(str(root.name)) if root.all_overloads else []
             self._listed.update((str(root.name), *overloads))
         self._whitelist = {str(root.name) for root in built_from.operators if root.flagged}
 
@@ -32,7 +31,7 @@ class BuiltRuntime:
 
     def why_absent(self, name: str) -> str | None:
         """Why the runtime lacks an operator or class, or None if it has it."""
-        built_from, node = self.built_from, self._network.nodes.get(name)
+        built_from, node = self.built_from, self._graph.nodes.get(name)
         if model.is_class(name):
             keeps_all = built_from.keeps_all_else and not built_from.is_binary
             kept = keeps_all or name.rpartition(".")[2] in built_from.classes
@@ -46,13 +45,13 @@ class BuiltRuntime:
                 return self._unlisted
             return "is compiled out, as it has no entry of its own with is_root_operator: true"
         # An operator of the user's that nothing prunes may still be newer than the runtime.
-        is_own = self._network.pytorch is not None and name not in self._network.pytorch.nodes
+        is_own = self._graph.beneath is not None and name not in self._graph.beneath.nodes
         if is_own or any(kernel.is_generated for kernel in kernels):
             return None if name in self._listed else self._unlisted
         return None
 
     def _if_unknown(self, name: str) -> str | None:
-        if name in self._network.nodes or name in self._listed:
+        if name in self._graph.nodes or name in self._listed:
             return None
         return "is registered by neither PyTorch's lite runtime nor the analysed sources"
 
@@ -83,13 +82,13 @@ def gaps(
 
 
 def gaps_for_inputs(
-    network: Network, built_from: Input, inputs: list[Input], settings: Premises
+    graph: OperatorGraph, built_from: Input, inputs: list[Input], settings: SelectionOptions
 ) -> list[Finding]:
     """What an earlier selection lacks for today's models and settings. Its assumptions hold."""
     own = built_from.premises
     dtypes = tuple(dict.fromkeys(own.dtypes + settings.dtypes)) if own.dtypes else ()
     premises = own._replace(added=own.added + settings.added, dtypes=dtypes)
-    wanted = roots.resolve(network, inputs, allow_unknown=True)
-    chosen = selection.close(network, wanted, premises, inputs)
-    missing = gaps(BuiltRuntime(network, built_from), built_from, wanted, chosen)
+    wanted = roots.resolve(graph, inputs, allow_unknown=True)
+    chosen = closure.close(graph, wanted, premises, inputs)
+    missing = gaps(BuiltRuntime(graph, built_from), built_from, wanted, chosen)
     return [gap for gap in missing if gap.remedy != _ANALYSE]

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterable
 
-from opdeps.error_lists import joined
-from opdeps.graph import model
-from opdeps.graph.network import Network
-from opdeps.inputs.records import Input
-from opdeps.model import dtypes
-from opdeps.model.premises import NONE
+from opdeps.core import dtypes
+from opdeps.core.graph import model
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.inputs import Input
+from opdeps.core.selection_options import NONE
 from opdeps.reports import verdict, why
-from opdeps.runtimes.lite import rules
+from opdeps.runtimes.lite import closure, roots, rules
 from opdeps.runtimes.lite.coverage import BuiltRuntime
 from opdeps.runtimes.lite.symptoms import Cause, Symptom
-from opdeps.select import roots, selection
+from opdeps.support.error_lists import joined
 
 _SHOWN_CALLERS = 5
 _MOST_EXPLAINED = 50  # Each takes a search of the graph.
@@ -26,14 +25,14 @@ _MISMATCHES = {
 
 
 def explain(
-    network: Network,
+    graph: OperatorGraph,
     symptoms: list[Symptom],
     models: list[Input],
     runtime: BuiltRuntime | None,
     options: list[str],
 ) -> list[str]:
     """A paragraph for each symptom. `options` are repeated in the commands that it suggests."""
-    case = _Case(network, models, runtime, options)
+    case = _Case(graph, models, runtime, options)
     symptoms, unexplained = symptoms[:_MOST_EXPLAINED], symptoms[_MOST_EXPLAINED:]
     # One message names all the roots that are missing, and most of them have the same fix.
     missing: dict[str, list[str]] = {}
@@ -68,16 +67,16 @@ class _Case:
 
     def __init__(
         self,
-        network: Network,
+        graph: OperatorGraph,
         models: list[Input],
         runtime: BuiltRuntime | None,
         options: list[str],
     ) -> None:
-        self._network, self._models, self._runtime = network, models, runtime
-        self._roots = roots.resolve(network, models, allow_unknown=True)
+        self._graph, self._models, self._runtime = graph, models, runtime
+        self._roots = roots.resolve(graph, models, allow_unknown=True)
         given = [runtime.built_from] if runtime else []
         self._premises = runtime.built_from.premises if runtime else NONE
-        self._on = selection.close(network, self._roots, self._premises, [*given, *models]).on
+        self._on = closure.close(graph, self._roots, self._premises, [*given, *models]).on
         self._select = verdict.select_command([*given, *models], options)
         self._select += "" if models else " MODEL..."
 
@@ -127,30 +126,30 @@ class _Case:
         return [f"Cause: {what}.", *chain, f"Fix: {fix}"]
 
     def _chain(self, name: str) -> list[str]:
-        network, runtime = self._network, self._runtime
+        graph, runtime = self._graph, self._runtime
         if name in self._roots:
             return [f"Chain: it is {self._roots[name]}."]
-        if name not in network:
+        if name not in graph:
             return []
-        own = list(network.graph.nodes) if network.pytorch else []
+        own = list(graph.top.nodes) if graph.beneath else []
         if runtime:
-            own = [each for each in filter(model.is_operator, network.nodes) if runtime.lists(each)]
+            own = [each for each in filter(model.is_operator, graph.nodes) if runtime.lists(each)]
         for sources in (self._roots, [] if self._roots else own, [model.BASE, model.ROOT]):
-            view, hops = why.best_chain(network, self._on, [list(sources)], name)
+            view, hops = why.best_chain(graph, self._on, [list(sources)], name)
             if hops:
                 return ["Chain:", *(f"  {line}" for line in why.chain_lines(hops, view))]
         if self._roots:
             return ["Chain: nothing in these models leads to it, so the app's own C++ may call it."]
-        callers = network.callers(name)
+        callers = graph.callers(name)
         more = f" and {len(callers) - _SHOWN_CALLERS} more" if callers[_SHOWN_CALLERS:] else ""
         named = f"it is called by {', '.join(callers[:_SHOWN_CALLERS])}{more}. " if callers else ""
         return [f"Chain: {named}Pass --model to see which call it was."]
 
     def fix(self, name: str) -> str:
-        network, runtime = self._network, self._runtime
-        if name not in network.nodes:
+        graph, runtime = self._graph, self._runtime
+        if name not in graph.nodes:
             return (
-                f"neither the lite runtime of PyTorch {network.runtime_version} nor the analysed "
+                f"neither the lite runtime of PyTorch {graph.runtime_version} nor the analysed "
                 "sources register that. If it is a custom operator, link its library whole "
                 "(--whole-archive, or -force_load), and run `opdeps analyze SRC --model MODEL`. "
                 "If not, export the model with the runtime's version of PyTorch."
@@ -162,13 +161,13 @@ class _Case:
                 "scripts take ON for off), and link the libraries whole (--whole-archive, or "
                 "-force_load)."
             )
-        listed = filter(runtime.lists, network.nodes) if runtime else ()
+        listed = filter(runtime.lists, graph.nodes) if runtime else ()
         starts = [
             *(self._roots or (each for each in listed if each != name)),
             model.BASE,
             model.ROOT,
         ]
-        view, hops = why.best_chain(network, self._on, [starts], name)
+        view, hops = why.best_chain(graph, self._on, [starts], name)
         unreached = self._roots and name not in self._roots and not hops
         command = f"{self._select} --root {name}" if unreached else self._select
         # The command has none of the assumptions, so only what is off by default needs a flag.
@@ -183,7 +182,7 @@ class _Case:
 
     def _overloads_fix(self, name: str) -> str:
         """The fix for a name with no overload, by those overloads that the models call."""
-        known = [each for each in self._network.overloads(name) if each in self._network.nodes]
+        known = [each for each in self._graph.overloads(name) if each in self._graph.nodes]
         called = [each for each in known if each in self._roots]
         absent = [each for each in known if self._runtime and self._runtime.why_absent(each)]
         likeliest = [each for each in called if each in absent] or called or absent or known
@@ -192,7 +191,7 @@ class _Case:
         return self.fix(likeliest[0] if likeliest else name)
 
     def _kernel_fix(self, name: str, backend: str) -> str:
-        node = self._network.nodes.get(name)
+        node = self._graph.nodes.get(name)
         keys = {kernel.key for kernel in node.kernels if kernel.function} if node else set()
         if not node or any(key in ("", backend) or key.startswith("Composite") for key in keys):
             return self.fix(name)

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from opdeps.model import origins, predicates
 from opdeps.runtimes.lite import rules
 from opdeps.runtimes.lite.abilities import text_of
+from opdeps.runtimes.lite.conditions import origins, predicates
 from opdeps.support.versions import numbers
 
 # The folders that declare what the tables name, the likeliest first.

@@ -6,12 +6,12 @@ import re
 import textwrap
 from pathlib import Path
 
-from opdeps.inputs.records import Input
-from opdeps.model.diagnostics import Diagnostic, error
-from opdeps.model.file_names import SELECTION_FILE
-from opdeps.project.flags import WHITELIST_HEADER
-from opdeps.select.formats import Companions, Format
-from opdeps.select.selection import Selection
+from opdeps.core.diagnostics import Diagnostic, error
+from opdeps.core.inputs import Input
+from opdeps.cxx.project.flags import WHITELIST_HEADER
+from opdeps.files.file_names import SELECTION_FILE
+from opdeps.runtimes.formats import Companions, Format
+from opdeps.runtimes.lite.closure import Selection
 from opdeps.support import format_versions
 
 # Note [Every operator is a root]

@@ -6,26 +6,27 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, BinaryIO
 
+from opdeps.commands.workspace import Workspace
+from opdeps.core.diagnostics import Diagnostic, Reporter
+from opdeps.core.graph.model import Graph
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.inputs import Input, Kind
+from opdeps.core.listing import Listing
+from opdeps.core.selection_options import SelectionOptions
 from opdeps.core.verdict import Finding, Verdict
-from opdeps.errors import UsageError
-from opdeps.estimate.table import BinaryClues
-from opdeps.graph.model import Graph
-from opdeps.graph.network import Network
-from opdeps.graph.workspace import Workspace
-from opdeps.inputs import torchscript
-from opdeps.inputs.records import Input, Kind
-from opdeps.model.diagnostics import Diagnostic, Reporter
-from opdeps.model.link_rules import ModelReader
-from opdeps.model.premises import Premises
+from opdeps.cxx.link_rules import ModelReader
+from opdeps.files.cost_table import BinaryClues
 from opdeps.runtimes.lite import (
     abilities,
+    closure,
     coverage,
     formats,
-    models,
     other_versions,
     releases,
+    roots,
     selecting,
 )
+from opdeps.runtimes.lite.models import reading, torchscript
 from opdeps.runtimes.runtime import (
     Chosen,
     Contents,
@@ -36,13 +37,12 @@ from opdeps.runtimes.runtime import (
     TrialRun,
     Wanted,
 )
-from opdeps.select import roots, selection
-from opdeps.select.listing import Listing
 from opdeps.support import code_digest
+from opdeps.support.errors import UsageError
 
 if TYPE_CHECKING:
-    from opdeps.project.plan import Plan
-    from opdeps.project.request import PlanRequest
+    from opdeps.cxx.project.plan import Plan
+    from opdeps.cxx.project.request import PlanRequest
 
 
 class LiteInterpreter(Runtime):
@@ -60,14 +60,14 @@ class LiteInterpreter(Runtime):
     def graph_source(self) -> str:
         return releases.SOURCES[self.version]
 
-    def binary_clues(self, network: Network) -> BinaryClues:
+    def binary_clues(self, graph: OperatorGraph) -> BinaryClues:
         from opdeps.runtimes.lite import binaries
 
-        return binaries.clues(network)
+        return binaries.clues(graph)
 
     def found_version(self, headers: str | None) -> str | None:
         """Only a bundled version counts: a later one is on the desktop, and not on the phone."""
-        from opdeps.project import torch_install
+        from opdeps.cxx.project import torch_install
 
         if not headers and (installed := torch_install.from_environment()):
             headers = installed.version
@@ -85,7 +85,7 @@ class LiteInterpreter(Runtime):
         return super().stand_in_graph(graph)
 
     def fetch_headers(self, cache: Path, reporter: Reporter) -> Path:
-        from opdeps.project import torch_download
+        from opdeps.cxx.project import torch_download
 
         if folder := torch_download.fetched(cache).get(self.version):
             return folder
@@ -93,63 +93,71 @@ class LiteInterpreter(Runtime):
         return torch_download.fetch(self.version, cache)
 
     def read_model(self, path: Path, file: BinaryIO, libraries: Sequence[Path]) -> Input | None:
-        return models.read(path, file, libraries)
+        return reading.read(path, file, libraries)
 
     def caveats(self, model: Input) -> list[Diagnostic]:
-        return models.caveats(model)
+        return reading.caveats(model)
 
     def is_checkout(self, folder: Path) -> bool:
-        from opdeps.project import torch_install
+        from opdeps.cxx.project import torch_install
 
         return torch_install.is_checkout(folder)
 
     def plan(self, request: "PlanRequest", *, is_checkout: bool) -> "Plan":
-        from opdeps.project import plan
+        from opdeps.cxx.project import plan
         from opdeps.runtimes.lite import checkout
 
         return checkout.make(request) if is_checkout else plan.make(request)
 
     def model_reader(self) -> ModelReader:
-        from opdeps.runtimes.lite import embedded
+        from opdeps.runtimes.lite.models import embedded
 
         version = code_digest.digest_of(embedded.__name__), self.name
         return ModelReader(partial(embedded.needs, self.graph_file), version)
 
-    def select(self, network: Network, wanted: Wanted, reporter: Reporter) -> Chosen | None:
-        return selecting.choose(self, network, wanted, reporter)
+    def select(self, graph: OperatorGraph, wanted: Wanted, reporter: Reporter) -> Chosen | None:
+        return selecting.choose(self, graph, wanted, reporter)
 
-    def listing_of(self, network: Network, model: Input, premises: Premises) -> Listing:
-        wanted = roots.resolve(network, [model], allow_unknown=False)
-        return Listing.of(model.path, selection.close(network, wanted, premises, [model]))
+    def listing_of(self, graph: OperatorGraph, model: Input, premises: SelectionOptions) -> Listing:
+        wanted = roots.resolve(graph, [model], allow_unknown=False)
+        return Listing.of(model.path, closure.close(graph, wanted, premises, [model]))
 
     def gaps(
-        self, network: Network, built_from: Input, inputs: list[Input], premises: Premises
+        self,
+        graph: OperatorGraph,
+        built_from: Input,
+        inputs: list[Input],
+        premises: SelectionOptions,
     ) -> list[Finding]:
-        return coverage.gaps_for_inputs(network, built_from, inputs, premises)
+        return coverage.gaps_for_inputs(graph, built_from, inputs, premises)
 
     def contents_of(
-        self, shipped: Shipped, network: Network, models: list[Input]
+        self, shipped: Shipped, graph: OperatorGraph, models: list[Input]
     ) -> Contents | None:
         from opdeps.runtimes.lite import binaries
 
-        return binaries.contents_of(shipped, network)
+        return binaries.contents_of(shipped, graph)
 
     def verify(
-        self, network: Network, built_from: Input, model: Input, reporter: Reporter
+        self, graph: OperatorGraph, built_from: Input, model: Input, reporter: Reporter
     ) -> Verdict:
         from opdeps.runtimes.lite import verification
 
-        return verification.by_graph(network, built_from, model, reporter)
+        return verification.by_graph(graph, built_from, model, reporter)
 
     def verify_by_running(
-        self, network: Network, built_from: Input, model: Input, trial: TrialRun
+        self, graph: OperatorGraph, built_from: Input, model: Input, trial: TrialRun
     ) -> Verdict:
         from opdeps.runtimes.lite import verification
 
-        return verification.by_running(network, built_from, model, trial)
+        return verification.by_running(graph, built_from, model, trial)
 
     def why(
-        self, workspace: Workspace, network: Network, selection: Input | None, question: Question
+        self,
+        workspace: Workspace,
+        graph: OperatorGraph,
+        selection: Input | None,
+        question: Question,
     ) -> Reason:
         from opdeps.reports import why
 
@@ -158,9 +166,9 @@ class LiteInterpreter(Runtime):
                 "the lite interpreter keeps one set of dtypes for all kernels", "--dtype"
             )
         operator, source = question.subject, question.source
-        listing = Listing.read(selection, network) if selection else None
-        lines = why.explain(network, operator, source, listing, workspace.config.premises_with())
-        doubt = ", unless through an unresolved site" if network.blocking_problems() else ""
+        listing = Listing.read(selection, graph) if selection else None
+        lines = why.explain(graph, operator, source, listing, workspace.config.premises_with())
+        doubt = ", unless through an unresolved site" if graph.blocking_problems() else ""
         return Reason(lines or [f"{source} does not need {operator}{doubt}"], bool(lines))
 
     def recognises(self, log: bytes) -> bool:
@@ -178,7 +186,7 @@ class LiteInterpreter(Runtime):
     ) -> list[str]:
         from opdeps.runtimes.lite import crash, symptoms
 
-        network = workspace.load_network()
-        torchscript.narrow(models, network, workspace.reporter)
-        build = coverage.BuiltRuntime(network, built_from) if built_from else None
-        return crash.explain(network, symptoms.find(log), models, build, options)
+        graph = workspace.load_graph()
+        torchscript.narrow(models, graph, workspace.reporter)
+        build = coverage.BuiltRuntime(graph, built_from) if built_from else None
+        return crash.explain(graph, symptoms.find(log), models, build, options)

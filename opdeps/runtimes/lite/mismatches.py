@@ -5,52 +5,53 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from opdeps.core import dtypes
+from opdeps.core.diagnostics import Diagnostic, Severity
+from opdeps.core.graph import model as graph_model
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.inputs import Input, Kind
 from opdeps.core.verdict import Consequence, Finding
-from opdeps.error_lists import joined
-from opdeps.graph import model as graph_model
-from opdeps.graph.network import Network
-from opdeps.inputs import source_schemas
-from opdeps.inputs.records import Input, Kind
-from opdeps.model import arguments, dtypes
-from opdeps.model.diagnostics import Diagnostic, Severity
 from opdeps.runtimes.lite import abilities, releases, rules
+from opdeps.runtimes.lite.conditions import arguments
+from opdeps.runtimes.lite.models import source_schemas
 from opdeps.support import versions
+from opdeps.support.error_lists import joined
 from opdeps.support.versions import numbers
 
 _INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)')
 
 
-def absent_operators(network: Network, model: Input) -> list[str]:
+def absent_operators(graph: OperatorGraph, model: Input) -> list[str]:
     """The model's operators that are in one of PyTorch's namespaces, and that the runtime lacks."""
-    absent = [root.name for root in model.operators if str(root.name) not in network.nodes]
-    if not (absent and model.is_model) or _is_later_than_any_graph(network):
+    absent = [root.name for root in model.operators if str(root.name) not in graph.nodes]
+    if not (absent and model.is_model) or _is_later_than_any_graph(graph):
         return []
-    namespaces = pytorchs_namespaces(network)
+    namespaces = pytorchs_namespaces(graph)
     return sorted({str(name) for name in absent if name.namespace in namespaces})
 
 
-def _is_later_than_any_graph(network: Network) -> bool:
+def _is_later_than_any_graph(graph: OperatorGraph) -> bool:
     """If so, the app's version may well have what the graph that stands in for it lacks."""
-    is_stand_in = (network.pytorch or network.graph).is_stand_in
-    return is_stand_in and numbers(network.runtime_version) > max(map(numbers, releases.SOURCES))
+    is_stand_in = graph.runtime.is_stand_in
+    return is_stand_in and numbers(graph.runtime_version) > max(map(numbers, releases.SOURCES))
 
 
-def pytorchs_namespaces(network: Network) -> set[str]:
-    names = filter(graph_model.is_operator, (network.pytorch or network.graph).nodes)
+def pytorchs_namespaces(graph: OperatorGraph) -> set[str]:
+    names = filter(graph_model.is_operator, graph.runtime.nodes)
     return {name.partition("::")[0] for name in names}
 
 
-def obstacles(network: Network, model: Input) -> list[Finding]:
+def obstacles(graph: OperatorGraph, model: Input) -> list[Finding]:
     """What keeps the runtime from loading a model or making its calls, whatever is selected."""
-    title = f"PyTorch {network.runtime_version}"
+    title = f"PyTorch {graph.runtime_version}"
     export = f"export the model with {title}"
-    if network.runtime_name.endswith(versions.ANY):
+    if graph.runtime_name.endswith(versions.ANY):
         export = "export the model with the PyTorch that the app ships"
     unloadable = [
         Finding(Consequence.NEVER_LOADS, f"{title} cannot load it: {cause}", remedy)
-        for cause, remedy in _load_obstacles(network, model, export)
+        for cause, remedy in _load_obstacles(graph, model, export)
     ]
-    taken = _argument_counts(network, model)
+    taken = _argument_counts(graph, model)
     return unloadable + [
         Finding(
             Consequence.NEVER_RUNS,
@@ -62,18 +63,18 @@ def obstacles(network: Network, model: Input) -> list[Finding]:
     ]
 
 
-def _argument_counts(network: Network, model: Input) -> dict[str, int]:
+def _argument_counts(graph: OperatorGraph, model: Input) -> dict[str, int]:
     """How many arguments the model's operators take, where that is known."""
-    own = sorted(model.argument_counts.keys() & network.graph.nodes if network.pytorch else ())
-    schemas = source_schemas.of_operators(network, own).items()
+    own = sorted(model.argument_counts.keys() & graph.top.nodes if graph.beneath else ())
+    schemas = source_schemas.of_operators(graph, own).items()
     counts = {name: n for name, schema in schemas if (n := arguments.count_in(schema)) is not None}
-    builtin = abilities.of_network(network).argument_counts
-    return counts if _is_later_than_any_graph(network) else counts | (builtin or {})
+    builtin = abilities.of_graph(graph.runtime).argument_counts
+    return counts if _is_later_than_any_graph(graph) else counts | (builtin or {})
 
 
-def _load_obstacles(network: Network, model: Input, export: str) -> Iterator[tuple[str, str]]:
+def _load_obstacles(graph: OperatorGraph, model: Input, export: str) -> Iterator[tuple[str, str]]:
     """Each cause, as a clause, and its remedy. `export` is the usual one."""
-    able = abilities.of_network(network)
+    able = abilities.of_graph(graph.runtime)
     if model.bytecode_version > able.newest_bytecode:
         cause = f"its bytecode has version {model.bytecode_version}, and the runtime reads up to"
         backport = rules.BACKPORT.format(version=able.newest_bytecode)
@@ -88,21 +89,21 @@ def _load_obstacles(network: Network, model: Input, export: str) -> Iterator[tup
     if stored := [dtypes.written(name) for name in able.absent_dtypes if name in model.dtypes]:
         cause = f"it stores tensors of {', '.join(stored)}, which the runtime lacks"
         yield cause, "convert them to another dtype"
-    if absent := absent_operators(network, model):
+    if absent := absent_operators(graph, model):
         remedy = f"{export} or, if the app has another version, name that with --runtime"
         yield f"it calls {joined(absent)}, which the runtime lacks", remedy
 
 
-def newer_apis(network: Network) -> Iterator[Diagnostic]:
+def newer_apis(graph: OperatorGraph) -> Iterator[Diagnostic]:
     """A warning at the first include of each API that the headers have and the runtime lacks."""
-    version, headers = network.runtime_version, network.graph.torch_version or ""
+    version, headers = graph.runtime_version, graph.top.torch_version or ""
     release = numbers(version) or max(map(numbers, releases.SOURCES))
     newer = {
         folder: what
         for folder, (what, since) in releases.NEWER_HEADERS.items()
-        if network.pytorch and release < since <= numbers(headers)
+        if graph.beneath and release < since <= numbers(headers)
     }
-    for file in network.source_files() if newer else ():
+    for file in graph.source_files() if newer else ():
         for number, line in enumerate(abilities.text_of(Path(file)).split("\n"), 1):
             match = _INCLUDE.match(line)
             for folder in [each for each in newer if match and match[1].startswith(each)]:

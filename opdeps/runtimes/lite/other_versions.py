@@ -2,14 +2,14 @@
 
 import msgspec
 
-from opdeps.graph import model, store
-from opdeps.graph.model import Chain, Graph, Kernel, Node, Step, Way, Ways
-from opdeps.graph.network import Network
-from opdeps.inputs.records import Input
-from opdeps.model.premises import Premises
-from opdeps.runtimes.lite import abilities, releases
-from opdeps.select import selection
-from opdeps.select.selection import Selection
+from opdeps.core.graph import model
+from opdeps.core.graph.model import Chain, Graph, Kernel, Node, Step, Way, Ways
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.inputs import Input
+from opdeps.core.selection_options import SelectionOptions
+from opdeps.files import graph_store
+from opdeps.runtimes.lite import abilities, closure, releases
+from opdeps.runtimes.lite.closure import Selection
 from opdeps.support import versions
 
 
@@ -18,7 +18,7 @@ def union(graphs: list[Graph]) -> Graph:
 
     A chain is that of the newest version with the call. If that is an older one, its files say so.
     """
-    joined = Graph(torch_version=versions.ANY, is_pytorch=True, units=graphs[0].units)
+    joined = Graph(torch_version=versions.ANY, is_runtimes_own=True, units=graphs[0].units)
     for graph in graphs:
         joined.add(graph if graph is graphs[0] else _with_version_in_files(graph))
     joined.targets = sorted(set.intersection(*(set(graph.targets) for graph in graphs)))
@@ -64,24 +64,24 @@ def outline(graph: Graph) -> Graph:
         )
 
     nodes = {name: reduced(node) for name, node in graph.nodes.items() if node.kind != model.SYMBOL}
-    return Graph(nodes, [], graph.torch_version, is_pytorch=True, arguments=graph.arguments)
+    return Graph(nodes, [], graph.torch_version, is_runtimes_own=True, arguments=graph.arguments)
 
 
 def selections(
-    network: Network, roots: dict[str, str], premises: Premises, inputs: list[Input]
+    graph: OperatorGraph, roots: dict[str, str], premises: SelectionOptions, inputs: list[Input]
 ) -> dict[str, Selection]:
-    """What each bundled version alone needs, by the runtime's name. `network` has the union."""
-    own = network.graph if network.pytorch else Graph()
+    """What each bundled version alone needs, by the runtime's name. `graph` has the union."""
+    own = graph.top if graph.beneath else Graph()
     starts = [*roots, *own.nodes, *own.callees(), model.BASE, model.ROOT]
     # An outline has no symbols, so what the user's code calls through them comes from the union.
-    symbols = {n: network.nodes[n] for n in own.callees() & network.nodes.keys() if _is_symbol(n)}
+    symbols = {n: graph.nodes[n] for n in own.callees() & graph.nodes.keys() if _is_symbol(n)}
     starts += [callee for node in symbols.values() for callee in node.edges]
     by_name = {}
     for version in releases.SOURCES:
-        graph = store.read(releases.outline_file(version), roots=starts)
-        graph.nodes |= symbols
-        alone = Network(own, graph)
-        by_name[alone.runtime_name] = selection.close(alone, roots, premises, inputs)
+        stored = graph_store.read(releases.outline_file(version), roots=starts)
+        stored.nodes |= symbols
+        alone = OperatorGraph(own, stored)
+        by_name[alone.runtime_name] = closure.close(alone, roots, premises, inputs)
     return by_name
 
 

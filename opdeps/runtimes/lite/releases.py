@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from opdeps.graph import bundled
+from opdeps.runtimes import bundled
 
 # Each version, the newest first, with the sources that its graph was made from.
 SOURCES = {

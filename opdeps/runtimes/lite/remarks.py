@@ -1,20 +1,14 @@
 """Says what a selection is closed for, and where that may not be enough."""
 
 from opdeps import __version__
-from opdeps.graph.network import Network
-from opdeps.inputs.lists import (
-    CLOSED_FOR,
-    CONDITIONS,
-    INCOMPLETE,
-    PREMISES,
-    WRITTEN_BY,
-)
-from opdeps.inputs.records import Input
-from opdeps.model import conditions, dtypes
-from opdeps.model.diagnostics import Diagnostic, note, warning
-from opdeps.model.premises import Premises
-from opdeps.runtimes.lite import absent_code, mismatches
-from opdeps.select.selection import Selection
+from opdeps.core import dtypes
+from opdeps.core.diagnostics import Diagnostic, note, warning
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.inputs import Input
+from opdeps.core.selection_options import SelectionOptions
+from opdeps.files.lists import CLOSED_FOR, CONDITIONS, INCOMPLETE, PREMISES, WRITTEN_BY
+from opdeps.runtimes.lite import absent_code, conditions, mismatches
+from opdeps.runtimes.lite.closure import Selection
 from opdeps.support.text import count
 
 _MATCHING_GRAPH = (
@@ -23,10 +17,10 @@ _MATCHING_GRAPH = (
 )
 
 
-def provenance(network: Network, inputs: list[Input]) -> str:
+def provenance(graph: OperatorGraph, inputs: list[Input]) -> str:
     names = ", ".join(sorted({each.path.name for each in inputs}))
     sources = names or "all that the sources register and export"
-    return f"{WRITTEN_BY} {__version__} from {sources}. {CLOSED_FOR} {network.runtime_version}."
+    return f"{WRITTEN_BY} {__version__} from {sources}. {CLOSED_FOR} {graph.runtime_version}."
 
 
 def record(selection: Selection) -> list[str]:
@@ -36,10 +30,10 @@ def record(selection: Selection) -> list[str]:
     return lines + ([f"{PREMISES} {words}."] if words else [])
 
 
-def summary(network: Network, selection: Selection) -> str:
+def summary(graph: OperatorGraph, selection: Selection) -> str:
     total = count(len(selection.operators), "operator")
-    own = " and the analysed sources" if network.pytorch else ""
-    return f"{total}, closed for PyTorch {network.runtime_version}{own}"
+    own = " and the analysed sources" if graph.beneath else ""
+    return f"{total}, closed for PyTorch {graph.runtime_version}{own}"
 
 
 def assumption_warnings(selection: Selection) -> list[Diagnostic]:
@@ -58,7 +52,9 @@ def inheritance_notes(selection: Selection, inputs: list[Input]) -> list[Diagnos
     notes, ours = [], selection.premises
     for each in inputs:
         assumed = tuple(word for word in each.premises.assumed if word not in ours.assumed)
-        if words := Premises(assumed, (), () if ours.dtypes else each.premises.dtypes).words():
+        if words := SelectionOptions(
+            assumed, (), () if ours.dtypes else each.premises.dtypes
+        ).words():
             flags = " ".join(words)
             notes.append(note(f"{each.path} was selected with {flags}, and this one is not"))
     return notes
@@ -86,11 +82,11 @@ def dtype_warnings(selection: Selection) -> list[Diagnostic]:
 
 
 def graph_diagnostics(
-    network: Network, selection: Selection, inputs: list[Input]
+    graph: OperatorGraph, selection: Selection, inputs: list[Input]
 ) -> list[Diagnostic]:
     """That the headers are of another version, or that the graph lacks something that is called."""
-    warnings, ours = [], network.runtime_version
-    versions = {"the sources' headers": network.graph.torch_version if network.pytorch else None}
+    warnings, ours = [], graph.runtime_version
+    versions = {"the sources' headers": graph.top.torch_version if graph.beneath else None}
     versions |= {each.path.name: each.torch_version for each in inputs}
     if others := [f"{v} for {what}" for what, v in versions.items() if v not in (None, ours)]:
         message = (
@@ -99,9 +95,9 @@ def graph_diagnostics(
         )
         warnings.append(warning(message, _MATCHING_GRAPH))
     # `mismatches` says of these that the model cannot be loaded.
-    told = {name for each in inputs for name in mismatches.absent_operators(network, each)}
+    told = {name for each in inputs for name in mismatches.absent_operators(graph, each)}
     lacking = [name for name in selection.lacking if name not in told]
-    return [*warnings, *absent_code.diagnostics(network, lacking)]
+    return [*warnings, *absent_code.diagnostics(graph, lacking)]
 
 
 def incompleteness_warnings(selection: Selection) -> list[Diagnostic]:

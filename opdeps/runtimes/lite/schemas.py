@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from opdeps.model import arguments
+from opdeps.runtimes.lite.conditions import arguments
 from opdeps.support.text import from_bytes
 
 _NATIVE_FUNCTIONS = "aten/src/ATen/native/native_functions.yaml"

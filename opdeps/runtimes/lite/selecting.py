@@ -5,40 +5,50 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from opdeps.core.diagnostics import Diagnostic, Reporter, Severity, error, warning
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.inputs import Input, Kind
+from opdeps.core.listing import Listing
+from opdeps.core.selection_options import SelectionOptions
 from opdeps.core.verdict import Consequence
-from opdeps.graph.network import Network
-from opdeps.inputs import torchscript
-from opdeps.inputs.records import Input, Kind
-from opdeps.model.diagnostics import Diagnostic, Reporter, Severity, error, warning
-from opdeps.model.premises import Premises
-from opdeps.runtimes.lite import backends, checks, mismatches, other_versions, remarks
+from opdeps.runtimes.lite import (
+    advice,
+    backends,
+    checks,
+    closure,
+    mismatches,
+    other_versions,
+    remarks,
+    roots,
+)
+from opdeps.runtimes.lite.closure import Selection
+from opdeps.runtimes.lite.models import torchscript
 from opdeps.runtimes.runtime import Chosen, Runtime, Wanted
-from opdeps.select import advice, roots, selection
-from opdeps.select.listing import Listing
-from opdeps.select.selection import Selection
 from opdeps.support import versions
 from opdeps.support.text import count
 
 
-def choose(runtime: Runtime, network: Network, wanted: Wanted, reporter: Reporter) -> Chosen | None:
+def choose(
+    runtime: Runtime, graph: OperatorGraph, wanted: Wanted, reporter: Reporter
+) -> Chosen | None:
     """None after an error. With no inputs, it keeps all that the sources can call."""
     inputs, premises = wanted.inputs, wanted.premises
-    torchscript.narrow(inputs, network, reporter)
-    named = roots.resolve(network, inputs, allow_unknown=wanted.allow_incomplete)
-    for name, overloads in roots.widened(network, inputs).items():
+    torchscript.narrow(inputs, graph, reporter)
+    named = roots.resolve(graph, inputs, allow_unknown=wanted.allow_incomplete)
+    for name, overloads in roots.widened(graph, inputs).items():
         reporter.note(f"{name} stands for all of its {count(overloads, 'overload')}")
     if not inputs:
-        named = selection.own_roots(network.graph)
-        premises = premises._replace(added=selection.EVERY_BRANCH.added)
-    closed, by_version = _closed(network, named, premises, inputs)
+        named = closure.own_roots(graph.top)
+        premises = premises._replace(added=closure.EVERY_BRANCH.added)
+    closed, by_version = _closed(graph, named, premises, inputs)
     closed = replace(closed, is_incomplete=wanted.is_incomplete)
-    checks.require_tags(network, closed, inputs)
-    checks.require_known_dtypes(network, closed)
+    checks.require_tags(graph, closed, inputs)
+    checks.require_known_dtypes(graph, closed)
     diagnostics = [
-        *checks.find(network, closed, inputs),
-        *(each for source in inputs for each in _about_model(network, source)),
-        *mismatches.newer_apis(network),
-        *remarks.graph_diagnostics(network, closed, inputs),
+        *checks.find(graph, closed, inputs),
+        *(each for source in inputs for each in _about_model(graph, source)),
+        *mismatches.newer_apis(graph),
+        *remarks.graph_diagnostics(graph, closed, inputs),
         *remarks.incompleteness_warnings(closed),
         *remarks.assumption_warnings(closed),
         *remarks.dtype_warnings(closed),
@@ -48,26 +58,26 @@ def choose(runtime: Runtime, network: Network, wanted: Wanted, reporter: Reporte
     if not reporter.admits(errors, allow_incomplete=wanted.allow_incomplete):
         return None
     reporter.report(*remarks.kept_dtype_notes(closed), *remarks.inheritance_notes(closed, inputs))
-    comments = [remarks.provenance(network, inputs), *remarks.record(closed)]
+    comments = [remarks.provenance(graph, inputs), *remarks.record(closed)]
     comments += [f"Warning: {each.text}" for each in diagnostics]
     return Chosen(
         runtime,
         closed,
-        remarks.summary(network, closed),
+        remarks.summary(graph, closed),
         comments,
-        partial(advise, network, inputs, closed),
+        partial(advise, graph, inputs, closed),
         lambda: {name: Listing.of(Path(), each) for name, each in by_version.items()},
     )
 
 
 def _closed(
-    network: Network, named: dict[str, str], premises: Premises, inputs: list[Input]
+    graph: OperatorGraph, named: dict[str, str], premises: SelectionOptions, inputs: list[Input]
 ) -> tuple[Selection, dict[str, Selection]]:
     """The selection and, if it is for any version, that of each version alone."""
-    closed = selection.close(network, named, premises, inputs)
-    if not network.runtime_name.endswith(versions.ANY):
+    closed = closure.close(graph, named, premises, inputs)
+    if not graph.runtime_name.endswith(versions.ANY):
         return closed, {}
-    by_version = other_versions.selections(network, named, premises, inputs)
+    by_version = other_versions.selections(graph, named, premises, inputs)
     # An operator that takes only special tensors in one version may take plain ones in another.
     also_on = {
         condition: f"{origin.reason} in {name}"
@@ -75,16 +85,16 @@ def _closed(
         for condition, origin in each.on.items()
         if condition not in closed.on
     }
-    closed = selection.close(network, named, premises, inputs, also_on) if also_on else closed
+    closed = closure.close(graph, named, premises, inputs, also_on) if also_on else closed
     return closed, by_version
 
 
-def _about_model(network: Network, model: Input) -> Iterator[Diagnostic]:
+def _about_model(graph: OperatorGraph, model: Input) -> Iterator[Diagnostic]:
     """An error if no build can run it. One branch that always fails leaves the others of use."""
     if model.kind == Kind.EXPORTED:
         message = f"{model.path} is no model for a phone, and conversion changes its operators"
         yield error(message, "select from the final .ptl or .pte")
-    for finding in (*mismatches.obstacles(network, model), *backends.findings(network, model)[:1]):
+    for finding in (*mismatches.obstacles(graph, model), *backends.findings(graph, model)[:1]):
         if finding.consequence == Consequence.MAY_FAIL:
             yield warning(f"{model.path} may fail on a phone: {finding.text}", finding.remedy)
         else:
@@ -92,10 +102,10 @@ def _about_model(network: Network, model: Input) -> Iterator[Diagnostic]:
 
 
 def advise(
-    network: Network, inputs: list[Input], chosen: Selection, weigh: advice.Weigh | None = None
+    graph: OperatorGraph, inputs: list[Input], chosen: Selection, weigh: advice.Weigh | None = None
 ) -> list[str]:
     """The text of --advice. Without a way to `weigh` selections, it counts operators."""
     from opdeps.reports import advice as report
 
-    wanted = roots.resolve(network, inputs, allow_unknown=True)
-    return report.lines(advice.find(network, wanted, inputs, chosen, weigh), chosen)
+    wanted = roots.resolve(graph, inputs, allow_unknown=True)
+    return report.lines(advice.find(graph, wanted, inputs, chosen, weigh), chosen)

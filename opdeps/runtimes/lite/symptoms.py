@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from opdeps.model.torch_api import CLASS_PREFIX
+from opdeps.cxx.torch_api import CLASS_PREFIX
 from opdeps.support.text import from_bytes
 
 

@@ -3,29 +3,29 @@
 from collections.abc import Iterator
 
 from opdeps.core import parts, verdict
+from opdeps.core.diagnostics import Reporter, Severity
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.inputs import Input, Kind
 from opdeps.core.verdict import Consequence, Finding, Verdict
-from opdeps.graph.network import Network
-from opdeps.inputs import torchscript
-from opdeps.inputs.records import Input, Kind
-from opdeps.live import client
-from opdeps.model.conditions import EVERY_BRANCH
-from opdeps.model.diagnostics import Reporter, Severity
 from opdeps.runtimes.lite import (
     abilities,
     backends,
     checks,
+    closure,
     coverage,
     formats,
     mismatches,
-    models,
     remarks,
+    roots,
 )
+from opdeps.runtimes.lite.closure import Selection
+from opdeps.runtimes.lite.conditions import EVERY_BRANCH
 from opdeps.runtimes.lite.coverage import BuiltRuntime
+from opdeps.runtimes.lite.live import client
+from opdeps.runtimes.lite.models import reading, torchscript
 from opdeps.runtimes.runtime import TrialRun
-from opdeps.select import roots, selection
-from opdeps.select.selection import Selection
 
-# How torch opens each kind of model. See `opdeps.live.child`.
+# How torch opens each kind of model. See `opdeps.runtimes.lite.live.child`.
 _LOADERS = {
     Kind.LITE_ZIP: "lite",
     Kind.FLATBUFFER: "lite",
@@ -34,23 +34,23 @@ _LOADERS = {
 }
 
 
-def by_graph(network: Network, built_from: Input, model: Input, reporter: Reporter) -> Verdict:
+def by_graph(graph: OperatorGraph, built_from: Input, model: Input, reporter: Reporter) -> Verdict:
     """Judge by all that the model can reach, on any branch."""
-    torchscript.narrow([model], network, reporter)
-    wanted = roots.resolve(network, [model], allow_unknown=True)
+    torchscript.narrow([model], graph, reporter)
+    wanted = roots.resolve(graph, [model], allow_unknown=True)
     # With every-branch the runtime has more than is needed, and a model need not be held to that.
     premises = built_from.premises
     premises = premises._replace(added=tuple(w for w in premises.added if w != EVERY_BRANCH))
-    chosen = selection.close(network, wanted, premises, [model])
-    about_graph = remarks.graph_diagnostics(network, chosen, [model])
+    chosen = closure.close(graph, wanted, premises, [model])
+    about_graph = remarks.graph_diagnostics(graph, chosen, [model])
     reporter.report(*(each for each in about_graph if each.severity < Severity.ERROR))
     reporter.report(*remarks.assumption_warnings(chosen))
-    findings = mismatches.obstacles(network, model) or [
-        *backends.findings(network, model),
-        *coverage.gaps(BuiltRuntime(network, built_from), model, wanted, chosen),
+    findings = mismatches.obstacles(graph, model) or [
+        *backends.findings(graph, model),
+        *coverage.gaps(BuiltRuntime(graph, built_from), model, wanted, chosen),
         *_of_build(built_from, model, chosen),
-        *_of_graph(network, built_from, model, chosen),
-        *models.unconverted(model),
+        *_of_graph(graph, built_from, model, chosen),
+        *reading.unconverted(model),
     ]
     promises = " ".join(premises._replace(added=()).words())
     return Verdict(
@@ -77,30 +77,30 @@ def _of_build(built_from: Input, model: Input, chosen: Selection) -> Iterator[Fi
 
 
 def _of_graph(
-    network: Network, built_from: Input, model: Input, chosen: Selection
+    graph: OperatorGraph, built_from: Input, model: Input, chosen: Selection
 ) -> Iterator[Finding]:
     """What the graphs do not say."""
-    runtime, own = BuiltRuntime(network, built_from), network.graph.nodes if network.pytorch else {}
+    runtime, own = BuiltRuntime(graph, built_from), graph.top.nodes if graph.beneath else {}
     for name in chosen.operators:
         if name in chosen.lacking and not runtime.why_absent(name):
             yield verdict.unknown(f"{name} is in no graph", "run `opdeps analyze` on its sources")
-        elif name in own and not checks.has_kernel(network.nodes[name]):
+        elif name in own and not checks.has_kernel(graph.nodes[name]):
             remedy = "analyse the sources of its CPU kernel"
             yield verdict.unknown(f"{name} can be called, and has no kernel for the CPU", remedy)
-    if model.argument_counts and abilities.of_network(network).argument_counts is None:
+    if model.argument_counts and abilities.of_graph(graph.runtime).argument_counts is None:
         yield verdict.unknown(
             "this graph of PyTorch does not say how many arguments each operator takes",
             "analyse the checkout again",
         )
 
 
-def by_running(network: Network, built_from: Input, model: Input, trial: TrialRun) -> Verdict:
+def by_running(graph: OperatorGraph, built_from: Input, model: Input, trial: TrialRun) -> Verdict:
     """Judge by the operators that one run of the model calls."""
-    loader, runtime = _LOADERS[model.kind], BuiltRuntime(network, built_from)
+    loader, runtime = _LOADERS[model.kind], BuiltRuntime(graph, built_from)
     profile = client.profile(model.path, loader, [*trial.libraries], [*trial.arguments])
     on_torch = f"on torch {profile.torch_version}"
     # Another version's kernels may call other operators than the runtime's.
-    is_same = profile.torch_version == network.runtime_version
+    is_same = profile.torch_version == graph.runtime_version
     findings = [
         Finding(
             Consequence.MAY_FAIL if is_same else Consequence.UNKNOWN,

@@ -10,9 +10,9 @@ import yaml
 from executorch_wheel import COMPILER, PROGRAMS, allowed_by
 
 from opdeps import api
-from opdeps.model import dtypes
+from opdeps.core import dtypes
 from opdeps.runtimes.executorch import executor
-from opdeps.runtimes.executorch.switches import evaluate
+from opdeps.runtimes.executorch.kernels.switches import evaluate
 
 HEADER = ("--format", "executorch-dtypes")
 

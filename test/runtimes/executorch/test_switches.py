@@ -8,10 +8,10 @@ import pytest
 from harness import Project
 
 from opdeps import api
-from opdeps.model import dtypes
-from opdeps.runtimes.executorch.calls import KernelCall
-from opdeps.runtimes.executorch.kernels import Kernels
-from opdeps.runtimes.executorch.switches.evaluate import DOUBLE, LONG, Items, Scalar, Tensor
+from opdeps.core import dtypes
+from opdeps.runtimes.executorch.kernels.lookup import Kernels
+from opdeps.runtimes.executorch.kernels.switches.evaluate import DOUBLE, LONG, Items, Scalar, Tensor
+from opdeps.runtimes.executorch.programs.calls import KernelCall
 
 pytestmark = pytest.mark.xdist_group("switches")
 
@@ -226,7 +226,7 @@ def kernels(tmp_path_factory, cache_dir):
     project.write("src/ops.yaml", "".join(map(entry.format, bodies)))
     run = project.analyze()
     assert (run.code, run.stderr.count("error")) == (0, 0), run.stderr
-    return Kernels(api.load_graph(run.out)._network)
+    return Kernels(api.load_graph(run.out)._graph)
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -8,7 +8,7 @@ import torch
 import yaml
 from torch.jit.mobile import _backport_for_mobile
 
-from opdeps.model import arguments
+from opdeps.runtimes.lite.conditions import arguments
 
 FORMS = ("zip", "flatbuffer", "version 5")
 

@@ -7,13 +7,13 @@ import pytest
 import yaml
 from harness import REPOSITORY, TESTS, Project
 
-from opdeps.graph import store
-from opdeps.graph.model import open_way
-from opdeps.graph.network import Network
-from opdeps.model import premises
+from opdeps.core import selection_options
+from opdeps.core.graph import solve
+from opdeps.core.graph.model import open_way
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.files import graph_store
 from opdeps.runtimes import catalogue
 from opdeps.runtimes.lite import other_versions, releases
-from opdeps.select import solve
 
 OBSERVED = TESTS / "observed"
 
@@ -49,10 +49,10 @@ def test_selection_has_all_that_an_app_ran_on_its_version(project, model):
 
 @pytest.mark.parametrize("version", releases.SOURCES)
 def test_each_graph_is_complete_and_has_its_own_outline(version):
-    graph = store.read(catalogue.GRAPHS.files[f"torch-{version}"])
+    graph = graph_store.read(catalogue.GRAPHS.files[f"torch-{version}"])
     assert (graph.complete, graph.torch_version) == (True, version)
     outline = lzma.decompress(releases.outline_file(version).read_bytes())
-    assert store.encode(other_versions.outline(graph)) == outline
+    assert graph_store.encode(other_versions.outline(graph)) == outline
     # The loader, and the `contiguous` that PyTorch's Android binding calls on each output.
     assert {"aten::set_.source_Storage", "aten::contiguous"} <= graph.nodes["__BASE__"].edges.keys()
 
@@ -74,16 +74,16 @@ def test_selection_has_all_that_a_model_was_seen_to_run(project, file):
 
 @pytest.mark.parametrize("version", ["1.13.1", "2.6.0"])
 def test_no_observed_edge_is_behind_a_condition_that_was_off(version):
-    network = Network(store.read(catalogue.GRAPHS.files[f"torch-{version}"], symbols=()))
+    graph = OperatorGraph(graph_store.read(catalogue.GRAPHS.files[f"torch-{version}"], symbols=()))
     lines = (OBSERVED / f"edges-{version}.tsv").read_text().splitlines()
     rows = [line.split("\t") for line in lines]
-    dense = premises.NONE.conditions()
+    dense = selection_options.NONE.conditions()
     closed = [
         (caller, callee)
         for caller, callee, _, inputs, _ in rows[1:]
         for given in [dense if inputs == "dense" else dense | {"quantized": ""}]
-        if not open_way(network.nodes[caller].ways(callee), given)
-        and callee not in solve.solve(network, [caller], given).callers
+        if not open_way(graph.nodes[caller].ways(callee), given)
+        and callee not in solve.solve(graph, [caller], given).callers
     ]
     assert closed == []
 

@@ -14,7 +14,7 @@ import torch
 from harness import TESTS
 
 from opdeps import api
-from opdeps.graph import store
+from opdeps.files import graph_store
 from opdeps.runtimes import catalogue
 from opdeps.runtimes.lite import abilities
 
@@ -77,9 +77,11 @@ def test_with_no_version_the_selection_suits_each_and_says_what_naming_it_saves(
 
 @pytest.mark.parametrize("runtime", catalogue.RUNTIMES, ids=lambda runtime: runtime.family)
 def test_the_graph_for_any_version_is_the_union_of_the_bundled_ones(runtime):
-    union = runtime.union_of([store.read(each.graph_file) for each in runtime.distinct_versions()])
+    union = runtime.union_of(
+        [graph_store.read(each.graph_file) for each in runtime.distinct_versions()]
+    )
     bundled = catalogue.GRAPHS.files[f"{runtime.family}-any"]
-    assert store.encode(union) == lzma.decompress(bundled.read_bytes())
+    assert graph_store.encode(union) == lzma.decompress(bundled.read_bytes())
 
 
 @pytest.mark.parametrize("version", ["1.12.1", "2.1.0", "2.8.0"])
@@ -206,7 +208,9 @@ def test_an_argument_that_a_later_version_added_is_noticed(project, is_flatbuffe
 
 def test_the_recorded_numbers_of_arguments_are_those_of_the_real_schemas():
     """Later versions only add arguments, and to few operators."""
-    recorded = abilities.of_graph(store.read(catalogue.DEFAULT.graph_file, ())).argument_counts
+    recorded = abilities.of_graph(
+        graph_store.read(catalogue.DEFAULT.graph_file, ())
+    ).argument_counts
     schemas = torch._C._jit_get_all_schemas()
     real = {f"{s.name}.{s.overload_name}".rstrip("."): len(s.arguments) for s in schemas}
     added = [real[name] - count for name, count in recorded.items() if name in real]

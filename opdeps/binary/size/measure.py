@@ -1,0 +1,162 @@
+"""Measures a binary: in all, and by section, symbol and operator."""
+
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from opdeps.binary import image, reader, symbol_files
+from opdeps.binary.image import Image, Ints
+from opdeps.binary.size.names import Names
+from opdeps.binary.size.ownership import Ownership
+from opdeps.binary.size.pieces import Pieces
+from opdeps.binary.size.registrations import Registrations
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.listing import Listing
+
+_COMPRESSED_WHOLE = 48 << 20
+_BLOCK, _WINDOW, _SAMPLES = 64 << 10, 32 << 10, 256
+
+
+@dataclass
+class Measured:
+    """The measurements of one image.
+
+    `held` has the operators that it defines. If `ownership` is None, `untraced` may say why.
+    """
+
+    path: Path
+    found: reader.Found
+    compressed: int = 0
+    held: set[str] = field(default_factory=set)
+    ownership: Ownership | None = None
+    untraced: str = ""
+
+    @property
+    def image(self) -> Image:
+        return self.found.image
+
+    @property
+    def name(self) -> str:
+        return f"{self.path}!{self.found.member}" if self.found.member else str(self.path)
+
+    @property
+    def symbols_applied(self) -> bool:
+        """Whether one of the `symbols` that `measure` was given is from the same build."""
+        return bool(self.found.symbols_from)
+
+    @property
+    def is_estimate(self) -> bool:
+        """Whether `compressed` is from samples."""
+        return self.image.shipped > _COMPRESSED_WHOLE
+
+    def symbol_sizes(self) -> Ints:
+        """The bytes that each symbol takes in the file."""
+        symbols = self.image.symbols
+        is_stored = self.image.regions.file_offsets(symbols.starts) >= 0
+        sizes: Ints = (symbols.ends - symbols.starts) * is_stored
+        return sizes
+
+
+def measure(
+    path: Path,
+    graph: OperatorGraph,
+    listing: Listing | None,
+    *,
+    abi: str | None = None,
+    by_operator: bool = True,
+    symbols: Sequence[Path] = (),
+) -> list[Measured]:
+    """One result for each library and ABI in the file.
+
+    `symbols` that match nothing are no error here; see `require_symbols_used`.
+    """
+    names, results = Names(graph), []
+    dominators = listing.dominators(graph) if listing and by_operator else {}
+    with ThreadPoolExecutor(1) as pool:
+        for found in reader.read(path, symbols):
+            if abi not in (None, found.abi, found.image.arch):
+                continue
+            result = Measured(path, found)
+            with reader.reading(result.name):
+                schemas = names.schemas(found.image)
+                result.held = names.defined(schemas.values())
+                links = _trace(result) if by_operator else None
+                # Only now, since tracing keeps two cores busy and the rest does not.
+                compressed = pool.submit(_compressed, found.image, result.is_estimate)
+                if links:
+                    try:
+                        _attribute(result, links, names, schemas, listing, dominators)
+                    except image.Untraceable as reason:
+                        result.untraced = str(reason)
+            result.compressed = compressed.result()
+            results.append(result)
+    return results
+
+
+def require_symbols_used(measured: Sequence[Measured], symbols: Sequence[Path]) -> None:
+    """Refuse each of `symbols` that belongs to none of the binaries, and say why."""
+    used = {path for each in measured for path in each.found.symbols_from}
+    if unused := [path for path in symbols if path not in used]:
+        raise symbol_files.unused(unused[0], [(each.name, each.image) for each in measured])
+
+
+def _trace(result: Measured) -> image.Links | None:
+    try:
+        return result.image.trace()
+    except image.Untraceable as reason:
+        result.untraced = str(reason)
+        return None
+
+
+def _attribute(
+    result: Measured,
+    links: image.Links,
+    names: Names,
+    schemas: dict[int, bytes],
+    listing: Listing | None,
+    dominators: Mapping[str, str],
+) -> None:
+    pieces = Pieces(result.image, links)
+    registered = Registrations(pieces, names.within(result.held), schemas)
+    result.held |= names.own.keys() & registered.operators.keys()
+    # A selective runtime still has a few kernels of operators that it does not define.
+    counted = result.held | listing.reasons.keys() if listing else registered.operators.keys()
+    # Where the dispatcher is linked in, only its symbols tell which calls register an operator.
+    is_mostly_lost = 2 * len(result.held - registered.operators.keys()) > len(result.held)
+    if is_mostly_lost and result.image.is_stripped:
+        result.untraced = "it is stripped; give its symbols with --symbols"
+    elif counted & registered.operators.keys():
+        result.ownership = Ownership(pieces, registered, counted, dominators)
+    else:
+        result.untraced = "no registration of an operator was found in it"
+        if result.image.is_stripped:
+            result.untraced += "; if it has some, give its symbols with --symbols"
+
+
+def _compressed(binary: Image, is_estimate: bool) -> int:
+    """The size under deflate at its default level, as in a zip file."""
+    view = memoryview(binary.data)
+    if not is_estimate:
+        packer = zlib.compressobj(wbits=-15)
+        parts = (packer.compress(view[offset : offset + size]) for offset, size in binary.kept)
+        return sum(map(len, parts)) + len(packer.flush())
+    packed = sampled = 0
+    for offset in _sample_offsets(binary.kept):
+        packer = zlib.compressobj(wbits=-15, zdict=view[max(offset - _WINDOW, 0) : offset])
+        block = view[offset : offset + _BLOCK]
+        packed += len(packer.compress(block)) + len(packer.flush())
+        sampled += len(block)
+    return binary.shipped * packed // max(sampled, 1)
+
+
+def _sample_offsets(places: list[tuple[int, int]]) -> Iterator[int]:
+    """The file offsets of evenly spaced samples of the ranges in `places`."""
+    offsets, sizes = image.ints(places).T
+    ends = np.cumsum(sizes)
+    wanted = (np.arange(_SAMPLES) * 2 + 1) * ends[-1] // (2 * _SAMPLES)
+    index = np.searchsorted(ends, wanted, "right")
+    yield from ((offsets + sizes - ends)[index] + wanted).tolist()

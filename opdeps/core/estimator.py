@@ -1,0 +1,111 @@
+"""Adds up what a selection keeps in cost tables."""
+
+import copy
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from opdeps.core import dtypes
+from opdeps.core.listing import Listing
+from opdeps.core.parts import Part, PartKind, operator
+from opdeps.files.cost_table import EVERY_DTYPE, Costs, CostTable, class_tag
+
+# Each tag's dtypes, as the bits of a `Case`. None if a build keeps every case.
+KeptCases = Mapping[str, int] | None
+_BITS = {name: 1 << number for number, name in enumerate(dtypes.ALL)}
+
+
+def kept_cases(listing: Listing) -> KeptCases:
+    by_tag = listing.kernel_metadata if listing.dtypes is None else listing.dtypes
+    if by_tag is None:
+        return None
+    kept = {tag: sum(_BITS.get(name, 0) for name in set(names)) for tag, names in by_tag.items()}
+    return kept | {class_tag(name): EVERY_DTYPE for name in listing.custom_classes}
+
+
+def either(first: KeptCases, second: KeptCases) -> KeptCases:
+    """The cases that one or the other keeps."""
+    if first is None or second is None:
+        return None
+    return {tag: first.get(tag, 0) | second.get(tag, 0) for tag in (*first, *second)}
+
+
+class Tally:
+    """The size of a build, to which parts are added. Shared code counts for the first."""
+
+    def __init__(self, binaries: Sequence[Costs], kept: KeptCases) -> None:
+        self._binaries, self._kept = binaries, kept
+        self._seen: list[set[int]] = [set() for _ in binaries]
+        self.size = sum(self._visit(number, [0]) for number in range(len(binaries)))
+
+    def add(self, parts: Iterable[Part]) -> int:
+        """Return the bytes that they add. `Estimator.uncounted` tells which have no figure."""
+        parts, added = list(parts), 0
+        for number, costs in enumerate(self._binaries):
+            added += self._visit(number, [costs.group_of(part) or 0 for part in parts])
+        self.size += added
+        return added
+
+    def copy(self) -> "Tally":
+        other = copy.copy(self)
+        other._seen = list(map(set, self._seen))
+        return other
+
+    def _visit(self, number: int, groups: list[int]) -> int:
+        costs, seen, added = self._binaries[number], self._seen[number], 0
+        while groups:
+            if (group := groups.pop()) not in seen:
+                seen.add(group)
+                if self._is_compiled(costs, group):
+                    added += costs.sizes[group]
+                    groups += costs.keeps[group]
+        return added
+
+    def _is_compiled(self, costs: Costs, group: int) -> bool:
+        if self._kept is None or not (case := costs.cases.get(group)):
+            return True
+        tags = (*costs.tag_sets[case.tags], dtypes.ANY_TAG)
+        return any(self._kept.get(tag, 0) & case.dtypes for tag in tags)
+
+
+class Estimator:
+    """Estimates from one table, or from several whose binaries all ship together."""
+
+    def __init__(self, tables: Sequence[CostTable]) -> None:
+        self._binaries = [costs for table in tables for costs in table.binaries]
+        self.build = " and ".join(table.build for table in tables)
+        self.has_dtypes = all(costs.has_dtypes for costs in self._binaries)
+
+    def full_size(self, parts: Collection[Part]) -> int:
+        """The size with no selection. Of the parts that take an option, it has only these."""
+        optional = {
+            Part(kind, name)
+            for costs in self._binaries
+            for kind, groups in costs.parts.items()
+            for name in groups
+        }
+        operators = [operator(name) for costs in self._binaries for name in costs.operators]
+        everything, wanted = (
+            self.tally([*operators, *each], None).size for each in (optional, parts)
+        )
+        return sum(sum(costs.sizes) for costs in self._binaries) - everything + wanted
+
+    def tally(self, parts: Iterable[Part], kept: KeptCases) -> Tally:
+        tally = Tally(self._binaries, kept)
+        tally.add(parts)
+        return tally
+
+    def size(self, listing: Listing, also: Iterable[Part] = ()) -> int:
+        """The size of a build, as far as its parts have figures."""
+        return self.tally([*self.built_parts(listing), *also], kept_cases(listing)).size
+
+    def built_parts(self, listing: Listing) -> list[Part]:
+        """Those that are listed, and the operators that the build keeps in any case."""
+        known = (name for costs in self._binaries for name in costs.operators)
+        names = [*listing.reasons, *(name for name in known if name.startswith(listing.unlisted))]
+        return [*map(operator, names), *(listing.parts or ())]
+
+    def has_figure(self, part: Part) -> bool:
+        return any(costs.group_of(part) is not None for costs in self._binaries)
+
+    def uncounted(self, parts: Iterable[Part]) -> list[Part]:
+        """Those that no table has. A kernel library's bytes are those of its operators."""
+        return [p for p in parts if p.kind != PartKind.KERNEL_LIBRARY and not self.has_figure(p)]

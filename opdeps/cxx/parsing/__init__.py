@@ -1,0 +1,1 @@
+"""Parses translation units in worker processes, and caches what they find."""

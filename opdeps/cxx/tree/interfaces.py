@@ -1,0 +1,104 @@
+"""The methods that code outside the analysis can call, on the objects that it is handed."""
+
+from collections.abc import Iterator
+
+from opdeps.cxx.facts import Use
+from opdeps.cxx.tree import clang, syntax
+from opdeps.cxx.tree.carriers import is_mutable
+from opdeps.cxx.tree.clang import K, T
+from opdeps.cxx.tree.context import Context
+from opdeps.cxx.tree.declarations import DEFAULT_CONSTRUCTION, Decl
+from opdeps.cxx.tree.records import template_arguments
+
+
+def offered(context: Context, exported: Decl) -> list[tuple[Decl, Use]]:
+    """What an app can call through an exported class, or on what an export hands out."""
+    declarations, records = context.declarations, context.records
+    found: list[tuple[Decl, Use]] = []
+    own = records.ancestry(exported) if exported.kind in K.RECORDS else []
+    if own:
+        found.append((declarations.synthetic(exported, DEFAULT_CONSTRUCTION), Use.CALL))
+    for record in _classes_within_reach(context, own or handed_out(context, exported)):
+        for method in map(declarations.of, records.methods(record)):
+            if clang.is_virtual(method.cursor):
+                found.append((method, Use.VIRTUAL))
+            elif record in own or method.spelling == "operator()":
+                if clang.is_valid(clang.definition(method.cursor)) or record is not exported:
+                    found.append((method, Use.ADDRESS))
+    return found
+
+
+def callbacks(context: Context, function: Decl) -> list[tuple[Decl, Use]]:
+    """The virtual methods that a function which is out of sight can call on its arguments."""
+    owners = _classes_within_reach(context, passed_classes(context, function))
+    methods = (m for owner in owners for m in context.records.methods(owner) if clang.is_virtual(m))
+    return [(context.declarations.of(method), Use.VIRTUAL) for method in methods]
+
+
+def passed_classes(context: Context, function: Decl) -> list[Decl]:
+    """The project's classes that a function is given, as its object or in an argument."""
+    own = [function.scope] if function.scope and function.kind in K.METHODS else []
+    types = clang.parameter_types(function.cursor)
+    return [record for record in own if not record.origin] + _held_by_any(context, types)
+
+
+def handed_out(context: Context, decl: Decl) -> list[Decl]:
+    """The project's classes in a variable, or in what a function gives to its caller."""
+    if decl.kind == K.VAR:
+        return _held(context, clang.type_of(decl.cursor))
+    outputs = filter(_is_way_out, clang.parameter_types(decl.cursor))
+    types = [clang.result_type(decl.cursor), *outputs]
+    if any(_behind_pointers(type_).kind == T.VOID != type_.kind for type_ in types):
+        # Behind a `void*` may be any object that the function has a pointer to.
+        parts = clang.children(clang.definition(decl.cursor))
+        nodes = syntax.walk([syntax.build(part) for part in parts if part.kind == K.BLOCK])
+        types += (t for node in nodes if (t := clang.type_of(node.cursor)).kind == T.POINTER)
+    return _held_by_any(context, types)
+
+
+def _is_way_out(parameter: clang.Type) -> bool:
+    """Whether it is a callback, or a place for a pointer or a container."""
+    inner = clang.canonical_type(clang.pointee(parameter)) if is_mutable(parameter) else None
+    is_place = inner is not None and (inner.kind == T.POINTER or bool(template_arguments(inner)))
+    behind = _behind_pointers(parameter)
+    return is_place or any(
+        each.kind == T.FUNCTION for each in (behind, *template_arguments(behind))
+    )
+
+
+def _classes_within_reach(context: Context, first: list[Decl]) -> list[Decl]:
+    """These, their bases, and all that their public fields and virtual methods lead to."""
+    classes = [record for record in dict.fromkeys(first) if not record.origin]
+    for record in classes:
+        classes += [each for each in dict.fromkeys(_next(context, record)) if each not in classes]
+    return classes
+
+
+def _next(context: Context, record: Decl) -> Iterator[Decl]:
+    records = context.records
+    yield from (base for base in records.bases(record) if not base.origin)
+    public = (field for field in records.fields(record) if clang.access(field) <= clang.PUBLIC)
+    yield from _held_by_any(context, list(map(clang.type_of, public)))
+    for method in filter(clang.is_virtual, records.methods(record)):
+        yield from handed_out(context, context.declarations.of(method))
+
+
+def _behind_pointers(type_: clang.Type) -> clang.Type:
+    while type_.kind in T.INDIRECT or type_.kind in T.ARRAYS:
+        inner = clang.element_type if type_.kind in T.ARRAYS else clang.pointee
+        type_ = clang.canonical_type(inner(type_))
+    return type_
+
+
+def _held_by_any(context: Context, types: list[clang.Type]) -> list[Decl]:
+    return [record for type_ in types for record in _held(context, type_)]
+
+
+def _held(context: Context, type_: clang.Type) -> list[Decl]:
+    type_ = _behind_pointers(type_)
+    if type_.kind == T.FUNCTION:
+        return _held_by_any(context, clang.signature_types(type_))
+    record = context.declarations.record(type_)
+    if record and record.standard:
+        return _held_by_any(context, template_arguments(type_))
+    return [record] if record and not record.origin else []

@@ -1,0 +1,1 @@
+"""The formats that users store: settings, lists, graphs, baselines and cost tables."""

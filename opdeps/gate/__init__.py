@@ -1,1 +1,0 @@
-"""Compares a build with an earlier one, and holds it to limits."""

@@ -1,1 +1,0 @@
-"""The vocabulary that all other packages share: operator names, dtypes, conditions and facts."""

@@ -1,0 +1,1 @@
+"""ExecuTorch's kernel libraries: their operators, and the dtype cases inside those."""

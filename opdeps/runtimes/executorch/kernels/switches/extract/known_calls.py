@@ -1,0 +1,61 @@
+"""The terms for the calls that have a rule: those that look into tensors, scalars and optionals."""
+
+from opdeps.cxx.tree import clang, definitions
+from opdeps.cxx.tree.clang import K
+from opdeps.cxx.tree.declarations import Decl
+from opdeps.cxx.tree.syntax import Node
+from opdeps.runtimes.executorch.kernels.switches import evaluate
+from opdeps.runtimes.executorch.kernels.switches.extract import api_names
+from opdeps.runtimes.executorch.kernels.switches.terms import FALSE, Operation, Terms
+
+
+def of_function(terms: Terms, callee: Decl, arguments: list[int]) -> int | None:
+    """The result of a function or a constructor, or None if it has no rule."""
+    if callee.name == api_names.PROMOTE:
+        return terms.make(Operation.PROMOTION, *[*arguments, FALSE][:3])
+    if callee.name == api_names.MAKE_PAIR:
+        return terms.make(Operation.PAIR, *arguments)
+    if callee.kind == K.CONSTRUCTOR and len(arguments) == 1:
+        if callee.name == api_names.OPTIONAL_CONSTRUCTOR or definitions.copies(callee.cursor):
+            return arguments[0]
+    return None
+
+
+def of_method(
+    terms: Terms, name: str, subject: int, arguments: list[int], written: list[Node]
+) -> int | None:
+    """The result of a method of `subject`, or None if it has no rule."""
+
+    def is_scalar_of(dtype: int) -> int:
+        return terms.make(Operation.IS_SCALAR_OF, subject, detail=dtype)
+
+    if name in api_names.DTYPE_METHODS:
+        return terms.make(Operation.DTYPE, subject)
+    if name in api_names.PRESENCE_METHODS:
+        return terms.make(Operation.IS_PRESENT, subject)
+    if name in api_names.VALUE_METHODS:
+        return terms.make(Operation.VALUE, subject)
+    if name in api_names.ELEMENT_METHODS:
+        position = clang.constant_int(written[0].cursor) if written else None
+        return terms.make(Operation.ELEMENT, subject, detail=position)
+    match name, arguments:
+        case "value_or", [default]:
+            is_present = terms.make(Operation.IS_PRESENT, subject)
+            return terms.choice(is_present, terms.make(Operation.VALUE, subject), default)
+        case "isBoolean", []:
+            return is_scalar_of(evaluate.BOOL)
+        case "isFloatingPoint", []:
+            return is_scalar_of(evaluate.DOUBLE)
+        case "isIntegral", [includes_bool]:
+            as_bool = terms.make(Operation.AND, includes_bool, is_scalar_of(evaluate.BOOL))
+            return terms.make(Operation.OR, is_scalar_of(evaluate.LONG), as_bool)
+    return None
+
+
+def of_binary_operator(terms: Terms, operator: int, left: int, right: int) -> int | None:
+    if operator in (clang.EQUAL, clang.UNEQUAL):
+        equal = terms.make(Operation.EQUAL, left, right)
+        return equal if operator == clang.EQUAL else terms.negated(equal)
+    if operator in (clang.AND, clang.OR):
+        return terms.make(Operation.AND if operator == clang.AND else Operation.OR, left, right)
+    return right if operator == clang.COMMA else None

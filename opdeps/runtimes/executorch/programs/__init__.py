@@ -1,0 +1,1 @@
+"""Reads ExecuTorch's programs: their operator calls, delegates and weights."""

@@ -1,1 +1,0 @@
-"""From the operator graph to the files that a selective build reads."""
