@@ -13,13 +13,11 @@ import msgspec
 from opdeps.core.diagnostics import Diagnostic
 from opdeps.core.graph.model import Graph, Problem
 from opdeps.cxx import moved_lines, platform_guesses
-from opdeps.cxx.link_rules import ModelReader
 from opdeps.cxx.moved_lines import UnitLines
 from opdeps.cxx.parsing import cache, runner, shadows
 from opdeps.cxx.project.plan import Plan
 from opdeps.files import graph_store
-from opdeps.files.config import Settings
-from opdeps.support import code_digest, gc_pause
+from opdeps.support import code_digest
 
 
 @dataclass
@@ -48,25 +46,21 @@ class _Linked(msgspec.Struct):
     lines: list[UnitLines]
 
 
-class OwnLinker(NamedTuple):
-    """How a runtime links the facts of its own extractor.
+class Linker(NamedTuple):
+    """How a runtime joins the facts of its extractor into a graph.
 
-    `link` is given the units and their errors. `inputs` is all else that its graph depends on.
+    `link` is given the units and their errors. It returns the graph, and a description of each
+    setting that matched nothing. `inputs` is all else that those depend on, its own code included,
+    and goes into the cache key. `allows_renumbering` says that `moved_lines` holds for it.
     """
 
-    link: Callable[[list[runner.Unit], list[Problem]], Graph]
+    link: Callable[[list[runner.Unit], list[Problem]], tuple[Graph, list[str]]]
     inputs: object
+    allows_renumbering: bool = False
 
 
-def run(
-    plan: Plan,
-    settings: Settings,
-    limits: runner.Limits,
-    progress: runner.Progress,
-    own_linker: OwnLinker | None = None,
-    models: ModelReader | None = None,
-) -> Analysis:
-    """Parse and link. Each target and platform is linked alone, and the graph is their union."""
+def run(plan: Plan, limits: runner.Limits, progress: runner.Progress, linker: Linker) -> Analysis:
+    """Parse the plan's units and link them. Each step is skipped if its result is in the cache."""
     parse = partial(
         runner.run, layout=plan.layout, limits=limits, progress=progress, finder=plan.finder
     )
@@ -78,29 +72,20 @@ def run(
         *guesses.problems,
         *(Problem(p.file, p.line, p.kind, p.message) for p in plan.problems),
     ]
-    # A runtime's own facts have another form, and a [[resolve]] may depend on a line's number.
-    may_renumber = not (own_linker or any(each.at or each.origins for each in settings.resolve))
-    lines = [_lines_of(unit, plan) for unit in units] if may_renumber else []
+    lines = [_lines_of(unit, plan) for unit in units] if linker.allows_renumbering else []
     name = cache.key(
         code_digest.digest_of(__name__),
-        (settings.keys, settings.exports, settings.resolve, plan.link_rules, plan.torch_version),
-        [(_program(unit), unit.command.hides_symbols) for unit in units],
+        [(u.command.target, u.command.platform, u.command.hides_symbols) for u in units],
         [(each.file, each.shape) for each in lines] or [cache.digest(u.encoded) for u in units],
-        models and models.version,
-        (failures, plan.named_runtime, plan.gpu_functions),
-        own_linker and own_linker.inputs,
+        (failures, plan.named_runtime, plan.torch_version, plan.is_runtimes_own),
+        linker.inputs,
     )
     path = limits.cache_folder / "graphs" / name
     earlier = _load(path)
     if earlier and (linked := _renumbered(earlier, lines, units)):
         graph = graph_store.decode(linked.graph, path)
     else:
-        stale_settings: list[str] = []
-        if own_linker:
-            graph = own_linker.link(units, failures)
-        else:
-            graph, stale_settings = _link(units, plan, settings, models)
-            graph.problems = sorted({*graph.problems, *failures})
+        graph, stale_settings = linker.link(units, failures)
         graph.runtime = plan.named_runtime
         linked = _Linked(graph_store.encode(graph), stale_settings, lines)
     if linked != earlier:
@@ -164,28 +149,6 @@ def _renumbered(
 ) -> _Linked | None:
     graph = moved_lines.renumbered(earlier.graph, earlier.lines, lines, [u.encoded for u in units])
     return _Linked(graph, earlier.stale_settings, lines) if graph else None
-
-
-@gc_pause.paused()
-def _link(
-    units: list[runner.Unit], plan: Plan, settings: Settings, models: ModelReader | None
-) -> tuple[Graph, list[str]]:
-    from opdeps.runtimes.lite.link import build
-    from opdeps.runtimes.lite.link.policy import LinkPolicy
-
-    policy = LinkPolicy(settings, plan.link_rules, models, plan.gpu_functions)
-    targets = sorted({unit.command.target for unit in units})
-    graph = Graph({}, [], plan.torch_version, targets, len(units), plan.is_runtimes_own)
-    graph.details = policy.rules.details
-    for program in sorted(set(map(_program, units))):
-        graph.add(build.link((u.facts() for u in units if _program(u) == program), policy))
-    graph.problems = sorted({*graph.problems, *policy.unmatched_roots()})
-    return graph, policy.unused()
-
-
-def _program(unit: runner.Unit) -> tuple[str, str]:
-    """What the units that are linked together have in common."""
-    return unit.command.target, unit.command.platform
 
 
 def _failures(units: list[runner.Unit], plan: Plan) -> list[Problem]:

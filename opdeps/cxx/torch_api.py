@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 
 class Role(enum.IntEnum):
-    """What a call means. `opdeps.runtimes.lite.link.api` gives each role its effect."""
+    """What a call of a registration or look-up function means. A linker gives it its effect."""
 
     IGNORE = 0  # No bearing on operators; the body is not followed.
     SAME = 1  # Returns its receiver, or else its arguments, in another wrapping.
@@ -245,6 +245,9 @@ STANDARD_LIKE_TYPES = frozenset(
     }
 )
 STANDARD_LIKE_FUNCTIONS = {"c10::make_intrusive": "make_shared", "c10::str": "operator+"}
+
+# An AT_DISPATCH macro calls this for each dtype, to ask whether the build wants that case.
+DTYPE_SWITCH = "at::should_include_kernel_dtype"
 
 # These refer to the callable that they are given, but only keep it for later.
 WRAPS_CALLABLE = frozenset({"std::function::function", "std::function::operator="})

@@ -12,17 +12,17 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
-from opdeps.cxx.facts import Failure, UnitFacts
 from opdeps.cxx.project.command import Command
 from opdeps.cxx.project.layout import Layout
 from opdeps.support import atomic, code_digest, recursion
 
-EXTRACTOR = (
-    "opdeps.cxx.parsing.worker"  # With a command's own extractor, it imports all that makes facts.
-)
+# With a command's extractor, this module imports all the code that makes facts.
+WORKER = "opdeps.cxx.parsing.worker"
+_Facts = TypeVar("_Facts")
 _ABSENT, _FOLDER = b"-", b"/"
 _DEPTH = 20_000  # Facts nest as deep as expressions do.
 
@@ -38,13 +38,6 @@ class _Entry(msgspec.Struct):
     state: bytes
     facts: bytes
     checksum: bytes
-
-
-class Outline(msgspec.Struct):
-    """The parts of a unit's facts that are needed even when its graph is in the cache."""
-
-    failures: list[Failure] = []
-    watched: list[bytes] = []
 
 
 def digest(data: bytes) -> bytes:
@@ -80,7 +73,7 @@ def key(*parts: object) -> str:
 def unit_key(command: Command, layout: Layout) -> str:
     words = list(map(_portable(layout), (command.source, *command.arguments())))
     shape = len(layout.torch), len(layout.system)
-    code = code_digest.digest_of(EXTRACTOR), code_digest.digest_of(command.extractor)
+    code = code_digest.digest_of(WORKER), code_digest.digest_of(command.extractor)
     return key(code, _parser_version(), command.target, words, shape)
 
 
@@ -173,19 +166,11 @@ def _portable(layout: Layout) -> Callable[[str], str]:
 
 
 @recursion.up_to(_DEPTH)
-def encode(facts: UnitFacts) -> bytes:
+def encode(facts: object) -> bytes:
     return msgspec.msgpack.encode(facts)
 
 
 @recursion.up_to(_DEPTH)
-def decode(data: bytes) -> UnitFacts:
-    return msgspec.msgpack.decode(data, type=UnitFacts)
-
-
-@recursion.up_to(_DEPTH)
-def decode_outline(data: bytes) -> Outline:
-    return msgspec.msgpack.decode(data, type=Outline)
-
-
-def decode_failures(data: bytes) -> list[Failure]:
-    return decode_outline(data).failures
+def decode(data: bytes, form: type[_Facts]) -> _Facts:
+    """The facts that were encoded. With no data, as after a crash, they are empty."""
+    return msgspec.msgpack.decode(data, type=form) if data else form()

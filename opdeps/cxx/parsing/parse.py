@@ -4,12 +4,14 @@ import ctypes
 import importlib
 import os
 import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
-from opdeps.cxx.facts import Failure, UnitFacts
-from opdeps.cxx.project.command import CALL_EXTRACTOR, is_c_source
+from opdeps.cxx.facts import Failure
+from opdeps.cxx.project.command import is_c_source
 from opdeps.cxx.project.layout import Layout
 from opdeps.cxx.tree import clang
-from opdeps.cxx.tree.memo import Memo
+from opdeps.cxx.tree.context import ParsedUnit
 from opdeps.support import recursion
 
 _ERROR = 3
@@ -48,27 +50,36 @@ def _failures(unit: ctypes.c_void_p, source: str, layout: Layout) -> list[Failur
     return failures
 
 
+class Reading(NamedTuple):
+    """What an extractor found in a unit, the unit's errors, and the files that clang read."""
+
+    details: Any
+    failures: list[Failure]
+    files: list[str]
+
+
 @recursion.up_to(100_000)  # The walk goes as deep as the longest chain of calls.
 def read_unit(
     source: str,
     arguments: list[str],
     name: str,
     layout: Layout,
-    *,
-    walk: bool = True,
-    memo: Memo | None = None,
-    extractor: str = CALL_EXTRACTOR,
-) -> tuple[UnitFacts, list[str]]:
-    """Return the unit's facts, as far as it parses, and the files that it read."""
+    extractor: str,
+    precompiled: tuple[str, Iterable[str]] | None = None,
+) -> Reading:
+    """Parse a unit, and run the module `extractor` on as much of it as parses."""
     with clang.parsed(source, arguments, clang.KEEP_GOING) as unit:
-        result, failures = UnitFacts(), _failures(unit, source, layout)
-        is_cxx = not is_c_source(source, arguments)
-        if walk:
-            memo = memo if memo and not failures else Memo()  # Errors make code vanish.
-            extract = importlib.import_module(extractor).extract
-            result = extract(clang.unit_cursor(unit), name, source, layout, is_cxx, memo)
-        result.failures = failures
-        return result, _included_files(unit)
+        failures, is_cxx = _failures(unit, source, layout), not is_c_source(source, arguments)
+        parsed = ParsedUnit(
+            clang.unit_cursor(unit), name, source, layout, is_cxx, None if failures else precompiled
+        )
+        details = importlib.import_module(extractor).extract(parsed)
+        return Reading(details, failures, _included_files(unit))
+
+
+def errors_of(source: str, arguments: list[str], layout: Layout) -> list[Failure]:
+    with clang.parsed(source, arguments, clang.KEEP_GOING) as unit:
+        return _failures(unit, source, layout)
 
 
 def precompile(header: str, arguments: list[str], output: str, layout: Layout) -> list[str] | None:

@@ -109,8 +109,8 @@ def _shared_arguments(command: Command, layout: Layout) -> tuple[str, ...]:
     return tuple(msgspec.structs.replace(command, folders=folders, forced=()).arguments())
 
 
-def wish_file(cache_folder: Path, command: Command) -> Path:
-    """An empty file, which exists while the unit would gain from a header of its own."""
+def own_header_marker(cache_folder: Path, command: Command) -> Path:
+    """The empty file by which a worker asks the next run to precompile a header for this unit."""
     return cache_folder / "headers" / f"{facts_cache.key(command)}.wanted"
 
 

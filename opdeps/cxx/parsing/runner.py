@@ -44,10 +44,9 @@ class Unit:
     cached: bool = True
     watched: list[bytes] = field(default_factory=list)  # As in its facts.
 
-    def facts(self) -> UnitFacts:
-        facts = cache.decode(self.encoded) if self.encoded else UnitFacts()
-        facts.hides_symbols = self.command.hides_symbols
-        return facts
+    def details(self) -> bytes:
+        """What its extractor found, for `cache.decode`."""
+        return cache.decode(self.encoded, UnitFacts).details
 
 
 def expected_cost(command: Command) -> int:
@@ -143,8 +142,8 @@ class _Runner:
 
     def _finish(self, unit: Unit, encoded: bytes) -> None:
         unit.encoded = encoded
-        outline = cache.decode_outline(encoded) if encoded else cache.Outline()
-        unit.failures, unit.watched = outline.failures, outline.watched
+        facts = cache.decode(encoded, UnitFacts)
+        unit.failures, unit.watched = facts.failures, facts.watched
         self._finished.add(unit)
         if not unit.cached:
             name = self._layout.display(unit.command.source)
@@ -204,8 +203,8 @@ class _Runner:
         store, folder, headers = self._headers, self._limits.cache_folder, {}
         recipes = ((u, precompiled.own_recipe(u.command, u.scan, self._layout)) for u in units)
         own = {unit: recipe for unit, recipe in recipes if recipe}
-        wishing = (u for u in own if precompiled.wish_file(folder, u.command).exists())
-        self._build({own[unit] for unit in wishing})
+        slow = (u for u in own if precompiled.own_header_marker(folder, u.command).exists())
+        self._build({own[unit] for unit in slow})
         for unit, recipe in own.items():
             for plain in precompiled.serving(recipe, store.built_for([recipe])):
                 if exact := store.exact_recipe(plain, unit.command, unit.scan):

@@ -1,5 +1,6 @@
 """The jobs that worker processes run. Only they load libclang."""
 
+import contextlib
 import gc
 import multiprocessing
 import os
@@ -7,7 +8,6 @@ import sys
 import threading
 import time
 import uuid
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +16,6 @@ from opdeps.cxx.parsing import cache, precompiled, shadows
 from opdeps.cxx.parsing.precompiled import Header
 from opdeps.cxx.project.command import Command
 from opdeps.cxx.project.layout import Layout
-from opdeps.cxx.tree import memo
 from opdeps.support import atomic, signals
 from opdeps.support.errors import ParserFailed
 
@@ -74,10 +73,7 @@ def diagnose(job: Job) -> list[Failure]:
     """Only the errors of a unit. A tree with errors can crash the walk, and they explain why."""
     from opdeps.cxx.parsing import parse
 
-    command = job.command
-    return parse.read_unit(command.source, command.arguments(), "", job.layout, walk=False)[
-        0
-    ].failures
+    return parse.errors_of(job.command.source, job.command.arguments(), job.layout)
 
 
 def extract(job: Job) -> bytes:
@@ -92,40 +88,42 @@ def extract(job: Job) -> bytes:
     self_check.check_clang_layout()
     command, layout, started = job.command, job.layout, time.time_ns()
     key = cache.unit_key(command, layout)
-    facts: UnitFacts | None = None
-    read_unit = partial(parse.read_unit, command.source, extractor=command.extractor)
+    reading: parse.Reading | None = None
     if job.header and job.header.path:
         arguments = [*command.arguments(), "-include-pch", job.header.path]
-        known = memo.for_header(job.header.path, job.header.inputs, layout)
-        try:
-            facts, inputs = read_unit(arguments, key, layout, memo=known)
-            _record_wish(job, inputs)
-            inputs += job.header.inputs
-        except ParserFailed:
-            facts = None
+        header = job.header.path, job.header.inputs
+        with contextlib.suppress(ParserFailed):
+            reading = parse.read_unit(
+                command.source, arguments, key, layout, command.extractor, header
+            )
+            _request_own_header(job, reading.files)
+            reading.files.extend(job.header.inputs)
     # Errors are reported from a plain parse, so that none can be the precompiled header's doing.
-    if facts is None or any(not failure.header for failure in facts.failures):
-        facts, inputs = read_unit(command.arguments(), key, layout)
+    if reading is None or any(not failure.header for failure in reading.failures):
+        reading = parse.read_unit(
+            command.source, command.arguments(), key, layout, command.extractor
+        )
         if not job.header:
-            _record_wish(job, inputs)
+            _request_own_header(job, reading.files)
     folders = [os.path.dirname(command.source), *(folder for _, folder in command.search_path())]
-    missing = [os.path.join(f, x.header) for x in facts.failures if x.header for f in folders]
+    missing = [os.path.join(f, x.header) for x in reading.failures if x.header for f in folders]
     ours = str(job.cache_folder / "headers")
-    inputs = [path for path in {command.source, *inputs} if not path.startswith(ours)]
+    inputs = [path for path in {command.source, *reading.files} if not path.startswith(ours)]
     own = (path for path in inputs if not (layout.torch_folder(path) or layout.system_folder(path)))
-    facts.watched = sorted(os.fsencode(layout.portable(path)) for path in own)
-    encoded = cache.encode(facts)
+    watched = sorted(os.fsencode(layout.portable(path)) for path in own)
+    encoded = cache.encode(UnitFacts(cache.encode(reading.details), reading.failures, watched))
     absent = shadows.of(command, inputs).union(job.absent, missing)
     cache.UnitCache(job.cache_folder, layout).save(command, encoded, inputs, absent, started)
     return encoded
 
 
-def _record_wish(job: Job, parsed_files: list[str]) -> None:
+def _request_own_header(job: Job, parsed_files: list[str]) -> None:
     """Tell the next run whether this unit had to parse much of PyTorch for itself."""
-    wish, is_torchs = precompiled.wish_file(job.cache_folder, job.command), job.layout.torch_folder
+    marker = precompiled.own_header_marker(job.cache_folder, job.command)
+    is_torchs = job.layout.torch_folder
     precompiled_files = job.header.inputs if job.header else {}
     headers = [file for file in parsed_files if file not in precompiled_files and is_torchs(file)]
     if len(headers) >= precompiled.MANY_HEADERS and not is_torchs(job.command.source):
-        atomic.write(wish, b"")
-    elif wish.exists():
-        wish.unlink(missing_ok=True)
+        atomic.write(marker, b"")
+    elif marker.exists():
+        marker.unlink(missing_ok=True)

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 import msgspec
 
 SEARCH_ORDER = ("-iquote", "-I", "-isystem", "-idirafter")
-CALL_EXTRACTOR = "opdeps.runtimes.lite.extract.symbols"
 
 
 def is_c_source(source: str, options: Iterable[str]) -> bool:
@@ -17,17 +16,17 @@ class Command(msgspec.Struct, frozen=True):
 
     `folders` pairs a flag from SEARCH_ORDER with a folder. `toolchain` holds the standard library's
     folders, and is empty when a sysroot supplies them. `extractor` is the module whose `extract`
-    function turns the parsed unit into facts.
+    function turns a `ParsedUnit` into facts.
     """
 
     source: str
     target: str
+    extractor: str
     options: tuple[str, ...] = ()
     folders: tuple[tuple[str, str], ...] = ()
     forced: tuple[str, ...] = ()
     toolchain: tuple[str, ...] = ()
     is_built: bool = False  # The flags are a build's own, so they are enough for its compiler.
-    extractor: str = CALL_EXTRACTOR
     hides_symbols: bool = False  # The build has -fvisibility=hidden.
     platform: str = ""  # As in `platforms`. Only the units of one target and platform are linked.
 

@@ -1,27 +1,22 @@
 """Turns a request into the commands that libclang is given."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from opdeps.cxx.facts import UNPARSED_PLATFORM, Failure
-from opdeps.cxx.link_rules import LinkRules
-from opdeps.cxx.project import backends, flags, platforms, sources, toolchain, torch_install, units
+from opdeps.cxx.project import platforms, sources, toolchain, torch_install, units
 from opdeps.cxx.project.command import Command, is_c_source
 from opdeps.cxx.project.flags import Flags
-from opdeps.cxx.project.includes import Scanner
 from opdeps.cxx.project.layout import Layout
 from opdeps.cxx.project.platforms import Target
-from opdeps.cxx.project.request import PlanRequest, is_wanted
+from opdeps.cxx.project.request import PlanRequest
 from opdeps.support.errors import OpdepsError
 
 # Hidden visibility is what makes an exported symbol stand out. CAFFE2_API is TORCH_API's old name.
 _ALWAYS = ("-fvisibility=hidden", '-DCAFFE2_API=__attribute__((visibility("default")))')
-_STANDARD_HINT = re.compile(r"(?:CXX_STANDARD\s+|cxx_std_|-std=(?:c|gnu)\+\+)(2[03])\b")
 
 
 @dataclass
@@ -29,8 +24,8 @@ class Plan:
     """The compile commands of one analysis.
 
     `flag_files` are the compile database and the response files that the commands came from. If the
-    sources are a runtime's own, `is_runtimes_own` is set, and `link_rules` are that runtime's. If
-    nothing says which platform the sources are for, `for_platform` gives the commands for one.
+    sources are a runtime's own, `is_runtimes_own` is set. If nothing says which platform the
+    sources are for, `for_platform` gives the commands for one.
     """
 
     layout: Layout
@@ -39,58 +34,10 @@ class Plan:
     is_runtimes_own: bool = False
     finder: sources.HeaderFinder | None = None
     flag_files: tuple[Path, ...] = ()
-    link_rules: LinkRules | None = None
     database_starts: tuple[Path, ...] = ()  # The folders from which a compile database was sought.
     named_runtime: str = ""  # For the graph to record.
     for_platform: Callable[[str], list[Command]] | None = None
-    gpu_functions: tuple[str, ...] = ()  # What the GPU sources that were left out seem to define.
     problems: tuple[Failure, ...] = ()  # Code that these commands do not cover.
-
-
-def make(request: PlanRequest) -> Plan:
-    found = units.find(request)
-    require_units(request, bool(found.units or found.headers))
-    extras = [flags.parse(list(words), str(folder)) for words, folder in request.extra_flags]
-    if dropped := [word for extra in extras for word in extra.dropped]:
-        request.say(f"ignored flags that do not bear on the analysis: {' '.join(dropped)}")
-    given = [*extras, *(own for _, own in found.units if own)]
-    problems = check_platforms(request, found.units, extras)
-    install = _torch(request, [folder for each in given for _, folder in each.folders])
-    standard = (
-        f"gnu++{max(install.standard, install.builders_standard, _standard_hint(request.root))}"
-    )
-    targets = platforms.parse_targets(request.targets)
-    layout = Layout(str(request.root), install.folders, system_folders(request, given))
-
-    def commands_for(chosen: list[units.Unit], wanted: list[Target] = targets) -> list[Command]:
-        return [
-            command(source, own, [*extras, *more], target, install, standard)
-            for source, own, more, target in for_targets(chosen, wanted, found.units)
-        ]
-
-    parsed = list(found.units)
-    commands = commands_for(found.units)
-    loose = _not_included(found.headers, commands, layout)
-    if loose:
-        request.say(f"parsing headers that no source includes: {request.listing(loose)}")
-        parsed += (units.Unit(header, found.flags_near(header)) for header in loose)
-        commands = commands_for(parsed)
-    require_units(request, bool(commands))
-    finder = sources.HeaderFinder(request.root, partial(is_wanted, request))
-    flag_files = {file for each in given for file in each.response_files}
-    flag_files.update(found.databases)
-    commands = list(dict.fromkeys(commands))
-    return Plan(
-        layout,
-        commands,
-        install.version,
-        finder=finder,
-        flag_files=(*flag_files,),
-        database_starts=units.database_starts(request),
-        for_platform=platform_variants(request, given, commands, partial(commands_for, parsed)),
-        problems=problems,
-        gpu_functions=backends.functions_defined_in(found.gpu_sources),
-    )
 
 
 def platform_variants(
@@ -155,15 +102,6 @@ def require_units(request: PlanRequest, has_any: bool) -> None:
         )
 
 
-def _not_included(headers: list[str], commands: list[Command], layout: Layout) -> list[str]:
-    """Those of the project's own headers that no unit reaches."""
-    headers = [header for header in headers if not layout.is_library(os.path.dirname(header))]
-    scans = list(map(Scanner(layout).scan, commands)) if headers else []
-    reached = set(map(os.path.realpath, {file for scan in scans for file in scan.files}))
-    sought = tuple({os.sep + name for scan in scans for name, _ in scan.missing})
-    return [header for header in headers if header not in reached and not header.endswith(sought)]
-
-
 def check_platforms(
     request: PlanRequest, parsed: Iterable[units.Unit], extras: list[Flags]
 ) -> tuple[Failure, ...]:
@@ -211,23 +149,6 @@ def system_folders(request: PlanRequest, given: list[Flags]) -> tuple[str, ...]:
     return (str(toolchain.library_folder()), toolchain.OWN_HEADERS, *sysroots, *installed)
 
 
-def _torch(request: PlanRequest, folders: list[str]) -> torch_install.Install:
-    if request.torch:
-        return torch_install.at(request.torch, request.cache_folder, request.say)
-    named = {os.path.realpath(f) for f in set(folders) if torch_install.is_header_folder(f)}
-    if named:  # Inner folders first, so that each header gets its shortest name.
-        return torch_install.describe(tuple(sorted(named, reverse=True)))
-    if request.runtime_checkout:
-        return torch_install.at(request.runtime_checkout, request.cache_folder, request.say)
-    return torch_install.require(request.cache_folder, request.runtime_version)
-
-
-def _standard_hint(root: Path) -> int:
-    files = (root / name for name in ("CMakeLists.txt", "setup.py", "Makefile"))
-    text = "".join(file.read_text(errors="replace") for file in files if file.is_file())
-    return max(map(int, _STANDARD_HINT.findall(text)), default=0)
-
-
 def command(
     source: str,
     own: Flags | None,
@@ -235,6 +156,7 @@ def command(
     target: str | None,
     install: torch_install.Install | None,
     standard: str,
+    extractor: str,
 ) -> Command:
     """Join a unit's own flags and the user's. `install` replaces any PyTorch that they name."""
     layers = [own or Flags(options=["-DC10_MOBILE"]), *extras]
@@ -278,6 +200,7 @@ def command(
     return Command(
         source,
         target,
+        extractor,
         tuple(options),
         searched,
         forced,

@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from opdeps.cxx import torch_api
-from opdeps.cxx.facts import Flag
+from opdeps.cxx.facts import Origin
 from opdeps.cxx.tree import clang
 from opdeps.cxx.tree.clang import K, T
 from opdeps.cxx.tree.declarations import Decl, Declarations
@@ -123,7 +123,7 @@ class Carriers:
             parts = [self.of_type(argument) for argument in template_arguments(type_)]
             return Kind.OBJECT if any(part >= Kind.TEXT for part in parts) else Kind.NONE
         parts = [self.of_field(field) for field in self._records.fields(record)]
-        if record.origin & Flag.TORCH:
+        if record.origin & Origin.TORCH:
             # Every Tensor and Type leads to some deleter or string, so look no deeper than this.
             return Kind.OBJECT if Kind.CODE in parts else Kind.NONE
         parts += [self.of_cursor(base.cursor) for base in self._records.bases(record)]

@@ -1,39 +1,38 @@
-"""What the stages of extraction share while they work on one unit."""
+"""A parsed unit, and the tables that an extractor asks about it."""
 
-from opdeps.cxx.ir import FIRST_VARIABLE
+from collections.abc import Iterable
+from typing import NamedTuple
+
 from opdeps.cxx.project.layout import Layout
+from opdeps.cxx.tree import clang
 from opdeps.cxx.tree.carriers import Carriers
 from opdeps.cxx.tree.clang import Cursor
-from opdeps.cxx.tree.declarations import Decl, Declarations
-from opdeps.cxx.tree.exposure import Exposure
+from opdeps.cxx.tree.declarations import Declarations
 from opdeps.cxx.tree.project_code import ProjectCode
 from opdeps.cxx.tree.records import Records
-from opdeps.cxx.tree.syntax import Node
+
+
+class ParsedUnit(NamedTuple):
+    """What an extractor's `extract` function is given: one translation unit's syntax tree.
+
+    `name` is unique among units. `precompiled` is the header that it was parsed with, and the files
+    in that header. It is None after an error, which can make code vanish from those files.
+    """
+
+    cursor: Cursor
+    name: str
+    source: str
+    layout: Layout
+    is_cxx: bool
+    precompiled: tuple[str, Iterable[str]] | None = None
 
 
 class Context:
-    """The tables of one unit's declarations, classes and types, and its numbering of variables."""
+    """The tables of one unit's declarations, classes and types."""
 
-    def __init__(
-        self, unit_name: str, layout: Layout, top_level: list[Cursor], is_cxx: bool
-    ) -> None:
-        self.declarations = Declarations(unit_name, layout)
-        self.records = Records(self.declarations, top_level, is_cxx)
+    def __init__(self, unit: ParsedUnit) -> None:
+        self.top_level = clang.children(unit.cursor)
+        self.declarations = Declarations(unit.name, unit.layout)
+        self.records = Records(self.declarations, self.top_level, unit.is_cxx)
         self.carriers = Carriers(self.declarations, self.records)
-        self.exposure = Exposure(self.declarations, self.records, self.carriers)
-        self.project_code = ProjectCode(self.declarations, top_level)
-        # The variables of enclosing functions that each lambda's body uses, by the lambda's key.
-        self.captures: dict[int, list[Cursor]] = {}
-        self.dead_branches: dict[Decl, list[Node]] = {}  # Of the project's functions.
-        self._numbers: dict[int, int] = {}
-        self._next = FIRST_VARIABLE
-
-    def fresh_number(self) -> int:
-        self._next += 1
-        return self._next - 1
-
-    def number(self, variable: Cursor) -> int:
-        """The IR's number for a local variable or parameter."""
-        if variable.decl not in self._numbers:
-            self._numbers[variable.decl] = self.fresh_number()
-        return self._numbers[variable.decl]
+        self.project_code = ProjectCode(self.declarations, self.top_level)

@@ -3,11 +3,10 @@
 import os
 
 from opdeps.cxx import facts, torch_api
-from opdeps.cxx.facts import Flag
+from opdeps.cxx.facts import Origin
 from opdeps.cxx.project.layout import Layout, is_within
 from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.clang import Cursor, K
-from opdeps.runtimes.lite.conditions import Outcomes
 
 # Code that the compiler writes has no cursor, so it gets a declaration of our own.
 LIFETIME, DEFAULT_CONSTRUCTION, COPY, INITIALIZER, PART, INTERFACE, CLEANUP = range(-1, -8, -1)
@@ -31,29 +30,23 @@ _SCOPES |= K.OBJC_CLASSES | K.OBJC_METHODS
 class Decl:
     """A declaration in one unit, or a synthetic one for code that the compiler writes.
 
-    `origin` is Flag.TORCH, Flag.SYSTEM or, for the project's own code, 0.
+    `origin` is Origin.TORCH, Origin.SYSTEM or, for the project's own code, 0.
     """
 
     __slots__ = (
         "api",
-        "calls_pointer",
         "cursor",
-        "done",
-        "inert",
         "is_closure",
         "key",
         "kind",
-        "moves_values",
         "name",
         "operator",
         "origin",
-        "outcomes",
         "part",
         "place",
         "scope",
         "spelling",
         "standard",
-        "symbol",
     )
 
     def __init__(self, cursor: Cursor, kind: int, scope: "Decl | None") -> None:
@@ -62,16 +55,10 @@ class Decl:
         self.scope = scope
         self.spelling = self.name = ""
         self.key = self.place = self.origin = 0
-        self.is_closure = self.standard = self.done = False
-        self.inert = False  # Walking it adds nothing to the facts. See Memo.
-        self.calls_pointer = False  # It may call a pointer that it is given.
-        # It is, or it runs, a function of the project's that stores or converts what it is given.
-        self.moves_values = False
+        self.is_closure = self.standard = False
         self.api: torch_api.Api | None = None
         self.operator: str | None = None
-        self.outcomes: Outcomes | None = None  # Of a visited function, or of an enum.
         self.part: str | int = 0  # For a PART of a global, the field's name or the index.
-        self.symbol: facts.Symbol | None = None
 
     @property
     def is_lambda(self) -> bool:
@@ -112,12 +99,12 @@ class Declarations:
         path = os.path.abspath(clang.file_name(file)) if file else ""
         name = layout.display(path) if file else "<built-in>"
         if layout.torch_folder(path):
-            origin = Flag.TORCH
+            origin = Origin.TORCH
         elif not file or layout.system_folder(path):
-            origin = Flag.SYSTEM
+            origin = Origin.SYSTEM
         else:
             foreign = clang.in_system_header(location) and not is_within(path, layout.root)
-            origin = Flag.SYSTEM if foreign else 0
+            origin = Origin.SYSTEM if foreign else 0
         self.files[facts.file_id(name)] = name
         return facts.file_id(name), origin
 

@@ -13,17 +13,14 @@ from dataclasses import dataclass, field
 
 from opdeps.cxx import torch_api
 from opdeps.cxx.facts import Use
-from opdeps.cxx.tree import clang, interfaces, project_code, syntax
+from opdeps.cxx.tree import clang, project_code, syntax
 from opdeps.cxx.tree.clang import Cursor, K
 from opdeps.cxx.tree.context import Context
 from opdeps.cxx.tree.declarations import (
-    CALLBACKS,
     CLEANUP,
     COPY,
-    DEAD_CODE,
     DEFAULT_CONSTRUCTION,
     INITIALIZER,
-    INTERFACE,
     LIFETIME,
     Decl,
 )
@@ -63,12 +60,6 @@ def find(context: Context, decl: Decl) -> Definition | None:
     """The definition of a function or synthetic declaration, if this unit has it."""
     if decl.kind == LIFETIME:
         return _lifetime(context, _subject(decl))
-    if decl.kind == INTERFACE:
-        return Definition(decl.cursor, implied=interfaces.offered(context, _subject(decl)))
-    if decl.kind == CALLBACKS:
-        return Definition(decl.cursor, implied=interfaces.callbacks(context, _subject(decl)))
-    if decl.kind == DEAD_CODE:
-        return Definition(decl.cursor, context.dead_branches.pop(_subject(decl)))
     if decl.kind == CLEANUP:  # The function that the attribute names is not in this unit.
         return None
     if decl.kind in K.OBJC_DATA:

@@ -7,9 +7,9 @@ it does. That covers callbacks, std::function and local tables without following
 from collections import Counter, defaultdict
 
 from opdeps.cxx import torch_api
-from opdeps.cxx.facts import Flag, Use
+from opdeps.cxx.facts import Origin, Use
 from opdeps.cxx.torch_api import Role
-from opdeps.cxx.tree import clang, definitions, objective_c, project_code, syntax, template_values
+from opdeps.cxx.tree import clang, definitions, project_code, syntax, template_values
 from opdeps.cxx.tree.carriers import Kind
 from opdeps.cxx.tree.clang import Cursor, K, T
 from opdeps.cxx.tree.context import Context
@@ -24,7 +24,6 @@ from opdeps.cxx.tree.declarations import (
 from opdeps.cxx.tree.definitions import ALLOCATORS, DEALLOCATORS, Definition
 from opdeps.cxx.tree.records import template_arguments
 from opdeps.cxx.tree.syntax import Node
-from opdeps.runtimes.lite.conditions import predicates
 
 _NO_KERNEL = frozenset({Role.IGNORE, Role.SAME, Role.LOOKUP, Role.OPERATOR_NAME})
 _MAKERS = frozenset(
@@ -47,7 +46,6 @@ class References:
         self.found: dict[tuple[Decl, Use], Cursor] = {}
         self.mentions: dict[Decl, list[Cursor]] = defaultdict(list)
         self.tags: list[Node] = []
-        self.placed: dict[int, list[Cursor]] = {}  # Lowering fills it in. See Builder.
         self.nodes = syntax.walk(definition.trees)
         self.calls_pointer = False
         self.library_calls: list[tuple[Decl, Node]] = []
@@ -95,7 +93,7 @@ class References:
         if callee.api:
             self._api_call(node, callee)
             return
-        if callee.name == predicates.DTYPE_SWITCH:
+        if callee.name == torch_api.DTYPE_SWITCH:
             self.tags += map(syntax.strip, syntax.arguments(node)[:1])
         use = Use.CALL
         if callee.is_lambda:
@@ -111,38 +109,9 @@ class References:
         elif callee.kind != K.FUNCTION and self._is_virtual_call(node, callee):
             use = Use.VIRTUAL
             self.virtual_calls.add(node)
-        if callee.standard or callee.origin == Flag.SYSTEM:
+        if callee.standard or callee.origin == Origin.SYSTEM:
             self.library_calls.append((callee, node))
         self._add(callee, use, node.cursor)
-
-    def may_call_pointer(self, owner: Decl) -> bool:
-        """Whether the definition calls through a function pointer, or has a library do so.
-
-        The callees should have been visited.
-        """
-        if self.calls_pointer:
-            return True
-        return any(
-            self._passes_callable(call, is_library=owner.standard)
-            for callee, call in self.library_calls
-            if callee.calls_pointer and callee.name not in torch_api.WRAPS_CALLABLE
-        )
-
-    def _passes_callable(self, call: Node, *, is_library: bool) -> bool:
-        """Whether a call hands a callable to the library.
-
-        Streams and variants also call through pointers, but only the library's own.
-        """
-        receiver, passed = syntax.split_call(call)
-        for argument in (receiver, *passed) if receiver else passed:
-            name, type_ = syntax.strip(argument), clang.type_of(argument.cursor)
-            if name.kind == K.DECL_REF and name.target.kind == K.FUNCTION and not is_library:
-                if self._declarations.of(name.target).standard:  # As in `<< std::endl`.
-                    continue
-            is_code = self._context.carriers.of_type(type_) == Kind.CODE
-            if is_code or self._context.records.callables(type_):
-                return True
-        return False
 
     def _api_call(self, node: Node, callee: Decl) -> None:
         assert callee.api is not None
@@ -312,7 +281,7 @@ class References:
         self._add(self._declarations.selector(method), Use.VIRTUAL, node.cursor)
 
     def _block(self, node: Node) -> None:
-        for name in objective_c.captured(node):
+        for name in syntax.captured_by_block(node):
             self._add_synthetic(clang.type_of(name.target), COPY, name.cursor)
 
     def _variable(self, node: Node) -> None:

@@ -16,10 +16,11 @@ from functools import cache
 from pathlib import Path
 
 from opdeps.cxx.project.layout import Layout
-from opdeps.cxx.tree import clang, hidden, syntax
+from opdeps.cxx.tree import clang, definitions, hidden, syntax
 from opdeps.cxx.tree.clang import Cursor, K
-from opdeps.cxx.tree.memo import Memo
-from opdeps.runtimes.lite.extract import symbols
+from opdeps.cxx.tree.context import Context, ParsedUnit
+from opdeps.cxx.tree.declarations import INITIALIZER
+from opdeps.cxx.tree.references import References
 from opdeps.support.errors import OpdepsError
 
 # A fixed target gives the probe the same syntax tree on every host.
@@ -124,8 +125,7 @@ def check_clang_layout() -> None:
             _check_declaration(probe)
             _check_used(probe)
             _check_argument_value(probe)
-            facts = symbols.extract(root, "probe", source, Layout(folder), True, Memo())
-    _require({symbol.name for symbol in facts.symbols}.issuperset(_HIDDEN_CALLS.split()))
+            _check_hidden_calls(Context(ParsedUnit(root, "probe", source, Layout(folder), True)))
 
 
 def _require(is_as_assumed: bool) -> None:
@@ -311,3 +311,21 @@ def _check_argument_value(probe: _Probe) -> None:
             _require(_names([function, member]) == ["used", "one"])
         case _:
             _require(False)
+
+
+def _check_hidden_calls(context: Context) -> None:
+    """Follow the references of the probe's functions, as an extractor would."""
+    declarations = context.declarations
+    queue = [declarations.of(cursor) for cursor in context.top_level if cursor.kind == K.FUNCTION]
+    (instance,) = (function for function in queue if function.name == "instance")
+    (variable,) = _find(instance.cursor, K.VAR)
+    derived = declarations.of(clang.type_declaration(clang.type_of(variable)))
+    members = context.records.static_members(derived)
+    queue += [declarations.synthetic(member, INITIALIZER) for member in members]
+    called = set()
+    for decl in queue:
+        if decl.kind != K.VAR and (definition := definitions.find(context, decl)):
+            targets = {target for target, _ in References(context, decl, definition).found}
+            called |= {target.name for target in targets}
+            queue += targets.difference(queue)
+    _require(called.issuperset(_HIDDEN_CALLS.split()))

@@ -339,6 +339,20 @@ def member_expression(call: Node) -> Node | None:
     return member if member and member.kind == K.MEMBER_REF else None
 
 
+def captured_by_block(block: Node) -> list[Node]:
+    """The mentions of variables that a block copies from the function around it."""
+    nodes = walk(block.children)
+    own = {node.cursor.decl for node in nodes if node.kind == K.VAR}
+    return [
+        node
+        for node in nodes
+        if node.kind == K.DECL_REF
+        and node.target.kind in (K.VAR, K.PARAMETER)
+        and node.target.decl not in own
+        and clang.has_global_storage(node.target) != 1
+    ]
+
+
 def string_value(literal: Cursor) -> str:
     """The text of a string literal, with its escapes decoded."""
     quoted = clang.spelling(literal)

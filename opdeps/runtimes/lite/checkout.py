@@ -4,14 +4,15 @@ import os
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from opdeps.cxx.link_rules import LinkRules
 from opdeps.cxx.project import compile_db, flags, generate, plan, platforms, sources, torch_install
 from opdeps.cxx.project.flags import Flags
 from opdeps.cxx.project.layout import Layout
-from opdeps.cxx.project.plan import Plan
 from opdeps.cxx.project.request import PlanRequest, is_wanted
 from opdeps.cxx.project.units import Unit
 from opdeps.runtimes.lite import abilities, drift, rules
+from opdeps.runtimes.lite.extract.facts import EXTRACTOR
+from opdeps.runtimes.lite.link.link_rules import LinkRules
+from opdeps.runtimes.lite.planning import LitePlan
 from opdeps.support.errors import OpdepsError
 
 # What CMake puts in a lite build, beyond the lists that it reads from build_variables.bzl.
@@ -73,7 +74,7 @@ _THIRD_PARTY = {
 }
 
 
-def make(request: PlanRequest) -> Plan:
+def make(request: PlanRequest) -> LitePlan:
     (checkout,) = request.paths
     extras = [flags.parse(list(words), str(folder)) for words, folder in request.extra_flags]
     # Third-party folders go last, so that a wheel's include folder cannot hide the checkout.
@@ -107,12 +108,12 @@ def make(request: PlanRequest) -> Plan:
         [Unit(*unit) for unit in units], platforms.parse_targets(request.targets)
     )
     commands = [
-        plan.command(source, own, [*extras, *more], target, None, f"gnu++{standard}")
+        plan.command(source, own, [*extras, *more], target, None, f"gnu++{standard}", EXTRACTOR)
         for source, own, more, target in parses
     ]
     commands, version = list(dict.fromkeys(commands)), generate.version(checkout)
     link_rules = _link_rules(checkout, version, [source for source, _ in units], unmatched)
-    return Plan(
+    return LitePlan(
         layout, commands, version, is_runtimes_own=True, link_rules=link_rules, problems=problems
     )
 

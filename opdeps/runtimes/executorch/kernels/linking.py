@@ -11,7 +11,10 @@ import msgspec
 from opdeps.core.graph import model
 from opdeps.core.graph.model import Graph, Problem
 from opdeps.core.opname import OpName
+from opdeps.cxx import analysis
+from opdeps.cxx.parsing import cache
 from opdeps.cxx.parsing.runner import Unit
+from opdeps.cxx.project.plan import Plan
 from opdeps.files.config import Settings
 from opdeps.runtimes.executorch import installation
 from opdeps.runtimes.executorch.kernels import libraries
@@ -21,12 +24,24 @@ from opdeps.runtimes.executorch.kernels.switches.facts import Place, Registratio
 from opdeps.runtimes.executorch.kernels.switches.link import Linked, Linker
 from opdeps.runtimes.executorch.kernels.switches.table import Kernel, KernelTable
 from opdeps.runtimes.executorch.kernels.switches.terms import UNKNOWN, Operation
-from opdeps.support import recursion, versions
+from opdeps.support import code_digest, recursion, versions
 from opdeps.support.text import from_bytes
 
 
+def linker_for(plan: Plan, settings: Settings, beneath: Graph | None) -> analysis.Linker:
+    """The linker for a `KernelPlan`. `beneath` is ExecuTorch's graph, if the plan is a user's."""
+    assert isinstance(plan, KernelPlan)
+    inputs = (
+        code_digest.digest_of(__name__),
+        (settings.exports, settings.resolve),
+        (plan.declared, plan.sources_digest, plan.has_every_library),
+        beneath and (beneath.torch_version, cache.digest(beneath.details)),
+    )
+    return analysis.Linker(lambda *given: (_link(plan, settings, beneath, *given), []), inputs)
+
+
 @recursion.up_to(20_000)
-def link(
+def _link(
     plan: KernelPlan,
     settings: Settings,
     beneath: Graph | None,
@@ -34,7 +49,7 @@ def link(
     failures: list[Problem],
 ) -> Graph:
     """The graph of ExecuTorch's own kernels or, with their graph `beneath`, of a user's."""
-    facts = [_decoded(unit) for unit in units]
+    facts = [cache.decode(unit.details(), SwitchFacts) for unit in units]
     builtin = table.of_graph(beneath) if beneath else None
     builder = _Builder(plan, Linker(facts, builtin))
     builder.add_declared_kernels()
@@ -87,11 +102,6 @@ def union_of(graphs: list[Graph]) -> Graph:
         torch_version=versions.ANY,
         details=msgspec.json.encode(kernels),
     )
-
-
-def _decoded(unit: Unit) -> SwitchFacts:
-    details = unit.facts().details
-    return msgspec.msgpack.decode(details, type=SwitchFacts) if details else SwitchFacts()
 
 
 def _node(operator: str, kernels: list[Kernel]) -> model.Node:

@@ -151,13 +151,15 @@ def _commands(
     ]
     commands = []
     for _, _, more, target in plan.for_targets([unit], targets):
-        command = plan.command(unit.source, own, [*layers, *more], target, None, "gnu++17")
+        command = plan.command(
+            unit.source, own, [*layers, *more], target, None, "gnu++17", _EXTRACTOR
+        )
         is_built = command.is_built and unit.flags is not None
         if not command.is_c:
             others = (h for h in command.forced if os.path.basename(h) != HEADER_NAME)
             first = str(_OWN_HEADERS / HEADER_NAME)
             command = msgspec.structs.replace(command, forced=(first, *others))
-        commands.append(msgspec.structs.replace(command, is_built=is_built, extractor=_EXTRACTOR))
+        commands.append(msgspec.structs.replace(command, is_built=is_built))
     return commands
 
 

@@ -164,6 +164,5 @@ NEVER_RETURNS = "c10::detail::torchCheckFail"
 FAILED_ASSERTION = "c10::detail::torchInternalAssertFail"
 SAME_AS_ARGUMENT = frozenset({"__builtin_expect"})
 
-# An AT_DISPATCH macro calls this for each dtype, to ask whether the build wants that case.
-DTYPE_SWITCH = "at::should_include_kernel_dtype"
-UNKNOWN_TAG = "?"  # Followed by the file and line of a tag that is no plain constant.
+# An AT_DISPATCH tag that is no plain constant is named by this, then its file and line.
+UNKNOWN_TAG = "?"

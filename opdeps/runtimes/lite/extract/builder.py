@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from opdeps.cxx import ir
 from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.carriers import Kind
 from opdeps.cxx.tree.clang import Cursor, K, T
-from opdeps.cxx.tree.context import Context
-from opdeps.cxx.tree.exposure import VALUE_HOLDERS
 from opdeps.cxx.tree.syntax import Node
+from opdeps.runtimes.lite.extract import ir
+from opdeps.runtimes.lite.extract.context import LiteContext
+from opdeps.runtimes.lite.extract.exposure import VALUE_HOLDERS
 
 
 @dataclass(eq=False)
@@ -51,7 +51,7 @@ class _Local:
 class Builder(ABC):
     """The IR of one function while it is being written. Subclasses lower the syntax into it."""
 
-    def __init__(self, context: Context, parameters: list[Cursor]) -> None:
+    def __init__(self, context: LiteContext, parameters: list[Cursor]) -> None:
         self.context = context
         self.block = self.outermost = Block()
         self.captures: dict[int, Cursor] = {}

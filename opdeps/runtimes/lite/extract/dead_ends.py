@@ -1,17 +1,18 @@
 """Drops the symbols of a unit that can lead to no operator."""
 
 from opdeps.cxx import torch_api
-from opdeps.cxx.facts import Flag, Symbol
 from opdeps.cxx.tree.declarations import Decl
 from opdeps.runtimes.lite.conditions import predicates
+from opdeps.runtimes.lite.extract.context import LiteContext
+from opdeps.runtimes.lite.extract.facts import Flag, Symbol
 
 _KNOWN_BY_NAME = frozenset({*predicates.MAKERS, *torch_api.RUNS_UNSEEN_OPERATORS})
 
 
-def is_dead_end(decl: Decl) -> bool:
+def is_dead_end(context: LiteContext, decl: Decl) -> bool:
     """Whether it is already plain that `without_dead_ends` will drop the declaration."""
-    symbol = decl.symbol
-    return decl.done and symbol is not None and not (symbol.refs or matters_itself(symbol))
+    symbol = context.symbols[decl]
+    return decl in context.finished and not (symbol.refs or matters_itself(symbol))
 
 
 def without_dead_ends(symbols: list[Symbol]) -> list[Symbol]:

@@ -4,12 +4,12 @@ Every node passes through here, and syntax that is not listed exposes all of its
 or rare syntax cannot lose a value. See Note [What is not understood escapes].
 """
 
-from opdeps.cxx import ir
 from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.carriers import Kind
 from opdeps.cxx.tree.clang import K, T
 from opdeps.cxx.tree.declarations import Decl
 from opdeps.cxx.tree.syntax import Node
+from opdeps.runtimes.lite.extract import ir
 from opdeps.runtimes.lite.extract.builder import Builder
 
 _STATEMENTS = frozenset(range(K.UNEXPOSED_STATEMENT, K.DECL_STMT + 1)) - {K.ASSEMBLY, K.OBJC_THROW}

@@ -1,16 +1,16 @@
 """Lowers expressions to IR terms. What is not understood becomes Unknown, never nothing."""
 
-from opdeps.cxx import ir, torch_api
+from opdeps.cxx import torch_api
 from opdeps.cxx.torch_api import Role
 from opdeps.cxx.tree import clang, definitions, syntax, template_values
 from opdeps.cxx.tree.carriers import Kind
 from opdeps.cxx.tree.clang import Cursor, K, T
-from opdeps.cxx.tree.context import Context
 from opdeps.cxx.tree.declarations import Decl, constant_text
 from opdeps.cxx.tree.references import References
 from opdeps.cxx.tree.syntax import Node
-from opdeps.runtimes.lite.extract import standard_library
+from opdeps.runtimes.lite.extract import ir, standard_library, template_terms
 from opdeps.runtimes.lite.extract.builder import Builder
+from opdeps.runtimes.lite.extract.context import LiteContext
 
 _MAY_HOLD_CODE = (Kind.CLOSURE, Kind.CODE, Kind.OBJECT)
 _NULLS = frozenset({K.NULLPTR, K.GNU_NULL, K.THROW})
@@ -19,7 +19,9 @@ _NULLS = frozenset({K.NULLPTR, K.GNU_NULL, K.THROW})
 class Expressions(Builder):
     """A Builder that lowers expressions. `values` has the terms of calls already emitted."""
 
-    def __init__(self, context: Context, parameters: list[Cursor], references: References) -> None:
+    def __init__(
+        self, context: LiteContext, parameters: list[Cursor], references: References
+    ) -> None:
         super().__init__(context, parameters)
         self.references = references
         self.values: dict[Node, ir.Term] = {}
@@ -71,7 +73,7 @@ class Expressions(Builder):
                 return ir.Unknown()
             return self.field(node) if node.kind == K.MEMBER_REF else ir.Unknown()
         if value := template_values.value_of(target):
-            return template_values.term(self.context, value, clang.type_of(target))
+            return template_terms.term(self.context, value, clang.type_of(target))
         if target.kind == K.VAR and clang.has_global_storage(target) == 1:
             definition = clang.definition(target)
             text = constant_text(definition if clang.is_valid(definition) else target)

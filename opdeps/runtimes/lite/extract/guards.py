@@ -9,7 +9,7 @@ from functools import reduce
 
 from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.clang import Cursor, K, T
-from opdeps.cxx.tree.declarations import Decl, Declarations
+from opdeps.cxx.tree.declarations import Decl
 from opdeps.cxx.tree.definitions import Definition
 from opdeps.cxx.tree.references import References
 from opdeps.cxx.tree.syntax import Node
@@ -24,35 +24,36 @@ from opdeps.runtimes.lite.conditions import (
     predicates,
 )
 from opdeps.runtimes.lite.extract import outcomes
+from opdeps.runtimes.lite.extract.context import LiteContext
 
 _WITH_FLAGS = frozenset(function for function, _ in predicates.VARIABLES)
 _DISABLED = conditions.any_of("disabled")
 
 
 def find(
-    declarations: Declarations, function: Decl, definition: Definition, references: References
+    context: LiteContext, function: Decl, definition: Definition, references: References
 ) -> "Guards | None":
     """The guards in a function, or None if it tests no condition.
 
-    It also sets `function.outcomes`, if the result depends on a condition. The callees should have
-    been visited.
+    It also records the function's outcomes, if its result depends on a condition. The callees
+    should have been visited.
     """
     if function.standard or function.kind < 0:
         return None
     has_result = clang.result_type(definition.cursor).kind in (T.BOOL, T.ENUM)
     tests_conditions = function.name in _WITH_FLAGS or any(
-        target.outcomes for target, _ in references.found
+        context.outcomes.get(target) for target, _ in references.found
     )
     if not (tests_conditions or has_result) or any(
         node.kind == K.LABEL for node in references.nodes
     ):
         return None
-    guards = Guards(declarations, function, references.nodes)
+    guards = Guards(context, function, references.nodes)
     guards.run(definition.trees)
-    if has_result and not function.outcomes and not clang.is_virtual(function.cursor):
+    if has_result and not context.outcomes.get(function) and not clang.is_virtual(function.cursor):
         returned = guards.result(is_boolean=_is_boolean(definition.cursor))
         is_weak = returned and any(map(_is_weak, (function.cursor, definition.cursor)))
-        function.outcomes = None if is_weak else returned
+        context.outcomes[function] = None if is_weak else returned
     return guards if tests_conditions else None
 
 
@@ -73,8 +74,8 @@ class Guards:
     getting past it.
     """
 
-    def __init__(self, declarations: Declarations, function: Decl, nodes: list[Node]) -> None:
-        self._declarations, self._function, self._nodes = declarations, function, nodes
+    def __init__(self, context: LiteContext, function: Decl, nodes: list[Node]) -> None:
+        self._context, self._function, self._nodes = context, function, nodes
         self._reached: dict[int, Formula] = {}  # By the identity of a node's cursor.
         self._returns: list[tuple[Formula, Node]] = []
         self._switches: list[tuple[Formula, Outcomes, list[int | None]]] = []
@@ -97,7 +98,7 @@ class Guards:
 
     def _values_after(self, earlier: dict[int, Formula]) -> outcomes.Values:
         return outcomes.Values(
-            self._declarations,
+            self._context,
             self._function,
             self._nodes,
             lambda node: earlier.get(id(node.cursor), ALWAYS),
@@ -208,7 +209,7 @@ class Guards:
     def _call(self, node: Node, now: Formula) -> Formula:
         self._parts(node, now)
         is_function = node.target.kind == K.FUNCTION
-        name = self._declarations.of(node.target).name if is_function else ""
+        name = self._context.declarations.of(node.target).name if is_function else ""
         is_asserted = name == predicates.FAILED_ASSERTION and self._function.origin
         return NEVER if is_asserted or name == predicates.NEVER_RETURNS else now
 

@@ -9,15 +9,15 @@ from collections.abc import Callable, Iterator
 
 from opdeps.cxx.tree import clang, project_code, syntax
 from opdeps.cxx.tree.clang import K
-from opdeps.cxx.tree.context import Context
 from opdeps.cxx.tree.declarations import DEAD_CODE, Decl
 from opdeps.cxx.tree.references import References
+from opdeps.runtimes.lite.extract.context import LiteContext
 
 
 class ImplicitUses:
     """Collects what each walked definition refers to, and finds the uses that this leaves over."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: LiteContext) -> None:
         self._context = context
         self._referred: set[Decl] = set()
         self._never_run: list[Decl] = []
@@ -34,7 +34,7 @@ class ImplicitUses:
             self._never_run += context.records.callables(clang.type_of(closure.cursor))
         self._never_run += references.bypassed
 
-    def find(self, visit: Callable[[Decl], None]) -> list[Decl]:
+    def find(self, visit: Callable[[Decl], object]) -> list[Decl]:
         """The functions that are used in a way that we cannot see. `visit` walks a definition."""
         code = self._context.project_code
         suspects = [

@@ -5,14 +5,15 @@ One answer serves both for a call's effects and for its value, so no call can be
 
 import enum
 
-from opdeps.cxx import ir, torch_api
+from opdeps.cxx import torch_api
 from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.carriers import Kind
 from opdeps.cxx.tree.clang import K, T
 from opdeps.cxx.tree.declarations import Decl
-from opdeps.cxx.tree.exposure import VALUE_HOLDERS
 from opdeps.cxx.tree.syntax import Node
+from opdeps.runtimes.lite.extract import ir
 from opdeps.runtimes.lite.extract.builder import Builder
+from opdeps.runtimes.lite.extract.exposure import VALUE_HOLDERS
 
 
 class Rule(enum.Enum):

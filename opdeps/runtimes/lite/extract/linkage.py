@@ -1,9 +1,10 @@
 """What a definition's linkage and attributes say about who can use it, as flags of its symbol."""
 
-from opdeps.cxx.facts import Flag
-from opdeps.cxx.tree import clang, objective_c, project_code
+from opdeps.cxx.tree import clang, project_code
 from opdeps.cxx.tree.clang import Cursor, K
 from opdeps.cxx.tree.declarations import Decl
+from opdeps.runtimes.lite.extract import objective_c
+from opdeps.runtimes.lite.extract.facts import Flag
 
 _ENTRY_POINTS = ("main", "JNI_OnLoad", "JNI_OnUnload")
 # With one of these, something other than C++ code is going to find the definition.

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from opdeps.core import dtypes
-from opdeps.cxx.facts import Flag
+from opdeps.cxx import torch_api
 from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.carriers import is_mutable
 from opdeps.cxx.tree.clang import Cursor, K, T
@@ -19,6 +19,7 @@ from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.lite import conditions
 from opdeps.runtimes.lite.conditions import ALWAYS, Outcomes, arguments, origins, predicates
 from opdeps.runtimes.lite.extract import outcomes
+from opdeps.runtimes.lite.extract.facts import Flag
 from opdeps.runtimes.lite.extract.library_calls import STRINGS
 
 _OPTIONALS = ("std::optional", "c10::optional")
@@ -182,6 +183,6 @@ def _any_value(enum: str) -> list[str]:
 
 def _is_comparison(node: Node, callee: Decl | None) -> bool:
     if callee:
-        return callee.name == predicates.DTYPE_SWITCH or callee.spelling in _COMPARISONS
+        return callee.name == torch_api.DTYPE_SWITCH or callee.spelling in _COMPARISONS
     is_binary = node.kind == K.BINARY
     return is_binary and clang.binary_operator(node.cursor) in (clang.EQUAL, clang.UNEQUAL)

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property, reduce
 
-from opdeps.cxx.facts import Flag
 from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.clang import K, T
-from opdeps.cxx.tree.declarations import Decl, Declarations
+from opdeps.cxx.tree.declarations import Decl
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.lite import conditions
 from opdeps.runtimes.lite.conditions import (
@@ -20,6 +19,8 @@ from opdeps.runtimes.lite.conditions import (
     either,
     predicates,
 )
+from opdeps.runtimes.lite.extract.context import LiteContext
+from opdeps.runtimes.lite.extract.facts import Flag
 
 # None stands for any value at all.
 ANYTHING: Outcomes = {None: ALWAYS}
@@ -86,12 +87,13 @@ class Values:
 
     def __init__(
         self,
-        declarations: Declarations,
+        context: LiteContext,
         function: Decl,
         nodes: list[Node],
         reached: Callable[[Node], Formula],
     ) -> None:
-        self._declarations, self._function = declarations, function
+        self._declarations, self._function = context.declarations, function
+        self._outcomes = context.outcomes
         self._nodes, self._reached = nodes, reached
         self._known: dict[Node, Outcomes] = {}
         self._variables: dict[int, Outcomes] = {}
@@ -109,9 +111,9 @@ class Values:
         if (type_ := clang.type_of(node.cursor)).kind != T.ENUM:
             return ANYTHING
         enum = self._declarations.of(clang.type_declaration(type_))
-        if not enum.outcomes and (patterns := predicates.ENUMS.get(enum.name)):
-            enum.outcomes = of_enum(type_, patterns)
-        return enum.outcomes or ANYTHING
+        if not self._outcomes.get(enum) and (patterns := predicates.ENUMS.get(enum.name)):
+            self._outcomes[enum] = of_enum(type_, patterns)
+        return self._outcomes.get(enum) or ANYTHING
 
     def _constant(self, node: Node) -> Outcomes:
         return {clang.constant_int(node.cursor): ALWAYS}
@@ -137,7 +139,7 @@ class Values:
             self._function.origin or self._describes_tensor(node)
         ):
             return ANYTHING
-        return callee.outcomes or ANYTHING
+        return self._outcomes.get(callee) or ANYTHING
 
     def _describes_tensor(self, call: Node) -> bool:
         """Whether a method is called on a tensor's own device or options: `t.device().is_cpu()`."""

@@ -7,15 +7,16 @@ unknown. See Note [What is not understood escapes].
 
 import re
 
-from opdeps.cxx import ir, torch_api
+from opdeps.cxx import torch_api
 from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.carriers import Kind
 from opdeps.cxx.tree.clang import K, T
 from opdeps.cxx.tree.declarations import Decl
-from opdeps.cxx.tree.exposure import VALUE_HOLDERS
 from opdeps.cxx.tree.records import template_arguments
 from opdeps.cxx.tree.syntax import Node
+from opdeps.runtimes.lite.extract import ir
 from opdeps.runtimes.lite.extract.builder import Builder
+from opdeps.runtimes.lite.extract.exposure import VALUE_HOLDERS
 from opdeps.runtimes.lite.extract.library_calls import (
     MAKE_TUPLE,
     STRINGS,
@@ -73,7 +74,7 @@ def lower_effects(builder: Builder, call: Node, callee: Decl) -> ir.Term | None:
         builder.emit(ir.Reorder(builder.term(arguments[0])))  # The copy may start anywhere.
     if use.owner in torch_api.BORROWING_TYPES and callee.kind == K.CONSTRUCTOR:
         builder.expose(arguments[0], ir.CALLABLES)
-    if callee.moves_values and use.rule not in _CALLS_ARE_FOLLOWED:
+    if callee in builder.context.moving_values and use.rule not in _CALLS_ARE_FOLLOWED:
         for operand in use.operands:  # The project's code is given them, out of our sight.
             builder.expose(operand)
     return None

@@ -3,20 +3,19 @@
 from collections.abc import Callable
 from functools import partial
 
-from opdeps.cxx import ir
-from opdeps.cxx.facts import Flag
 from opdeps.cxx.torch_api import Role
 from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.carriers import Kind, is_mutable
 from opdeps.cxx.tree.clang import Cursor, K, T
-from opdeps.cxx.tree.context import Context
 from opdeps.cxx.tree.declarations import DEFAULT_CONSTRUCTION, INITIALIZER, LIFETIME, Decl
 from opdeps.cxx.tree.definitions import Definition
 from opdeps.cxx.tree.references import References
 from opdeps.cxx.tree.syntax import Node
-from opdeps.runtimes.lite.extract import escapes, loop_counters, standard_library
+from opdeps.runtimes.lite.extract import escapes, ir, loop_counters, standard_library
 from opdeps.runtimes.lite.extract.builder import Block
+from opdeps.runtimes.lite.extract.context import LiteContext
 from opdeps.runtimes.lite.extract.expressions import Expressions
+from opdeps.runtimes.lite.extract.facts import Flag
 from opdeps.runtimes.lite.extract.library_calls import TUPLES
 
 # These only wrap their arguments, so they are lowered when their value is wanted.
@@ -24,15 +23,18 @@ _PURE_ROLES = frozenset({Role.IGNORE, Role.SAME, Role.OPERATOR_NAME, Role.KERNEL
 
 
 def lower(
-    context: Context, decl: Decl, definition: Definition, references: References
-) -> ir.Body | None:
-    """The body of `decl`, or None if it moves nothing. Its callees should be lowered first."""
+    context: LiteContext, decl: Decl, definition: Definition, references: References
+) -> tuple[ir.Body | None, dict[int, list[Cursor]]]:
+    """The IR of `decl`, and the cursors that each place in it stands for.
+
+    There is no body if it moves no name or callable. Its callees should be lowered first.
+    """
     is_lowered = decl.kind > 0 or decl.kind in (INITIALIZER, DEFAULT_CONSTRUCTION)
     if decl.standard or decl.api or not is_lowered:
-        return None
+        return None, {}
     cursor = definition.cursor
     if decl.kind > 0 and clang.is_defaulted(cursor) and not clang.is_default_constructor(cursor):
-        return None  # Copies are lowered where they are made.
+        return None, {}  # Copies are lowered where they are made.
     count = clang.argument_count(cursor) if decl.kind > 0 else 0
     parameters = [clang.argument(cursor, i) for i in range(count)]
     lowering = _Statements(context, parameters, references)
@@ -49,17 +51,17 @@ def lower(
             lowering.visit(tree)
     statements = lowering.outermost.statements()
     captures, has_effects = list(lowering.captures.values()), lowering.has_effects
-    references.placed = lowering.placed
+    placed = lowering.placed
     vars(lowering).clear()  # It is in a cycle, which would keep the function's whole tree alive.
     if all(s == ir.Store(ir.Var(ir.RESULT), ir.Unknown()) for s in statements):
-        return None
+        return None, {}
     if decl.is_lambda:
         context.captures[context.declarations.key(decl)] = captures
     lends = decl.kind > 0 and bool(context.exposure.of_type(clang.result_type(cursor)) & ir.WRITES)
-    return ir.Body([context.number(p) for p in parameters], statements, has_effects, lends)
+    return ir.Body([context.number(p) for p in parameters], statements, has_effects, lends), placed
 
 
-def _has_base_that_loses_it(context: Context, constructor: Decl) -> bool:
+def _has_base_that_loses_it(context: LiteContext, constructor: Decl) -> bool:
     """Whether a base's constructor may keep a pointer to the new object, which we do not follow."""
     record, records = constructor.scope, context.records
     if not record or record.origin or not context.carriers.of_cursor(record.cursor):
@@ -69,13 +71,6 @@ def _has_base_that_loses_it(context: Context, constructor: Decl) -> bool:
         and not all(map(clang.is_defaulted, records.methods(base, K.CONSTRUCTOR)))
         for base in records.ancestry(record)[1:]
     )
-
-
-def _may_have_effects(callee: Decl) -> bool:
-    symbol = callee.symbol
-    if not callee.done or symbol is None or not symbol.flags & Flag.DEFINED:
-        return True
-    return symbol.body is not None and symbol.body.effects
 
 
 class _Statements(Expressions):
@@ -106,6 +101,12 @@ class _Statements(Expressions):
                 pass  # A call that matters for more than its value goes through `_effectful`.
             case _:
                 self.has_effects = True
+
+    def _may_have_effects(self, callee: Decl) -> bool:
+        if callee not in self.context.finished:
+            return True
+        symbol = self.context.symbols[callee]
+        return not symbol.flags & Flag.DEFINED or (symbol.body is not None and symbol.body.effects)
 
     def _effectful(self, node: Node, value: ir.Term) -> None:
         self.values[node] = value
@@ -152,7 +153,7 @@ class _Statements(Expressions):
             if member and callee.scope.name == "std::basic_string":
                 self.emit(ir.Store(part(member), ir.Text("")))
             elif self.context.carriers.of_cursor(callee.scope.cursor) and not callee.standard:
-                if _may_have_effects(callee):
+                if self._may_have_effects(callee):
                     call(callee, part(member), [])
         for callee in definition.inherited:
             if self.context.carriers.signature(callee).carries:
@@ -313,7 +314,7 @@ class _Statements(Expressions):
         """A destructor may move what is in an object, even if nothing else uses the object."""
         record = self.context.declarations.record(clang.type_of(node.cursor))
         if record and not record.origin and self.kind(node):
-            if self.context.declarations.synthetic(record, LIFETIME).moves_values:
+            if self.context.declarations.synthetic(record, LIFETIME) in self.context.moving_values:
                 # Its writes are followed by their fields, once the object is known.
                 self.emit(ir.Expose(self.term(node), ir.CALLABLES, self.place(node.cursor)))
 
@@ -324,7 +325,7 @@ class _Statements(Expressions):
     def _escape(self, node: Node) -> None:
         if node in self.references.escapes:
             functions = self.context.records.callables(clang.type_of(node.cursor))
-            if any(map(_may_have_effects, functions)):
+            if any(map(self._may_have_effects, functions)):
                 self.emit(ir.Escape(self.term(node), self.place(node.cursor)))
 
     def _call(self, node: Node) -> None:
@@ -375,7 +376,8 @@ class _Statements(Expressions):
                 self._effectful(node, self.call(node))
             return
         signature = self.context.carriers.signature(callee)
-        defined = callee.symbol is not None and callee.symbol.flags & Flag.DEFINED
+        symbol = self.context.symbols.get(callee)
+        defined = symbol is not None and symbol.flags & Flag.DEFINED
         if callee.standard or (callee.origin == Flag.SYSTEM and not defined):
             if (value := standard_library.lower_effects(self, node, callee)) is not None:
                 self._effectful(node, value)
@@ -386,7 +388,9 @@ class _Statements(Expressions):
         if node in self.references.virtual_calls or not defined:
             matters = signature.carries or Kind.CLOSURE in signature.parameters
         else:
-            matters = _may_have_effects(callee) and any((signature.receiver, *signature.parameters))
+            matters = self._may_have_effects(callee) and any(
+                (signature.receiver, *signature.parameters)
+            )
         if matters:
             self._effectful(node, self.call(node))
 

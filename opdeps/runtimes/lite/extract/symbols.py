@@ -4,18 +4,18 @@ The walk starts at the unit's own definitions and follows every reference to its
 demand, so of PyTorch's headers it reads only what is used, each template instance apart.
 """
 
-from opdeps.cxx import facts, ir, torch_api
-from opdeps.cxx.facts import Flag, Symbol, UnitFacts, Use, file_id, split_place
+from opdeps.cxx import facts, torch_api
+from opdeps.cxx.facts import Use, file_id, split_place
 from opdeps.cxx.project import sources
-from opdeps.cxx.project.layout import Layout
 from opdeps.cxx.project.sources import SOURCE_SUFFIXES
-from opdeps.cxx.tree import clang, definitions, interfaces, objective_c
+from opdeps.cxx.tree import clang, definitions
 from opdeps.cxx.tree.carriers import Kind, mentions_torch, takes_function_pointer
 from opdeps.cxx.tree.clang import Cursor, K, T
-from opdeps.cxx.tree.context import Context
+from opdeps.cxx.tree.context import ParsedUnit
 from opdeps.cxx.tree.declarations import (
     CALLBACKS,
     CLEANUP,
+    DEAD_CODE,
     INITIALIZER,
     INTERFACE,
     LIFETIME,
@@ -23,36 +23,40 @@ from opdeps.cxx.tree.declarations import (
     SELECTOR,
     Decl,
 )
-from opdeps.cxx.tree.memo import Memo
+from opdeps.cxx.tree.definitions import Definition
 from opdeps.cxx.tree.project_code import CONTAINERS
 from opdeps.cxx.tree.references import References
 from opdeps.runtimes.lite.extract import (
     dead_ends,
     guards,
+    interfaces,
+    ir,
     linkage,
     model_arrays,
+    objective_c,
     outcomes,
+    pointer_calls,
     statements,
     tags,
 )
+from opdeps.runtimes.lite.extract.context import LiteContext
+from opdeps.runtimes.lite.extract.facts import CallFacts, Flag, Symbol
 from opdeps.runtimes.lite.extract.implicit_uses import ImplicitUses
 from opdeps.runtimes.lite.extract.makers import Makers
+from opdeps.runtimes.lite.extract.memo import Memo, memo_for_unit
 
 
-def extract(
-    unit: Cursor, name: str, source: str, layout: Layout, is_cxx: bool, memo: Memo
-) -> UnitFacts:
-    """The facts of a parsed unit. `name` must be unique among units."""
-    top_level = clang.children(unit)
-    is_runtimes_own = layout.torch_folder(source) is not None
-    main_file = file_id(layout.display(source))
-    walk = _Walk(Context(name, layout, top_level, is_cxx), main_file, is_runtimes_own, memo)
-    walk.roots(top_level)
+def extract(unit: ParsedUnit) -> CallFacts:
+    """The symbols of a parsed unit that may lead to an operator."""
+    is_runtimes_own = unit.layout.torch_folder(unit.source) is not None
+    main_file = file_id(unit.layout.display(unit.source))
+    walk = _Walk(LiteContext(unit), main_file, is_runtimes_own, memo_for_unit(unit))
+    walk.roots(walk.context.top_level)
     if not is_runtimes_own:
         walk.roots_without_syntax()
     kept, files = dead_ends.without_dead_ends(walk.symbols), walk.context.declarations.files
     places = walk.places_in_bodies.union(*map(_places, kept))
-    return UnitFacts(
+    return CallFacts(
         kept, {file: files[file] for file in sorted({split_place(p)[0] for p in places})}
     )
 
@@ -65,7 +69,9 @@ def _places(symbol: Symbol) -> list[int]:
 class _Walk:
     """Visits declarations from a unit's roots, and collects a symbol for each."""
 
-    def __init__(self, context: Context, main_file: int, is_runtimes_own: bool, memo: Memo) -> None:
+    def __init__(
+        self, context: LiteContext, main_file: int, is_runtimes_own: bool, memo: Memo
+    ) -> None:
         self._memo = memo
         self._is_pytorch = is_runtimes_own
         self.context = context
@@ -109,9 +115,7 @@ class _Walk:
         count = len(self.symbols)
         unexplained = self._implicit_uses.find(self.visit)
         for function in unexplained:
-            self.visit(function)
-            assert function.symbol is not None
-            function.symbol.flags |= Flag.UNEXPLAINED
+            self.visit(function).flags |= Flag.UNEXPLAINED
         # Of all that was walked only for an explanation, keep what those functions need.
         extra = {symbol.key: symbol for symbol in self.symbols[count:]}
         del self.symbols[count:]
@@ -123,10 +127,7 @@ class _Walk:
                 queue += symbol.overrides
 
     def _structured_binding(self, whole: Decl) -> None:
-        initializer = self._declarations.synthetic(whole, INITIALIZER)
-        self.visit(initializer)
-        assert initializer.symbol is not None
-        initializer.symbol.flags |= Flag.LOAD_TIME
+        self.visit(self._declarations.synthetic(whole, INITIALIZER)).flags |= Flag.LOAD_TIME
 
     def _objective_c_class(self, cursor: Cursor) -> None:
         place, origin = self._declarations.locate(cursor)
@@ -172,30 +173,32 @@ class _Walk:
             symbol.refs.append((self._interface(decl).key, int(Use.OFFER), symbol.place))
 
     def _interface(self, owner: Decl) -> Symbol:
-        interface = self._declarations.synthetic(owner, INTERFACE)
-        self.visit(interface)
-        assert interface.symbol is not None
-        interface.symbol.flags |= Flag.INTERFACE
-        return interface.symbol
+        interface = self.visit(self._declarations.synthetic(owner, INTERFACE))
+        interface.flags |= Flag.INTERFACE
+        return interface
 
     def _is_source(self, place: int) -> bool:
         """Whether a place is in the unit's source file, or in another that it includes whole."""
         file = split_place(place)[0]
         return file == self._main_file or self._declarations.files[file].endswith(SOURCE_SUFFIXES)
 
-    def visit(self, decl: Decl) -> None:
-        if decl.symbol is not None:
-            return
+    def visit(self, decl: Decl) -> Symbol:
+        """Walk a declaration once, and return its symbol. In a cycle, that is still unfinished."""
+        context = self.context
+        if decl in context.symbols:
+            return context.symbols[decl]
         key = self._declarations.key(decl)
-        symbol = decl.symbol = Symbol(key, decl.name, decl.place, decl.origin)
+        symbol = context.symbols[decl] = Symbol(key, decl.name, decl.place, decl.origin)
         self.symbols.append(symbol)
         if decl.origin & Flag.TORCH and decl.kind in K.FUNCTIONS:
-            decl.outcomes = outcomes.listed(decl)
+            context.outcomes[decl] = outcomes.listed(decl)
         if decl.operator:
             symbol.name, symbol.flags = decl.operator, Flag.OPERATOR
         elif key in self._memo.inert:
-            symbol.flags, decl.inert = self._memo.inert[key], True
-            decl.outcomes, decl.calls_pointer = self._memo.traits.get(key, (None, False))
+            symbol.flags, context.outcomes[decl], calls_pointer = self._memo.inert[key]
+            context.inert.add(decl)
+            if calls_pointer:
+                context.calling_pointers.add(decl)
         elif decl.kind == K.FIELD:
             symbol.flags |= Flag.DATA | Flag.FIELD | Flag.DEFINED | Flag.MUTABLE
         elif decl.kind == K.VAR:
@@ -206,11 +209,12 @@ class _Walk:
             symbol.flags |= objective_c.selector_flags(decl)
         elif not decl.api or decl.api.embeds:
             self._function(decl, symbol)
-        decl.done = True
+        context.finished.add(decl)
+        return symbol
 
     def _refer(self, symbol: Symbol, target: Decl, use: Use, place: int) -> None:
         self.visit(target)
-        if not target.inert:
+        if target not in self.context.inert:
             symbol.refs.append((target.key, int(use), place))
 
     def _variable(self, decl: Decl, symbol: Symbol) -> None:
@@ -237,21 +241,22 @@ class _Walk:
         if decl.scope and decl.scope.kind in K.FUNCTIONS | K.OBJC_METHODS:
             return  # The function that holds a static local initialises it.
         if not clang.is_valid(clang.initializer(cursor)):
-            decl.inert = self._is_inert(symbol)
+            if self._is_inert(symbol):
+                self.context.inert.add(decl)
             return
         symbol.flags |= Flag.DEFINED
         initializer = self._declarations.synthetic(decl, INITIALIZER)
-        self.visit(initializer)
-        assert initializer.symbol is not None
-        initializer.symbol.flags |= Flag.LOAD_TIME
-        decl.inert = initializer.inert and self._is_inert(symbol)
+        at_load = self.visit(initializer)
+        at_load.flags |= Flag.LOAD_TIME
+        if initializer in self.context.inert and self._is_inert(symbol):
+            self.context.inert.add(decl)
         # A reader may call what the initialiser put there, but does not run the initialiser.
         if (
             holds_code
             or type_.kind in (T.POINTER, T.BLOCK_POINTER)
             or clang.thread_local_kind(cursor)
         ):
-            self._refer(symbol, initializer, Use.CALL, initializer.symbol.place)
+            self._refer(symbol, initializer, Use.CALL, at_load.place)
 
     def _variable_linkage(self, decl: Decl, definition: Cursor, origin: int) -> int:
         is_in_source = self._is_source(self._declarations.locate(definition)[0])
@@ -280,7 +285,7 @@ class _Walk:
 
     def _function(self, decl: Decl, symbol: Symbol) -> None:
         context = self.context
-        definition = definitions.find(context, decl)
+        definition = _definition(context, decl)
         if decl.kind == K.CONSTRUCTOR:
             symbol.flags |= Flag.CONSTRUCTOR
             if not decl.origin and definitions.is_run_by_containers(decl.cursor):
@@ -295,14 +300,15 @@ class _Walk:
                     self.visit(method)
                     symbol.overrides.append(method.key)
         if decl.kind in K.OBJC_METHODS:
-            self.visit(selector := self._declarations.selector(decl.cursor))
-            assert selector.symbol is not None
-            selector.symbol.flags |= Flag.DEFINED | Flag.PURE
+            selector = self.visit(self._declarations.selector(decl.cursor))
+            selector.flags |= Flag.DEFINED | Flag.PURE
             symbol.overrides.append(selector.key)
         if definition is None:
             self._declared_only(decl, symbol)
-            decl.calls_pointer = decl.kind > 0 and takes_function_pointer(decl.cursor)
-            decl.inert = self._is_inert(symbol)
+            if decl.kind > 0 and takes_function_pointer(decl.cursor):
+                context.calling_pointers.add(decl)
+            if self._is_inert(symbol):
+                self.context.inert.add(decl)
             return
         symbol.place, origin = self._declarations.locate(definition.cursor)
         symbol.flags = symbol.flags & ~decl.origin | origin | Flag.DEFINED
@@ -319,17 +325,18 @@ class _Walk:
         needed = []
         for target, use in references.found:
             self.visit(target)
-            if not (dead_ends.is_dead_end(target) or target.inert):
+            if not (dead_ends.is_dead_end(context, target) or target in context.inert):
                 needed.append((target, use))
         for method in definition.overriders:
             self.visit(method)
             self._overriders.setdefault(symbol.key, []).append(method.key)
-        if references.may_call_pointer(decl):
-            decl.calls_pointer = True
+        if pointer_calls.may_call_pointer(context, decl, references):
+            context.calling_pointers.add(decl)
             symbol.flags |= 0 if decl.standard else Flag.CALLS_POINTER
-        symbol.body = statements.lower(context, decl, definition, references)
-        decl.moves_values = _moves_values(decl, symbol, references)
-        guarded = guards.find(self._declarations, decl, definition, references)
+        symbol.body, placed = statements.lower(context, decl, definition, references)
+        if _moves_values(context, decl, references):
+            context.moving_values.add(decl)
+        guarded = guards.find(context, decl, definition, references)
         for target, use in needed:
             place = self._record_guards(symbol, target.key, guarded, references.mentions[target])
             place = place or self._declarations.locate(references.found[target, use])[0]
@@ -345,14 +352,15 @@ class _Walk:
             self.symbols.append(Symbol(key, text, place, flag | Flag.DEFINED))
             place = self._record_guards(symbol, key, guarded, cursors) or place
             symbol.refs.append((key, int(Use.CALL), place))
-        for place, cursors in references.placed.items() if symbol.body else ():
+        for place, cursors in placed.items():
             self._record_guards(symbol, place, guarded, cursors)
             self.places_in_bodies.add(place)
-        if self._is_inert(symbol) and not definition.overriders:
-            decl.inert = all(target.inert for target, _ in references.found)
-            if decl.inert and decl.kind > 0 and linkage.is_external(decl.cursor):
-                self._memo.inert[symbol.key] = symbol.flags
-                self._memo.traits[symbol.key] = decl.outcomes, decl.calls_pointer
+        is_inert = self._is_inert(symbol) and not definition.overriders
+        if is_inert and all(target in context.inert for target, _ in references.found):
+            context.inert.add(decl)
+            if decl.kind > 0 and linkage.is_external(decl.cursor):
+                traits = context.outcomes.get(decl), decl in context.calling_pointers
+                self._memo.inert[symbol.key] = symbol.flags, *traits
 
     def _may_make(self, function: Symbol, references: References) -> bool:
         """Whether it is the project's, or a library's that may convert the project's values."""
@@ -409,15 +417,27 @@ class _Walk:
             self._refer(symbol, self._declarations.synthetic(made, LIFETIME), Use.CALL, decl.place)
 
 
-def _moves_values(decl: Decl, symbol: Symbol, references: References) -> bool:
-    """See `Decl.moves_values`. The callees should have been visited."""
+def _definition(context: LiteContext, decl: Decl) -> Definition | None:
+    """As `definitions.find`, but also for the synthetic declarations that only this walk makes."""
+    if decl.scope and decl.kind == INTERFACE:
+        return Definition(decl.cursor, implied=interfaces.offered(context, decl.scope))
+    if decl.scope and decl.kind == CALLBACKS:
+        return Definition(decl.cursor, implied=interfaces.callbacks(context, decl.scope))
+    if decl.scope and decl.kind == DEAD_CODE:
+        return Definition(decl.cursor, context.dead_branches.pop(decl.scope))
+    return definitions.find(context, decl)
+
+
+def _moves_values(context: LiteContext, decl: Decl, references: References) -> bool:
+    """See `LiteContext.moving_values`. The callees should have been visited."""
     if decl.name in torch_api.WRAPS_CALLABLE or (decl.origin and not decl.standard):
         return False
     if decl.standard or decl.kind < 0 or clang.is_defaulted(decl.cursor):
-        return any(callee.moves_values for callee, use in references.found if use == Use.CALL)
-    if symbol.body is None or clang.is_default_constructor(decl.cursor):
+        return any(to in context.moving_values for to, use in references.found if use == Use.CALL)
+    body = context.symbols[decl].body
+    if body is None or clang.is_default_constructor(decl.cursor):
         return False
-    return symbol.body.effects or decl.kind == K.CONVERSION
+    return body.effects or decl.kind == K.CONVERSION
 
 
 def _is_builtin(decl: Decl) -> bool:

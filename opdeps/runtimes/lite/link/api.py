@@ -9,8 +9,9 @@ There, IMPL reads that library from `m`, the string and the Function, and yields
 from collections.abc import Callable
 
 from opdeps.core.opname import OpName
-from opdeps.cxx import ir, torch_api
+from opdeps.cxx import torch_api
 from opdeps.cxx.torch_api import Role
+from opdeps.runtimes.lite.extract import ir
 from opdeps.runtimes.lite.link import findings
 from opdeps.runtimes.lite.link.findings import Findings, Registration, Unresolved
 from opdeps.runtimes.lite.link.terms import Terms

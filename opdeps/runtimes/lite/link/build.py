@@ -6,9 +6,9 @@ from itertools import chain
 
 from opdeps.core.graph import model
 from opdeps.core.graph.model import BASE, ROOT, Graph, Kernel, Node, Problem, Way, Ways
-from opdeps.cxx.facts import Flag, UnitFacts
 from opdeps.runtimes.lite import conditions
 from opdeps.runtimes.lite.conditions import Formula, arguments, origins
+from opdeps.runtimes.lite.extract.facts import CallFacts, Flag
 from opdeps.runtimes.lite.link import duplicates, findings, leaves, notes
 from opdeps.runtimes.lite.link.calls import CallGraph, Link, Slot, Vertex
 from opdeps.runtimes.lite.link.evaluate import Evaluation
@@ -22,7 +22,7 @@ from opdeps.support import recursion
 
 
 @recursion.up_to(20_000)  # Terms nest as deep as the C++.
-def link(units: Iterable[UnitFacts], policy: LinkPolicy) -> Graph:
+def link(units: Iterable[CallFacts], policy: LinkPolicy) -> Graph:
     program = Program(units, policy.is_named_root)
     evaluation = Evaluation(program, policy.is_runtimes_own)
     calls = CallGraph(evaluation, policy)

@@ -11,10 +11,11 @@ from typing import NamedTuple
 from opdeps.core.graph import model
 from opdeps.core.graph.model import SYMBOL_PREFIX, VIRTUAL_PREFIX, Chain, Problem, Step
 from opdeps.cxx import torch_api
-from opdeps.cxx.facts import Flag, Symbol, Use
+from opdeps.cxx.facts import Use
 from opdeps.files.config import Resolution
 from opdeps.runtimes.lite import conditions
 from opdeps.runtimes.lite.conditions import origins, predicates
+from opdeps.runtimes.lite.extract.facts import Flag, Symbol
 from opdeps.runtimes.lite.link.evaluate import Evaluation, Task
 from opdeps.runtimes.lite.link.findings import Unresolved
 from opdeps.runtimes.lite.link.policy import LinkPolicy

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 
 import msgspec
 
-from opdeps.cxx import ir
-from opdeps.cxx.facts import Flag, Symbol
+from opdeps.runtimes.lite.extract import ir
+from opdeps.runtimes.lite.extract.facts import Flag, Symbol
 
 _KEYS = frozenset({"symbol", "symbols", "callee"})
 _NUMBERS = frozenset({"number", "variable", "parameters", "result", "site", "loop"})

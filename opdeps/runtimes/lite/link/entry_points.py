@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from opdeps.cxx.facts import Flag, Symbol, Use
+from opdeps.cxx.facts import Use
+from opdeps.runtimes.lite.extract.facts import Flag, Symbol
 
 
 class EntryPoints(NamedTuple):

@@ -20,8 +20,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import partial
 
-from opdeps.cxx import facts, ir
-from opdeps.cxx.facts import Flag
+from opdeps.cxx import facts
+from opdeps.runtimes.lite.extract import ir
+from opdeps.runtimes.lite.extract.facts import Flag
 from opdeps.runtimes.lite.link.api import ApiCall
 from opdeps.runtimes.lite.link.exposure import Exposer
 from opdeps.runtimes.lite.link.findings import Findings, Registration, Unresolved

@@ -5,8 +5,9 @@ while a kernel runs, since whoever took or read them is charged already. At load
 there they are recorded as leaks, which `load_time` keeps.
 """
 
-from opdeps.cxx import ir
-from opdeps.cxx.facts import Flag, Use
+from opdeps.cxx.facts import Use
+from opdeps.runtimes.lite.extract import ir
+from opdeps.runtimes.lite.extract.facts import Flag
 from opdeps.runtimes.lite.link.findings import Findings
 from opdeps.runtimes.lite.link.terms import Terms
 from opdeps.runtimes.lite.link.values import Function, Path, Value

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opdeps.cxx import torch_api
-from opdeps.cxx.facts import Flag, Use
+from opdeps.cxx.facts import Use
+from opdeps.runtimes.lite.extract.facts import Flag
 from opdeps.runtimes.lite.link.calls import CallGraph, Link, Vertex
 from opdeps.runtimes.lite.link.evaluate import Task
 from opdeps.runtimes.lite.link.findings import Registration

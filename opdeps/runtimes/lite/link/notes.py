@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from opdeps.core.graph import model
 from opdeps.core.graph.model import Problem
-from opdeps.cxx.facts import Flag
+from opdeps.runtimes.lite.extract.facts import Flag
 from opdeps.runtimes.lite.link.calls import CallGraph, Link
 from opdeps.runtimes.lite.link.policy import LinkPolicy
 from opdeps.runtimes.lite.link.reach import Reach

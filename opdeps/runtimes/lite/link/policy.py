@@ -5,9 +5,9 @@ from fnmatch import fnmatchcase
 
 from opdeps.core.graph.model import UNMATCHED_SETTING, Chain, Problem, Step
 from opdeps.cxx import torch_api
-from opdeps.cxx.facts import Flag, Symbol
-from opdeps.cxx.link_rules import LinkRules, ModelReader
 from opdeps.files.config import FILE_NAME, Resolution, Settings
+from opdeps.runtimes.lite.extract.facts import Flag, Symbol
+from opdeps.runtimes.lite.link.link_rules import LinkRules, ModelReader
 
 
 def _matches(text: str, patterns: tuple[str, ...]) -> bool:

@@ -6,8 +6,9 @@ from copy import copy
 
 import networkx as nx
 
-from opdeps.cxx import ir
-from opdeps.cxx.facts import Flag, Symbol, UnitFacts, Use, split_place
+from opdeps.cxx.facts import Use, split_place
+from opdeps.runtimes.lite.extract import ir
+from opdeps.runtimes.lite.extract.facts import CallFacts, Flag, Symbol
 from opdeps.runtimes.lite.link import entry_points
 from opdeps.runtimes.lite.link.copies import Copies
 
@@ -22,7 +23,7 @@ class Program:
     count as exported. `hidden_exports` are those that only code in the same library can reach.
     """
 
-    def __init__(self, units: Iterable[UnitFacts], is_root: Callable[[Symbol], bool]) -> None:
+    def __init__(self, units: Iterable[CallFacts], is_root: Callable[[Symbol], bool]) -> None:
         self.symbols: dict[int, Symbol] = {}
         self.bodies: dict[int, list[ir.Body]] = defaultdict(list)
         self.files: dict[int, str] = {}

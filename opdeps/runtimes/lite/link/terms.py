@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Hashable
 
-from opdeps.cxx import ir
-from opdeps.cxx.facts import Flag
+from opdeps.runtimes.lite.extract import ir
+from opdeps.runtimes.lite.extract.facts import Flag
 from opdeps.runtimes.lite.link.program import Program
 from opdeps.runtimes.lite.link.values import (
     UNKNOWN,

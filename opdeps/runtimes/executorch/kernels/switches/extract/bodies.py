@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from opdeps.cxx.facts import Flag
+from opdeps.cxx.facts import Origin
 from opdeps.cxx.tree import clang, definitions
 from opdeps.cxx.tree.clang import K, T
 from opdeps.cxx.tree.context import Context
@@ -104,7 +104,7 @@ class Bodies:
 
 
 def _is_in_a_library(function: Decl) -> bool:
-    is_from_libc = function.origin == Flag.SYSTEM and "::" not in function.name
+    is_from_libc = function.origin == Origin.SYSTEM and "::" not in function.name
     is_of_closure = function.scope is not None and function.scope.is_closure
     return (
         function.standard

@@ -5,16 +5,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-import msgspec
-
-from opdeps.cxx.facts import UnitFacts
 from opdeps.cxx.project.layout import Layout
 from opdeps.cxx.project.sources import SOURCE_SUFFIXES
 from opdeps.cxx.tree import clang
 from opdeps.cxx.tree.clang import Cursor, K
-from opdeps.cxx.tree.context import Context
+from opdeps.cxx.tree.context import Context, ParsedUnit
 from opdeps.cxx.tree.declarations import INITIALIZER, Decl
-from opdeps.cxx.tree.memo import Memo
 from opdeps.runtimes.executorch.kernels.switches.extract import api_names
 from opdeps.runtimes.executorch.kernels.switches.extract.bodies import Bodies
 from opdeps.runtimes.executorch.kernels.switches.extract.function import FunctionReader, Unit
@@ -34,13 +30,10 @@ _INCLUDE_GUARD = re.compile(r"\A[^#]*#\s*ifndef\s+(\w+)\s+#\s*define\s+\1\b")
 _HOLDS_DTYPES = re.compile(r"\b(Tensor|ScalarType|EValue)\b")
 
 
-def extract(
-    unit: Cursor, name: str, source: str, layout: Layout, is_cxx: bool, _memo: Memo
-) -> UnitFacts:
-    """The facts of a parsed unit. Every extractor takes these arguments."""
-    top_level = clang.children(unit)
-    reader = _UnitReader(Context(name, layout, top_level, is_cxx), layout, source)
-    return UnitFacts(details=msgspec.msgpack.encode(reader.read(top_level)))
+def extract(unit: ParsedUnit) -> SwitchFacts:
+    """The functions of a parsed unit that may lead to a dtype switch or register a kernel."""
+    context = Context(unit)
+    return _UnitReader(context, unit.layout, unit.source).read(context.top_level)
 
 
 class _UnitReader:

@@ -6,12 +6,12 @@ from opdeps.cxx.facts import Use
 from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.carriers import is_mutable
 from opdeps.cxx.tree.clang import K, T
-from opdeps.cxx.tree.context import Context
 from opdeps.cxx.tree.declarations import DEFAULT_CONSTRUCTION, Decl
 from opdeps.cxx.tree.records import template_arguments
+from opdeps.runtimes.lite.extract.context import LiteContext
 
 
-def offered(context: Context, exported: Decl) -> list[tuple[Decl, Use]]:
+def offered(context: LiteContext, exported: Decl) -> list[tuple[Decl, Use]]:
     """What an app can call through an exported class, or on what an export hands out."""
     declarations, records = context.declarations, context.records
     found: list[tuple[Decl, Use]] = []
@@ -28,21 +28,21 @@ def offered(context: Context, exported: Decl) -> list[tuple[Decl, Use]]:
     return found
 
 
-def callbacks(context: Context, function: Decl) -> list[tuple[Decl, Use]]:
+def callbacks(context: LiteContext, function: Decl) -> list[tuple[Decl, Use]]:
     """The virtual methods that a function which is out of sight can call on its arguments."""
     owners = _classes_within_reach(context, passed_classes(context, function))
     methods = (m for owner in owners for m in context.records.methods(owner) if clang.is_virtual(m))
     return [(context.declarations.of(method), Use.VIRTUAL) for method in methods]
 
 
-def passed_classes(context: Context, function: Decl) -> list[Decl]:
+def passed_classes(context: LiteContext, function: Decl) -> list[Decl]:
     """The project's classes that a function is given, as its object or in an argument."""
     own = [function.scope] if function.scope and function.kind in K.METHODS else []
     types = clang.parameter_types(function.cursor)
     return [record for record in own if not record.origin] + _held_by_any(context, types)
 
 
-def handed_out(context: Context, decl: Decl) -> list[Decl]:
+def handed_out(context: LiteContext, decl: Decl) -> list[Decl]:
     """The project's classes in a variable, or in what a function gives to its caller."""
     if decl.kind == K.VAR:
         return _held(context, clang.type_of(decl.cursor))
@@ -66,7 +66,7 @@ def _is_way_out(parameter: clang.Type) -> bool:
     )
 
 
-def _classes_within_reach(context: Context, first: list[Decl]) -> list[Decl]:
+def _classes_within_reach(context: LiteContext, first: list[Decl]) -> list[Decl]:
     """These, their bases, and all that their public fields and virtual methods lead to."""
     classes = [record for record in dict.fromkeys(first) if not record.origin]
     for record in classes:
@@ -74,7 +74,7 @@ def _classes_within_reach(context: Context, first: list[Decl]) -> list[Decl]:
     return classes
 
 
-def _next(context: Context, record: Decl) -> Iterator[Decl]:
+def _next(context: LiteContext, record: Decl) -> Iterator[Decl]:
     records = context.records
     yield from (base for base in records.bases(record) if not base.origin)
     public = (field for field in records.fields(record) if clang.access(field) <= clang.PUBLIC)
@@ -90,11 +90,11 @@ def _behind_pointers(type_: clang.Type) -> clang.Type:
     return type_
 
 
-def _held_by_any(context: Context, types: list[clang.Type]) -> list[Decl]:
+def _held_by_any(context: LiteContext, types: list[clang.Type]) -> list[Decl]:
     return [record for type_ in types for record in _held(context, type_)]
 
 
-def _held(context: Context, type_: clang.Type) -> list[Decl]:
+def _held(context: LiteContext, type_: clang.Type) -> list[Decl]:
     type_ = _behind_pointers(type_)
     if type_.kind == T.FUNCTION:
         return _held_by_any(context, clang.signature_types(type_))

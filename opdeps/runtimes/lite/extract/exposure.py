@@ -6,13 +6,14 @@ The answers are masks of ir.CALLABLES and ir.WRITES. See Note [What is not under
 from functools import reduce
 from operator import or_
 
-from opdeps.cxx import ir, torch_api
+from opdeps.cxx import torch_api
 from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.carriers import Carriers, Kind, is_mutable
 from opdeps.cxx.tree.clang import K, T
 from opdeps.cxx.tree.declarations import Decl, Declarations
 from opdeps.cxx.tree.records import Records, template_arguments
 from opdeps.cxx.tree.syntax import Node
+from opdeps.runtimes.lite.extract import ir
 
 _ORDERED = "array vector deque list forward_list stack queue priority_queue initializer_list"
 _KEYED = "map multimap set multiset"

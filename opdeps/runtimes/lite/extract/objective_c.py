@@ -7,12 +7,11 @@ A message is a virtual call of its selector, which every method of that name ove
 read as part of the function that writes it.
 """
 
-from opdeps.cxx.facts import Flag
-from opdeps.cxx.tree import clang, syntax
+from opdeps.cxx.tree import clang
 from opdeps.cxx.tree.carriers import mentions_torch
 from opdeps.cxx.tree.clang import Cursor, K, T
 from opdeps.cxx.tree.declarations import Decl
-from opdeps.cxx.tree.syntax import Node
+from opdeps.runtimes.lite.extract.facts import Flag
 
 
 def is_entry_point(member: Cursor) -> bool:
@@ -37,17 +36,3 @@ def selector_flags(selector: Decl) -> int:
         map(mentions_torch, [*clang.parameter_types(method), clang.result_type(method)])
     )
     return Flag.VIRTUAL | (0 if needs_torch else Flag.FOREIGN)
-
-
-def captured(block: Node) -> list[Node]:
-    """The mentions of variables that a block copies from the function around it."""
-    nodes = syntax.walk(block.children)
-    own = {node.cursor.decl for node in nodes if node.kind == K.VAR}
-    return [
-        node
-        for node in nodes
-        if node.kind == K.DECL_REF
-        and node.target.kind in (K.VAR, K.PARAMETER)
-        and node.target.decl not in own
-        and clang.has_global_storage(node.target) != 1
-    ]
