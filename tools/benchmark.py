@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import click
+import msgspec
 import psutil
 
 from opdeps.cli.options import WithClangFlags
@@ -82,9 +83,7 @@ def peer_arguments(command: Command, builtins: str) -> list[str]:
     folders = (
         builtins if f == ours else f for f in command.toolchain if f != toolchain.LIGHT_HEADERS
     )
-    real = Command(
-        command.source, "", command.options, command.folders, command.forced, (*folders,)
-    )
+    real = msgspec.structs.replace(command, toolchain=(*folders,))
     return ["-w", *real.arguments(), command.source]
 
 

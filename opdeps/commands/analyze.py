@@ -165,15 +165,8 @@ def build_graph(project: Project, request: AnalyzeRequest, reporter: Reporter) -
             if named := workspace.named_runtime_graph:  # A bad one is better reported at once.
                 catalogue.GRAPHS.require_runtime_graph(named)
         limits = _limits(request, config.settings, cache)
-        linker = runtime.own_linker(plan, workspace)
-        result = analysis.run(
-            plan,
-            config.settings,
-            limits,
-            reporter.listener.on_progress,
-            linker,
-            runtime.model_reader(),
-        )
+        linker = runtime.linker(plan, workspace)
+        result = analysis.run(plan, limits, reporter.listener.on_progress, linker)
         if result.has_grown_cache:
             cache_eviction.trim(cache, cache_limit)
     for note in result.notes:

@@ -17,7 +17,6 @@ from opdeps.core.listing import Listing
 from opdeps.core.parts import Part
 from opdeps.core.selection_options import SelectionOptions
 from opdeps.core.verdict import Finding, Verdict
-from opdeps.cxx.link_rules import ModelReader
 from opdeps.files.cost_table import BinaryClues
 from opdeps.runtimes import bundled
 from opdeps.runtimes.formats import Format
@@ -28,7 +27,7 @@ from opdeps.support import versions
 from opdeps.support.errors import OpdepsError
 
 if TYPE_CHECKING:
-    from opdeps.cxx.analysis import OwnLinker
+    from opdeps.cxx.analysis import Linker
     from opdeps.cxx.project.plan import Plan
     from opdeps.cxx.project.request import PlanRequest
 
@@ -249,13 +248,9 @@ class Runtime(ABC):
     def plan(self, request: "PlanRequest", *, is_checkout: bool) -> "Plan":
         """The compile commands for its own checkout, or for a user's sources that use it."""
 
-    def own_linker(self, plan: "Plan", workspace: Workspace) -> "OwnLinker | None":
-        """None for the usual linker."""
-        return None
-
-    def model_reader(self) -> ModelReader | None:
-        """How the usual linker reads a model that the sources hold as an array."""
-        return None
+    @abstractmethod
+    def linker(self, plan: "Plan", workspace: Workspace, *, is_beneath: bool = False) -> "Linker":
+        """`is_beneath` is set for a checkout that --runtime names."""
 
     @abstractmethod
     def select(self, graph: OperatorGraph, wanted: Wanted, reporter: Reporter) -> Chosen | None:

@@ -11,6 +11,7 @@ from harness import TESTS, Project
 from opdeps.cxx.parsing import parse, precompiled
 from opdeps.cxx.project import toolchain
 from opdeps.cxx.project.layout import Layout
+from opdeps.runtimes.lite.extract.facts import EXTRACTOR
 from opdeps.support import machine
 
 OUTPUTS = ("graph.json", "op_deps.yaml", "selected_ops.yaml")
@@ -265,8 +266,8 @@ def test_the_light_std_function_reaches_what_the_real_one_does(project, standard
         layout = Layout(
             str(project.root), (), (toolchain.OWN_HEADERS, str(toolchain.library_folder()))
         )
-        facts, _ = parse.read_unit(source, flags, "a", layout)
-        assert not facts.failures
+        facts, failures, _ = parse.read_unit(source, flags, "a", layout, EXTRACTOR)
+        assert not failures
         symbols = {symbol.key: symbol for symbol in facts.symbols}
         queue = [symbol for symbol in facts.symbols if symbol.name == "main"]
         for symbol in queue:

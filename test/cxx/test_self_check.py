@@ -1,4 +1,4 @@
-"""The layout check must refuse a wrong value of any constant in opdeps/extract/hidden.py."""
+"""The layout check must refuse a wrong value of any constant in opdeps/cxx/tree/hidden.py."""
 
 import os
 import subprocess
@@ -15,9 +15,9 @@ ALL_ONES = -1
 # A wrong offset could crash or hang, so this runs in a process of its own.
 TRY_EACH_VALUE = """
 import sys
-from opdeps.errors import OpdepsError
-from opdeps.extract import hidden
-from opdeps.extract.self_check import check_clang_layout
+from opdeps.support.errors import OpdepsError
+from opdeps.cxx.tree import hidden
+from opdeps.cxx.tree.self_check import check_clang_layout
 
 for value in sys.argv[2:]:
     setattr(hidden, sys.argv[1], int(value))
@@ -54,7 +54,7 @@ def test_analyze_stops_on_a_wrong_layout_even_if_incomplete_graphs_are_allowed(p
     project.write("src/plain.cpp", "void f() {}")
     # Workers are new interpreters, and each imports this when it starts.
     hook = project.write(
-        "hook/sitecustomize.py", "from opdeps.extract import hidden\nhidden._RANGE_FOR_INIT -= 1\n"
+        "hook/sitecustomize.py", "from opdeps.cxx.tree import hidden\nhidden._RANGE_FOR_INIT -= 1\n"
     )
     path = os.pathsep.join([str(hook.parent), *filter(None, [os.environ.get("PYTHONPATH")])])
     run = project.in_own_process.analyze("--allow-incomplete", PYTHONPATH=path)

@@ -9,7 +9,7 @@ import pytest
 from harness import REPOSITORY
 
 from opdeps.cxx.parsing import cache
-from opdeps.cxx.project.command import CALL_EXTRACTOR
+from opdeps.runtimes.lite.extract.facts import EXTRACTOR
 from opdeps.support import code_digest
 
 
@@ -27,16 +27,17 @@ def test_the_key_of_facts_covers_all_that_a_worker_loads(tmp_path):
     (tmp_path / "a.cpp").write_text("int main() {}")
     script = """
 import pathlib, sys
-from opdeps.extract import worker
-command = worker.Command(sys.argv[1] + "/a.cpp", "arm64")
+from opdeps.cxx.parsing import worker
+command = worker.Command(sys.argv[1] + "/a.cpp", "arm64", sys.argv[2])
 worker.extract(worker.Job(command, worker.Layout(sys.argv[1]), None, [], pathlib.Path(sys.argv[1])))
 print(*(name for name in sys.modules if name.startswith("opdeps")))
 """
-    loaded = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True).split()
+    command = [sys.executable, "-c", script, tmp_path, EXTRACTOR]
+    loaded = subprocess.check_output(command, text=True).split()
     assert "opdeps.runtimes.lite.extract.symbols" in loaded
     assert set(loaded) <= {
-        *code_digest.sources(cache.EXTRACTOR),
-        *code_digest.sources(CALL_EXTRACTOR),
+        *code_digest.sources(cache.WORKER),
+        *code_digest.sources(EXTRACTOR),
     }
 
 
@@ -44,9 +45,9 @@ print(*(name for name in sys.modules if name.startswith("opdeps")))
     ("edited", "is_parsed_again", "is_linked_again"),
     [
         ("__init__.py", True, True),  # It has the version.
-        ("model/opname.py", True, True),
-        ("graph/model.py", False, True),
-        ("model/torch_api.py", True, True),
+        ("core/opname.py", True, True),
+        ("core/graph/model.py", False, True),
+        ("cxx/torch_api.py", True, True),
         ("cli/size.py", False, False),
     ],
 )

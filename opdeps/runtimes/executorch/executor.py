@@ -26,7 +26,7 @@ from opdeps.runtimes.runtime import Chosen, Contents, Question, Reason, Runtime,
 from opdeps.support.text import count
 
 if TYPE_CHECKING:
-    from opdeps.cxx.analysis import OwnLinker
+    from opdeps.cxx.analysis import Linker
     from opdeps.cxx.project.plan import Plan
     from opdeps.cxx.project.request import PlanRequest
     from opdeps.runtimes.executorch.kernels.lookup import Kernels
@@ -119,20 +119,11 @@ class ExecuTorch(Runtime):
 
         return planning.for_checkout(request) if is_checkout else planning.for_project(request)
 
-    def own_linker(self, plan: "Plan", workspace: Workspace) -> "OwnLinker":
-        from opdeps.cxx.analysis import OwnLinker
-        from opdeps.cxx.parsing import cache
-        from opdeps.runtimes.executorch.kernels import linking, planning
-        from opdeps.support import code_digest
+    def linker(self, plan: "Plan", workspace: Workspace, *, is_beneath: bool = False) -> "Linker":
+        from opdeps.runtimes.executorch.kernels import linking
 
-        assert isinstance(plan, planning.KernelPlan)
-        settings, beneath = (
-            workspace.config.settings,
-            None if plan.is_runtimes_own else workspace.runtime_graph(),
-        )
-        table = cache.digest(beneath.details if beneath else b"")
-        inputs = code_digest.digest_of(linking.__name__), plan.declared, plan.sources_digest, table
-        return OwnLinker(partial(linking.link, plan, settings, beneath), inputs)
+        beneath = None if plan.is_runtimes_own else workspace.runtime_graph()
+        return linking.linker_for(plan, workspace.config.settings, beneath)
 
     def select(self, graph: OperatorGraph, wanted: Wanted, reporter: Reporter) -> Chosen | None:
         from opdeps.runtimes.executorch import advice

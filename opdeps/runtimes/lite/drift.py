@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from opdeps.cxx import torch_api
 from opdeps.runtimes.lite import rules
 from opdeps.runtimes.lite.abilities import text_of
 from opdeps.runtimes.lite.conditions import origins, predicates
@@ -24,7 +25,7 @@ _SINCE = dict.fromkeys(("is_maia", "is_mtia", "is_privateuseone", "is_sparse_com
 _PREDICATES = (
     *(*predicates.FUNCTIONS, *predicates.ACCESSORS, *predicates.MAKERS, *predicates.SETTERS),
     *(*origins.CLASSES, *origins.ONLY_FOR, *(function for function, _ in predicates.VARIABLES)),
-    *(predicates.DTYPE_SWITCH, predicates.NEVER_RETURNS, predicates.FAILED_ASSERTION),
+    *(torch_api.DTYPE_SWITCH, predicates.NEVER_RETURNS, predicates.FAILED_ASSERTION),
 )
 # Every build has this promoted operator, and it calls no other.
 _IN_EVERY_BUILD = "prim::unchecked_cast"

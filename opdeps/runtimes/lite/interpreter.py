@@ -14,7 +14,7 @@ from opdeps.core.inputs import Input, Kind
 from opdeps.core.listing import Listing
 from opdeps.core.selection_options import SelectionOptions
 from opdeps.core.verdict import Finding, Verdict
-from opdeps.cxx.link_rules import ModelReader
+from opdeps.files.config import Settings
 from opdeps.files.cost_table import BinaryClues
 from opdeps.runtimes.lite import (
     abilities,
@@ -26,6 +26,7 @@ from opdeps.runtimes.lite import (
     roots,
     selecting,
 )
+from opdeps.runtimes.lite.link.link_rules import ModelReader
 from opdeps.runtimes.lite.models import reading, torchscript
 from opdeps.runtimes.runtime import (
     Chosen,
@@ -41,6 +42,7 @@ from opdeps.support import code_digest
 from opdeps.support.errors import UsageError
 
 if TYPE_CHECKING:
+    from opdeps.cxx.analysis import Linker
     from opdeps.cxx.project.plan import Plan
     from opdeps.cxx.project.request import PlanRequest
 
@@ -104,10 +106,16 @@ class LiteInterpreter(Runtime):
         return torch_install.is_checkout(folder)
 
     def plan(self, request: "PlanRequest", *, is_checkout: bool) -> "Plan":
-        from opdeps.cxx.project import plan
-        from opdeps.runtimes.lite import checkout
+        from opdeps.runtimes.lite import checkout, planning
 
-        return checkout.make(request) if is_checkout else plan.make(request)
+        return checkout.make(request) if is_checkout else planning.for_project(request)
+
+    def linker(self, plan: "Plan", workspace: Workspace, *, is_beneath: bool = False) -> "Linker":
+        from opdeps.runtimes.lite.link.linker import linker_for
+
+        if is_beneath:
+            return linker_for(plan, Settings(), None)
+        return linker_for(plan, workspace.config.settings, self.model_reader())
 
     def model_reader(self) -> ModelReader:
         from opdeps.runtimes.lite.models import embedded

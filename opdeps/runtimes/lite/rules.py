@@ -1,6 +1,6 @@
 """How the lite interpreter loads and runs a model, where its sources alone do not show that."""
 
-from opdeps.cxx.link_rules import DynamicSite, LinkRules
+from opdeps.runtimes.lite.link.link_rules import DynamicSite, LinkRules
 
 # An app calls these to load and run any model, so all that they reach is in __BASE__.
 FLATBUFFER_ENTRY_POINTS = (

@@ -8,8 +8,8 @@ from opdeps.core import dtypes
 from opdeps.core.graph import solve
 from opdeps.core.graph.operator_graph import OperatorGraph
 from opdeps.core.inputs import Input, Malformed
-from opdeps.cxx.link_rules import ModelNeeds
 from opdeps.files import graph_store
+from opdeps.runtimes.lite.link.link_rules import ModelNeeds
 from opdeps.runtimes.lite.models import bytecode
 from opdeps.runtimes.lite.models.archive import Archive
 from opdeps.support.errors import OpdepsError

@@ -5,6 +5,7 @@ import sys
 from opdeps.cxx.parsing import cache, parse
 from opdeps.cxx.project.layout import Layout
 from opdeps.files.config import Settings
+from opdeps.runtimes.lite.extract.facts import EXTRACTOR, CallFacts
 from opdeps.runtimes.lite.link import build
 from opdeps.runtimes.lite.link.policy import LinkPolicy
 
@@ -19,9 +20,9 @@ def test_deep_code_is_linked_and_the_callers_recursion_limit_stays(tmp_path):
         int main() {{ f1500({nested}); }}
     """)
     before = sys.getrecursionlimit()
-    facts, _ = parse.read_unit(str(source), ["-std=c++17"], "a", Layout(str(tmp_path)))
-    encoded = cache.encode(facts)
-    assert cache.decode_failures(encoded) == []
-    graph = build.link([cache.decode(encoded)], LinkPolicy(Settings()))
+    reading = parse.read_unit(str(source), ["-std=c++17"], "a", Layout(str(tmp_path)), EXTRACTOR)
+    encoded = cache.encode(reading.details)
+    assert reading.failures == []
+    graph = build.link([cache.decode(encoded, CallFacts)], LinkPolicy(Settings()))
     assert [problem.function for problem in graph.problems] == ["f0"]
     assert sys.getrecursionlimit() == before
