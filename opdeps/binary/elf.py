@@ -12,7 +12,7 @@ from opdeps.binary import image
 from opdeps.binary.image import Data, Ints, Mask, Unreadable, ints
 
 MAGIC = b"\x7fELF"
-OBJECT, EXECUTABLE, SHARED = 1, 2, 3
+OBJECT, SHARED = 1, 3
 SYMTAB, RELA, NOBITS, REL, DYNSYM, SYMTAB_SHNDX = 2, 4, 8, 9, 11, 18
 INITIALIZERS = (14, 15, 16)  # .init_array, .fini_array and .preinit_array.
 SECTION_SYMBOL = 3

@@ -8,7 +8,7 @@ need a unit of their own.
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -18,6 +18,7 @@ from opdeps.cxx import torch_api
 from opdeps.cxx.project.command import Command
 from opdeps.cxx.project.layout import Layout
 from opdeps.cxx.project.sources import SOURCE_SUFFIXES
+from opdeps.support.reachability import reachable
 from opdeps.support.text import from_bytes
 
 _COMMENT_OR_LITERAL = re.compile(
@@ -54,26 +55,6 @@ class Macro(NamedTuple):
     line: str | None
 
 
-class _Heavy(Mapping[str, int]):
-    """A scan's heavy headers. They are found on first use, as a cached unit never needs them."""
-
-    def __init__(self) -> None:
-        self.includes: list[tuple[Callable[[], list[str]], int]] = []
-
-    @cached_property
-    def _found(self) -> dict[str, int]:
-        return {name: before for within, before in reversed(self.includes) for name in within()}
-
-    def __getitem__(self, name: str) -> int:
-        return self._found[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._found)
-
-    def __len__(self) -> int:
-        return len(self._found)
-
-
 @dataclass
 class Scan:
     """What a unit's preprocessor lines show.
@@ -82,13 +63,19 @@ class Scan:
     `direct` does so for all of PyTorch's headers that the project's own files name.
     """
 
-    heavy: Mapping[str, int] = field(default_factory=dict)
     macros: list[Macro] = field(default_factory=list)
     missing: list[tuple[str, str]] = field(default_factory=list)  # Header and includer.
     absent: set[str] = field(default_factory=set)
     files: set[str] = field(default_factory=set)  # The source, and the project's headers.
     opaque: bool = False  # Something came up that makes hoisting any later header unsafe.
     direct: dict[str, int] = field(default_factory=dict)
+    # For each #include of PyTorch's: a search for the heavy headers in it, and its position.
+    torch_includes: list[tuple[Callable[[], list[str]], int]] = field(default_factory=list)
+
+    @cached_property
+    def heavy(self) -> dict[str, int]:
+        """They are found on first use, as a cached unit never needs them."""
+        return {name: at for within, at in reversed(self.torch_includes) for name in within()}
 
 
 def _without_comment(match: re.Match[str]) -> str:
@@ -225,12 +212,8 @@ class Scanner:
 
     def _find_heavy(self, search: _Search, name: str, path: str) -> list[str]:
         """PyTorch's own headers may come in any order, so what they define is of no concern."""
-        queue, seen = [(name, path)], {(name, path)}
-        for _, includer in queue:
-            new = self._sure_includes(search, includer) - seen
-            seen |= new
-            queue += new
-        return sorted({name for name, _ in queue} & torch_api.HEAVY_HEADERS.keys())
+        within = reachable([(name, path)], lambda header: self._sure_includes(search, header[1]))
+        return sorted({name for name, _ in within} & torch_api.HEAVY_HEADERS.keys())
 
     def _find_sure_includes(self, search: _Search, path: str) -> set[tuple[str, str]]:
         found = set()
@@ -243,8 +226,7 @@ class Scanner:
         return found
 
     def scan(self, command: Command) -> Scan:
-        heavy = _Heavy()
-        scan, seen = Scan(heavy), set[tuple[str, bool]]()
+        scan, seen = Scan(), set[tuple[str, bool]]()
         search = self._search(tuple(command.search_path()), _defined(command.options))
 
         def read(path: str, reached: bool) -> None:
@@ -279,7 +261,7 @@ class Scanner:
             elif self._is_torch(path):
                 if certain and not scan.opaque:
                     within = partial(self._heavy_within, search, match[1], path)
-                    heavy.includes.append((within, len(scan.macros)))
+                    scan.torch_includes.append((within, len(scan.macros)))
                     if search.resolve(f"<{match[1]}>", "")[0] == path:
                         scan.direct.setdefault(match[1], len(scan.macros))
             elif not self._is_system(path):

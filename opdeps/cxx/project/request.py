@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from opdeps.core.diagnostics import Diagnostic, Reporter, Severity
+from opdeps.cxx.project import flags
 
 _LISTED = 5
 
@@ -31,6 +32,9 @@ class PlanRequest:
     runtime_checkout: Path | None = None  # What --runtime names, if that is a checkout.
     runtime_version: str | None = None  # The version that it names otherwise.
     kept_keys: tuple[str, ...] = ()  # The setting `keys.keep`.
+
+    def parsed_flags(self) -> list[flags.Flags]:
+        return [flags.parse(list(words), str(folder)) for words, folder in self.extra_flags]
 
     def say(self, note: str) -> None:
         self.reporter.note(note)

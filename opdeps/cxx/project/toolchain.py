@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.support.errors import OpdepsError, did_you_mean
+from opdeps.support.errors import OpdepsError
 
 
 class _Target(NamedTuple):
@@ -61,13 +61,6 @@ def find_target(name: str) -> str | None:
     """Our name for an architecture, an Android ABI or a target triple."""
     processor = re.sub(r"^(arm|thumb)v7.*", "armv7", name.lower().partition("-")[0])
     return _ALIASES.get(name.lower()) or _ALIASES.get(processor)
-
-
-def parse_target(name: str) -> str:
-    if target := find_target(name):
-        return target
-    hint = did_you_mean(name, TARGETS)
-    raise OpdepsError(f"unknown target {name!r}: use one of {', '.join(TARGETS)}{hint}")
 
 
 def host_target() -> str:

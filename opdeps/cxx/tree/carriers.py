@@ -9,7 +9,7 @@ from opdeps.cxx.facts import Origin
 from opdeps.cxx.tree import clang
 from opdeps.cxx.tree.clang import K, T
 from opdeps.cxx.tree.declarations import Decl, Declarations
-from opdeps.cxx.tree.records import Records, template_arguments
+from opdeps.cxx.tree.records import Records
 
 
 class Kind(enum.IntEnum):
@@ -92,9 +92,9 @@ class Carriers:
         if type_.kind == T.RECORD:
             return self._classify_record(type_)
         if type_.kind in T.ARRAYS:
-            inner = clang.canonical_type(clang.element_type(type_))
+            inner = clang.element_type(type_)
         elif type_.kind in T.INDIRECT or type_.kind == T.MEMBER_POINTER:
-            inner = clang.canonical_type(clang.pointee(type_))
+            inner = clang.pointee(type_)
         else:
             return Kind.NONE
         if type_.kind in T.REFERENCES or inner.kind == T.FUNCTION:
@@ -116,11 +116,11 @@ class Carriers:
         if record.name in torch_api.OBJECT_TYPES:
             return Kind.OBJECT
         if record.name in _WRAPPERS:
-            return self.of_type(template_arguments(type_)[0])
+            return self.of_type(clang.template_arguments(type_)[0])
         if record.name in _POLICIES or record.name in torch_api.BORROWING_TYPES:
             return Kind.NONE
         if record.standard:
-            parts = [self.of_type(argument) for argument in template_arguments(type_)]
+            parts = [self.of_type(argument) for argument in clang.template_arguments(type_)]
             return Kind.OBJECT if any(part >= Kind.TEXT for part in parts) else Kind.NONE
         parts = [self.of_field(field) for field in self._records.fields(record)]
         if record.origin & Origin.TORCH:
@@ -132,8 +132,7 @@ class Carriers:
     def signature(self, function: Decl) -> Signature:
         if function not in self._signatures:
             cursor = function.cursor
-            count = clang.argument_count(cursor)
-            types = [clang.type_of(clang.argument(cursor, i)) for i in range(count)]
+            types = clang.parameter_types(cursor)
             kinds = [self.of_type(type_) for type_ in types]
             mutable = [
                 i
@@ -171,5 +170,5 @@ def is_mutable(type_: clang.Type) -> bool:
     """Whether the holder of this pointer or reference may change what it refers to."""
     if type_.kind not in (T.POINTER, T.LVALUE_REFERENCE):
         return False
-    inner = clang.canonical_type(clang.pointee(type_))
+    inner = clang.pointee(type_)
     return inner.kind != T.FUNCTION and not clang.is_const(inner)

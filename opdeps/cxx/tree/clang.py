@@ -2,6 +2,8 @@
 
 The bindings that ship with libclang wrap every cursor in a checked object, which makes a walk
 several times slower, and raise on cursor kinds newer than themselves. Only their library is used.
+
+Every `Type` that this module returns is canonical: it has no typedefs or other sugar.
 """
 
 import ctypes
@@ -63,7 +65,7 @@ class K:
     METHOD, NAMESPACE, LINKAGE_SPEC, CONSTRUCTOR, DESTRUCTOR, CONVERSION = range(21, 27)
     VALUE_PARAMETER = 28
     FUNCTION_TEMPLATE, CLASS_TEMPLATE, PARTIAL_SPECIALIZATION = 30, 31, 32
-    TYPE_REF, BASE, TEMPLATE_REF, MEMBER_INITIALIZER = 43, 44, 45, 47
+    TYPE_REF, BASE, MEMBER_INITIALIZER = 43, 44, 47
     UNEXPOSED, DECL_REF, MEMBER_REF, CALL, OBJC_MESSAGE, OBJC_BLOCK = range(100, 106)
     INTEGER, STRING, CHARACTER, PAREN, UNARY, SUBSCRIPT, BINARY = 106, 109, 110, 111, 112, 113, 114
     COMPOUND_ASSIGN, CONDITIONAL, C_CAST, COMPOUND_LITERAL, INIT_LIST = range(115, 120)
@@ -73,8 +75,7 @@ class K:
     LABEL, BLOCK, CASE, DEFAULT, IF, SWITCH, WHILE, DO, FOR = range(201, 210)
     CONTINUE, BREAK, RETURN, TRY, RANGE_FOR, EMPTY, DECL_STMT = 212, 213, 214, 224, 225, 230, 231
     UNEXPOSED_STATEMENT, ASSEMBLY, OBJC_THROW, OBJC_FOR, CATCH = 200, 215, 219, 222, 223
-    TRANSLATION_UNIT = 350
-    UNEXPOSED_ATTRIBUTE, VISIBILITY_ATTRIBUTE = 400, 417
+    VISIBILITY_ATTRIBUTE = 417
     FRIEND = 603
 
     ALIASES = frozenset({20, 36})  # Made with `typedef` and with `using`.
@@ -89,7 +90,7 @@ class K:
     OBJC_DATA = frozenset({OBJC_PROPERTY, OBJC_VARIABLE})
     OBJC_MEMBERS = OBJC_METHODS | OBJC_DATA
     CASTS = frozenset({C_CAST, COMPOUND_LITERAL, *range(STATIC_CAST, FUNCTIONAL_CAST + 1)})
-    EXPRESSIONS = range(100, 200)
+    EXPRESSIONS, STATEMENTS = range(100, 200), range(200, 300)
     # What is in these may run many times.
     LOOPS = frozenset({WHILE, DO, FOR, RANGE_FOR, OBJC_FOR, OBJC_BLOCK})
 
@@ -97,7 +98,7 @@ class K:
 class T:
     """Type kinds: the values of libclang's CXTypeKind, and sets of them."""
 
-    INVALID, POINTER, LVALUE_REFERENCE, RVALUE_REFERENCE, RECORD, ENUM = 0, 101, 103, 104, 105, 106
+    POINTER, LVALUE_REFERENCE, RVALUE_REFERENCE, RECORD, ENUM = 101, 103, 104, 105, 106
     BOOL, BLOCK_POINTER, FUNCTION, VARIABLE_ARRAY, MEMBER_POINTER = 3, 102, 111, 115, 117
     VOID = 2
     LONGS = frozenset({18, 19})
@@ -116,7 +117,7 @@ class Visit:
     DESCEND = 2
 
 
-EXTERNAL_LINKAGE = 4
+_EXTERNAL_LINKAGE = 4
 INTEGER_ARGUMENT = 4
 THREE_WAY = 10  # The binary operator `<=>`.
 PUBLIC = 1  # An access specifier. A member of a C struct has 0.
@@ -216,7 +217,7 @@ pretty_printed = _text_function("getCursorPrettyPrinted", Cursor, c_void_p)
 location = _function("getCursorLocation", Location, Cursor)
 extent = _function("getCursorExtent", Range, Cursor)
 in_system_header = _int_function("Location_isInSystemHeader", Location)
-linkage = _int_function("getCursorLinkage", Cursor)
+_linkage = _int_function("getCursorLinkage", Cursor)
 access = _int_function("getCXXAccessSpecifier", Cursor)
 visibility = _int_function("getCursorVisibility", Cursor)
 thread_local_kind = _int_function("getCursorTLSKind", Cursor)
@@ -225,7 +226,6 @@ has_attributes = _int_function("Cursor_hasAttrs", Cursor)
 is_definition = _int_function("isCursorDefinition", Cursor)
 is_inlined = _int_function("Cursor_isFunctionInlined", Cursor)
 is_inline_namespace = _int_function("Cursor_isInlineNamespace", Cursor)
-is_anonymous = _int_function("Cursor_isAnonymous", Cursor)
 is_dynamic_call = _int_function("Cursor_isDynamicCall", Cursor)
 is_virtual = _int_function("CXXMethod_isVirtual", Cursor)
 is_pure = _int_function("CXXMethod_isPureVirtual", Cursor)
@@ -249,12 +249,12 @@ _result_type = _type_function("getCursorResultType", Cursor)
 _returned_type = _type_function("getResultType", Type)
 _taken_type = _type_function("getArgType", Type, c_uint)
 _taken_count = _int_function("getNumArgTypes", Type)
-canonical_type = _type_function("getCanonicalType", Type)
+_canonical = _type_function("getCanonicalType", Type)
 unqualified = _type_function("getUnqualifiedType", Type)
-pointee = _type_function("getPointeeType", Type)
-element_type = _type_function("getArrayElementType", Type)
-template_argument = _type_function("Type_getTemplateArgumentAsType", Type, c_uint)
-template_argument_count = _int_function("Type_getNumTemplateArguments", Type)
+_pointee = _type_function("getPointeeType", Type)
+_element_type = _type_function("getArrayElementType", Type)
+_template_argument = _type_function("Type_getTemplateArgumentAsType", Type, c_uint)
+_template_argument_count = _int_function("Type_getNumTemplateArguments", Type)
 type_declaration = _cursor_function("getTypeDeclaration", Type)
 type_spelling = _text_function("getTypeSpelling", Type)
 array_size = _function("getArraySize", c_longlong, Type)
@@ -334,6 +334,21 @@ def is_valid(cursor: Cursor) -> bool:
     return not 70 <= cursor.kind <= 73
 
 
+def is_external(declaration: Cursor) -> bool:
+    """Whether it has external linkage, so that other units can name it."""
+    return _linkage(declaration) == _EXTERNAL_LINKAGE
+
+
+def is_instance(declaration: Cursor) -> bool:
+    """Whether it was instantiated from a template, or specialises one."""
+    return is_valid(template_of(declaration))
+
+
+def definition_or_self(declaration: Cursor) -> Cursor:
+    defined = definition(declaration)
+    return defined if is_valid(defined) else declaration
+
+
 def as_variable(cursor: Cursor) -> Cursor:
     """An instance of a variable template has no kind of its own. Give it that of a variable."""
     if cursor.kind == K.UNEXPOSED_DECL and has_global_storage(cursor) == 1:
@@ -342,18 +357,52 @@ def as_variable(cursor: Cursor) -> Cursor:
 
 
 def type_of(cursor: Cursor) -> Type:
-    """The cursor's canonical type."""
-    return canonical_type(_type_of(cursor))
+    return _canonical(_type_of(cursor))
 
 
 def result_type(function: Cursor) -> Type:
-    """The canonical return type."""
-    return canonical_type(_result_type(function))
+    return _canonical(_result_type(function))
+
+
+def parameters(function: Cursor) -> list[Cursor]:
+    return [argument(function, i) for i in range(argument_count(function))]
 
 
 def parameter_types(function: Cursor) -> list[Type]:
-    """The canonical types of a function's parameters."""
-    return [type_of(argument(function, i)) for i in range(argument_count(function))]
+    return list(map(type_of, parameters(function)))
+
+
+def pointee(type_: Type) -> Type:
+    return _canonical(_pointee(type_))
+
+
+def element_type(array: Type) -> Type:
+    return _canonical(_element_type(array))
+
+
+def without_reference(type_: Type) -> Type:
+    return pointee(type_) if type_.kind in T.REFERENCES else type_
+
+
+def without_pointers(type_: Type) -> Type:
+    """What is left of a type without any pointers and references to it."""
+    while type_.kind in T.INDIRECT:
+        type_ = pointee(type_)
+    return type_
+
+
+def innermost_type(type_: Type) -> Type:
+    """What is left of a type without any pointers, references and array bounds."""
+    while (type_ := without_pointers(type_)).kind in T.ARRAYS:
+        type_ = element_type(type_)
+    return type_
+
+
+def template_arguments(type_: Type) -> list[Type]:
+    """The arguments of a class template's instance. One that is no type has the kind 0."""
+    return [
+        _canonical(_template_argument(type_, i)) for i in range(_template_argument_count(type_))
+    ]
 
 
 def cursor_template_argument(instance: Cursor, position: int) -> Type:
@@ -361,18 +410,18 @@ def cursor_template_argument(instance: Cursor, position: int) -> Type:
     if instance.kind in K.METHODS:
         instance = Cursor.from_buffer_copy(instance)
         instance.kind = K.FUNCTION
-    return _cursor_template_argument(instance, position)
+    return _canonical(_cursor_template_argument(instance, position))
 
 
 def signature_types(function: Type) -> list[Type]:
-    """The canonical types of the result and the parameters of a function type."""
+    """The types of the result and the parameters of a function type."""
     taken = (_taken_type(function, i) for i in range(_taken_count(function)))
-    return list(map(canonical_type, (_returned_type(function), *taken)))
+    return list(map(_canonical, (_returned_type(function), *taken)))
 
 
 def leads_to_function(type_: Type) -> bool:
     """Whether the type is a pointer or a reference to a function."""
-    return bool(canonical_type(pointee(type_)).kind == T.FUNCTION)
+    return bool(pointee(type_).kind == T.FUNCTION)
 
 
 def file_and_line(where: Location) -> tuple[int, int]:

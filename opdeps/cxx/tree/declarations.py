@@ -1,6 +1,7 @@
 """One record per declaration of a unit: its name, its identity, and what PyTorch means by it."""
 
 import os
+from dataclasses import dataclass
 
 from opdeps.cxx import facts, torch_api
 from opdeps.cxx.facts import Origin
@@ -27,38 +28,26 @@ _SCOPES = K.RECORDS | K.TEMPLATES | K.FUNCTIONS | {K.NAMESPACE, K.ENUM}
 _SCOPES |= K.OBJC_CLASSES | K.OBJC_METHODS
 
 
+@dataclass(eq=False, slots=True)
 class Decl:
     """A declaration in one unit, or a synthetic one for code that the compiler writes.
 
     `origin` is Origin.TORCH, Origin.SYSTEM or, for the project's own code, 0.
     """
 
-    __slots__ = (
-        "api",
-        "cursor",
-        "is_closure",
-        "key",
-        "kind",
-        "name",
-        "operator",
-        "origin",
-        "part",
-        "place",
-        "scope",
-        "spelling",
-        "standard",
-    )
-
-    def __init__(self, cursor: Cursor, kind: int, scope: "Decl | None") -> None:
-        self.cursor = cursor
-        self.kind = kind
-        self.scope = scope
-        self.spelling = self.name = ""
-        self.key = self.place = self.origin = 0
-        self.is_closure = self.standard = False
-        self.api: torch_api.Api | None = None
-        self.operator: str | None = None
-        self.part: str | int = 0  # For a PART of a global, the field's name or the index.
+    cursor: Cursor
+    kind: int
+    scope: "Decl | None"
+    spelling: str = ""
+    name: str = ""  # Qualified, without template arguments or inline namespaces.
+    key: int = 0  # See `Declarations.key`.
+    place: int = 0
+    origin: int = 0
+    is_closure: bool = False
+    standard: bool = False  # It is the standard library's, or behaves as if it were.
+    api: torch_api.Api | None = None
+    operator: str | None = None  # The operator that calling it dispatches to.
+    part: str | int = 0  # For a PART of a global, the field's name or the index.
 
     @property
     def is_lambda(self) -> bool:
@@ -122,8 +111,12 @@ class Declarations:
     def record(self, type_: clang.Type) -> Decl | None:
         """The class of a canonical type, or of the elements of an array."""
         while type_.kind in clang.T.ARRAYS:
-            type_ = clang.canonical_type(clang.element_type(type_))
+            type_ = clang.element_type(type_)
         return self.of(clang.type_declaration(type_)) if type_.kind == clang.T.RECORD else None
+
+    def class_of(self, cursor: Cursor) -> Decl | None:
+        """The class of an expression or a variable, or of its elements if it is an array."""
+        return self.record(clang.type_of(cursor))
 
     def synthetic(self, subject: Decl, kind: int) -> Decl:
         """The declaration of compiler-written code for `subject`, such as a class's LIFETIME."""
@@ -223,7 +216,7 @@ class Declarations:
         return decl.key
 
     def _identity(self, decl: Decl) -> str:
-        if decl.kind > 0 and clang.linkage(decl.cursor) == clang.EXTERNAL_LINKAGE:
+        if decl.kind > 0 and clang.is_external(decl.cursor):
             mangled = "" if decl.is_lambda else clang.mangled_name(decl.cursor)
             if mangled:
                 return mangled
@@ -237,7 +230,7 @@ class Declarations:
             return "0" if field.spelling == "first" else "1"
         if owner and owner.kind == K.UNION:  # What is stored in one member is in all of them.
             return clang.usr(owner.cursor)
-        if owner and field.origin and not clang.is_valid(clang.template_of(owner.cursor)):
+        if owner and field.origin and not clang.is_instance(owner.cursor):
             return field.name
         return clang.usr(field.cursor)
 

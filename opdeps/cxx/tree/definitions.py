@@ -9,6 +9,7 @@ std::function. It is safe for a selection, because an object's creator ran, and 
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from opdeps.cxx import torch_api
@@ -25,6 +26,7 @@ from opdeps.cxx.tree.declarations import (
     Decl,
 )
 from opdeps.cxx.tree.syntax import Node
+from opdeps.support.reachability import reachable
 
 ALLOCATORS = ("operator new", "operator new[]")
 DEALLOCATORS = ("operator delete", "operator delete[]")
@@ -80,7 +82,7 @@ def find(context: Context, decl: Decl) -> Definition | None:
     definition = Definition(cursor)
     member = None
     for child in clang.children(cursor):
-        if child.kind in (K.BLOCK, K.TRY) or 200 <= child.kind < 300:
+        if child.kind in K.STATEMENTS:
             definition.body.append(syntax.build(child))
         elif decl.kind == K.CONSTRUCTOR and child.kind == K.MEMBER_INITIALIZER:
             member = clang.referenced(child)
@@ -97,12 +99,14 @@ def find(context: Context, decl: Decl) -> Definition | None:
 def _complete_function(context: Context, function: Decl, definition: Definition) -> None:
     """Add what a call of one of the project's functions runs, besides its body."""
     if function.spelling in ALLOCATORS:  # A `new` expression does not show its default arguments.
-        count = clang.argument_count(function.cursor)
-        defaults = (syntax.default_value(clang.argument(function.cursor, i)) for i in range(count))
-        definition.body += filter(None, defaults)
+        definition.body += _default_arguments(function)
     if _VERSIONED.search(project_code.attributes(definition.cursor)):
         versions = (each for each in context.project_code.functions if each.name == function.name)
         definition.implied += [(other, Use.CALL) for other in versions if other is not function]
+
+
+def _default_arguments(function: Decl) -> Iterator[Node]:
+    return filter(None, map(syntax.default_value, clang.parameters(function.cursor)))
 
 
 def _aliased(context: Context, function: Decl) -> list[Decl]:
@@ -132,7 +136,7 @@ def _complete_constructor(context: Context, decl: Decl, definition: Definition) 
     record = _subject(decl)
     declarations = context.declarations
     written = {
-        declarations.of(member) if member else declarations.record(clang.type_of(node.cursor))
+        declarations.of(member) if member else declarations.class_of(node.cursor)
         for member, node in definition.initializers
     }
     if record in written:  # It delegates to another constructor.
@@ -185,9 +189,8 @@ def _implicit_construction(context: Context, record: Decl, kind: int) -> Definit
         if kind != COPY:
             return bool(clang.is_default_constructor(constructor))
         # An instance of `template <class T> Class(T&&)` may be a better match for a copy.
-        taken = [clang.pointee(each) for each in clang.parameter_types(constructor)]
-        classes = [context.declarations.record(clang.canonical_type(each)) for each in taken]
-        return copies(constructor) or classes == [record]
+        taken = map(clang.pointee, clang.parameter_types(constructor))
+        return copies(constructor) or list(map(context.declarations.record, taken)) == [record]
 
     declared = [
         context.declarations.of(constructor)
@@ -196,9 +199,7 @@ def _implicit_construction(context: Context, record: Decl, kind: int) -> Definit
     ]
     for constructor in dict.fromkeys(declared):
         definition.constructs.append((None, constructor))
-        for i in range(clang.argument_count(constructor.cursor)):
-            default = syntax.default_value(clang.argument(constructor.cursor, i))
-            definition.body += [default] if default else []
+        definition.body += _default_arguments(constructor)
     if not declared:
         _construct_parts(context, record, kind, set(), definition)
     return definition
@@ -218,7 +219,7 @@ def _construct_parts(
             continue
         if kind != COPY and (default := syntax.default_value(member)):
             definition.initializers.append((member, default))
-        elif record.kind != K.UNION and (part := declarations.record(clang.type_of(member))):
+        elif record.kind != K.UNION and (part := declarations.class_of(member)):
             definition.constructs.append((member, declarations.synthetic(part, kind)))
 
 
@@ -235,7 +236,7 @@ def _lifetime(context: Context, record: Decl) -> Definition:
         # A virtual destructor frees the object with its own class's operator.
         freeing = (function for name in DEALLOCATORS for function in records.named(record, name))
         definition.implied += [(function, Use.CALL) for function in freeing]
-    members = [declarations.record(clang.type_of(member)) for member in records.fields(record)]
+    members = [declarations.class_of(member) for member in records.fields(record)]
     for part in records.bases(record) + members:
         if part:
             definition.implied.append((declarations.synthetic(part, LIFETIME), Use.CALL))
@@ -253,7 +254,7 @@ def _objective_c_data(context: Context, member: Decl) -> Definition:
     """What the runtime does to an instance variable, and what a property's accessors do."""
     declarations = context.declarations
     definition = Definition(member.cursor)
-    if record := declarations.record(clang.type_of(member.cursor)):
+    if record := declarations.class_of(member.cursor):
         used = [declarations.synthetic(record, DEFAULT_CONSTRUCTION)]
         if member.kind == K.OBJC_PROPERTY:
             used += [
@@ -266,11 +267,8 @@ def _objective_c_data(context: Context, member: Decl) -> Definition:
 
 def overridden(context: Context, method: Decl) -> list[Decl]:
     """Every method that this one overrides, however indirectly."""
-    methods = [method]
-    for known in methods:
-        above = map(context.declarations.of, clang.overridden(known.cursor))
-        methods += [decl for decl in above if decl not in methods]
-    return methods[1:]
+    decl_of = context.declarations.of
+    return reachable([method], lambda each: map(decl_of, clang.overridden(each.cursor)))[1:]
 
 
 def is_charged_to_creator(method: Decl) -> bool:
@@ -285,5 +283,5 @@ def _is_called_by_library(context: Context, method: Decl) -> bool:
     if any(map(is_charged_to_creator, [method, *above])):
         return True
     # PyTorch's own overrides are in PyTorch's graph, unless they are instantiated here.
-    ours = not method.origin or clang.is_valid(clang.template_of(method.cursor))
+    ours = not method.origin or clang.is_instance(method.cursor)
     return ours and any(decl.origin for decl in above)

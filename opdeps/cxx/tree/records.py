@@ -8,8 +8,9 @@ from collections import defaultdict
 
 from opdeps.cxx import torch_api
 from opdeps.cxx.tree import clang, hidden, syntax
-from opdeps.cxx.tree.clang import Cursor, K, T
+from opdeps.cxx.tree.clang import Cursor, K
 from opdeps.cxx.tree.declarations import Decl, Declarations
+from opdeps.support.reachability import reachable
 
 
 class Records:
@@ -50,7 +51,7 @@ class Records:
         if record not in self._used_methods:
             methods = self._instantiated.get(record.cursor.decl, [])
             definition = clang.definition(record.cursor)
-            if record.origin and clang.is_valid(clang.template_of(definition)):
+            if record.origin and clang.is_instance(definition):
                 members = (m for m in hidden.members(definition) if m.kind in K.METHODS)
                 bodies = [m for m in map(clang.definition, members) if m.kind in K.METHODS]
                 bodies = [m for m in bodies if not clang.is_defaulted(m)]
@@ -75,7 +76,7 @@ class Records:
         if record not in self._plain:
             is_data = record.standard or not (record.is_closure or self.named(record, "operator()"))
             # As in `std::integral_constant<decltype(&close), &close>`, which stands for a function.
-            kinds = template_arguments(clang.type_of(record.cursor))
+            kinds = clang.template_arguments(clang.type_of(record.cursor))
             is_data &= all(each.kind for each in kinds) or not any(
                 map(clang.leads_to_function, kinds)
             )
@@ -95,10 +96,7 @@ class Records:
 
     def ancestry(self, record: Decl) -> list[Decl]:
         """The class itself, and then all its direct and indirect bases."""
-        classes = [record]
-        for known in classes:
-            classes += [base for base in self.bases(known) if base not in classes]
-        return classes
+        return reachable([record], self.bases)
 
     def bases(self, record: Decl) -> list[Decl]:
         return self._all_bases(record)[0]
@@ -124,24 +122,22 @@ class Records:
         return [cursor for cursor in written if cursor.kind == K.BASE]
 
     def _classes(self, bases: list[Cursor]) -> list[Decl]:
-        return [record for b in bases if (record := self._declarations.record(clang.type_of(b)))]
+        return [record for b in bases if (record := self._declarations.class_of(b))]
 
     def static_members(self, record: Decl) -> list[Decl]:
         """The static data members of a template instance, which no cursor leads to."""
         definition = clang.definition(record.cursor)
-        if not (clang.is_valid(definition) and clang.is_valid(clang.template_of(record.cursor))):
+        if not (clang.is_valid(definition) and clang.is_instance(record.cursor)):
             return []
         return [self._declarations.of(m) for m in hidden.members(definition) if m.kind == K.VAR]
 
     def type_arguments(self, record: Decl) -> list[Decl]:
         """The template arguments that are classes."""
-        arguments = template_arguments(clang.type_of(record.cursor))
+        arguments = clang.template_arguments(clang.type_of(record.cursor))
         return [argument for argument in map(self._class_behind, arguments) if argument]
 
     def _class_behind(self, type_: clang.Type) -> Decl | None:
-        while type_.kind in T.INDIRECT:
-            type_ = clang.canonical_type(clang.pointee(type_))
-        return self._declarations.record(type_)
+        return self._declarations.record(clang.without_pointers(type_))
 
     def callables(self, type_: clang.Type) -> list[Decl]:
         """What runs when a value of this type is used as a function, if the type alone says."""
@@ -157,11 +153,11 @@ class Records:
             return [
                 self._declarations.of(node.target)
                 for getter in self.named(record, torch_api.FUNCTION_AS_TYPE_GETTER)
-                for node in syntax.walk(_body(getter.cursor))
+                for node in syntax.nodes_of_body(getter.cursor)
                 if node.kind == K.DECL_REF and node.target.kind in K.FUNCTIONS
             ]
         if record.name in ("std::unique_ptr", "std::shared_ptr"):
-            return self.callables(template_arguments(clang.type_of(record.cursor))[0])
+            return self.callables(clang.template_arguments(clang.type_of(record.cursor))[0])
         if record.name == "std::function" or record.name in torch_api.CODE_TYPES:
             return []
         return self.named(record, "operator()") + self._surrogates(record)
@@ -175,13 +171,3 @@ class Records:
             for conversion in self.methods(owner, K.CONVERSION)
             if clang.leads_to_function(clang.result_type(conversion))
         ]
-
-
-def template_arguments(type_: clang.Type) -> list[clang.Type]:
-    count = clang.template_argument_count(type_)
-    return [clang.canonical_type(clang.template_argument(type_, i)) for i in range(count)]
-
-
-def _body(function: Cursor) -> list[syntax.Node]:
-    definition = clang.definition(function)
-    return [syntax.build(c) for c in clang.children(definition) if c.kind == K.BLOCK]

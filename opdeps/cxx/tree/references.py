@@ -22,7 +22,6 @@ from opdeps.cxx.tree.declarations import (
     Decl,
 )
 from opdeps.cxx.tree.definitions import ALLOCATORS, DEALLOCATORS, Definition
-from opdeps.cxx.tree.records import template_arguments
 from opdeps.cxx.tree.syntax import Node
 
 _NO_KERNEL = frozenset({Role.IGNORE, Role.SAME, Role.LOOKUP, Role.OPERATOR_NAME})
@@ -123,7 +122,7 @@ class References:
         if callee.api.embeds:
             self._add(callee, Use.ADDRESS, node.cursor)
             # A functor given as a template argument is constructed on registration.
-            functor = clang.canonical_type(clang.cursor_template_argument(callee.cursor, 0))
+            functor = clang.cursor_template_argument(callee.cursor, 0)
             record = self._declarations.record(functor)
             if record and not record.is_closure and not record.origin:
                 for constructor in self._context.records.methods(record, K.CONSTRUCTOR):
@@ -149,9 +148,9 @@ class References:
         """The constructor that `make_unique<T>(name)` calls, if names must be followed into it."""
         if callee.name not in _MAKERS:
             return None
-        made = clang.canonical_type(clang.cursor_template_argument(callee.cursor, 0))
+        made = clang.cursor_template_argument(callee.cursor, 0)
         if callee.scope and callee.kind == K.METHOD:
-            made, *allocator = template_arguments(clang.type_of(callee.scope.cursor))
+            made, *allocator = clang.template_arguments(clang.type_of(callee.scope.cursor))
             if not all(clang.type_spelling(a).startswith("std::allocator<") for a in allocator):
                 return None
         record = self._declarations.record(made)
@@ -173,11 +172,8 @@ class References:
         if not self._context.carriers.signature(constructor).carries:
             return None
         # Bypassing the library's code is only safe when it converts no class of the project's.
-        for position, type_ in enumerate(passed):
-            wanted = clang.type_of(clang.argument(constructor.cursor, position))
-            if wanted.kind in T.REFERENCES:
-                wanted = clang.canonical_type(clang.pointee(wanted))
-            classes = set(map(self._declarations.record, (type_, wanted)))
+        for type_, wanted in zip(passed, clang.parameter_types(constructor.cursor), strict=True):
+            classes = set(map(self._declarations.record, (type_, clang.without_reference(wanted))))
             if len(classes) > 1 and any(each and not each.origin for each in classes):
                 return None
         return constructor
@@ -233,7 +229,7 @@ class References:
         if whole.kind != K.DECL_REF or clang.has_global_storage(whole.target) != 1:
             return
         variable = self._declarations.of(whole.target)
-        record = self._declarations.record(clang.type_of(node.cursor))
+        record = self._declarations.class_of(node.cursor)
         is_handle = record is not None and record.name in torch_api.HANDLE_TYPES
         if is_handle or self._context.carriers.of_cursor(node.cursor) == Kind.CODE:
             self._narrowed.add(whole)
@@ -268,7 +264,7 @@ class References:
             for function in self._context.project_code.free_functions(name):
                 taken = map(
                     clang.type_declaration,
-                    map(_without_reference, clang.parameter_types(function.cursor)),
+                    map(clang.without_reference, clang.parameter_types(function.cursor)),
                 )
                 if any(clang.is_valid(each) and declarations.of(each) in own for each in taken):
                     found.append(function)
@@ -313,14 +309,14 @@ class References:
 
     def _delete(self, node: Node) -> None:
         for pointer in node.children:
-            target = clang.canonical_type(clang.pointee(clang.type_of(pointer.cursor)))
+            target = clang.pointee(clang.type_of(pointer.cursor))
             self._add_synthetic(target, LIFETIME, node.cursor)
             self._allocation(self._declarations.record(target), DEALLOCATORS, node)
 
     def _new(self, node: Node) -> None:
         """If the constructor throws, the memory is freed again."""
         self._allocated.update(map(syntax.strip, node.children))
-        made = clang.canonical_type(clang.pointee(clang.type_of(node.cursor)))
+        made = clang.pointee(clang.type_of(node.cursor))
         self._allocation(self._declarations.record(made), ALLOCATORS + DEALLOCATORS, node)
 
     def _allocation(self, record: Decl | None, operators: tuple[str, ...], node: Node) -> None:
@@ -335,15 +331,11 @@ class References:
                 self._add(function, Use.CALL, node.cursor)
 
 
-def _without_reference(type_: clang.Type) -> clang.Type:
-    return clang.canonical_type(clang.pointee(type_)) if type_.kind in T.REFERENCES else type_
-
-
 def _accepts(function: Cursor, count: int) -> bool:
     """Whether it can be called with so many arguments, given its defaults."""
-    rest = (clang.argument(function, i) for i in range(count, clang.argument_count(function)))
-    has_defaults = all(clang.is_valid(clang.initializer(parameter)) for parameter in rest)
-    return count <= clang.argument_count(function) and has_defaults
+    parameters = clang.parameters(function)
+    has_defaults = all(clang.is_valid(clang.initializer(each)) for each in parameters[count:])
+    return count <= len(parameters) and has_defaults
 
 
 _HANDLERS = {

@@ -19,9 +19,10 @@ from opdeps.cxx.project.layout import Layout
 from opdeps.cxx.tree import clang, definitions, hidden, syntax
 from opdeps.cxx.tree.clang import Cursor, K
 from opdeps.cxx.tree.context import Context, ParsedUnit
-from opdeps.cxx.tree.declarations import INITIALIZER
+from opdeps.cxx.tree.declarations import INITIALIZER, Decl
 from opdeps.cxx.tree.references import References
 from opdeps.support.errors import OpdepsError
+from opdeps.support.reachability import reachable
 
 # A fixed target gives the probe the same syntax tree on every host.
 _ARGUMENTS = ("-std=c++20", "--target=wasm64", "-nostdinc", "-undef")
@@ -316,16 +317,16 @@ def _check_argument_value(probe: _Probe) -> None:
 def _check_hidden_calls(context: Context) -> None:
     """Follow the references of the probe's functions, as an extractor would."""
     declarations = context.declarations
-    queue = [declarations.of(cursor) for cursor in context.top_level if cursor.kind == K.FUNCTION]
-    (instance,) = (function for function in queue if function.name == "instance")
+    roots = [declarations.of(cursor) for cursor in context.top_level if cursor.kind == K.FUNCTION]
+    (instance,) = (function for function in roots if function.name == "instance")
     (variable,) = _find(instance.cursor, K.VAR)
     derived = declarations.of(clang.type_declaration(clang.type_of(variable)))
     members = context.records.static_members(derived)
-    queue += [declarations.synthetic(member, INITIALIZER) for member in members]
-    called = set()
-    for decl in queue:
-        if decl.kind != K.VAR and (definition := definitions.find(context, decl)):
-            targets = {target for target, _ in References(context, decl, definition).found}
-            called |= {target.name for target in targets}
-            queue += targets.difference(queue)
-    _require(called.issuperset(_HIDDEN_CALLS.split()))
+    roots += [declarations.synthetic(member, INITIALIZER) for member in members]
+
+    def referred(decl: Decl) -> list[Decl]:
+        definition = definitions.find(context, decl) if decl.kind != K.VAR else None
+        return [to for to, _ in References(context, decl, definition).found] if definition else []
+
+    called = reachable((target for root in roots for target in referred(root)), referred)
+    _require({decl.name for decl in called}.issuperset(_HIDDEN_CALLS.split()))

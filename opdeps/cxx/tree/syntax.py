@@ -271,6 +271,18 @@ def walk(roots: list[Node]) -> list[Node]:
     return nodes
 
 
+def nodes_of_body(function: Cursor) -> list[Node]:
+    """Every node between a function's braces."""
+    parts = clang.children(clang.definition(function))
+    return walk([build(part) for part in parts if part.kind == K.BLOCK])
+
+
+def case_value(label: Node) -> int | None:
+    """The value of a `case` label. None for `default`, and for a range such as `case 1 ... 5`."""
+    is_plain = label.kind == K.CASE and len(label.children) == 2
+    return clang.constant_int(label.children[0].cursor) if is_plain else None
+
+
 def strip(node: Node) -> Node:
     """Look through parentheses, casts and clang's implicit nodes."""
     while node.kind in _WRAPPERS and len(node.children) == 1:

@@ -4,7 +4,7 @@ import os
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from opdeps.cxx.project import compile_db, flags, generate, plan, platforms, sources, torch_install
+from opdeps.cxx.project import compile_db, generate, plan, platforms, sources, torch_install
 from opdeps.cxx.project.flags import Flags
 from opdeps.cxx.project.layout import Layout
 from opdeps.cxx.project.request import PlanRequest, is_wanted
@@ -76,7 +76,7 @@ _THIRD_PARTY = {
 
 def make(request: PlanRequest) -> LitePlan:
     (checkout,) = request.paths
-    extras = [flags.parse(list(words), str(folder)) for words, folder in request.extra_flags]
+    extras = request.parsed_flags()
     # Third-party folders go last, so that a wheel's include folder cannot hide the checkout.
     supplied = [os.path.realpath(folder) for extra in extras for _, folder in extra.folders]
     for extra in extras:

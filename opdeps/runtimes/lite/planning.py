@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from opdeps.cxx.project import backends, flags, plan, platforms, sources, torch_install, units
+from opdeps.cxx.project import backends, plan, platforms, sources, torch_install, units
 from opdeps.cxx.project.command import Command
 from opdeps.cxx.project.includes import Scanner
 from opdeps.cxx.project.layout import Layout
@@ -30,7 +30,7 @@ def for_project(request: PlanRequest) -> LitePlan:
     """Plan the analysis of a user's sources, with the headers of the PyTorch that they use."""
     found = units.find(request)
     plan.require_units(request, bool(found.units or found.headers))
-    extras = [flags.parse(list(words), str(folder)) for words, folder in request.extra_flags]
+    extras = request.parsed_flags()
     if dropped := [word for extra in extras for word in extra.dropped]:
         request.say(f"ignored flags that do not bear on the analysis: {' '.join(dropped)}")
     given = [*extras, *(own for _, own in found.units if own)]

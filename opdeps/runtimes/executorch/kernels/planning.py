@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from opdeps.cxx.project import flags, includes, plan, platforms, sources, torch_install, units
+from opdeps.cxx.project import includes, plan, platforms, sources, torch_install, units
 from opdeps.cxx.project.command import Command
 from opdeps.cxx.project.flags import Flags
 from opdeps.cxx.project.layout import Layout
@@ -54,7 +54,7 @@ def for_checkout(request: PlanRequest) -> KernelPlan:
             "has them will keep every dtype",
             "run `pip install torch`, or pass --torch",
         )
-    extras = [flags.parse(list(words), str(folder)) for words, folder in request.extra_flags]
+    extras = request.parsed_flags()
     commands, targets = [], platforms.parse_targets(request.targets)
     for name in installation.built_files(root):
         library, source = libraries.of_file(name), str(root / name)
@@ -85,7 +85,7 @@ def for_project(request: PlanRequest) -> KernelPlan:
             request.say(f"left out what registers with PyTorch: {request.listing(for_export)}")
     chosen = [unit for unit in found.units if unit.source not in for_export]
     plan.require_units(request, bool(chosen))
-    extras = [flags.parse(list(words), str(folder)) for words, folder in request.extra_flags]
+    extras = request.parsed_flags()
     given = [*extras, *(unit.flags for unit in chosen if unit.flags)]
     problems = plan.check_platforms(request, chosen, extras)
     headers = _project_headers(request, [folder for each in given for _, folder in each.folders])

@@ -1,10 +1,13 @@
 """Drops the symbols of a unit that can lead to no operator."""
 
+from collections import defaultdict
+
 from opdeps.cxx import torch_api
 from opdeps.cxx.tree.declarations import Decl
 from opdeps.runtimes.lite.conditions import predicates
 from opdeps.runtimes.lite.extract.context import LiteContext
 from opdeps.runtimes.lite.extract.facts import Flag, Symbol
+from opdeps.support.reachability import reachable
 
 _KNOWN_BY_NAME = frozenset({*predicates.MAKERS, *torch_api.RUNS_UNSEEN_OPERATORS})
 
@@ -17,20 +20,16 @@ def is_dead_end(context: LiteContext, decl: Decl) -> bool:
 
 def without_dead_ends(symbols: list[Symbol]) -> list[Symbol]:
     """Drop library code that can lead to no operator, which is most of it."""
-    callers: dict[int, list[Symbol]] = {}
+    callers: dict[int, list[int]] = defaultdict(list)
     for symbol in symbols:
         for target, _, _ in symbol.refs:
-            callers.setdefault(target, []).append(symbol)
-    kept = [symbol for symbol in symbols if matters_itself(symbol)]
-    live = {symbol.key for symbol in kept}
-    for symbol in kept:
-        for caller in callers.get(symbol.key, ()):
-            if caller.key not in live:
-                live.add(caller.key)
-                kept.append(caller)
+            callers[target].append(symbol.key)
+    needed = (symbol.key for symbol in symbols if matters_itself(symbol))
+    live = set(reachable(needed, callers.__getitem__))
+    kept = [symbol for symbol in symbols if symbol.key in live]
     for symbol in kept:
         symbol.refs = [ref for ref in symbol.refs if ref[0] in live]
-    return [symbol for symbol in symbols if symbol.key in live]
+    return kept
 
 
 def matters_itself(symbol: Symbol) -> bool:

@@ -7,7 +7,6 @@ or rare syntax cannot lose a value. See Note [What is not understood escapes].
 from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.carriers import Kind
 from opdeps.cxx.tree.clang import K, T
-from opdeps.cxx.tree.declarations import Decl
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.lite.extract import ir
 from opdeps.runtimes.lite.extract.builder import Builder
@@ -44,7 +43,9 @@ def _conversion(builder: Builder, node: Node) -> None:
     after = clang.type_of(node.cursor)
     if after.identity == before.identity or after.kind in (T.VOID, T.BOOL):
         return None
-    source, target = _class_behind(builder, before), _class_behind(builder, after)
+    source, target = map(
+        builder.context.declarations.record, map(clang.innermost_type, (before, after))
+    )
     if target and target.name == "std::initializer_list":  # It stands for its array.
         return None
     ancestry = builder.context.records.ancestry
@@ -54,16 +55,9 @@ def _conversion(builder: Builder, node: Node) -> None:
     exposes = builder.context.exposure.of_expression(operand)
     # Through a base class, names are only reached by their fields, and such stores are followed.
     has_fields_only = is_related and source and not any(base.standard for base in ancestry(source))
-    if has_fields_only or clang.is_const(clang.canonical_type(clang.pointee(after))):
+    if has_fields_only or clang.is_const(clang.pointee(after)):
         exposes &= ir.CALLABLES
     return builder.expose(operand, exposes)
-
-
-def _class_behind(builder: Builder, type_: clang.Type) -> Decl | None:
-    while type_.kind in T.INDIRECT or type_.kind in T.ARRAYS:
-        inner = clang.element_type if type_.kind in T.ARRAYS else clang.pointee
-        type_ = clang.canonical_type(inner(type_))
-    return builder.context.declarations.record(type_)
 
 
 def _binary(builder: Builder, node: Node) -> None:

@@ -11,7 +11,7 @@ from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.carriers import Carriers, Kind, is_mutable
 from opdeps.cxx.tree.clang import K, T
 from opdeps.cxx.tree.declarations import Decl, Declarations
-from opdeps.cxx.tree.records import Records, template_arguments
+from opdeps.cxx.tree.records import Records
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.lite.extract import ir
 
@@ -80,9 +80,9 @@ class Exposure:
     def _parts(self, type_: clang.Type) -> list[clang.Type]:
         """The types of what a value holds or points to."""
         if type_.kind in T.ARRAYS:
-            return [clang.canonical_type(clang.element_type(type_))]
+            return [clang.element_type(type_)]
         if type_.kind in T.INDIRECT:
-            return [clang.canonical_type(clang.pointee(type_))]
+            return [clang.pointee(type_)]
         record = self._declarations.record(type_)
         if not record or record.is_closure or record.name in torch_api.OBJECT_TYPES:
             return []
@@ -92,7 +92,7 @@ class Exposure:
         return [] if record.name in torch_api.CODE_TYPES else list(map(clang.type_of, members))
 
     def _held(self, record: Decl, type_: clang.Type) -> list[clang.Type]:
-        arguments = template_arguments(type_)
+        arguments = clang.template_arguments(type_)
         if "const_iterator" in record.name and arguments:  # The others are pointers to its nodes.
             inner = self._declarations.record(arguments[0])
             return self._held(inner, arguments[0]) if inner and inner.standard else arguments[:1]

@@ -75,8 +75,7 @@ class Expressions(Builder):
         if value := template_values.value_of(target):
             return template_terms.term(self.context, value, clang.type_of(target))
         if target.kind == K.VAR and clang.has_global_storage(target) == 1:
-            definition = clang.definition(target)
-            text = constant_text(definition if clang.is_valid(definition) else target)
+            text = constant_text(clang.definition_or_self(target))
             if text is not None:
                 return ir.Text(text)
             return ir.Global(declarations.key(declarations.of(target)))
@@ -140,7 +139,7 @@ class Expressions(Builder):
         if (
             not record
             or record.standard
-            or [declarations.record(clang.type_of(part.cursor)) for part in parts] == [record]
+            or [declarations.class_of(part.cursor) for part in parts] == [record]
         ):
             return ir.either([self.term(part) for part in parts])
         fields = [declarations.of(field) for field in self.context.records.fields(record)]
@@ -249,7 +248,7 @@ class Expressions(Builder):
         )
         for argument in passed:
             kind = self.kind(argument)
-            record = self.context.declarations.record(clang.type_of(argument.cursor))
+            record = self.context.declarations.class_of(argument.cursor)
             call.selective |= record is not None and record.name == torch_api.SELECTIVE_TYPE
             if kind == Kind.TEXT or (record and record.name in torch_api.NAME_TYPES):
                 if len(call.texts) < api.texts:

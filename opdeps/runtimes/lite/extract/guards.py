@@ -186,7 +186,7 @@ class Guards:
         entry, value, labels = self._switches[-1]
         if node.kind == K.DEFAULT:
             entry = both(entry, outcomes.unless(value, labels))
-        elif (label := _label(node)) is not None:
+        elif (label := syntax.case_value(node)) is not None:
             entry = both(entry, outcomes.when(value, label))
         return self._sequence(node, either(now, entry))
 
@@ -214,15 +214,10 @@ class Guards:
         return NEVER if is_asserted or name == predicates.NEVER_RETURNS else now
 
 
-def _label(case: Node) -> int | None:
-    """The value of a `case` label, or None for a range such as `case 1 ... 3`."""
-    return clang.constant_int(case.children[0].cursor) if len(case.children) == 2 else None
-
-
 def _labels(node: Node) -> Iterable[int | None]:
     for child in node.children:
         if child.kind == K.CASE:
-            yield _label(child)
+            yield syntax.case_value(child)
         if child.kind != K.SWITCH and child.kind not in K.EXPRESSIONS:
             yield from _labels(child)
 

@@ -7,8 +7,8 @@ from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.carriers import is_mutable
 from opdeps.cxx.tree.clang import K, T
 from opdeps.cxx.tree.declarations import DEFAULT_CONSTRUCTION, Decl
-from opdeps.cxx.tree.records import template_arguments
 from opdeps.runtimes.lite.extract.context import LiteContext
+from opdeps.support.reachability import reachable
 
 
 def offered(context: LiteContext, exported: Decl) -> list[tuple[Decl, Use]]:
@@ -48,30 +48,29 @@ def handed_out(context: LiteContext, decl: Decl) -> list[Decl]:
         return _held(context, clang.type_of(decl.cursor))
     outputs = filter(_is_way_out, clang.parameter_types(decl.cursor))
     types = [clang.result_type(decl.cursor), *outputs]
-    if any(_behind_pointers(type_).kind == T.VOID != type_.kind for type_ in types):
+    if any(clang.innermost_type(type_).kind == T.VOID != type_.kind for type_ in types):
         # Behind a `void*` may be any object that the function has a pointer to.
-        parts = clang.children(clang.definition(decl.cursor))
-        nodes = syntax.walk([syntax.build(part) for part in parts if part.kind == K.BLOCK])
+        nodes = syntax.nodes_of_body(decl.cursor)
         types += (t for node in nodes if (t := clang.type_of(node.cursor)).kind == T.POINTER)
     return _held_by_any(context, types)
 
 
 def _is_way_out(parameter: clang.Type) -> bool:
     """Whether it is a callback, or a place for a pointer or a container."""
-    inner = clang.canonical_type(clang.pointee(parameter)) if is_mutable(parameter) else None
-    is_place = inner is not None and (inner.kind == T.POINTER or bool(template_arguments(inner)))
-    behind = _behind_pointers(parameter)
+    inner = clang.pointee(parameter) if is_mutable(parameter) else None
+    is_place = inner is not None and (
+        inner.kind == T.POINTER or bool(clang.template_arguments(inner))
+    )
+    behind = clang.innermost_type(parameter)
     return is_place or any(
-        each.kind == T.FUNCTION for each in (behind, *template_arguments(behind))
+        each.kind == T.FUNCTION for each in (behind, *clang.template_arguments(behind))
     )
 
 
 def _classes_within_reach(context: LiteContext, first: list[Decl]) -> list[Decl]:
     """These, their bases, and all that their public fields and virtual methods lead to."""
-    classes = [record for record in dict.fromkeys(first) if not record.origin]
-    for record in classes:
-        classes += [each for each in dict.fromkeys(_next(context, record)) if each not in classes]
-    return classes
+    own = (record for record in first if not record.origin)
+    return reachable(own, lambda record: _next(context, record))
 
 
 def _next(context: LiteContext, record: Decl) -> Iterator[Decl]:
@@ -83,22 +82,15 @@ def _next(context: LiteContext, record: Decl) -> Iterator[Decl]:
         yield from handed_out(context, context.declarations.of(method))
 
 
-def _behind_pointers(type_: clang.Type) -> clang.Type:
-    while type_.kind in T.INDIRECT or type_.kind in T.ARRAYS:
-        inner = clang.element_type if type_.kind in T.ARRAYS else clang.pointee
-        type_ = clang.canonical_type(inner(type_))
-    return type_
-
-
 def _held_by_any(context: LiteContext, types: list[clang.Type]) -> list[Decl]:
     return [record for type_ in types for record in _held(context, type_)]
 
 
 def _held(context: LiteContext, type_: clang.Type) -> list[Decl]:
-    type_ = _behind_pointers(type_)
+    type_ = clang.innermost_type(type_)
     if type_.kind == T.FUNCTION:
         return _held_by_any(context, clang.signature_types(type_))
     record = context.declarations.record(type_)
     if record and record.standard:
-        return _held_by_any(context, template_arguments(type_))
+        return _held_by_any(context, clang.template_arguments(type_))
     return [record] if record and not record.origin else []

@@ -101,6 +101,20 @@ _CONTAINER_METHODS = {
 }
 
 
+def written(builder: Builder, arguments: list[Node]) -> list[Node]:
+    """The arguments that are neither defaults nor tags such as `std::nullopt`."""
+    return [
+        argument
+        for argument in arguments
+        if _class_name(builder, argument) not in _TAGS and clang.extent(argument.cursor).begin
+    ]
+
+
+def _class_name(builder: Builder, node: Node) -> str:
+    record = builder.context.declarations.class_of(node.cursor)
+    return record.name if record else ""
+
+
 class LibraryCall:
     """One call of a function of the standard library or the system, and the `rule` for it.
 
@@ -116,18 +130,12 @@ class LibraryCall:
             algorithm = syntax.strip(self.receiver)  # These are objects, and not functions.
             if algorithm.kind == K.DECL_REF and not builder.kind(algorithm):
                 self.name, self.owner, self.receiver = clang.spelling(algorithm.target), "", None
-                self.arguments = [a for a in self.arguments if self.is_written(builder, a)]
+                self.arguments = written(builder, self.arguments)
         self.operands = [self.receiver, *self.arguments] if self.receiver else self.arguments
         self.held = builder.kind(self.operands[0]) if self.operands else Kind.NONE
         if self.receiver:  # It may be a pointer to the object.
             self.held = builder.context.carriers.signature(callee).receiver
         self.rule = self._find_rule() if callee.standard else Rule.NONE
-
-    @staticmethod
-    def is_written(builder: Builder, argument: Node) -> bool:
-        """Whether an argument is neither a default nor a tag."""
-        record = builder.context.declarations.record(clang.type_of(argument.cursor))
-        return bool(clang.extent(argument.cursor).begin) and not (record and record.name in _TAGS)
 
     @property
     def is_map(self) -> bool:
@@ -158,8 +166,7 @@ class LibraryCall:
         return self._builder.context.exposure.of_type(clang.type_of(operand.cursor))
 
     def _class_of(self, node: Node) -> str:
-        record = self._builder.context.declarations.record(clang.type_of(node.cursor))
-        return record.name if record else ""
+        return _class_name(self._builder, node)
 
     def _find_rule(self) -> Rule:
         if self.callee.kind == K.CONSTRUCTOR:

@@ -13,22 +13,14 @@ _KEEPS_FOR_OTHERS = ("((used", "::used", "((retain", "::retain", "((section", ":
 
 def is_shared_definition(function: Cursor) -> bool:
     """Whether other units, or other programs, may rely on this definition from a header."""
-    if not is_external(function):
+    if not clang.is_external(function):
         return _runs_at_load(function) or is_kept_for_others(function)
     return not clang.is_inlined(function) or is_exported(function) or is_kept_for_others(function)
 
 
-def is_instance(cursor: Cursor) -> bool:
-    return clang.is_valid(clang.template_of(cursor))
-
-
-def is_external(cursor: Cursor) -> bool:
-    return clang.linkage(cursor) == clang.EXTERNAL_LINKAGE
-
-
 def is_exported(cursor: Cursor) -> bool:
     """Units are parsed with -fvisibility=hidden, so default visibility is always asked for."""
-    return is_external(cursor) and clang.visibility(cursor) in clang.EXPORTED_VISIBILITIES
+    return clang.is_external(cursor) and clang.visibility(cursor) in clang.EXPORTED_VISIBILITIES
 
 
 def is_kept_for_others(definition: Cursor) -> bool:
@@ -46,9 +38,9 @@ def function_flags(decl: Decl, cursor: Cursor, origin: int, in_source: bool) -> 
     if decl.kind in K.OBJC_MEMBERS:
         return objective_c.member_flags(decl)
     # An instance in a source file may be the only one, made for other units to call.
-    shared = clang.is_inlined(cursor) or (not in_source and is_instance(cursor))
+    shared = clang.is_inlined(cursor) or (not in_source and clang.is_instance(cursor))
     flags = Flag.SHARED if shared else 0
-    if not is_external(cursor):
+    if not clang.is_external(cursor):
         flags |= Flag.INTERNAL
     if origin and not in_source:
         return flags
@@ -62,7 +54,7 @@ def function_flags(decl: Decl, cursor: Cursor, origin: int, in_source: bool) -> 
 
 
 def _is_always_compiled(function: Decl, definition: Cursor) -> bool:
-    if not is_instance(definition):
+    if not clang.is_instance(definition):
         return not clang.is_inlined(definition)
     # An instance that nothing uses was asked for, as by `template struct Runner<float>;`.
     is_candidate = function.kind in K.METHODS or not clang.is_inlined(definition)

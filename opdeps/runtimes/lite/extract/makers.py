@@ -14,7 +14,6 @@ from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.carriers import is_mutable
 from opdeps.cxx.tree.clang import Cursor, K, T
 from opdeps.cxx.tree.declarations import Decl, Declarations, constant_text
-from opdeps.cxx.tree.records import template_arguments
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.lite import conditions
 from opdeps.runtimes.lite.conditions import ALWAYS, Outcomes, arguments, origins, predicates
@@ -63,12 +62,11 @@ class Makers:
 
     def _name_of(self, type_: clang.Type) -> str:
         """The name of the class or enum that a value is, points to, or optionally holds."""
-        while type_.kind in T.INDIRECT:
-            type_ = clang.canonical_type(clang.pointee(type_))
+        type_ = clang.without_pointers(type_)
         if type_.kind not in (T.ENUM, T.RECORD):
             return ""
         name = self._declarations.of(clang.type_declaration(type_)).name
-        return self._name_of(template_arguments(type_)[0]) if name in _OPTIONALS else name
+        return self._name_of(clang.template_arguments(type_)[0]) if name in _OPTIONALS else name
 
     def _made_by_constant(self, node: Node) -> list[str]:
         """What an enumerator or a constant, such as `kSparse`, turns on."""
@@ -94,7 +92,7 @@ class Makers:
                 is_constant = clang.constant_int(node.cursor) is not None
                 return self._made_by_constant(node) if is_constant else _any_value(enum)
         if is_mutable(after) and before.kind == T.POINTER and not self._name_of(after):
-            before = clang.canonical_type(clang.pointee(before))
+            before = clang.pointee(before)
         elif not (node.kind == K.REINTERPRET_CAST and before.kind == T.ENUM):
             return []
         return [condition for enum in self._enums_in(before) for condition in _any_value(enum)]
@@ -102,7 +100,7 @@ class Makers:
     def _enums_in(self, type_: clang.Type) -> Iterator[str]:
         """Those enums in a value, if it is one or is a class of the project's."""
         if type_.kind in T.ARRAYS:
-            yield from self._enums_in(clang.canonical_type(clang.element_type(type_)))
+            yield from self._enums_in(clang.element_type(type_))
         elif type_.kind == T.ENUM and self._name_of(type_) in predicates.REQUESTS:
             yield self._name_of(type_)
         elif (record := self._declarations.record(type_)) and not record.origin:
@@ -122,7 +120,7 @@ class Makers:
         if function.name.startswith(predicates.KERNEL_NAMESPACES):
             yield from filter(None, [origins.made_by(f"aten::{function.spelling}")])
         if result in predicates.TENSORS or result in predicates.HOLDERS:  # As in `dtype<T>()`.
-            given = clang.canonical_type(clang.cursor_template_argument(function.cursor, 0))
+            given = clang.cursor_template_argument(function.cursor, 0)
             yield from (each for name in _dtypes_of([given]) for each in dtypes.making(name))
 
     def _made_by_call(self, call: Node, callee: Decl) -> Iterator[str]:
@@ -138,7 +136,7 @@ class Makers:
         enums = (result,) if result in predicates.REQUESTS else predicates.HOLDERS.get(result, ())
         if enums or result in predicates.TENSORS or result in predicates.NUMBERS:
             passed = [clang.type_of(argument.cursor) for argument in syntax.arguments(call)]
-            held = [item for type_ in passed for item in template_arguments(type_)[:1]]
+            held = [item for type_ in passed for item in clang.template_arguments(type_)[:1]]
             for name in _dtypes_of(passed + held):
                 is_number = result in predicates.NUMBERS  # It takes the dtype of a tensor.
                 yield from dtypes.making(name)[1:] if is_number else dtypes.making(name)
@@ -155,7 +153,7 @@ class Makers:
         """Whether an argument is no device's name, or only the CPU's."""
         type_ = clang.type_of(argument.cursor)
         inner = (clang.element_type if type_.kind in T.ARRAYS else clang.pointee)(type_)
-        if clang.canonical_type(inner).kind not in T.CHARS and self._name_of(type_) not in STRINGS:
+        if inner.kind not in T.CHARS and self._name_of(type_) not in STRINGS:
             return True
         text = syntax.strip(argument)
         while text.kind == K.CALL and text.target.kind == K.CONSTRUCTOR and text.children:

@@ -5,7 +5,6 @@ import re
 
 from opdeps.cxx.tree import clang
 from opdeps.cxx.tree.clang import Cursor, T
-from opdeps.cxx.tree.records import template_arguments
 
 _MODEL_START = re.compile(rb"PK\x03\x04|(?s:.{4})PTMF")
 # How clang prints the value of a variable, whatever the source looked like.
@@ -21,8 +20,12 @@ def content(variable: Cursor) -> bytes:
     if type_.kind in T.ARRAYS:
         held = [clang.element_type(type_)]
     else:
-        held = template_arguments(type_)[:1] if type_.kind == T.RECORD else [clang.pointee(type_)]
-    if not any(map(_is_byte, map(clang.canonical_type, held))):
+        held = (
+            clang.template_arguments(type_)[:1]
+            if type_.kind == T.RECORD
+            else [clang.pointee(type_)]
+        )
+    if not any(map(_is_byte, held)):
         return b""
     data = _bytes_of(clang.pretty_printed(variable, None).partition(" = ")[2] or _braced(variable))
     return data if _MODEL_START.match(data) else b""

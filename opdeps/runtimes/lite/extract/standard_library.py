@@ -12,7 +12,6 @@ from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.carriers import Kind
 from opdeps.cxx.tree.clang import K, T
 from opdeps.cxx.tree.declarations import Decl
-from opdeps.cxx.tree.records import template_arguments
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.lite.extract import ir
 from opdeps.runtimes.lite.extract.builder import Builder
@@ -24,9 +23,10 @@ from opdeps.runtimes.lite.extract.library_calls import (
     LibraryCall,
     Rule,
     words,
+    written,
 )
 
-COPIES_BYTES = words("memcpy memmove")
+_COPIES_BYTES = words("memcpy memmove")
 # These read their first range, and write only to an iterator that comes after it.
 _READ_FIRST_RANGE = words(
     "copy copy_n copy_if copy_backward move move_backward reverse_copy unique_copy transform merge "
@@ -84,8 +84,8 @@ def _expose_what_is_converted(builder: Builder, use: LibraryCall) -> None:
     """The library may turn a callable into something that is not followed, such as a `void*`."""
     holder = clang.type_of((use.node if use.rule == Rule.CONSTRUCT else use.operands[0]).cursor)
     types = [holder for _ in use.arguments]
-    if use.owner in TUPLES and len(template_arguments(holder)) == len(types) > 1:
-        types = template_arguments(holder)
+    if use.owner in TUPLES and len(clang.template_arguments(holder)) == len(types) > 1:
+        types = clang.template_arguments(holder)
     for argument, type_ in zip(use.arguments, types, strict=True):
         if not builder.context.exposure.of_type(type_) & ir.CALLABLES:
             builder.expose(argument, use.exposure_of_copy(argument) & ir.CALLABLES)
@@ -100,20 +100,21 @@ def _is_iterator(builder: Builder, node: Node) -> bool:
 
 def empty_value(builder: Builder, type_: clang.Type) -> ir.Term:
     """What a value holds before it is set. A string is empty, which matters in a concatenation."""
-    type_ = clang.canonical_type(type_)
     record = builder.context.declarations.record(type_) if type_.kind == T.RECORD else None
     if record and record.name in TUPLES and builder.context.exposure.holds_names(type_):
-        return _pair(builder, [empty_value(builder, part) for part in template_arguments(type_)])
+        return _pair(
+            builder, [empty_value(builder, part) for part in clang.template_arguments(type_)]
+        )
     return ir.Text("") if record and record.name in STRINGS else ir.nothing()
 
 
 def _with_empty_items(builder: Builder, use: LibraryCall, items: ir.Term) -> ir.Term:
     """Add the items that a container makes by itself if it is only given a size."""
-    written = _written(builder, use.arguments)
-    if len(written) != 1 or clang.type_of(written[0].cursor).kind not in T.NUMBERS:
+    given = written(builder, use.arguments)
+    if len(given) != 1 or clang.type_of(given[0].cursor).kind not in T.NUMBERS:
         return items
     assert use.callee.scope is not None
-    held = template_arguments(clang.type_of(use.callee.scope.cursor))[:1]
+    held = clang.template_arguments(clang.type_of(use.callee.scope.cursor))[:1]
     return ir.Either([items, *(empty_value(builder, type_) for type_ in held)])
 
 
@@ -123,7 +124,7 @@ def _without_rule(builder: Builder, use: LibraryCall) -> None:
     if use.name in _READ_FIRST_RANGE and not use.passes_writer:
         types = [clang.type_of(operand.cursor).identity for operand in operands[:2]]
         read_only = operands[: 2 if len(set(types)) == 1 else 1]
-    if use.name in COPIES_BYTES:
+    if use.name in _COPIES_BYTES:
         operands = [syntax.strip(operand) for operand in operands]
         read_only = operands[1:]
     for operand in operands:
@@ -156,7 +157,7 @@ def _assign(builder: Builder, use: LibraryCall, target: Node, passed: list[Node]
     def value(_old: object = None) -> ir.Term:
         if use.held == Kind.TEXT:
             return _text(builder, passed, ir.nothing())
-        return ir.either([builder.code(a) for a in _written(builder, passed)[:1]])
+        return ir.either([builder.code(a) for a in written(builder, passed)[:1]])
 
     if not (use.held == Kind.TEXT and use.receiver and builder.rewrite(use.node, target, value)):
         if use.exposure_of_copy(target) & ir.WRITES and use.owner.endswith("iterator"):
@@ -185,7 +186,7 @@ def _change_items(builder: Builder, use: LibraryCall, container: Node) -> None:
 
 def append(builder: Builder, container: Node, item: ir.Term) -> None:
     type_ = clang.type_of(container.cursor)
-    held = clang.canonical_type(clang.pointee(type_)) if type_.kind == T.POINTER else type_
+    held = clang.pointee(type_) if type_.kind == T.POINTER else type_
     site, exposes = builder.context.fresh_number(), builder.context.exposure.of_type(held)
     builder.emit(ir.Append(site, builder.term(container), item, exposes))
 
@@ -197,7 +198,7 @@ def _new_item(builder: Builder, use: LibraryCall) -> ir.Term:
     assert use.callee.scope is not None
     held = builder.context.records.type_arguments(use.callee.scope)
     is_pair = use.is_map or (held and held[0].name in TUPLES)
-    classes = [builder.context.declarations.record(clang.type_of(a.cursor)) for a in passed]
+    classes = [builder.context.declarations.class_of(a.cursor) for a in passed]
     # A constructor of the project's may make anything of what it is given.
     is_converted = any(not each.origin and each not in classes for each in held)
     if is_pair and len(passed) == 2 and name != "emplace_hint" and not is_converted:
@@ -217,11 +218,6 @@ def _pair(builder: Builder, parts: list[ir.Term]) -> ir.Term:
     return ir.Record(builder.context.fresh_number(), fields)
 
 
-def _written(builder: Builder, arguments: list[Node]) -> list[Node]:
-    """The arguments that are neither defaults nor tags."""
-    return [each for each in arguments if LibraryCall.is_written(builder, each)]
-
-
 def _contents(builder: Builder, arguments: list[Node]) -> ir.Term:
     """What a container gets from these arguments. Only a number, such as a size, adds nothing."""
     return ir.either(
@@ -231,17 +227,17 @@ def _contents(builder: Builder, arguments: list[Node]) -> ir.Term:
             if builder.kind(argument)
             or (
                 clang.type_of(argument.cursor).kind not in T.NUMBERS
-                and LibraryCall.is_written(builder, argument)
+                and written(builder, [argument])
             )
         ]
     )
 
 
 def _text(builder: Builder, arguments: list[Node], empty: ir.Term) -> ir.Term:
-    written = _written(builder, arguments)
-    if len(written) > 1:
+    given = written(builder, arguments)
+    if len(given) > 1:
         return ir.Unknown()
-    return builder.term(written[0]) if written else empty
+    return builder.term(given[0]) if given else empty
 
 
 def is_map_entry(builder: Builder, node: Node) -> bool:
@@ -301,9 +297,9 @@ def _constructed(builder: Builder, use: LibraryCall, kind: Kind) -> ir.Term:
     if kind in (Kind.TEXT, Kind.KEY):
         return _text(builder, arguments, ir.Text("") if owner in STRINGS else ir.nothing())
     if kind == Kind.CODE:
-        return ir.either([builder.code(a) for a in _written(builder, arguments)])
+        return ir.either([builder.code(a) for a in written(builder, arguments)])
     if owner == "std::tuple" and arguments:
-        given = builder.context.declarations.record(clang.type_of(arguments[0].cursor))
+        given = builder.context.declarations.class_of(arguments[0].cursor)
         if not (given and given.name in TUPLES):
             return _pair(builder, [builder.code(arguments[0])])
     if owner in TUPLES and not arguments:
@@ -323,7 +319,7 @@ def _part(builder: Builder, use: LibraryCall, kind: Kind) -> ir.Term:
         return ir.Field(builder.term(whole), "1") if use.is_map else builder.item(whole, rest[0])
     if name == "get" and (index := use.tuple_index) is not None:
         return ir.Field(builder.term(whole), str(index))
-    result = declarations.record(clang.type_of(use.node.cursor))
+    result = declarations.class_of(use.node.cursor)
     returns_iterators = name == "equal_range" or (use.rule == Rule.APPEND and "back" not in name)
     if returns_iterators and result and result.name == "std::pair":
         return _pair(builder, [builder.term(whole), builder.term(whole)])

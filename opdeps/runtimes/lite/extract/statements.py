@@ -35,8 +35,7 @@ def lower(
     cursor = definition.cursor
     if decl.kind > 0 and clang.is_defaulted(cursor) and not clang.is_default_constructor(cursor):
         return None, {}  # Copies are lowered where they are made.
-    count = clang.argument_count(cursor) if decl.kind > 0 else 0
-    parameters = [clang.argument(cursor, i) for i in range(count)]
+    parameters = clang.parameters(cursor) if decl.kind > 0 else []
     lowering = _Statements(context, parameters, references)
     lowering.has_labels = any(node.kind == K.LABEL for node in references.nodes)
     if decl.kind == INITIALIZER:
@@ -211,9 +210,8 @@ class _Statements(Expressions):
 
     def _binding_fields(self, node: Node, count: int) -> list[str] | None:
         """The fields that a structured binding names: none for an array, and None if unknown."""
-        type_, declarations = clang.type_of(node.cursor), self.context.declarations
-        if type_.kind in T.REFERENCES:
-            type_ = clang.canonical_type(clang.pointee(type_))
+        type_ = clang.without_reference(clang.type_of(node.cursor))
+        declarations = self.context.declarations
         record = declarations.record(type_)
         if type_.kind in T.ARRAYS or not record or record.name == "std::array":
             return []
@@ -312,7 +310,7 @@ class _Statements(Expressions):
 
     def _new_object(self, node: Node) -> None:
         """A destructor may move what is in an object, even if nothing else uses the object."""
-        record = self.context.declarations.record(clang.type_of(node.cursor))
+        record = self.context.declarations.class_of(node.cursor)
         if record and not record.origin and self.kind(node):
             if self.context.declarations.synthetic(record, LIFETIME) in self.context.moving_values:
                 # Its writes are followed by their fields, once the object is known.
@@ -352,7 +350,7 @@ class _Statements(Expressions):
     def _assign_fields(self, target: Node, value: Node) -> None:
         """`*this = value` may change an object that we cannot identify, except by its fields."""
         declarations, records = self.context.declarations, self.context.records
-        record, whole = declarations.record(clang.type_of(target.cursor)), self.term(target)
+        record, whole = declarations.class_of(target.cursor), self.term(target)
         if record and not record.origin and whole in (ir.Var(ir.THIS), ir.Unknown()):
             fields = (
                 field for owner in records.ancestry(record) for field in records.fields(owner)

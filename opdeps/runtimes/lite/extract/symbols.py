@@ -146,8 +146,8 @@ class _Walk:
             return is_mutable and not self._declarations.of(cursor).is_dependent
         return (
             cursor.kind == K.FUNCTION
-            and not (clang.is_inlined(cursor) or linkage.is_instance(cursor))
-            and clang.linkage(cursor) == clang.EXTERNAL_LINKAGE
+            and not (clang.is_inlined(cursor) or clang.is_instance(cursor))
+            and clang.is_external(cursor)
         )
 
     def _class(self, record: Decl) -> None:
@@ -266,13 +266,13 @@ class _Walk:
             return 0
         # A table of functions, or an object with virtual methods, is an entry point too.
         holds_callables = self.context.exposure.of_type(clang.type_of(definition)) & ir.CALLABLES
-        record = self._declarations.record(clang.type_of(definition))
+        record = self._declarations.class_of(definition)
         is_pytorchs = record is not None and record.name in torch_api.OBJECT_TYPES
         if is_pytorchs or not (holds_callables or interfaces.handed_out(self.context, decl)):
             return 0
         if linkage.is_kept_for_others(definition):
             return Flag.EXPORTED
-        is_linkable = is_in_source and linkage.is_external(definition)
+        is_linkable = is_in_source and clang.is_external(definition)
         return linkage.linkable_flags(decl, definition) if is_linkable else 0
 
     def _part(self, decl: Decl, symbol: Symbol) -> None:
@@ -358,7 +358,7 @@ class _Walk:
         is_inert = self._is_inert(symbol) and not definition.overriders
         if is_inert and all(target in context.inert for target, _ in references.found):
             context.inert.add(decl)
-            if decl.kind > 0 and linkage.is_external(decl.cursor):
+            if decl.kind > 0 and clang.is_external(decl.cursor):
                 traits = context.outcomes.get(decl), decl in context.calling_pointers
                 self._memo.inert[symbol.key] = symbol.flags, *traits
 

@@ -15,7 +15,7 @@ def term(context: LiteContext, value: Constant, type_: clang.Type) -> ir.Term:
     if not isinstance(value, list):
         return ir.Null() if value == 0 and type_.kind == T.POINTER else ir.Unknown()
     if type_.kind in T.ARRAYS:
-        element = clang.canonical_type(clang.element_type(type_))
+        element = clang.element_type(type_)
         if element.kind in T.CHARS:
             characters = bytes(part & 0xFF for part in value if isinstance(part, int))
             return ir.Text(characters.partition(b"\0")[0].decode(errors="replace"))
@@ -41,6 +41,5 @@ def _pointer(context: LiteContext, address: Address) -> ir.Term:
         return ir.either([ir.Code(declarations.key(each)) for each in addresses(context, address)])
     if target.kind != K.VAR or address.offset:
         return ir.Unknown()
-    definition = clang.definition(target)
-    text = constant_text(definition if clang.is_valid(definition) else target)
+    text = constant_text(clang.definition_or_self(target))
     return ir.Global(declarations.key(declarations.of(target))) if text is None else ir.Text(text)

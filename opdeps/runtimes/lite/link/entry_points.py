@@ -12,6 +12,7 @@ import networkx as nx
 
 from opdeps.cxx.facts import Use
 from opdeps.runtimes.lite.extract.facts import Flag, Symbol
+from opdeps.support.reachability import reachable
 
 
 class EntryPoints(NamedTuple):
@@ -49,18 +50,15 @@ def _uses(symbols: Mapping[int, Symbol]) -> "nx.DiGraph[int]":
     return uses
 
 
-def _run_at_load(symbols: Mapping[int, Symbol]) -> set[int]:
-    queue = [key for key, symbol in symbols.items() if symbol.flags & Flag.LOAD_TIME]
-    found = set(queue)
-    for key in queue:
-        new = {to for to, use, _ in symbols[key].refs if use == Use.CALL and to in symbols} - found
-        found |= new
-        queue += new
-    return found
+def _run_at_load(symbols: Mapping[int, Symbol]) -> list[int]:
+    def callees(key: int) -> Iterable[int]:
+        return (to for to, use, _ in symbols[key].refs if use == Use.CALL and to in symbols)
+
+    return reachable((key for key, s in symbols.items() if s.flags & Flag.LOAD_TIME), callees)
 
 
-def _reached(uses: "nx.DiGraph[int]", starts: Iterable[int]) -> set[int]:
-    return {key for layer in nx.bfs_layers(uses, [k for k in starts if k in uses]) for key in layer}
+def _reached(uses: "nx.DiGraph[int]", starts: Iterable[int]) -> list[int]:
+    return reachable((key for key in starts if key in uses), uses.successors)
 
 
 def _remove_reached(uses: "nx.DiGraph[int]", starts: Iterable[int]) -> None:

@@ -5,12 +5,15 @@ while a kernel runs, since whoever took or read them is charged already. At load
 there they are recorded as leaks, which `load_time` keeps.
 """
 
+from collections.abc import Iterator
+
 from opdeps.cxx.facts import Use
 from opdeps.runtimes.lite.extract import ir
 from opdeps.runtimes.lite.extract.facts import Flag
 from opdeps.runtimes.lite.link.findings import Findings
 from opdeps.runtimes.lite.link.terms import Terms
 from opdeps.runtimes.lite.link.values import Function, Path, Value
+from opdeps.support.reachability import reachable
 
 
 class Exposer:
@@ -60,12 +63,11 @@ class Exposer:
         """The initialisers, what they name (such as TORCH_LIBRARY blocks), and their callees."""
         symbols = self._program.symbols
         initializers = [symbol for symbol in symbols.values() if symbol.flags & Flag.LOAD_TIME]
-        found = {key for each in initializers for key in (each.key, *(r[0] for r in each.refs))}
-        queue = list(found)
-        for key in queue:
-            for target, use, _ in symbols[key].refs if key in symbols else ():
-                if use in (Use.CALL, Use.VIRTUAL):
-                    new = set(self._program.dispatch_targets(target)) - found
-                    found |= new
-                    queue += new
-        return found
+        named = (key for each in initializers for key in (each.key, *(r[0] for r in each.refs)))
+        return set(reachable(named, self._callees))
+
+    def _callees(self, key: int) -> Iterator[int]:
+        symbol = self._program.symbols.get(key)
+        for target, use, _ in symbol.refs if symbol else ():
+            if use in (Use.CALL, Use.VIRTUAL):
+                yield from self._program.dispatch_targets(target)

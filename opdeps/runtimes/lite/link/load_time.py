@@ -16,6 +16,7 @@ from opdeps.runtimes.lite.link.calls import CallGraph, Link, Vertex
 from opdeps.runtimes.lite.link.evaluate import Task
 from opdeps.runtimes.lite.link.findings import Registration
 from opdeps.runtimes.lite.link.values import Function
+from opdeps.support.reachability import reachable
 
 
 class AtLoad(NamedTuple):
@@ -78,17 +79,13 @@ class LoadTime:
     def _callers_of_pointers(self) -> set[int]:
         """The functions that call through a pointer, and all their direct and indirect callers."""
         blocks, calls = self._calls.evaluation.library_blocks, (Use.CALL, Use.VIRTUAL)
-        queue = [k for k, s in self._program.symbols.items() if s.flags & Flag.CALLS_POINTER]
-        queue += self._blind_callers()
-        callers = set(queue)
-        for key in queue:
+
+        def callers(key: int) -> Iterator[int]:
             users = self._program.referrers(key)
-            new = {
-                user for user, to, use in users if use in calls or (user, to) in blocks
-            } - callers
-            callers |= new
-            queue += new
-        return callers
+            return (user for user, to, use in users if use in calls or (user, to) in blocks)
+
+        direct = [k for k, s in self._program.symbols.items() if s.flags & Flag.CALLS_POINTER]
+        return set(reachable(direct + self._blind_callers(), callers))
 
     def _blind_callers(self) -> list[int]:
         """Those who run the project's code on values that we did not follow into it."""

@@ -11,6 +11,7 @@ from opdeps.runtimes.lite.extract import ir
 from opdeps.runtimes.lite.extract.facts import CallFacts, Flag, Symbol
 from opdeps.runtimes.lite.link import entry_points
 from opdeps.runtimes.lite.link.copies import Copies
+from opdeps.support.reachability import reachable
 
 _ADDRESS_USES = frozenset({Use.ADDRESS, Use.VIRTUAL_ADDRESS})
 _VIRTUAL_USES = frozenset({Use.VIRTUAL, Use.VIRTUAL_ADDRESS})
@@ -125,21 +126,19 @@ class Program:
                 symbol.refs = [ref for ref in symbol.refs if ref[1] != Use.OFFER]
 
     def _drop_unused(self, is_root: Callable[[Symbol], bool]) -> None:
-        queue = [
-            symbol
+        roots = [
+            symbol.key
             for symbol in self.symbols.values()
             if not symbol.flags & (Flag.SHARED | Flag.INTERNAL)
             or symbol.flags & (Flag.EXPORTED | Flag.LOAD_TIME | Flag.LINKABLE | Flag.UNEXPLAINED)
             or symbol.overrides
             or is_root(symbol)
         ]
-        used = {symbol.key for symbol in queue}
-        for symbol in queue:
-            for target, _, _ in symbol.refs:
-                if target not in used and target in self.symbols:
-                    used.add(target)
-                    queue.append(self.symbols[target])
+        used = set(reachable(roots, self._targets))
         self.symbols = {key: symbol for key, symbol in self.symbols.items() if key in used}
+
+    def _targets(self, key: int) -> list[int]:
+        return [target for target, _, _ in self.symbols[key].refs if target in self.symbols]
 
     def _idle_cycles(self) -> dict[int, int]:
         """Number the groups of functions that call each other, but never register or look up."""
@@ -153,7 +152,7 @@ class Program:
             for key, bodies in self.bodies.items()
             if any(isinstance(s, ir.ApiCall) for body in bodies for s in _flat(body.statements))
         ]
-        calls.remove_nodes_from([key for layer in nx.bfs_layers(calls, users) for key in layer])
+        calls.remove_nodes_from(reachable(users, calls.successors))
         groups = nx.strongly_connected_components(calls)
         return {key: number for number, group in enumerate(groups) for key in group}
 

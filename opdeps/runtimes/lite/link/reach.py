@@ -8,6 +8,7 @@ from opdeps.core.graph.model import Problem
 from opdeps.runtimes.lite.link.calls import Link, Making, ModelArray, Site, Tag, Vertex
 from opdeps.runtimes.lite.link.load_time import AtLoad
 from opdeps.runtimes.lite.link.values import Path
+from opdeps.support.reachability import reachable
 
 Leaf = str | Problem | Tag | Making | Site | ModelArray
 _LEAVES = frozenset({str, Problem, Tag, Making, Site, ModelArray})
@@ -52,12 +53,7 @@ class Reach:
                     paths[target] = link.path
             self._paths.append(paths)
         self._leaves = {n: v for n, v in enumerate(self._vertices) if isinstance(v, Leaf)}
-        queue = list(self._leaves)
-        live = set(queue)
-        for target in queue:
-            new = [source for source in sources.get(target, ()) if source not in live]
-            live.update(new)
-            queue += set(new)
+        live = set(reachable(self._leaves, sources.__getitem__))
         self._next = [[target for target in paths if target in live] for paths in self._paths]
         self._guarded = {n: [way for way in ways if way[0] in live] for n, ways in guarded.items()}
 

@@ -17,6 +17,7 @@ from opdeps.runtimes.executorch.kernels.switches.terms import (
     Term,
     Terms,
 )
+from opdeps.support.reachability import reachable
 
 _ROUNDS_OF_RECURSION = 4
 
@@ -114,15 +115,12 @@ class Linker:
 
     def reached_from(self, starts: Iterable[Linked]) -> list[Linked]:
         """These functions, and all that they can call."""
-        reached = list(dict.fromkeys(starts))
-        seen = set(reached)
-        for function in reached:
-            callees = [function.unit.functions[call.callee] for call in function.facts.calls]
-            for other in (*callees, *self.definitions(function)):
-                if other not in seen:
-                    seen.add(other)
-                    reached.append(other)
-        return reached
+
+        def callees(function: Linked) -> list[Linked]:
+            called = [function.unit.functions[call.callee] for call in function.facts.calls]
+            return called + self.definitions(function)
+
+        return reachable(starts, callees)
 
     def switches(self, function: Linked) -> list[Switch]:
         """Every switch that the function can reach, in terms of its parameters."""
@@ -132,8 +130,8 @@ class Linker:
             return list(self.with_arguments(own, ()))
         if function.switches is None:
             function.is_being_linked = True
-            reachable = [*self._own_switches(function), *self._switches_of_callees(function)]
-            function.switches = self._with_own_calls(function, self.merged(reachable))
+            reached_switches = [*self._own_switches(function), *self._switches_of_callees(function)]
+            function.switches = self._with_own_calls(function, self.merged(reached_switches))
             function.is_being_linked = False
         return function.switches
 

@@ -12,6 +12,7 @@ from opdeps.cxx.tree.definitions import Definition
 from opdeps.cxx.tree.references import References
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.executorch.kernels.switches.extract import api_names
+from opdeps.support.reachability import reachable
 
 _MAY_HOLD_CODE = T.ARRAYS | T.INDIRECT | {T.RECORD, T.MEMBER_POINTER, T.BLOCK_POINTER}
 
@@ -29,9 +30,7 @@ class Body:
     lambdas: dict[Node, list[Decl]] = field(default_factory=dict)
 
     def parameters(self) -> list[clang.Cursor]:
-        cursor = self.definition.cursor
-        count = clang.argument_count(cursor) if self.decl.kind in K.FUNCTIONS else 0
-        return [clang.argument(cursor, position) for position in range(count)]
+        return clang.parameters(self.definition.cursor) if self.decl.kind in K.FUNCTIONS else []
 
 
 class Bodies:
@@ -91,11 +90,7 @@ class Bodies:
             elif decl.kind in K.FUNCTIONS and not _is_in_a_library(decl):
                 ends.append(decl)  # Another unit may define it.
         self.explored |= seen
-        self.relevant.update(ends)
-        for decl in ends:
-            new = set(callers[decl]) - self.relevant
-            self.relevant |= new
-            ends += new
+        self.relevant.update(reachable(ends, callers.__getitem__))
 
     def _targets(self, body: Body) -> list[Decl]:
         referred = (self.code_behind(target) for target, _ in body.references.found)

@@ -66,6 +66,10 @@ class Flow(ABC):
         value = self.rules.get(node.kind, self.in_any_order)(node)
         return UNKNOWN if value is None else value
 
+    def read_children(self, node: Node) -> int:
+        """Read a node's children in order, and return the value of the last."""
+        return [UNKNOWN, *map(self.read, node.children)][-1]
+
     def read_body(self, body: Body, arguments: list[int]) -> int:
         """Read a function, or a lambda within it, and return its result."""
         outer = self.body, self.guard, self.values, self.case, self._returns
@@ -104,7 +108,7 @@ class Flow(ABC):
 
     def _declaration(self, node: Node) -> None:
         variable, type_ = node.cursor, clang.type_of(node.cursor)
-        value = [UNKNOWN, *map(self.read, node.children)][-1]
+        value = self.read_children(node)
         value = self._loop_variables.get(variable.decl, value)
         if type_.kind in (T.ENUM, T.BOOL) and node.children:
             constant = clang.constant_int(node.children[-1].cursor)
@@ -152,7 +156,7 @@ class Flow(ABC):
         terms, sections = self.terms, switch_sections(node)
         subject = [self.read(child) for child in node.children[:-1]][-1]
         guard, outer, self._breaks = self.guard, (self.case, self._breaks), []
-        numbers = {label: _case_number(label) for labels, _ in sections for label in labels}
+        numbers = {label: syntax.case_value(label) for labels, _ in sections for label in labels}
         tests = {
             label: UNKNOWN if n is None else terms.make(Operation.EQUAL, subject, terms.constant(n))
             for label, n in numbers.items()
@@ -183,16 +187,10 @@ class Flow(ABC):
         self.in_any_order(node)
 
     def _return(self, node: Node) -> None:
-        value = [UNKNOWN, *map(self.read, node.children)][-1]
+        value = self.read_children(node)
         self._returns.append((self.guard, value))
         self.guard = FALSE
 
     def _break(self, _node: Node) -> None:
         self._breaks.append(self.guard)
         self.guard = FALSE
-
-
-def _case_number(label: Node) -> int | None:
-    """None for `default`, and for a range such as `case 1 ... 5`."""
-    is_plain = label.kind == K.CASE and len(label.children) == 2
-    return clang.constant_int(label.children[0].cursor) if is_plain else None

@@ -133,12 +133,11 @@ class FunctionReader(Flow):
             return self._constant(node)
         if clang.spelling(target) == api_names.EMPTY_OPTIONAL:
             return self.terms.constant(None)
-        definition = clang.definition(target)
-        text = constant_text(definition if clang.is_valid(definition) else target)
+        text = constant_text(clang.definition_or_self(target))
         return None if text is None else self.terms.constant(text)
 
     def _member(self, node: Node) -> int | None:
-        owner = [UNKNOWN, *map(self.read, node.children)][-1]
+        owner = self.read_children(node)
         if node.target.kind == K.VAR:
             return self._name(node)
         if owner == UNKNOWN or node.target.kind != K.FIELD:
@@ -149,7 +148,7 @@ class FunctionReader(Flow):
         return self.terms.make(Operation.ELEMENT, owner, detail=position)
 
     def _unary(self, node: Node) -> int | None:
-        value = [UNKNOWN, *map(self.read, node.children)][-1]
+        value = self.read_children(node)
         operator = clang.unary_operator(node.cursor)
         if operator in (clang.ADDRESS_OF, clang.DEREFERENCE):
             return value  # A pointer stands for what it points to.

@@ -12,7 +12,7 @@ def functions_in(context: Context, argument: Node, *, is_boxed: bool) -> list[De
     """What a registration's last argument stands for. Empty if that is not plain to see."""
     if is_boxed:
         return _named(context, argument)
-    wrapper = context.declarations.record(clang.type_of(argument.cursor))
+    wrapper = context.declarations.class_of(argument.cursor)
     getters = context.records.named(wrapper, api_names.WRAPPED_FUNCTION_GETTER) if wrapper else []
     bodies = filter(None, (definitions.find(context, getter) for getter in getters))
     returns = (n for body in bodies for n in syntax.walk(body.trees) if n.kind == K.RETURN)

@@ -95,7 +95,7 @@ class _UnitReader:
         """Fill in the function's facts. Return the numbers of the functions that those need."""
         decl, function = self._decls[number], self._facts.functions[number]
         types = clang.parameter_types(decl.cursor) if decl.kind in K.FUNCTIONS else []
-        if decl.kind in K.FUNCTIONS and clang.linkage(decl.cursor) == clang.EXTERNAL_LINKAGE:
+        if decl.kind in K.FUNCTIONS and clang.is_external(decl.cursor):
             # Overloads may share a key. A mangled name would differ between standard libraries.
             function.key = "" if decl.is_lambda else f"{decl.name}/{len(types)}"
         spellings = list(map(clang.type_spelling, types))
