@@ -116,25 +116,25 @@ class Elf:
             return records, self._names_in(int(self.sections["link"][section]), records["name"])
         return np.zeros(0, dtype), image.NO_INTS
 
-    def homes(self, symbols: NDArray[Any]) -> Ints:
+    def section_indices(self, symbols: NDArray[Any]) -> Ints:
         """The index of the section that defines each symbol, or 0."""
         numbers = ints(symbols["section"])
-        homes = np.where(numbers < _RESERVED_INDEX, numbers, 0)
+        section_indices = np.where(numbers < _RESERVED_INDEX, numbers, 0)
         for section in self.of_type(SYMTAB_SHNDX):
             if len(wide := self.records(section, self._order + "u4")) == len(symbols):
-                homes = np.where(numbers == _ESCAPE_INDEX, wide, homes)
-        return homes
+                section_indices = np.where(numbers == _ESCAPE_INDEX, wide, section_indices)
+        return section_indices
 
     def values(self, symbols: NDArray[Any]) -> Ints:
         """The symbols' addresses, without the lowest bit by which ARM marks a Thumb function."""
         is_thumb = (symbols["info"] & 15 == _FUNCTION) & (self.arch == "armv7")
         return ints(symbols["value"]) & ~ints(is_thumb)
 
-    def is_thing(self, symbols: NDArray[Any]) -> Mask:
+    def is_defined(self, symbols: NDArray[Any]) -> Mask:
         """Whether each symbol is a function or a variable that this file defines."""
         kinds = (_DATA_SYMBOL, _FUNCTION, _INDIRECT_FUNCTION)
-        is_defined: Mask = np.isin(symbols["info"] & 15, kinds) & (self.homes(symbols) > 0)
-        return is_defined
+        mask: Mask = np.isin(symbols["info"] & 15, kinds) & (self.section_indices(symbols) > 0)
+        return mask
 
     @property
     def is_stripped(self) -> bool:
@@ -143,7 +143,7 @@ class Elf:
     def symbol_table(self) -> image.SymbolTable:
         """A linked file's functions and variables. A stripped one has only those it exports."""
         records, names = self.symbols(DYNSYM if self.is_stripped else SYMTAB)
-        wanted = self.is_thing(records)
+        wanted = self.is_defined(records)
         starts, sizes = self.values(records)[wanted], ints(records["size"])[wanted]
         return image.SymbolTable(self.data, starts, sizes, names[wanted])
 

@@ -72,7 +72,10 @@ def _trace(file: Elf, regions: Regions, symbols: Symbols) -> Links:
     exported, names = file.symbols(elf.DYNSYM)
     relocations = np.concatenate(list(_relocations(file, regions)))
     places, symbol = ints(relocations["offset"]), ints(relocations["symbol"])
-    values, is_defined = np.append(file.values(exported), 0), np.append(file.is_thing(exported), 0)
+    values, is_defined = (
+        np.append(file.values(exported), 0),
+        np.append(file.is_defined(exported), 0),
+    )
     is_relative = np.isin(relocations["type"], _RELATIVE[file.arch])
     targets = np.where(is_relative, relocations["addend"], values[symbol])
     is_call = relocations["type"] == _JUMP_SLOT[file.arch]

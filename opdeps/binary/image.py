@@ -56,7 +56,7 @@ def distinct(values: Ints, *, is_sorted: bool = False) -> Ints:
     return ints(values[np.append(True, values[1:] != values[:-1])[: len(values)]])
 
 
-def sorting(values: Ints) -> Ints:
+def stable_argsort(values: Ints) -> Ints:
     """A stable `argsort`. Sorting each value with its index packed in is several times faster."""
     bits = len(values).bit_length()
     if not len(values) or max(-int(values.min()), int(values.max())) >> (62 - bits):

@@ -57,29 +57,36 @@ def from_elf(file: Elf) -> Unit:
         if size:
             sections[group] += size
     records, names = file.symbols(elf.SYMTAB)
-    homes = file.homes(records)
-    addresses = np.where(file.is_loaded[homes], starts[homes] + file.values(records), -1)
+    section_indices = file.section_indices(records)
+    addresses = np.where(
+        file.is_loaded[section_indices], starts[section_indices] + file.values(records), -1
+    )
     is_global = records["info"] >> 4 != 0
 
     def relocations() -> tuple[Relocations, References]:
         parts, handlers = [], []
         for section in file.of_type(elf.RELA):
-            if not file.is_loaded[home := int(file.sections["info"][section])]:
+            if not file.is_loaded[target_section := int(file.sections["info"][section])]:
                 continue
             rows = file.relocations(section)
             if file.arch == image.ARM64:
                 rows = rows[~np.isin(rows["type"], _PAGE_HALF)]
             # x86-64 counts from the end of the instruction.
-            bias = 4 if file.is_code[home] and file.arch == image.X86_64 else 0
+            bias = 4 if file.is_code[target_section] and file.arch == image.X86_64 else 0
             symbols = ints(rows["symbol"])
             addends = (rows["addend"] + bias) * (records["info"][symbols] == elf.SECTION_SYMBOL)
-            if file.names[home] == ".eh_frame":  # A function is followed by its handlers' table.
-                targets, is_code = addresses[symbols] + addends, file.is_code[homes[symbols]]
+            if (
+                file.names[target_section] == ".eh_frame"
+            ):  # A function is followed by its handlers' table.
+                targets, is_code = (
+                    addresses[symbols] + addends,
+                    file.is_code[section_indices[symbols]],
+                )
                 pairs = References.of(targets[:-1], targets[1:])
                 handlers.append(pairs.where(is_code[:-1] & ~is_code[1:]))
             else:
                 is_call = np.isin(rows["type"], _CALLS[file.arch])
-                parts.append((rows["offset"] + starts[home], symbols, addends, is_call))
+                parts.append((rows["offset"] + starts[target_section], symbols, addends, is_call))
         places, symbols, addends, calls = (joined(part[n] for part in parts) for n in range(4))
         return Relocations(places, symbols, addends, calls > 0), References.union(handlers)
 
@@ -88,7 +95,7 @@ def from_elf(file: Elf) -> Unit:
         sections,
         Regions.of(starts, sizes, file.offsets, file.is_code, groups),
         addresses,
-        ints(records["size"]) * file.is_thing(records),
+        ints(records["size"]) * file.is_defined(records),
         names,
         is_global,
         is_global & (records["other"] & 3 == 0),

@@ -17,27 +17,13 @@ from opdeps.binary import (
     symbol_files,
     trees,
 )
-from opdeps.binary.archives import MAX_MEMBERS, MAX_REPEATS
 from opdeps.binary.image import Data, Image, Unreadable
 from opdeps.binary.macho import MachO
-from opdeps.binary.packages import MAX_LIBRARIES
 from opdeps.binary.refusals import reading
-from opdeps.binary.trees import FREE_INFLATED_BYTES, MAX_INFLATION
-from opdeps.support import zips
 from opdeps.support.errors import OpdepsError
 
-# Scripts also find the limits here, and the zip reader whose errors they may catch.
-__all__ = [
-    "FREE_INFLATED_BYTES",
-    "MAX_INFLATION",
-    "MAX_LIBRARIES",
-    "MAX_MEMBERS",
-    "MAX_REPEATS",
-    "Found",
-    "read",
-    "reading",
-    "zips",
-]
+# Callers use `reading` to report what goes wrong while they look into an image.
+__all__ = ["Found", "read", "reading"]
 
 _UNSTRIPPED = "[symbols and debug data]"
 

@@ -40,7 +40,7 @@ class Analysis:
     remarks: Sequence[Diagnostic] = ()
 
 
-class _Linked(msgspec.Struct):
+class _CachedGraph(msgspec.Struct):
     graph: bytes
     stale_settings: list[str]
     lines: list[UnitLines]
@@ -66,7 +66,9 @@ def run(plan: Plan, limits: runner.Limits, progress: runner.Progress, linker: Li
     )
     units = parse(plan.commands)
     failures = _failures(units, plan)
-    guesses = platform_guesses.parse(plan, () if failures else _watched(units, plan)[0], parse)
+    guesses = platform_guesses.parse(
+        plan, () if failures else _watched_files(units, plan)[0], parse
+    )
     units += guesses.units
     failures += [
         *guesses.problems,
@@ -87,15 +89,15 @@ def run(plan: Plan, limits: runner.Limits, progress: runner.Progress, linker: Li
     else:
         graph, stale_settings = linker.link(units, failures)
         graph.runtime = plan.named_runtime
-        linked = _Linked(graph_store.encode(graph), stale_settings, lines)
+        linked = _CachedGraph(graph_store.encode(graph), stale_settings, lines)
     if linked != earlier:
-        cache.write_sealed(path, msgspec.msgpack.encode(linked))
+        cache.write_with_checksum(path, msgspec.msgpack.encode(linked))
     added = {folder: header for unit in units for folder, header in unit.added.items()}
     notes = [
         f"added the include folder {plan.layout.display_folder(folder)}, for {header}"
         for folder, header in sorted(added.items())
     ]
-    files, absent = _watched(units, plan)
+    files, absent = _watched_files(units, plan)
     cached = sum(unit.cached for unit in units)
     has_grown = not earlier or cached < len(units)
     return Analysis(
@@ -111,7 +113,7 @@ def run(plan: Plan, limits: runner.Limits, progress: runner.Progress, linker: Li
     )
 
 
-def _watched(units: list[runner.Unit], plan: Plan) -> tuple[set[str], frozenset[str]]:
+def _watched_files(units: list[runner.Unit], plan: Plan) -> tuple[set[str], frozenset[str]]:
     """The project's files that were read, and the paths at which a new file would be."""
     files, absent = set[str](), set[str]()
     for unit in units:
@@ -121,7 +123,7 @@ def _watched(units: list[runner.Unit], plan: Plan) -> tuple[set[str], frozenset[
         }
         unscanned.difference_update(unit.scan.files)
         files.update(unit.scan.files, unscanned)
-        absent.update(unit.scan.absent, shadows.of(unit.command, unscanned))
+        absent.update(unit.scan.absent, shadows.hiding_paths(unit.command, unscanned))
     return files, frozenset(absent)
 
 
@@ -134,10 +136,10 @@ def fill_cache(
     return runner.run(commands[number - 1 :: count], plan.layout, limits, progress, plan.finder)
 
 
-def _load(path: Path) -> _Linked | None:
-    data = cache.read_sealed(path)
+def _load(path: Path) -> _CachedGraph | None:
+    data = cache.read_if_intact(path)
     cache.touch(path)
-    return msgspec.msgpack.decode(data, type=_Linked) if data else None
+    return msgspec.msgpack.decode(data, type=_CachedGraph) if data else None
 
 
 def _lines_of(unit: runner.Unit, plan: Plan) -> UnitLines:
@@ -145,10 +147,10 @@ def _lines_of(unit: runner.Unit, plan: Plan) -> UnitLines:
 
 
 def _renumbered(
-    earlier: _Linked, lines: list[UnitLines], units: list[runner.Unit]
-) -> _Linked | None:
+    earlier: _CachedGraph, lines: list[UnitLines], units: list[runner.Unit]
+) -> _CachedGraph | None:
     graph = moved_lines.renumbered(earlier.graph, earlier.lines, lines, [u.encoded for u in units])
-    return _Linked(graph, earlier.stale_settings, lines) if graph else None
+    return _CachedGraph(graph, earlier.stale_settings, lines) if graph else None
 
 
 def _failures(units: list[runner.Unit], plan: Plan) -> list[Problem]:

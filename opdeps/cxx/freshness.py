@@ -19,7 +19,7 @@ from opdeps.support.errors import OpdepsError
 
 _SUFFIX = ".sources"
 _VERSION = 1
-_BELOW = "*"
+_SUBFOLDERS = "*"
 _SETTINGS = ("torch", "build_dir", "targets", "flags", "exclude", "keys", "exports", "resolve")
 
 
@@ -37,18 +37,18 @@ class Setup(NamedTuple):
     database_starts: tuple[Path, ...] = ()
 
 
-def _short(data: bytes) -> str:
+def _short_digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
 
 
 def _digest(file: Path) -> str | None:
     """A file's content, the names of a folder's sources or, for `folder/*`, of its subfolders."""
     try:
-        if file.name == _BELOW:
-            return _short(os.fsencode("/".join(sorted(_source_folders(file.parent)))))
+        if file.name == _SUBFOLDERS:
+            return _short_digest(os.fsencode("/".join(sorted(_source_folders(file.parent)))))
         if file.is_dir():
-            return _short(os.fsencode("/".join(_source_names(file))))
-        return _short(file.read_bytes())
+            return _short_digest(os.fsencode("/".join(_source_names(file))))
+        return _short_digest(file.read_bytes())
     except OSError:
         return None
 
@@ -73,14 +73,14 @@ def _flags_digest(file: Path, folder: Path) -> str | None:
     """The digest of a file of flags, without the absolute prefix that it shares with `folder`."""
     try:
         shared = os.path.commonpath([file, folder])
-        return _short(file.read_bytes().replace(os.fsencode(shared.rstrip(os.sep)), b""))
+        return _short_digest(file.read_bytes().replace(os.fsencode(shared.rstrip(os.sep)), b""))
     except (OSError, ValueError):
         return None
 
 
 def _settings_digests(settings: config.Settings) -> dict[str, str]:
     names = (*_SETTINGS, *(name for name in ("sources", "runtime") if getattr(settings, name)))
-    return {name: _short(msgspec.json.encode(getattr(settings, name))) for name in names}
+    return {name: _short_digest(msgspec.json.encode(getattr(settings, name))) for name in names}
 
 
 def _record_of(graph: Path) -> Path:
@@ -99,10 +99,12 @@ def recorded(
     files = sorted(sources)
     files += sorted({os.path.dirname(file) for file in files if file.endswith(SOURCE_SUFFIXES)})
     above = {parent for file in files for parent in Path(file).parents}
-    files += sorted({str(f / _BELOW) for tree in trees for f in above if f.is_relative_to(tree)})
+    files += sorted(
+        {str(f / _SUBFOLDERS) for tree in trees for f in above if f.is_relative_to(tree)}
+    )
     files += sorted(setup.absent) if setup else []
     digests = {os.path.relpath(file, folder): _digest(Path(file)) for file in files}
-    record = {"version": _VERSION, "graph": _short(content), "sources": digests}
+    record = {"version": _VERSION, "graph": _short_digest(content), "sources": digests}
     if setup:
         flag_files = sorted(Path(os.path.abspath(file)) for file in setup.flag_files)
         record["flags"] = {os.path.relpath(f, folder): _flags_digest(f, folder) for f in flag_files}
@@ -157,7 +159,9 @@ def changed(graph: Path) -> list[str]:
     parts = _read(graph)
     files = parts["sources"]
     now = {file: _digest(Path(file)) for file in files}
-    differing = (file.removesuffix(os.sep + _BELOW) for file in files if now[file] != files[file])
+    differing = (
+        file.removesuffix(os.sep + _SUBFOLDERS) for file in files if now[file] != files[file]
+    )
     return list(dict.fromkeys([*differing, *_changed_setup(graph, parts)]))
 
 

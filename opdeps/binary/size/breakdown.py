@@ -58,7 +58,7 @@ def always_and_rest(retention: Retention, rest_bytes: int) -> tuple[list[Part], 
             sections[" + ".join(tables)] = sum(sections.pop(n, 0) for n in tables) - handed_out
     for name, size in sections.items():
         rest[name if name.startswith("[") else f"section {name}"][""] += max(size, 0)
-    _settle(rest, rest_bytes)
+    _force_total(rest, rest_bytes)
     return _parts(always), _parts(rest)
 
 
@@ -88,7 +88,7 @@ def _padding(binary: Image, total: int) -> dict[str, int]:
     }
 
 
-def _settle(sizes: _Sizes, total: int) -> None:
+def _force_total(sizes: _Sizes, total: int) -> None:
     """Make the sizes add up to `total`, at the expense of the largest.
 
     The overheads of pieces are estimates, and may come to more than the tables that hold them.

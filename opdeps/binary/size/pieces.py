@@ -21,8 +21,8 @@ class Pieces:
         self.binary, self.links = binary, links
         regions, (starts, ends) = binary.regions, links.units
         image.release(binary.data)
-        self.references = links.references.where(image.sorting(links.references.sources))
-        by_target = image.sorting(self.references.targets)
+        self.references = links.references.where(image.stable_argsort(links.references.sources))
+        by_target = image.stable_argsort(self.references.targets)
         targets = self.references.targets[by_target]
         used = image.distinct(targets, is_sorted=True)
         is_apart = np.append(starts[1:], ends[-1:] + _MOST_PADDING) - ends >= _MOST_PADDING

@@ -44,12 +44,12 @@ def digest(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()[:16]
 
 
-def write_sealed(path: Path, data: bytes) -> None:
+def write_with_checksum(path: Path, data: bytes) -> None:
     atomic.write(path, digest(data) + data)
 
 
-def read_sealed(path: Path) -> bytes | None:
-    """What `write_sealed` wrote, if it is there and whole."""
+def read_if_intact(path: Path) -> bytes | None:
+    """What `write_with_checksum` wrote, if it is there and whole."""
     try:
         data = path.read_bytes()
     except OSError:

@@ -16,7 +16,7 @@ KINDS = {
     "facts": "facts of units",
 }
 # The names that we give. The cache may be a folder with other things in it.
-_OURS = re.compile(r"\.?([0-9a-f]{32})(\..*)?")
+_ENTRY_NAME = re.compile(r"\.?([0-9a-f]{32})(\..*)?")
 IN_USE_SECONDS = 3600
 _STALE_SECONDS = 7 * 86400
 
@@ -36,7 +36,7 @@ def entries(folder: Path) -> list[Entry]:
     for kind in KINDS:
         for path in (folder / kind).glob("*"):
             with contextlib.suppress(OSError):
-                if match := _OURS.fullmatch(path.name):
+                if match := _ENTRY_NAME.fullmatch(path.name):
                     files = filter(Path.is_file, path.rglob("*")) if path.is_dir() else [path]
                     size = sum(file.stat().st_size for file in files)
                     age = time.time() - path.stat().st_mtime

@@ -19,13 +19,13 @@ import pebble
 from opdeps.cxx.parsing import worker
 from opdeps.support import signals
 
-_FROM_OUTSIDE = (-signal.SIGTERM, -getattr(signal, "SIGKILL", signal.SIGTERM))
+_KILLED_EXIT_CODES = (-signal.SIGTERM, -getattr(signal, "SIGKILL", signal.SIGTERM))
 _STARTING = threading.Lock()
 
 
 def was_killed(error: BaseException) -> bool:
     """Whether a worker was killed from outside, as when memory is short, and did not crash."""
-    is_signal = isinstance(error, pebble.ProcessExpired) and error.exitcode in _FROM_OUTSIDE
+    is_signal = isinstance(error, pebble.ProcessExpired) and error.exitcode in _KILLED_EXIT_CODES
     return is_signal or isinstance(error, BrokenExecutor)
 
 

@@ -19,9 +19,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from opdeps.cxx import torch_api
 from opdeps.cxx.parsing import cache as facts_cache
 from opdeps.cxx.project.command import Command
+from opdeps.cxx.project.heavy_headers import HEAVY_HEADERS, TESTED_MACRO_PREFIXES
 from opdeps.cxx.project.includes import Scan
 from opdeps.cxx.project.layout import Layout
 from opdeps.support import atomic
@@ -52,7 +52,7 @@ class Recipe(NamedTuple):
 
     @property
     def weight(self) -> int:
-        return sum(torch_api.HEAVY_HEADERS.get(header, 0) for header in self.headers)
+        return sum(HEAVY_HEADERS.get(header, 0) for header in self.headers)
 
     def serves(self, other: "Recipe") -> bool:
         is_alike = self._replace(headers=other.headers) == other
@@ -73,10 +73,10 @@ class Header(msgspec.Struct, frozen=True):
     checksum: int = 0
 
 
-def plain_recipe(command: Command, scan: Scan, layout: Layout) -> Recipe | None:
+def shared_recipe(command: Command, scan: Scan, layout: Layout) -> Recipe | None:
     """The unit's heavy headers alone, without the project's folders, so that many can share it."""
-    headers = _hoistable(command, scan, scan.heavy)
-    ordered = tuple(name for name in torch_api.HEAVY_HEADERS if name in headers)
+    headers = _precompilable(command, scan, scan.heavy)
+    ordered = tuple(name for name in HEAVY_HEADERS if name in headers)
     return Recipe(_shared_arguments(command, layout), (), ordered) if ordered else None
 
 
@@ -85,20 +85,20 @@ def own_recipe(command: Command, scan: Scan, layout: Layout) -> Recipe | None:
 
     Not for a source of PyTorch itself: what those headers define is among its facts.
     """
-    headers = () if layout.torch_folder(command.source) else _hoistable(command, scan, scan.direct)
+    headers = (
+        () if layout.torch_folder(command.source) else _precompilable(command, scan, scan.direct)
+    )
     arguments = _shared_arguments(command, layout)
     return Recipe(arguments, (), headers, command.source) if headers else None
 
 
-def _hoistable(command: Command, scan: Scan, positions: Mapping[str, int]) -> tuple[str, ...]:
-    """The headers that come before the unit changes one of PyTorch's switches."""
+def _precompilable(command: Command, scan: Scan, positions: Mapping[str, int]) -> tuple[str, ...]:
+    """The headers that come before the unit sets a macro that PyTorch's headers test."""
     if command.is_c or command.source.endswith(".mm") or not positions:
         return ()
     first = min(positions.values())
-    switches = [
-        i for i, m in enumerate(scan.macros) if m.name.startswith(torch_api.SWITCH_PREFIXES)
-    ]
-    end = next((i for i in switches if i >= first), len(scan.macros))
+    tested = [i for i, m in enumerate(scan.macros) if m.name.startswith(TESTED_MACRO_PREFIXES)]
+    end = next((i for i in tested if i >= first), len(scan.macros))
     return tuple(name for name, position in positions.items() if position <= end)
 
 
@@ -114,7 +114,7 @@ def own_header_marker(cache_folder: Path, command: Command) -> Path:
     return cache_folder / "headers" / f"{facts_cache.key(command)}.wanted"
 
 
-def serving(recipe: Recipe, offered: Iterable[Recipe]) -> list[Recipe]:
+def substitutes_for(recipe: Recipe, offered: Iterable[Recipe]) -> list[Recipe]:
     """Those that a unit can make do with, the heaviest first."""
     return sorted((r for r in offered if r.serves(recipe)), key=_heaviest_first)
 
@@ -189,7 +189,7 @@ class Store:
 
     def _read(self, record: Path) -> Header | None:
         try:
-            return msgspec.msgpack.decode(facts_cache.read_sealed(record) or b"", type=Header)
+            return msgspec.msgpack.decode(facts_cache.read_if_intact(record) or b"", type=Header)
         except msgspec.DecodeError:
             return None
 
@@ -232,7 +232,7 @@ class Store:
         if path:
             with contextlib.suppress(UnicodeEncodeError):  # A path or a flag is not UTF-8.
                 record = msgspec.msgpack.encode(header)
-                facts_cache.write_sealed(self.folder / f"{recipe.name}.inputs", record)
+                facts_cache.write_with_checksum(self.folder / f"{recipe.name}.inputs", record)
 
     def exact_recipe(self, plain: Recipe, command: Command, scan: Scan) -> Recipe | None:
         """Adapt a built recipe to what the unit does first, or return None if that is unsafe."""

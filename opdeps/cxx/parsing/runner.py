@@ -69,7 +69,7 @@ def run(
         pending = units
         while pending:
             runner.extract(pending)
-            pending = [unit for unit in pending if runner.supply_reported_headers(unit)]
+            pending = [unit for unit in pending if runner.add_folder_for_reported_header(unit)]
     finally:
         runner.close()
     return units
@@ -168,10 +168,12 @@ class _Runner:
     def _scan(self, unit: Unit) -> None:
         unit.scan = self._scanner.scan(unit.command)
         # With a sysroot, only clang knows which headers are really missing.
-        while unit.command.toolchain and any(self._supply(unit, *x) for x in unit.scan.missing):
+        while unit.command.toolchain and any(
+            self._add_folder_for(unit, *x) for x in unit.scan.missing
+        ):
             unit.scan = self._scanner.scan(unit.command)
 
-    def _supply(self, unit: Unit, header: str, includer: str) -> bool:
+    def _add_folder_for(self, unit: Unit, header: str, includer: str) -> bool:
         folders = self._finder.folders_for(header, includer, is_built=unit.command.is_built)
         if len(folders) != 1 or any(folders[0] == known for _, known in unit.command.folders):
             return False
@@ -179,12 +181,12 @@ class _Runner:
         unit.added[folders[0]] = header
         return True
 
-    def supply_reported_headers(self, unit: Unit) -> bool:
+    def add_folder_for_reported_header(self, unit: Unit) -> bool:
         """Add the folder of a header that clang missed. Return whether to parse the unit again."""
         for index, failure in enumerate(unit.failures):
             if failure.header:
                 includer = os.path.normpath(os.path.join(self._layout.root, failure.file))
-                if self._supply(unit, failure.header, includer):
+                if self._add_folder_for(unit, failure.header, includer):
                     return True
                 if len(folders := self._finder.folders_for(failure.header, includer)) > 1:
                     choices = ", ".join(map(self._layout.display_folder, folders))
@@ -206,7 +208,7 @@ class _Runner:
         slow = (u for u in own if precompiled.own_header_marker(folder, u.command).exists())
         self._build({own[unit] for unit in slow})
         for unit, recipe in own.items():
-            for plain in precompiled.serving(recipe, store.built_for([recipe])):
+            for plain in precompiled.substitutes_for(recipe, store.built_for([recipe])):
                 if exact := store.exact_recipe(plain, unit.command, unit.scan):
                     self._build({exact})
                     if (header := store.load(exact)) and header.path:
@@ -216,7 +218,7 @@ class _Runner:
 
     def _shared_headers(self, units: list[Unit]) -> dict[Unit, precompiled.Header | None]:
         store = self._headers
-        recipes = ((u, precompiled.plain_recipe(u.command, u.scan, self._layout)) for u in units)
+        recipes = ((u, precompiled.shared_recipe(u.command, u.scan, self._layout)) for u in units)
         own = {unit: recipe for unit, recipe in recipes if recipe}
         offered = store.built_for(own.values())
         new = precompiled.worth_building(Counter(own.values()), offered)
@@ -224,7 +226,7 @@ class _Runner:
         choices = {
             unit: [
                 exact
-                for plain in precompiled.serving(recipe, offered + new)
+                for plain in precompiled.substitutes_for(recipe, offered + new)
                 if (exact := store.exact_recipe(plain, unit.command, unit.scan))
             ]
             for unit, recipe in own.items()

@@ -8,7 +8,7 @@ from opdeps.cxx.project.command import Command
 from opdeps.cxx.project.layout import is_within
 
 
-def of(command: Command, inputs: Iterable[str]) -> set[str]:
+def hiding_paths(command: Command, inputs: Iterable[str]) -> set[str]:
     """The paths at which a new file would hide one of the headers that a unit read.
 
     This covers every header in `inputs`, however deep inside a library it was included.

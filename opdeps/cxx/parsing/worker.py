@@ -112,7 +112,7 @@ def extract(job: Job) -> bytes:
     own = (path for path in inputs if not (layout.torch_folder(path) or layout.system_folder(path)))
     watched = sorted(os.fsencode(layout.portable(path)) for path in own)
     encoded = cache.encode(UnitFacts(cache.encode(reading.details), reading.failures, watched))
-    absent = shadows.of(command, inputs).union(job.absent, missing)
+    absent = shadows.hiding_paths(command, inputs).union(job.absent, missing)
     cache.UnitCache(job.cache_folder, layout).save(command, encoded, inputs, absent, started)
     return encoded
 

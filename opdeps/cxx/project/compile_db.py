@@ -101,8 +101,8 @@ class Entry(msgspec.Struct):
         if triple and not found.triple and toolchain.find_target(triple):
             found.triple, found.target = triple, toolchain.find_target(triple)
         found.target = found.target or toolchain.host_target()
-        if "-m32" in found.dropped and found.target in toolchain.NARROWER:
-            found.triple, found.target = None, toolchain.NARROWER[found.target]
+        if "-m32" in found.dropped and found.target in toolchain.AS_32_BIT:
+            found.triple, found.target = None, toolchain.AS_32_BIT[found.target]
         if "android" in (found.triple or "") and not found.sysroot:  # The NDK's is beside `bin`.
             beside = os.path.normpath(os.path.join(self.directory, words[start], "../../sysroot"))
             found.sysroot = beside if os.path.isdir(beside) else None

@@ -46,7 +46,7 @@ _ENABLED = (
     "AT_PARALLEL_NATIVE",
 )
 _LISTS_FILE = "source_lists.json"
-_SEAL_FILE = "checksum"
+_CHECKSUM_FILE = "checksum"
 _PRINT_LISTS = (
     "import json, runpy; names = runpy.run_path('build_variables.bzl');"
     "print(json.dumps({k: v for k, v in names.items() if isinstance(v, list)}))"
@@ -74,7 +74,7 @@ def ensure(checkout: Path, cache_folder: Path, say: Callable[[str], None]) -> Pa
         if file.suffix != ".pyc":
             digest.update(os.fsencode(file.relative_to(checkout)) + file.read_bytes())
     final = cache_folder / "generated" / digest.hexdigest()[:32]
-    if _is_whole(final):
+    if _is_intact(final):
         with contextlib.suppress(OSError):  # Cache eviction goes by this time.
             os.utime(final)
         return final
@@ -83,8 +83,10 @@ def ensure(checkout: Path, cache_folder: Path, say: Callable[[str], None]) -> Pa
         final.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=final.parent) as scratch:
             _generate(checkout, Path(scratch, "done/build"))
-            Path(scratch, "done", _SEAL_FILE).write_bytes(_checksum(Path(scratch, "done/build")))
-            if not _is_whole(final):  # Another run may have been faster.
+            Path(scratch, "done", _CHECKSUM_FILE).write_bytes(
+                _checksum(Path(scratch, "done/build"))
+            )
+            if not _is_intact(final):  # Another run may have been faster.
                 shutil.rmtree(final, ignore_errors=True)
                 Path(scratch, "done").rename(final)
     except OSError as error:
@@ -101,10 +103,10 @@ def _checksum(build: Path) -> bytes:
     return b"%d" % value
 
 
-def _is_whole(generated: Path) -> bool:
+def _is_intact(generated: Path) -> bool:
     """A source that was cut short could still parse, and lack registrations."""
     try:
-        return (generated / _SEAL_FILE).read_bytes() == _checksum(generated / "build")
+        return (generated / _CHECKSUM_FILE).read_bytes() == _checksum(generated / "build")
     except OSError:
         return False
 

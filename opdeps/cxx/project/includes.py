@@ -14,8 +14,8 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.cxx import torch_api
 from opdeps.cxx.project.command import Command
+from opdeps.cxx.project.heavy_headers import HEAVY_HEADERS
 from opdeps.cxx.project.layout import Layout
 from opdeps.cxx.project.sources import SOURCE_SUFFIXES
 from opdeps.support.reachability import reachable
@@ -213,7 +213,7 @@ class Scanner:
     def _find_heavy(self, search: _Search, name: str, path: str) -> list[str]:
         """PyTorch's own headers may come in any order, so what they define is of no concern."""
         within = reachable([(name, path)], lambda header: self._sure_includes(search, header[1]))
-        return sorted({name for name, _ in within} & torch_api.HEAVY_HEADERS.keys())
+        return sorted({name for name, _ in within} & HEAVY_HEADERS.keys())
 
     def _find_sure_includes(self, search: _Search, path: str) -> set[tuple[str, str]]:
         found = set()

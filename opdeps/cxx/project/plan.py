@@ -16,7 +16,7 @@ from opdeps.cxx.project.request import PlanRequest
 from opdeps.support.errors import OpdepsError
 
 # Hidden visibility is what makes an exported symbol stand out. CAFFE2_API is TORCH_API's old name.
-_ALWAYS = ("-fvisibility=hidden", '-DCAFFE2_API=__attribute__((visibility("default")))')
+_FIXED_OPTIONS = ("-fvisibility=hidden", '-DCAFFE2_API=__attribute__((visibility("default")))')
 
 
 @dataclass
@@ -162,7 +162,7 @@ def command(
     layers = [own or Flags(options=["-DC10_MOBILE"]), *extras]
     built_for = _last([layer.target for layer in layers])
     target = target or built_for or toolchain.DEFAULT_TARGET
-    options = [*_ALWAYS, *(option for layer in layers for option in layer.options)]
+    options = [*_FIXED_OPTIONS, *(option for layer in layers for option in layer.options)]
     if sources.language_of(source) == sources.Language.HEADER:
         options.insert(0, "-xc++")
     if source.endswith(".mm") or "-xobjective-c++" in options:  # Apple's clang has them on.
@@ -192,7 +192,7 @@ def command(
         if not (install and torch_install.is_header_folder(folder))
     ]
     folders = [each for each in folders if not toolchain.unparsable_libcxx(each[1])]
-    folders = toolchain.making_way(folders) if headers.folders else folders
+    folders = toolchain.without_standard_headers(folders) if headers.folders else folders
     folders += [("-isystem", folder) for folder in (install.folders if install else ())]
     forced = tuple(dict.fromkeys(header for layer in layers for header in layer.forced))
     searched = tuple(dict.fromkeys(folders))

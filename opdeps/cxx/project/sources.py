@@ -56,7 +56,7 @@ def project_root(paths: list[Path]) -> Path:
     return start
 
 
-def _is_bazels(folder: str) -> bool:
+def _is_bazel_link(folder: str) -> bool:
     """Its links lead to the whole workspace again, and to every other repository."""
     names = (os.path.basename(folder), os.readlink(folder)) if os.path.islink(folder) else ()
     return any(name.startswith("bazel-") for name in names)
@@ -81,7 +81,7 @@ def files_under(
             is_wanted(folder)
             and not name.startswith(".")
             and name not in _NEVER_ENTERED
-            and not _is_bazels(folder)
+            and not _is_bazel_link(folder)
             and not os.path.exists(os.path.join(folder, "pyvenv.cfg"))
             and os.path.realpath(folder) not in seen
         )

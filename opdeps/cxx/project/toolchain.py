@@ -29,7 +29,7 @@ TARGETS = {
     "x86": _Target("i686-linux-musl", "x86-linux-musl", "x86-linux-any"),
 }
 DEFAULT_TARGET = "arm64"
-NARROWER = {"arm64": "armv7", "x86-64": "x86"}  # What -m32 makes of a target.
+AS_32_BIT = {"arm64": "armv7", "x86-64": "x86"}  # What -m32 makes of a target.
 _ALIASES = {
     **dict.fromkeys(("aarch64", "arm64-v8a", "arm64e"), "arm64"),
     **dict.fromkeys(("arm", "armeabi-v7a"), "armv7"),
@@ -45,7 +45,7 @@ _LIBCXX_MACROS = (
     "-D_LIBCPP_HAS_NO_VENDOR_AVAILABILITY_ANNOTATIONS",
 )
 OWN_HEADERS = str(Path(__file__).resolve().with_name("include"))
-_COMPILERS_OWN = (
+_COMPILER_HEADER_MARKERS = (
     ("vector", "cstddef", "type_traits"),
     ("bits/c++config.h",),
     ("stdarg.h", "stddef.h", "float.h"),
@@ -53,7 +53,7 @@ _COMPILERS_OWN = (
 _LIBCXX_FOLDERS = ("libcxx/include", "libcxxabi/include")
 _NEWEST_LIBCXX = 20  # Later ones use builtins that clang 18 lacks.
 _USUAL_IOS = "15.0"
-_LIBC = (("stdio.h", "stdlib.h", "unistd.h"), ("bits/types.h",))
+_LIBC_MARKERS = (("stdio.h", "stdlib.h", "unistd.h"), ("bits/types.h",))
 LIGHT_HEADERS = f"{OWN_HEADERS}/libcxx"  # Stand-ins for what is slow to instantiate.
 
 
@@ -155,7 +155,7 @@ def _has_one_of(folder: str, groups: tuple[tuple[str, ...], ...]) -> bool:
     return any(all(os.path.isfile(f"{folder}/{name}") for name in group) for group in groups)
 
 
-def making_way(searched: list[tuple[str, str]]) -> list[tuple[str, str]]:
+def without_standard_headers(searched: list[tuple[str, str]]) -> list[tuple[str, str]]:
     """An include path on which no compiler's standard headers come before ours.
 
     A libc's folder goes last, since other libraries are installed there too.
@@ -163,5 +163,6 @@ def making_way(searched: list[tuple[str, str]]) -> list[tuple[str, str]]:
     return [
         ("-idirafter" if is_libc else flag, folder)
         for flag, folder in searched
-        if (is_libc := _has_one_of(folder, _LIBC)) or not _has_one_of(folder, _COMPILERS_OWN)
+        if (is_libc := _has_one_of(folder, _LIBC_MARKERS))
+        or not _has_one_of(folder, _COMPILER_HEADER_MARKERS)
     ]

@@ -25,7 +25,7 @@ class Unit(NamedTuple):
 
 
 @dataclass
-class Found:
+class SourceSet:
     """The units to parse, and the compile database that they come from.
 
     `headers` are the project's headers that register operators. They may be in no unit.
@@ -50,14 +50,14 @@ def _nearness(file: str, other: str) -> tuple[bool, int]:
     return file.endswith(".c") == other.endswith(".c"), len(os.path.commonpath([file, other]))
 
 
-def find(request: PlanRequest) -> Found:
+def find(request: PlanRequest) -> SourceSet:
     files = _files(request)
     named = {str(path) for path in request.paths if not path.is_dir()}
     kinds = {file: sources.language_of(file) for file in files}
     parsed = {f for f, kind in kinds.items() if kind == Language.PARSED}
     parsed |= {f for f, kind in kinds.items() if kind == Language.HEADER and f in named}
     found = _from_databases(request, parsed, named, kinds)
-    found = found or Found([Unit(source, None) for source in sorted(parsed)])
+    found = found or SourceSet([Unit(source, None) for source in sorted(parsed)])
     for source in {unit.source for unit in found.units} - named:
         if backends.is_only_for_absent_backend(source, request.kept_keys):
             kinds[source] = Language.GPU
@@ -102,7 +102,7 @@ def database_starts(request: PlanRequest) -> tuple[Path, ...]:
 
 def _from_databases(
     request: PlanRequest, parsed: set[str], named: set[str], kinds: dict[str, Language | None]
-) -> Found | None:
+) -> SourceSet | None:
     """From the nearest of those that build most of the files. It may correct their `kinds`."""
     if request.build_dir:
         databases = compile_db.locate_all(request.build_dir)
@@ -111,7 +111,7 @@ def _from_databases(
         databases = list(dict.fromkeys(path for paths in nearby for path in paths))
     if not databases:
         return None
-    matches = [_Matched(request, parsed, build) for build in compile_db.by_build(databases)]
+    matches = [_BuildEntries(request, parsed, build) for build in compile_db.by_build(databases)]
     matched = max(matches, key=lambda each: each.coverage)
     database, shown = matched.databases[0], os.path.relpath(matched.databases[0], request.root)
     if not (matched.entries or matched.gone or parsed & matched.skipped.keys()):
@@ -143,10 +143,10 @@ def _from_databases(
     for source in unlisted:
         nearest = max(entries, key=lambda entry: _nearness(source, entry.source), default=None)
         units += [Unit(source, flags) for flags in (nearest.flag_sets() if nearest else [None])]
-    return Found(sorted(units, key=lambda unit: unit.source), [], shown, (*matched.databases,))
+    return SourceSet(sorted(units, key=lambda unit: unit.source), [], shown, (*matched.databases,))
 
 
-class _Matched:
+class _BuildEntries:
     """One build's entries for the requested paths. `built` also has the sources they include."""
 
     def __init__(self, request: PlanRequest, parsed: set[str], databases: list[Path]) -> None:

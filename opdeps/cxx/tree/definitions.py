@@ -227,7 +227,7 @@ def _lifetime(context: Context, record: Decl) -> Definition:
     """What creating an object of this class is charged with. See Note [The creator pays]."""
     declarations, records = context.declarations, context.records
     definition = Definition(record.cursor)
-    if records.is_plain_holder(record):
+    if records.holds_only_library_data(record):
         return definition
     for destructor in records.methods(record, K.DESTRUCTOR):
         definition.implied.append((declarations.of(destructor), Use.CALL))

@@ -59,7 +59,7 @@ class Records:
             self._used_methods[record] = methods
         return self._used_methods[record]
 
-    def is_plain_holder(self, record: Decl) -> bool:
+    def holds_only_library_data(self, record: Decl) -> bool:
         """Whether it is a standard container or pointer with nothing but a library's data in it.
 
         Destroying one only destroys what it holds. See Note [The creator pays].
@@ -160,9 +160,9 @@ class Records:
             return self.callables(clang.template_arguments(clang.type_of(record.cursor))[0])
         if record.name == "std::function" or record.name in torch_api.CODE_TYPES:
             return []
-        return self.named(record, "operator()") + self._surrogates(record)
+        return self.named(record, "operator()") + self._function_pointer_conversions(record)
 
-    def _surrogates(self, record: Decl) -> list[Decl]:
+    def _function_pointer_conversions(self, record: Decl) -> list[Decl]:
         """Its conversions to function pointers, which a call of the object goes through."""
         owners = () if record.standard or record.is_closure else self.ancestry(record)
         return [

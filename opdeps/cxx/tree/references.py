@@ -25,7 +25,7 @@ from opdeps.cxx.tree.definitions import ALLOCATORS, DEALLOCATORS, Definition
 from opdeps.cxx.tree.syntax import Node
 
 _NO_KERNEL = frozenset({Role.IGNORE, Role.SAME, Role.LOOKUP, Role.OPERATOR_NAME})
-_MAKERS = frozenset(
+_FORWARDING_FACTORIES = frozenset(
     {"std::make_unique", "std::make_shared", "c10::make_intrusive", "std::optional::emplace"}
     | {f"std::{container}::emplace_back" for container in ("vector", "deque", "list")}
 )
@@ -146,7 +146,7 @@ class References:
 
     def _forwarded_constructor(self, node: Node, callee: Decl) -> Decl | None:
         """The constructor that `make_unique<T>(name)` calls, if names must be followed into it."""
-        if callee.name not in _MAKERS:
+        if callee.name not in _FORWARDING_FACTORIES:
             return None
         made = clang.cursor_template_argument(callee.cursor, 0)
         if callee.scope and callee.kind == K.METHOD:

@@ -21,7 +21,7 @@ OPERATORS = {
 # Operators that a model or a user's kernel has no use for unless the condition is on. In a plain
 # list of names they are the only sign of it. Also, the backends of some are not in the build that
 # the graph comes from, but may be in the user's.
-TELLTALES = {
+IMPLYING_OPERATORS = {
     "quantized": ("aten::dequantize", "quantized::*"),
     "complex": ("aten::view_as_real*", "aten::Complex"),
     "named": ("aten::*.names",),
@@ -81,7 +81,7 @@ def _patterns(table: dict[str, tuple[str, ...]]) -> re.Pattern[str]:
     return re.compile("|".join(groups))
 
 
-_OPERATORS, _TELLTALES = _patterns(OPERATORS), _patterns(TELLTALES)
+_OPERATORS, _IMPLYING_OPERATORS = _patterns(OPERATORS), _patterns(IMPLYING_OPERATORS)
 
 
 def made_by(operator: str) -> str | None:
@@ -91,6 +91,6 @@ def made_by(operator: str) -> str | None:
 
 
 def told_by(operator: str) -> str | None:
-    """The condition that a use of this operator is a sign of, if any. See TELLTALES."""
-    match = _TELLTALES.match(base_of(operator)) or _TELLTALES.match(operator)
+    """The condition that a use of this operator is a sign of, if any. See IMPLYING_OPERATORS."""
+    match = _IMPLYING_OPERATORS.match(base_of(operator)) or _IMPLYING_OPERATORS.match(operator)
     return match and match.lastgroup

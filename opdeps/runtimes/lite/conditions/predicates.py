@@ -78,10 +78,10 @@ ACCESSORS = {
     "at::TensorBase::scalar_type": {"Complex*": "complex"},
 }
 # A user's code may make a value of these classes for any purpose. There, a test of one counts only
-# if the value comes from a tensor, through one of DESCRIBE_TENSOR.
-DESCRIPTIONS = frozenset({"c10::Device", "c10::TensorOptions"})
-DESCRIBE_TENSOR = frozenset({"at::TensorBase::device", "at::TensorBase::options"})
-NO_VALUE = "NumOptions"  # This enumerator only counts the others.
+# if the value comes from a tensor, through one of TENSOR_PROPERTY_GETTERS.
+TENSOR_PROPERTY_TYPES = frozenset({"c10::Device", "c10::TensorOptions"})
+TENSOR_PROPERTY_GETTERS = frozenset({"at::TensorBase::device", "at::TensorBase::options"})
+COUNT_ENUMERATOR = "NumOptions"  # This enumerator only counts the others.
 
 # Boolean parameters that act as tests, by their function's name and their own.
 VARIABLES: dict[tuple[str, str], Test] = {
@@ -129,7 +129,7 @@ TENSORS = frozenset({"at::Tensor", "at::TensorBase"})
 NUMBERS = frozenset({"c10::Scalar", "c10::IValue"})
 # A library's function that returns a dtype, a layout or a device may return any, unless it has one
 # of these names. They return a plain one, or one that a tensor or an argument already has.
-PASS_ON = frozenset(
+PASS_THROUGH_FUNCTIONS = frozenset(
     name
     for names in (
         "dtype scalar_type type layout device options dtype_opt layout_opt device_opt device_type",
@@ -144,7 +144,7 @@ PASS_ON = frozenset(
 )
 # A library's function that returns a tensor is taken to make a special one if its qualified name
 # has such a word, as in `x.meta()` and `at::native::dense_to_sparse`.
-WORDS = {
+NAME_HINTS = {
     "device": "meta cuda hip xla xpu mps ve vulkan metal",
     "sparse": "sparse",
     "mkldnn": "mkldnn",

@@ -6,7 +6,7 @@ from opdeps.cxx.facts import Origin
 from opdeps.runtimes.lite.extract import ir
 
 # The module that makes these facts. Only workers import it, since it loads libclang.
-EXTRACTOR = "opdeps.runtimes.lite.extract.symbols"
+EXTRACTOR = "opdeps.runtimes.lite.extract.unit"
 
 
 class Flag:

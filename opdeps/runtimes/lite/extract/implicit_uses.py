@@ -42,7 +42,7 @@ class ImplicitUses:
             for function in code.functions
             if project_code.is_used(function) and function not in self._referred
             if not (function.is_lambda or clang.is_virtual(function.cursor))
-            if not _runs_only_in_compiler(function)
+            if not _is_consteval(function)
         ]
         for explanations in (code.definitions, self._mark(code.named_in_templates())):
             if suspects:
@@ -58,5 +58,5 @@ class ImplicitUses:
             yield function
 
 
-def _runs_only_in_compiler(function: Decl) -> bool:
+def _is_consteval(function: Decl) -> bool:
     return "consteval " in clang.pretty_printed(function.cursor, None).partition("(")[0]

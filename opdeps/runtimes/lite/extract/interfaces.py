@@ -18,7 +18,7 @@ def offered(context: LiteContext, exported: Decl) -> list[tuple[Decl, Use]]:
     own = records.ancestry(exported) if exported.kind in K.RECORDS else []
     if own:
         found.append((declarations.synthetic(exported, DEFAULT_CONSTRUCTION), Use.CALL))
-    for record in _classes_within_reach(context, own or handed_out(context, exported)):
+    for record in _reachable_classes(context, own or handed_out(context, exported)):
         for method in map(declarations.of, records.methods(record)):
             if clang.is_virtual(method.cursor):
                 found.append((method, Use.VIRTUAL))
@@ -30,7 +30,7 @@ def offered(context: LiteContext, exported: Decl) -> list[tuple[Decl, Use]]:
 
 def callbacks(context: LiteContext, function: Decl) -> list[tuple[Decl, Use]]:
     """The virtual methods that a function which is out of sight can call on its arguments."""
-    owners = _classes_within_reach(context, passed_classes(context, function))
+    owners = _reachable_classes(context, passed_classes(context, function))
     methods = (m for owner in owners for m in context.records.methods(owner) if clang.is_virtual(m))
     return [(context.declarations.of(method), Use.VIRTUAL) for method in methods]
 
@@ -46,7 +46,7 @@ def handed_out(context: LiteContext, decl: Decl) -> list[Decl]:
     """The project's classes in a variable, or in what a function gives to its caller."""
     if decl.kind == K.VAR:
         return _held(context, clang.type_of(decl.cursor))
-    outputs = filter(_is_way_out, clang.parameter_types(decl.cursor))
+    outputs = filter(_is_output_parameter, clang.parameter_types(decl.cursor))
     types = [clang.result_type(decl.cursor), *outputs]
     if any(clang.innermost_type(type_).kind == T.VOID != type_.kind for type_ in types):
         # Behind a `void*` may be any object that the function has a pointer to.
@@ -55,7 +55,7 @@ def handed_out(context: LiteContext, decl: Decl) -> list[Decl]:
     return _held_by_any(context, types)
 
 
-def _is_way_out(parameter: clang.Type) -> bool:
+def _is_output_parameter(parameter: clang.Type) -> bool:
     """Whether it is a callback, or a place for a pointer or a container."""
     inner = clang.pointee(parameter) if is_mutable(parameter) else None
     is_place = inner is not None and (
@@ -67,13 +67,13 @@ def _is_way_out(parameter: clang.Type) -> bool:
     )
 
 
-def _classes_within_reach(context: LiteContext, first: list[Decl]) -> list[Decl]:
+def _reachable_classes(context: LiteContext, first: list[Decl]) -> list[Decl]:
     """These, their bases, and all that their public fields and virtual methods lead to."""
     own = (record for record in first if not record.origin)
-    return reachable(own, lambda record: _next(context, record))
+    return reachable(own, lambda record: _classes_behind(context, record))
 
 
-def _next(context: LiteContext, record: Decl) -> Iterator[Decl]:
+def _classes_behind(context: LiteContext, record: Decl) -> Iterator[Decl]:
     records = context.records
     yield from (base for base in records.bases(record) if not base.origin)
     public = (field for field in records.fields(record) if clang.access(field) <= clang.PUBLIC)

@@ -95,7 +95,7 @@ class Field(_Node):
 
 
 class Item(_Node):
-    """Elements of a container: one constant index, the current turn of a loop, or any."""
+    """Elements of a container: one constant index, the current iteration of a loop, or any."""
 
     base: Term
     index: int | None = None
@@ -244,13 +244,13 @@ Statement = Let | Store | Append | Reorder | Expose | Call | ApiCall | Escape | 
 class Body(msgspec.Struct, array_like=True, gc=False):
     """The IR of one function. `effects` is false if it only computes its result.
 
-    If it `lends`, its caller can write through its result.
+    If it `has_writable_result`, its caller can write through its result.
     """
 
     parameters: list[int]
     statements: list[Statement]
     effects: bool
-    lends: bool = False
+    has_writable_result: bool = False
 
 
 def nothing() -> Either:

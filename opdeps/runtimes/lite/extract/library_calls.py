@@ -202,13 +202,13 @@ class LibraryCall:
             is_tuple = self._class_of(self.operands[0]) in TUPLES
             return Rule.NONE if is_tuple and self.tuple_index is None else Rule.ACCESS
         rule = _FUNCTIONS.get(name, Rule.NONE)
-        if rule == Rule.ACCESS and self._is_of_characters():
+        if rule == Rule.ACCESS and self._returns_string_iterator():
             return Rule.NONE
         if rule == Rule.REORDER and (self.held != Kind.OBJECT or self.passes_writer):
             return Rule.NONE
         return Rule.NONE if name in _SEARCHES.split() and self.passes_writer else rule
 
-    def _is_of_characters(self) -> bool:
+    def _returns_string_iterator(self) -> bool:
         """Whether it returns an iterator into a string, which is not the string any more."""
         return self.held == Kind.TEXT and not (
             self._builder.kind(self.node) and self.name not in _STEP_THROUGH_TEXT

@@ -8,14 +8,18 @@ from opdeps.runtimes.lite.extract.facts import Flag
 
 _ENTRY_POINTS = ("main", "JNI_OnLoad", "JNI_OnUnload")
 # With one of these, something other than C++ code is going to find the definition.
-_KEEPS_FOR_OTHERS = ("((used", "::used", "((retain", "::retain", "((section", "::section")
+_RETAINING_ATTRIBUTES = ("((used", "::used", "((retain", "::retain", "((section", "::section")
 
 
 def is_shared_definition(function: Cursor) -> bool:
     """Whether other units, or other programs, may rely on this definition from a header."""
     if not clang.is_external(function):
-        return _runs_at_load(function) or is_kept_for_others(function)
-    return not clang.is_inlined(function) or is_exported(function) or is_kept_for_others(function)
+        return _runs_at_load(function) or is_retained_by_attribute(function)
+    return (
+        not clang.is_inlined(function)
+        or is_exported(function)
+        or is_retained_by_attribute(function)
+    )
 
 
 def is_exported(cursor: Cursor) -> bool:
@@ -23,9 +27,9 @@ def is_exported(cursor: Cursor) -> bool:
     return clang.is_external(cursor) and clang.visibility(cursor) in clang.EXPORTED_VISIBILITIES
 
 
-def is_kept_for_others(definition: Cursor) -> bool:
+def is_retained_by_attribute(definition: Cursor) -> bool:
     attributes = project_code.attributes(definition)
-    return any(word in attributes for word in _KEEPS_FOR_OTHERS)
+    return any(word in attributes for word in _RETAINING_ATTRIBUTES)
 
 
 def has_c_linkage(decl: Decl) -> bool:
@@ -46,7 +50,7 @@ def function_flags(decl: Decl, cursor: Cursor, origin: int, in_source: bool) -> 
         return flags
     is_entry_point = decl.name in _ENTRY_POINTS or decl.name.startswith("Java_")
     is_entry_point &= not flags & Flag.INTERNAL
-    if is_exported(cursor) or is_entry_point or (not origin and is_kept_for_others(cursor)):
+    if is_exported(cursor) or is_entry_point or (not origin and is_retained_by_attribute(cursor)):
         flags |= Flag.EXPORTED
     elif not (origin or flags & Flag.INTERNAL) and _is_always_compiled(decl, cursor):
         flags |= linkable_flags(decl, cursor)

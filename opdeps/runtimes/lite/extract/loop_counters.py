@@ -1,4 +1,4 @@
-"""Tells whether a `for` loop's counter stands for one row of a table during a whole turn."""
+"""Tells whether a `for` loop's counter stands for one row of a table during a whole iteration."""
 
 from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.clang import K, T
@@ -10,7 +10,7 @@ _STEPS = words(
 )
 
 
-def stays_in_turn(counter: Node, body: Node) -> bool:
+def is_fixed_within_iteration(counter: Node, body: Node) -> bool:
     """Whether a loop's body neither moves its counter nor steps from it to another row."""
     is_number = clang.type_of(counter.cursor).kind in T.NUMBERS
     for node in syntax.walk([body]):

@@ -116,7 +116,7 @@ class Makers:
         result = self._name_of(clang.result_type(function.cursor))
         if result in predicates.TENSORS:
             words = set(re.split("[:_]+", function.name))
-            yield from (c for c, signs in predicates.WORDS.items() if words & {*signs.split()})
+            yield from (c for c, signs in predicates.NAME_HINTS.items() if words & {*signs.split()})
         if function.name.startswith(predicates.KERNEL_NAMESPACES):
             yield from filter(None, [origins.made_by(f"aten::{function.spelling}")])
         if result in predicates.TENSORS or result in predicates.HOLDERS:  # As in `dtype<T>()`.
@@ -142,7 +142,9 @@ class Makers:
                 yield from dtypes.making(name)[1:] if is_number else dtypes.making(name)
         if "c10::DeviceType" in enums and not all(map(self._is_plain, syntax.arguments(call))):
             yield "device"
-        passes_on = callee.spelling in predicates.PASS_ON or callee.kind == K.CONSTRUCTOR
+        passes_on = (
+            callee.spelling in predicates.PASS_THROUGH_FUNCTIONS or callee.kind == K.CONSTRUCTOR
+        )
         passes_on |= callee.standard or callee.spelling == "operator="
         if callee.name in predicates.RETURN_DTYPES:
             yield predicates.RETURN_DTYPES[callee.name]
@@ -169,7 +171,7 @@ def _dtypes_of(types: list[clang.Type]) -> Iterator[str]:
 
 
 def _condition_of_key(key: str) -> str | None:
-    is_device = any(key.lower().endswith(word) for word in predicates.WORDS["device"].split())
+    is_device = any(key.lower().endswith(word) for word in predicates.NAME_HINTS["device"].split())
     return origins.of_key(key) or ("device" if is_device else None)
 
 

@@ -72,7 +72,10 @@ def of_enum(type_: clang.Type, patterns: dict[str, str]) -> Outcomes | None:
     """The conditions that each value of an enum needs, by the first pattern that its name fits."""
     outcomes: Outcomes = {}
     for member in clang.children(clang.definition(clang.type_declaration(type_))):
-        if member.kind == K.ENUMERATOR and (name := clang.spelling(member)) != predicates.NO_VALUE:
+        if (
+            member.kind == K.ENUMERATOR
+            and (name := clang.spelling(member)) != predicates.COUNT_ENUMERATOR
+        ):
             value = clang.enumerator_value(member)
             needs = next((patterns[p] for p in patterns if fnmatchcase(name, p)), "")
             outcomes[value] = either(outcomes.get(value, NEVER), conditions.any_of(needs) or ALWAYS)
@@ -135,7 +138,7 @@ class Values:
         if callee.name in predicates.SAME_AS_ARGUMENT and (passed := syntax.arguments(node)):
             return self.of(passed[0])
         owner = callee.scope.name if callee.scope else ""
-        if owner in predicates.DESCRIPTIONS and not (
+        if owner in predicates.TENSOR_PROPERTY_TYPES and not (
             self._function.origin or self._describes_tensor(node)
         ):
             return ANYTHING
@@ -145,7 +148,10 @@ class Values:
         """Whether a method is called on a tensor's own device or options: `t.device().is_cpu()`."""
         receiver = syntax.strip(syntax.split_call(call)[0] or call)
         is_call = receiver.kind == K.CALL and receiver.target.kind == K.METHOD
-        return is_call and self._declarations.of(receiver.target).name in predicates.DESCRIBE_TENSOR
+        return (
+            is_call
+            and self._declarations.of(receiver.target).name in predicates.TENSOR_PROPERTY_GETTERS
+        )
 
     def _unary(self, node: Node) -> Outcomes:
         if clang.unary_operator(node.cursor) != clang.NOT or not node.children:

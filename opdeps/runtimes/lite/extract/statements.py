@@ -44,7 +44,7 @@ def lower(
     else:
         lowering.returns = decl.kind > 0 and bool(context.carriers.signature(decl).result)
         lowering.construct(definition, parameters)
-        if decl.kind == K.CONSTRUCTOR and _has_base_that_loses_it(context, decl):
+        if decl.kind == K.CONSTRUCTOR and _base_may_keep_this(context, decl):
             lowering.emit(ir.Expose(ir.Var(ir.THIS), ir.CALLABLES, lowering.place(cursor)))
         for tree in definition.body:
             lowering.visit(tree)
@@ -56,11 +56,15 @@ def lower(
         return None, {}
     if decl.is_lambda:
         context.captures[context.declarations.key(decl)] = captures
-    lends = decl.kind > 0 and bool(context.exposure.of_type(clang.result_type(cursor)) & ir.WRITES)
-    return ir.Body([context.number(p) for p in parameters], statements, has_effects, lends), placed
+    has_writable_result = decl.kind > 0 and bool(
+        context.exposure.of_type(clang.result_type(cursor)) & ir.WRITES
+    )
+    return ir.Body(
+        [context.number(p) for p in parameters], statements, has_effects, has_writable_result
+    ), placed
 
 
-def _has_base_that_loses_it(context: LiteContext, constructor: Decl) -> bool:
+def _base_may_keep_this(context: LiteContext, constructor: Decl) -> bool:
     """Whether a base's constructor may keep a pointer to the new object, which we do not follow."""
     record, records = constructor.scope, context.records
     if not record or record.origin or not context.carriers.of_cursor(record.cursor):
@@ -262,7 +266,9 @@ class _Statements(Expressions):
         outside, loop = self.reserve(), self.reserve(loop=self.context.fresh_number())
         with self.inside(loop):
             for counter in (
-                each for each in counters if loop_counters.stays_in_turn(each, parts[-1])
+                each
+                for each in counters
+                if loop_counters.is_fixed_within_iteration(each, parts[-1])
             ):
                 self.loop_of_counter[counter.cursor.decl] = loop
                 if counter.children and self.kind(counter) == Kind.OBJECT:  # It walks a table.

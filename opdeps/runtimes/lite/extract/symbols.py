@@ -1,17 +1,16 @@
-"""Turns a parsed unit into symbols.
+"""Makes a symbol for each declaration that a unit's own code leads to.
 
 The walk starts at the unit's own definitions and follows every reference to its definition on
 demand, so of PyTorch's headers it reads only what is used, each template instance apart.
 """
 
 from opdeps.cxx import facts, torch_api
-from opdeps.cxx.facts import Use, file_id, split_place
+from opdeps.cxx.facts import Use, split_place
 from opdeps.cxx.project import sources
 from opdeps.cxx.project.sources import SOURCE_SUFFIXES
 from opdeps.cxx.tree import clang, definitions
 from opdeps.cxx.tree.carriers import Kind, mentions_torch, takes_function_pointer
 from opdeps.cxx.tree.clang import Cursor, K, T
-from opdeps.cxx.tree.context import ParsedUnit
 from opdeps.cxx.tree.declarations import (
     CALLBACKS,
     CLEANUP,
@@ -24,7 +23,6 @@ from opdeps.cxx.tree.declarations import (
     Decl,
 )
 from opdeps.cxx.tree.definitions import Definition
-from opdeps.cxx.tree.project_code import CONTAINERS
 from opdeps.cxx.tree.references import References
 from opdeps.runtimes.lite.extract import (
     dead_ends,
@@ -40,106 +38,32 @@ from opdeps.runtimes.lite.extract import (
     tags,
 )
 from opdeps.runtimes.lite.extract.context import LiteContext
-from opdeps.runtimes.lite.extract.facts import CallFacts, Flag, Symbol
+from opdeps.runtimes.lite.extract.facts import Flag, Symbol
 from opdeps.runtimes.lite.extract.implicit_uses import ImplicitUses
 from opdeps.runtimes.lite.extract.makers import Makers
-from opdeps.runtimes.lite.extract.memo import Memo, memo_for_unit
+from opdeps.runtimes.lite.extract.memo import Memo
 
 
-def extract(unit: ParsedUnit) -> CallFacts:
-    """The symbols of a parsed unit that may lead to an operator."""
-    is_runtimes_own = unit.layout.torch_folder(unit.source) is not None
-    main_file = file_id(unit.layout.display(unit.source))
-    walk = _Walk(LiteContext(unit), main_file, is_runtimes_own, memo_for_unit(unit))
-    walk.roots(walk.context.top_level)
-    if not is_runtimes_own:
-        walk.roots_without_syntax()
-    kept, files = dead_ends.without_dead_ends(walk.symbols), walk.context.declarations.files
-    places = walk.places_in_bodies.union(*map(_places, kept))
-    return CallFacts(
-        kept, {file: files[file] for file in sorted({split_place(p)[0] for p in places})}
-    )
-
-
-def _places(symbol: Symbol) -> list[int]:
-    ways = (way for each in (symbol.guards or {}).values() for way in each)
-    return [symbol.place, *(ref[2] for ref in symbol.refs), *(place for _, place in ways)]
-
-
-class _Walk:
-    """Visits declarations from a unit's roots, and collects a symbol for each."""
+class SymbolWalk:
+    """Visits declarations and all that they refer to, and collects a symbol for each."""
 
     def __init__(
         self, context: LiteContext, main_file: int, is_runtimes_own: bool, memo: Memo
     ) -> None:
         self._memo = memo
-        self._is_pytorch = is_runtimes_own
+        self.is_pytorch = is_runtimes_own
         self.context = context
         self.symbols: list[Symbol] = []
         self.places_in_bodies: set[int] = set()
         self._makers = Makers(context.declarations)
-        self._implicit_uses = ImplicitUses(context)
-        self._overriders: dict[int, list[int]] = {}  # What each LIFETIME makes known to the linker.
+        self.implicit_uses = ImplicitUses(context)
+        self.overriders: dict[int, list[int]] = {}  # What each LIFETIME makes known to the linker.
         self._main_file = main_file
         self._declarations = context.declarations
 
-    def roots(self, cursors: list[Cursor]) -> None:
-        for cursor in cursors:
-            kind = cursor.kind
-            if kind in K.OBJC_CLASSES:
-                self._objective_c_class(cursor)
-            if kind not in CONTAINERS and kind not in K.FUNCTIONS and kind != K.VAR:
-                continue
-            place, origin = self._declarations.locate(cursor)
-            in_main_file = self._is_source(place)
-            if origin and not in_main_file:
-                if kind == K.NAMESPACE and self._is_pytorch and origin == Flag.TORCH:
-                    self.roots(clang.children(cursor))
-                elif self._is_defined_in_torch_header(cursor, origin):
-                    self.visit(self._declarations.of(cursor))
-            elif kind == K.UNEXPOSED_DECL and clang.spelling(cursor).startswith("["):
-                self._structured_binding(self._declarations.of(cursor))
-            elif kind in CONTAINERS:
-                self.roots(clang.children(cursor))
-                if kind in K.RECORDS and not origin and clang.is_definition(cursor):
-                    self._class(self._declarations.of(cursor))
-            elif clang.is_definition(cursor):
-                if in_main_file or kind == K.VAR or linkage.is_shared_definition(cursor):
-                    if not (decl := self._declarations.of(cursor)).is_dependent:
-                        self.visit(decl)
-
-    def roots_without_syntax(self) -> None:
-        """Add the project's aliases, and the functions that it uses in ways that we cannot see."""
-        for alias in self.context.project_code.aliases:
-            self.visit(alias)
-        count = len(self.symbols)
-        unexplained = self._implicit_uses.find(self.visit)
-        for function in unexplained:
-            self.visit(function).flags |= Flag.UNEXPLAINED
-        # Of all that was walked only for an explanation, keep what those functions need.
-        extra = {symbol.key: symbol for symbol in self.symbols[count:]}
-        del self.symbols[count:]
-        queue = [function.key for function in unexplained]
-        for key in queue:
-            if symbol := extra.pop(key, None):
-                self.symbols.append(symbol)
-                queue += [*(ref[0] for ref in symbol.refs), *self._overriders.get(key, ())]
-                queue += symbol.overrides
-
-    def _structured_binding(self, whole: Decl) -> None:
-        self.visit(self._declarations.synthetic(whole, INITIALIZER)).flags |= Flag.LOAD_TIME
-
-    def _objective_c_class(self, cursor: Cursor) -> None:
-        place, origin = self._declarations.locate(cursor)
-        if not origin or self._is_source(place):
-            members = clang.children(cursor)
-            self.roots(members)  # Plain functions and variables may stand among the methods.
-            for member in filter(objective_c.is_entry_point, members):
-                self.visit(self._declarations.of(member))
-
-    def _is_defined_in_torch_header(self, cursor: Cursor, origin: int) -> bool:
+    def is_defined_in_torch_header(self, cursor: Cursor, origin: int) -> bool:
         """Whether this is a non-inline definition in a header of the PyTorch that is analysed."""
-        if not (self._is_pytorch and origin == Flag.TORCH and clang.is_definition(cursor)):
+        if not (self.is_pytorch and origin == Flag.TORCH and clang.is_definition(cursor)):
             return False
         if cursor.kind == K.VAR:
             is_mutable = not clang.is_const(clang.type_of(cursor))
@@ -150,25 +74,13 @@ class _Walk:
             and clang.is_external(cursor)
         )
 
-    def _class(self, record: Decl) -> None:
-        if record.is_dependent:
-            return
-        # `struct Op : Registered<Op>` may be all that brings a static initialiser into being.
-        for owner in self.context.records.ancestry(record):
-            for member in self.context.records.static_members(owner) if not owner.origin else ():
-                definition = clang.definition(member.cursor)
-                if clang.is_valid(definition) and clang.is_valid(clang.initializer(definition)):
-                    self.visit(member)
-        if linkage.is_exported(clang.definition(record.cursor)):
-            self._export_interface(record)
-
-    def _export_interface(self, exported: Decl) -> None:
+    def export_interface(self, exported: Decl) -> None:
         self._interface(exported).flags |= Flag.EXPORTED
 
     def _offer_interface(self, decl: Decl, symbol: Symbol) -> None:
         """Make known the methods of the objects that a function or a variable hands to the app."""
         if symbol.flags & Flag.EXPORTED:
-            self._export_interface(decl)
+            self.export_interface(decl)
         elif symbol.flags & Flag.LINKABLE and interfaces.handed_out(self.context, decl):
             symbol.refs.append((self._interface(decl).key, int(Use.OFFER), symbol.place))
 
@@ -177,7 +89,7 @@ class _Walk:
         interface.flags |= Flag.INTERFACE
         return interface
 
-    def _is_source(self, place: int) -> bool:
+    def is_source(self, place: int) -> bool:
         """Whether a place is in the unit's source file, or in another that it includes whole."""
         file = split_place(place)[0]
         return file == self._main_file or self._declarations.files[file].endswith(SOURCE_SUFFIXES)
@@ -259,7 +171,7 @@ class _Walk:
             self._refer(symbol, initializer, Use.CALL, at_load.place)
 
     def _variable_linkage(self, decl: Decl, definition: Cursor, origin: int) -> int:
-        is_in_source = self._is_source(self._declarations.locate(definition)[0])
+        is_in_source = self.is_source(self._declarations.locate(definition)[0])
         if is_in_source and linkage.is_exported(definition):
             return Flag.EXPORTED
         if origin:
@@ -270,7 +182,7 @@ class _Walk:
         is_pytorchs = record is not None and record.name in torch_api.OBJECT_TYPES
         if is_pytorchs or not (holds_callables or interfaces.handed_out(self.context, decl)):
             return 0
-        if linkage.is_kept_for_others(definition):
+        if linkage.is_retained_by_attribute(definition):
             return Flag.EXPORTED
         is_linkable = is_in_source and clang.is_external(definition)
         return linkage.linkable_flags(decl, definition) if is_linkable else 0
@@ -312,7 +224,7 @@ class _Walk:
             return
         symbol.place, origin = self._declarations.locate(definition.cursor)
         symbol.flags = symbol.flags & ~decl.origin | origin | Flag.DEFINED
-        in_source = self._is_source(symbol.place) or self._is_defined_in_torch_header(
+        in_source = self.is_source(symbol.place) or self.is_defined_in_torch_header(
             definition.cursor, origin
         )
         symbol.flags |= linkage.function_flags(decl, definition.cursor, origin, in_source)
@@ -321,7 +233,7 @@ class _Walk:
         if decl.kind > 0 and not origin:
             symbol.parameter_kinds = self._makers.parameter_kinds(decl.cursor)
         references = References(context, decl, definition)
-        self._implicit_uses.note(decl, references)
+        self.implicit_uses.note(decl, references)
         needed = []
         for target, use in references.found:
             self.visit(target)
@@ -329,7 +241,7 @@ class _Walk:
                 needed.append((target, use))
         for method in definition.overriders:
             self.visit(method)
-            self._overriders.setdefault(symbol.key, []).append(method.key)
+            self.overriders.setdefault(symbol.key, []).append(method.key)
         if pointer_calls.may_call_pointer(context, decl, references):
             context.calling_pointers.add(decl)
             symbol.flags |= 0 if decl.standard else Flag.CALLS_POINTER
@@ -364,7 +276,7 @@ class _Walk:
 
     def _may_make(self, function: Symbol, references: References) -> bool:
         """Whether it is the project's, or a library's that may convert the project's values."""
-        if function.flags & Flag.SYSTEM and not self._is_pytorch:
+        if function.flags & Flag.SYSTEM and not self.is_pytorch:
             return any(to.origin & Flag.TORCH or to.kind == K.VAR for to, _ in references.found)
         return not function.flags & (Flag.TORCH | Flag.SYSTEM)
 

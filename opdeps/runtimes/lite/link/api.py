@@ -67,10 +67,10 @@ class ApiCall:
             _ROLES[self._call.role](self)
 
     def _is_end_of_table(self) -> bool:
-        """Whether this turn of a loop is for a row whose name is a null pointer."""
-        if not (self._frame.turn and self._texts):
+        """Whether this iteration of a loop is for a row whose name is a null pointer."""
+        if not (self._frame.iteration and self._texts):
             return False
-        return self._memory.spread(self._texts[0])[1] == [Marker.NULL]
+        return self._memory.dereference(self._texts[0])[1] == [Marker.NULL]
 
     def _read(self, value: Value) -> list[Leaf]:
         """What a value may be. A value that nothing has set is unknown, not absent."""
@@ -195,7 +195,7 @@ class ApiCall:
             value = self._texts[0]
         else:
             value = self._keyed([atom for value in self._code for atom in value])
-        for cell in self._memory.spread(self._receiver)[0]:
+        for cell in self._memory.dereference(self._receiver)[0]:
             self._memory.add(cell, value)
         self._memory.add(self._result, [*self._receiver, *value])
 

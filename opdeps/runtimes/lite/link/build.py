@@ -118,7 +118,7 @@ def _runtime_entries(calls: CallGraph, policy: LinkPolicy) -> Iterator[tuple[str
     for key, symbol in calls.program.symbols.items():
         flags = symbol.flags
         if flags & Flag.VIRTUAL and flags & Flag.TORCH:
-            yield model.VIRTUAL_PREFIX + symbol.name, Slot(key, blind=True)
+            yield model.VIRTUAL_PREFIX + symbol.name, Slot(key, has_unknown_arguments=True)
         if flags & Flag.EXPORTED or _is_external_function(flags):
             for entry in calls.entries(Function(key)):
                 yield model.SYMBOL_PREFIX + symbol.name, entry
@@ -176,7 +176,7 @@ def _entries(registration: Registration, calls: CallGraph) -> list[Link]:
         path = () if registration.name else registration.path[-1:]
         found += [Link(entry, path) for entry in calls.entries(kernel)]
         if kernel.symbol in calls.program.overriders:
-            found.append(Link(Slot(kernel.symbol, blind=True), path))
+            found.append(Link(Slot(kernel.symbol, has_unknown_arguments=True), path))
     for code in registration.carried:
         targets = calls.entries(code) if isinstance(code, Function) else [code.operator]
         found += [Link(target, registration.path[-1:]) for target in targets]

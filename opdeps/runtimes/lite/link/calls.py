@@ -30,14 +30,14 @@ _BRINGS_OPERATORS = torch_api.LOADS_MODEL | torch_api.RUNS_UNSEEN_OPERATORS.keys
 class Link(NamedTuple):
     """An edge of the call graph, to `target` by way of the places in `path`.
 
-    If it takes a function's address, `handover` says who took it. See Function.handover. `needs` is
+    If it takes a function's address, `taken_at` says who took it. See Function.taken_at. `needs` is
     a mask of the conditions without which it does not run.
     """
 
     target: Vertex
     path: Path
     use: int = Use.CALL
-    handover: tuple[int, int] | None = None
+    taken_at: tuple[int, int] | None = None
     needs: int = 0
 
 
@@ -47,7 +47,7 @@ class Tag(NamedTuple):
     name: str
 
 
-class Making(NamedTuple):
+class ConditionSource(NamedTuple):
     """A leaf that stands for code that turns a condition on."""
 
     condition: str
@@ -74,11 +74,11 @@ class ModelArray(NamedTuple):
 class Slot(NamedTuple):
     """A vertex that stands for a virtual call, and links to every override.
 
-    If `blind`, the caller's arguments were not followed into the overrides.
+    If `has_unknown_arguments`, the caller's arguments were not followed into the overrides.
     """
 
     method: int
-    blind: bool
+    has_unknown_arguments: bool
 
 
 class CallGraph:
@@ -134,7 +134,7 @@ class CallGraph:
             if self.program.flags(vertex.method) & Flag.TORCH and not self._policy.is_runtimes_own:
                 yield Link(VIRTUAL_PREFIX + self.program.symbols[vertex.method].name, ())
             for method in self.program.dispatch_targets(vertex.method):
-                targets = self._entries(method) if vertex.blind else [method]
+                targets = self._entries(method) if vertex.has_unknown_arguments else [method]
                 symbol = self.program.symbols.get(method)
                 owner = symbol.name.rpartition("::")[0] if symbol else ""
                 needs = _mask(origins.CLASSES.get(owner))
@@ -144,13 +144,13 @@ class CallGraph:
                 yield Link(Tag(symbol.name) if symbol.flags & Flag.TAG else symbol.name, ())
                 return
             if symbol.flags & Flag.MAKER:
-                yield Link(Making(symbol.name), ())
+                yield Link(ConditionSource(symbol.name), ())
             if condition := predicates.MAKERS.get(symbol.name):
-                yield Link(Making(condition), ((vertex, symbol.place),))
+                yield Link(ConditionSource(condition), ((vertex, symbol.place),))
             if not (symbol.flags & Flag.PART and self.evaluation.knows_contents(vertex)):
                 for reference in symbol.refs:
                     yield from self.reference_links(vertex, reference)
-            if task := self.evaluation.alone.get(vertex):
+            if task := self.evaluation.standalone.get(vertex):
                 yield from self._findings(task)
             for held in self.evaluation.contents.get(vertex, ()):
                 yield from self._held(symbol, held)
@@ -176,7 +176,7 @@ class CallGraph:
 
     def _uses(self, key: int, target: int, use: int, place: int) -> list[Link]:
         path, symbol = ((key, place),), self.program.symbols.get(target)
-        blind = not self.program.passes_arguments(key, target, use)
+        has_unknown_arguments = not self.program.passes_arguments(key, target, use)
         if symbol and not self.program.flags(key) & Flag.TORCH:
             if symbol.name in _BRINGS_OPERATORS:
                 links = [Link(entry, path, use) for entry in self._entries(target)]
@@ -185,16 +185,16 @@ class CallGraph:
             message = "this loads a function by name at run time, which may call any operator"
             return self.unresolved(Unresolved("dynamic-call", message, path))
         if use == _VIRTUAL:
-            return [Link(Slot(target, blind), path)]
+            return [Link(Slot(target, has_unknown_arguments), path)]
         if use == _VIRTUAL_ADDRESS:
-            return [Link(Slot(target, blind), path, _ADDRESS, (key, target))]
+            return [Link(Slot(target, has_unknown_arguments), path, _ADDRESS, (key, target))]
         if (key, target) in self.evaluation.library_blocks:
             return [Link(target, path)]
         if symbol and symbol.flags & Flag.LAMBDA:  # Its instances hang off its creator.
             return [Link(target, path, use, (0, target) if use == _ADDRESS else None)]
-        handover = (key, target) if use == _ADDRESS else None
-        entries = self._entries(target) if blind else [target]
-        return [Link(entry, path, use, handover) for entry in entries]
+        taken_at = (key, target) if use == _ADDRESS else None
+        entries = self._entries(target) if has_unknown_arguments else [target]
+        return [Link(entry, path, use, taken_at) for entry in entries]
 
     def _unseen_operators(self, callee: Symbol, path: Path) -> list[Link]:
         """The problem with a call that loads a model, compiles one or runs autograd."""
@@ -211,7 +211,7 @@ class CallGraph:
         needs = self._policy.models and self._policy.models.read(array.model_file)
         if not needs:
             return []
-        leaves = (ModelArray(array.name), *needs.names, *map(Making, needs.conditions))
+        leaves = (ModelArray(array.name), *needs.names, *map(ConditionSource, needs.conditions))
         return [Link(leaf, ((array.key, array.place),)) for leaf in leaves]
 
     def _findings(self, task: Task) -> Iterator[Link]:
@@ -233,14 +233,14 @@ class CallGraph:
             yield from (Link(entry, path) for entry in self.entries(function))
         for closure, path in findings.escapes:
             for instance in self.evaluation.instances_of(closure):
-                yield Link(instance, path, Use.ADDRESS, closure.handover)
+                yield Link(instance, path, Use.ADDRESS, closure.taken_at)
 
     def _held(self, holder: Symbol, held: Function | Handle) -> Iterator[Link]:
         if isinstance(held, Handle):
             yield Link(held.operator, ((holder.key, held.place),))
         else:
             for entry in self.entries(held):
-                yield Link(entry, ((holder.key, holder.place),), Use.ADDRESS, held.handover)
+                yield Link(entry, ((holder.key, holder.place),), Use.ADDRESS, held.taken_at)
 
     def _undefined_symbol_links(self, symbol: Symbol) -> list[Link]:
         """The links of a symbol that no analysed unit defines."""

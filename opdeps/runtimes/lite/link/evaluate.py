@@ -23,6 +23,7 @@ from functools import partial
 from opdeps.cxx import facts
 from opdeps.runtimes.lite.extract import ir
 from opdeps.runtimes.lite.extract.facts import Flag
+from opdeps.runtimes.lite.link import loops
 from opdeps.runtimes.lite.link.api import ApiCall
 from opdeps.runtimes.lite.link.exposure import Exposer
 from opdeps.runtimes.lite.link.findings import Findings, Registration, Unresolved
@@ -47,7 +48,7 @@ _MAX_RUNS = 500
 _MAX_STEPS = 10_000_000
 
 
-class _NeverSettles(Exception):
+class _NoFixedPoint(Exception):
     """A task has taken too long, and is reported instead."""
 
 
@@ -70,12 +71,12 @@ class Task:
 class Evaluation:
     """Evaluates all functions until no value changes, and holds the results.
 
-    `alone` and `instances` have the tasks, whose findings are the registrations and look-ups.
+    `standalone` and `instances` have the tasks, whose findings are the registrations and look-ups.
     """
 
     def __init__(self, program: Program, is_runtimes_own: bool = False) -> None:
         self.program = program
-        self.alone: dict[int, Task] = {}
+        self.standalone: dict[int, Task] = {}
         self.instances: dict[Function, Task] = {}
         # The callables and operator handles that each global or field may hold.
         self.contents: dict[int, list[Function | Handle]] = {}
@@ -84,16 +85,16 @@ class Evaluation:
         self._terms = Terms(program)
         self._memory = self._terms.memory
         self._exposer = Exposer(self._terms, is_runtimes_own)
-        self._lenders = set(filter(self._exposer.lends_to_strangers, program.bodies))
+        self._exposing_result = set(filter(self._exposer.exposes_result, program.bodies))
         self._closures: dict[int, list[Task]] = defaultdict(list)
         self._own_fields: dict[str, Cell] = defaultdict(Cell)
         self._called_by_pointer: set[int] = set()
         self._findings = Findings()
         self._calls = self._last_step = 0
         for key, bodies in program.bodies.items():
-            if key in self._lenders or any(body.effects for body in bodies):
-                self.alone[key] = Task(Function(key), False, Frame(key))
-                self._memory.stale[self.alone[key]] = None
+            if key in self._exposing_result or any(body.effects for body in bodies):
+                self.standalone[key] = Task(Function(key), False, Frame(key))
+                self._memory.stale[self.standalone[key]] = None
         self._solve()
         self._terms.make_final()  # See Note [Empty may mean early]
         self._solve()
@@ -114,7 +115,7 @@ class Evaluation:
         # A helper that we saw called through a pointer needs no guess at its arguments.
         tasks = [
             task
-            for task in (*self.alone.values(), *self.instances.values())
+            for task in (*self.standalone.values(), *self.instances.values())
             if not task.is_instance or task.function.symbol not in self._called_by_pointer
         ]
         return list(dict.fromkeys(r for task in tasks for r in task.found.registrations))
@@ -127,7 +128,7 @@ class Evaluation:
                     if isinstance(task, Task):
                         self._run(task)
             self._collect_contents()
-            self._exposer.clobber_stray_pointees()
+            self._exposer.clobber_unknown_object_pointees()
             self._instantiate_open_functions()
 
     def _run(self, task: Task) -> None:
@@ -136,9 +137,9 @@ class Evaluation:
         task.runs += 1
         try:
             if task.runs > _MAX_RUNS or task.steps > _MAX_STEPS:
-                raise _NeverSettles
+                raise _NoFixedPoint
             self._evaluate(task)
-        except _NeverSettles:
+        except _NoFixedPoint:
             key = task.function.symbol
             path = ((key, self.program.symbols[key].place),)
             site = Unresolved("dynamic-name", "the values in this function never settle", path)
@@ -160,7 +161,7 @@ class Evaluation:
             self._memory.add(task.frame.cell(CAPTURES), given)
             function = Function(function.symbol, frame=task.frame)
         result = self._execute(function, task.frame, None, this, [], given)
-        if function.symbol in self._lenders:
+        if function.symbol in self._exposing_result:
             self._expose(result, ir.WRITES, task.frame)
         for registration in self._findings.registrations:
             for code in (registration.kernel, *registration.carried):
@@ -195,7 +196,7 @@ class Evaluation:
     def _collect_contents(self) -> None:
         self._memory.reader = None
         holders: dict[int, Value] = {key: [cell] for key, cell in self._terms.globals.items()}
-        for name, cell in self._terms.stray_fields.items():
+        for name, cell in self._terms.unknown_object_fields.items():
             holders[facts.field_key(name)] = [cell]
         self.contents = {
             key: self._callables(value, ask_callers=True) for key, value in holders.items()
@@ -241,7 +242,7 @@ class Evaluation:
         terms, memory = self._terms, self._memory
         for statement in statements:
             if memory.steps > self._last_step:
-                raise _NeverSettles
+                raise _NoFixedPoint
             match statement:
                 case ir.Let(variable, value):
                     memory.add(frame.cell(variable), terms.value(value, frame))
@@ -298,25 +299,18 @@ class Evaluation:
 
     def _loop(self, loop: ir.Loop, frame: Frame) -> None:
         value = [atom for term in loop.over for atom in self._terms.value(term, frame)]
-        # An appended item is in every alias of its container, under one key.
-        turns: dict[Hashable, tuple[int, Cell, Hashable] | None] = {
-            (cell if isinstance(key, int) else None, key): (loop.site, cell, key)
-            for cell in self._memory.spread(value, items=False)[0]
-            for key in cell.items
-            if not _is_within(key, frame, loop.site)
-        }
-        # Loops that fill each other's containers would multiply the turns without end.
-        if not turns or any(turn and _generation(turn[2]) > 1 for turn in turns.values()):
-            turns = {None: None}
-        for name, turn in turns.items():
+        containers = self._memory.dereference(value, items=False)[0]
+        for name, iteration in loops.iterations(loop.site, containers, frame).items():
             if (loop.site, name) not in frame.inner:
-                frame.inner[loop.site, name] = Frame(frame.symbol, frame.path, frame, frame, turn)
+                frame.inner[loop.site, name] = Frame(
+                    frame.symbol, frame.path, frame, frame, iteration
+                )
             self._statements(loop.body, frame.inner[loop.site, name])
 
     def _enter_library_block(
         self, statement: ir.ApiCall, frame: Frame, block: Function, library: Library
     ) -> None:
-        self.library_blocks.add(block.handover)
+        self.library_blocks.add(block.taken_at)
         self._called_by_pointer.add(block.symbol)
         self._execute(block, frame, (library, statement.place), [], [[library]], [UNKNOWN])
 
@@ -338,7 +332,7 @@ class Evaluation:
             elif terms.is_open(function.symbol) or call.wanted:
                 self._calls += 1
                 too_far = len(path) > _MAX_DEPTH or self._calls > _MAX_CALLS
-                too_far |= program.is_idle_recursion(frame.symbol, function.symbol)
+                too_far |= program.is_irrelevant_recursion(frame.symbol, function.symbol)
                 if too_far or any(function.symbol == caller for caller, _ in path):
                     opaque = True
                     self._instantiate(function)
@@ -351,9 +345,11 @@ class Evaluation:
                 self._memory.add(result, value)
         if opaque:
             self._memory.add(result, [UNKNOWN])
-            self._hand_over(call, receiver, frame, path)
+            self._pass_to_unknown_function(call, receiver, frame, path)
 
-    def _hand_over(self, call: ir.Call, receiver: Value, frame: Frame, path: Path) -> None:
+    def _pass_to_unknown_function(
+        self, call: ir.Call, receiver: Value, frame: Frame, path: Path
+    ) -> None:
         """Give a call's arguments to a function that is not followed."""
         arguments = [self._terms.value(argument, frame) for argument in call.args]
         for position, value in enumerate([receiver, *arguments], ir.RECEIVER):
@@ -393,23 +389,3 @@ class Evaluation:
 
 def _without_origin(function: Function) -> Function:
     return Function(function.symbol, 0, function.frame, function.receiver)
-
-
-def _generation(key: Hashable) -> int:
-    """Through how many loops an item was derived from one that was written out."""
-    appender: Frame | None = key[0] if isinstance(key, tuple) else None
-    while appender and not appender.turn:
-        appender = appender.caller
-    return 1 + _generation(appender.turn[2]) if appender and appender.turn else 0
-
-
-def _is_within(key: Hashable, frame: Frame, loop: int) -> bool:
-    """Whether this loop appended the item itself, in which case a turn for it would never end."""
-    if not isinstance(key, tuple):
-        return False
-    appender: Frame | None = key[0]
-    while appender:
-        if appender.caller is frame and appender.turn and appender.turn[0] == loop:
-            return True
-        appender = appender.caller
-    return False

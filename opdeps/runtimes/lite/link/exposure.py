@@ -22,24 +22,24 @@ class Exposer:
     def __init__(self, terms: Terms, is_runtimes_own: bool) -> None:
         self._is_pytorch = is_runtimes_own
         self._terms, self._memory, self._program = terms, terms.memory, terms.program
-        self._near_load = self._functions_near_load()
+        self._load_time_functions = self._find_load_time_functions()
 
     def expose(self, value: Value, exposes: int, path: Path, found: Findings) -> None:
         # Searching all that PyTorch's own kernels pass about would be slow, and gain nothing.
         task = path[0][0]
         is_pytorchs = self._is_pytorch or self._program.flags(task) & Flag.TORCH
-        if exposes & ir.CALLABLES and (task in self._near_load or not is_pytorchs):
+        if exposes & ir.CALLABLES and (task in self._load_time_functions or not is_pytorchs):
             callables, leaves = self._memory.callables(value)
             found.leaks += [(each, path) for each in callables if isinstance(each, Function)]
             self._terms.known(leaves)
         if exposes & ir.WRITES:
             self._terms.known(self._memory.clobber(value))
 
-    def clobber_stray_pointees(self) -> None:
+    def clobber_unknown_object_pointees(self) -> None:
         """A write through a field of an unknown object may change what any such field points to."""
         memory = self._memory
-        for name, pointee in self._terms.stray_pointees.items():
-            if memory.spread([pointee], fields=True)[1]:
+        for name, pointee in self._terms.unknown_object_pointees.items():
+            if memory.dereference([pointee], fields=True)[1]:
                 held = [
                     atom
                     for cell in memory.fields_named[name]
@@ -47,10 +47,10 @@ class Exposer:
                 ]
                 self._terms.known(memory.clobber(held))
 
-    def lends_to_strangers(self, function: int) -> bool:
+    def exposes_result(self, function: int) -> bool:
         """Whether code that we do not follow can write through the function's result."""
         program = self._program
-        if not any(body.lends for body in program.bodies.get(function, ())):
+        if not any(body.has_writable_result for body in program.bodies.get(function, ())):
             return False
         if program.flags(function) & Flag.TORCH:
             return False
@@ -59,7 +59,7 @@ class Exposer:
             for user, _, use in program.referrers(function)
         )
 
-    def _functions_near_load(self) -> set[int]:
+    def _find_load_time_functions(self) -> set[int]:
         """The initialisers, what they name (such as TORCH_LIBRARY blocks), and their callees."""
         symbols = self._program.symbols
         initializers = [symbol for symbol in symbols.values() if symbol.flags & Flag.LOAD_TIME]

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from opdeps.core.graph import model
 from opdeps.core.graph.model import ROOT, Graph, Node, Problem, Ways
-from opdeps.runtimes.lite.link.calls import Making, ModelArray, Site, Tag
+from opdeps.runtimes.lite.link.calls import ConditionSource, ModelArray, Site, Tag
 from opdeps.runtimes.lite.link.policy import LinkPolicy
 from opdeps.runtimes.lite.link.reach import Leaf
 
@@ -18,7 +18,7 @@ def add(name: str, node: Node, found: dict[Leaf, Ways], policy: LinkPolicy) -> N
             node.unresolved.setdefault(leaf, ways[0].chain)
         elif isinstance(leaf, Tag):
             node.tags[leaf.name] = ways
-        elif isinstance(leaf, Making):
+        elif isinstance(leaf, ConditionSource):
             node.makes[leaf.condition] = ways
         elif isinstance(leaf, str):
             ways = model.least(node.ways(leaf) + ways) if leaf in node.edges else ways

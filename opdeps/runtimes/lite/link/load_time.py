@@ -33,9 +33,9 @@ class LoadTime:
         self._calls = calls
         self._program = program = calls.program
         kernels = (code for r in registrations for code in (r.kernel, *r.carried))
-        self._registered = {code.handover for code in kernels if isinstance(code, Function)}
+        self._registered = {code.taken_at for code in kernels if isinstance(code, Function)}
         self._stored = {
-            held.handover
+            held.taken_at
             for key, contents in calls.evaluation.contents.items()
             if key in program.symbols and _is_own_global(program.flags(key))
             for held in contents
@@ -43,7 +43,7 @@ class LoadTime:
         }
         self._initializers = [k for k, s in program.symbols.items() if s.flags & Flag.LOAD_TIME]
         for initializer in self._initializers:
-            self._guess_stores(initializer)
+            self._link_lost_addresses_to_globals(initializer)
 
     def roots(self) -> list[Link]:
         indirect = self._callers_of_pointers()
@@ -55,22 +55,22 @@ class LoadTime:
         if symbol and symbol.name in torch_api.WRAPS_CALLABLE:
             return
         for link in self._calls.links(vertex):
-            handovers = self._as_evaluated(link.handover)
-            if not self._registered.isdisjoint(handovers):
+            references = self._as_evaluated(link.taken_at)
+            if not self._registered.isdisjoint(references):
                 continue
-            is_unused = not self._stored.isdisjoint(handovers) or (
+            is_unused = not self._stored.isdisjoint(references) or (
                 link.use == Use.READ and not self._is_model(link.target)
             )
             if is_unused and not at_load.indirect:
                 continue
-            yield link._replace(target=AtLoad(link.target, at_load.indirect or bool(link.handover)))
-        alone = self._calls.evaluation.alone.get(symbol.key) if symbol else None
-        task = vertex if isinstance(vertex, Task) else alone
+            yield link._replace(target=AtLoad(link.target, at_load.indirect or bool(link.taken_at)))
+        standalone = self._calls.evaluation.standalone.get(symbol.key) if symbol else None
+        task = vertex if isinstance(vertex, Task) else standalone
         for function, path in dict(task.found.leaks).items() if task else ():
             yield from (Link(AtLoad(entry, True), path) for entry in self._calls.entries(function))
 
-    def _as_evaluated(self, handover: tuple[int, int] | None) -> tuple[tuple[int, int], ...]:
-        return (handover, (handover[0], self._program.original(handover[1]))) if handover else ()
+    def _as_evaluated(self, taken_at: tuple[int, int] | None) -> tuple[tuple[int, int], ...]:
+        return (taken_at, (taken_at[0], self._program.original(taken_at[1]))) if taken_at else ()
 
     def _is_model(self, vertex: Vertex) -> bool:
         symbol = self._program.symbols.get(vertex) if isinstance(vertex, int) else None
@@ -85,22 +85,22 @@ class LoadTime:
             return (user for user, to, use in users if use in calls or (user, to) in blocks)
 
         direct = [k for k, s in self._program.symbols.items() if s.flags & Flag.CALLS_POINTER]
-        return set(reachable(direct + self._blind_callers(), callers))
+        return set(reachable(direct + self._callers_with_unknown_arguments(), callers))
 
-    def _blind_callers(self) -> list[int]:
+    def _callers_with_unknown_arguments(self) -> list[int]:
         """Those who run the project's code on values that we did not follow into it."""
         program = self._program
-        blind = {function.symbol for function in self._calls.evaluation.instances}
+        instantiated = {function.symbol for function in self._calls.evaluation.instances}
         return [
             user
-            for key in sorted(blind)
+            for key in sorted(instantiated)
             if not program.flags(key) & (Flag.TORCH | Flag.SYSTEM)
             for user, to, use in program.referrers(key)
             if use in (Use.CALL, Use.VIRTUAL) and not program.passes_arguments(user, to, use)
             if program.symbols[user].name not in torch_api.WRAPS_CALLABLE
         ]
 
-    def _guess_stores(self, initializer: int) -> None:
+    def _link_lost_addresses_to_globals(self, initializer: int) -> None:
         """Charge the globals that an initialiser touches with the addresses that we lost in it.
 
         This finds the direct edges through a `void*` or an integer. The selection is safe without.
@@ -112,20 +112,20 @@ class LoadTime:
                 flags = self._program.flags(target)
                 if target not in symbols or flags & (Flag.TORCH | Flag.SYSTEM):
                     continue
-                handover = (0 if flags & Flag.LAMBDA else key, target)
-                if use == Use.CALL or handover in blocks:
+                taken_at = (0 if flags & Flag.LAMBDA else key, target)
+                if use == Use.CALL or taken_at in blocks:
                     if target not in queue:
                         queue.append(target)
                 elif use == Use.READ and flags & Flag.MUTABLE and _is_own_global(flags):
                     touched.append(target)
-                elif use == Use.ADDRESS and handover not in self._registered:
-                    if handover not in self._stored:
-                        lost.append((handover, place))
+                elif use == Use.ADDRESS and taken_at not in self._registered:
+                    if taken_at not in self._stored:
+                        lost.append((taken_at, place))
         for holder in touched:
             self._calls.links(holder).extend(
-                Link(entry, ((holder, place),), Use.ADDRESS, handover)
-                for handover, place in lost
-                for entry in self._calls.entries(Function(handover[1]))
+                Link(entry, ((holder, place),), Use.ADDRESS, taken_at)
+                for taken_at, place in lost
+                for entry in self._calls.entries(Function(taken_at[1]))
             )
 
 

@@ -60,7 +60,7 @@ def unreached_problems(calls: CallGraph, reached: set[Problem]) -> set[Problem]:
     evaluation, places = calls.evaluation, {(problem.file, problem.line) for problem in reached}
     problems = {
         link.target
-        for task in evaluation.alone.values()
+        for task in evaluation.standalone.values()
         if not calls.program.flags(task.function.symbol) & Flag.TORCH
         for site in task.found.unresolved
         for link in calls.unresolved(site, blocking=False)

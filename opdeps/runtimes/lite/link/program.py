@@ -53,7 +53,7 @@ class Program:
             key: {callee for body in bodies for callee in _callees(body.statements)}
             for key, bodies in self.bodies.items()
         }
-        self._cycles = self._idle_cycles()
+        self._cycles = self._irrelevant_cycles()
 
     def _add(self, symbols: list[Symbol]) -> None:
         redefined = []
@@ -96,14 +96,18 @@ class Program:
         if known.refs == other.refs and known.place == other.place:
             return
         # Each unit has its own copy of the lambdas and static helpers of an inline function.
-        seen = {self._outline(ref) for ref in known.refs}
-        new = [r for r in other.refs if r not in known.refs and self._outline(r) not in seen]
+        seen = {self._identity_across_units(ref) for ref in known.refs}
+        new = [
+            r
+            for r in other.refs
+            if r not in known.refs and self._identity_across_units(r) not in seen
+        ]
         known.refs = known.refs + new
         known.flags |= other.flags
         if other.body and (new or known.place != other.place):
             self.bodies[known.key].append(other.body)
 
-    def _outline(self, ref: tuple[int, int, int]) -> tuple[object, ...]:
+    def _identity_across_units(self, ref: tuple[int, int, int]) -> tuple[object, ...]:
         """Identify a reference in a way that is the same for each unit's copy of its target."""
         target = self.symbols.get(ref[0])
         is_copy = target and target.flags & Flag.SHARED and not target.flags & Flag.DATA
@@ -140,7 +144,7 @@ class Program:
     def _targets(self, key: int) -> list[int]:
         return [target for target, _, _ in self.symbols[key].refs if target in self.symbols]
 
-    def _idle_cycles(self) -> dict[int, int]:
+    def _irrelevant_cycles(self) -> dict[int, int]:
         """Number the groups of functions that call each other, but never register or look up."""
         calls: nx.DiGraph[int] = nx.DiGraph()
         calls.add_nodes_from(self.bodies)
@@ -156,7 +160,7 @@ class Program:
         groups = nx.strongly_connected_components(calls)
         return {key: number for number, group in enumerate(groups) for key in group}
 
-    def is_idle_recursion(self, caller: int, callee: int) -> bool:
+    def is_irrelevant_recursion(self, caller: int, callee: int) -> bool:
         """Whether both are in one group of recursive functions that never register or look up.
 
         Following every path through such a group, a pickler say, would take for ever.

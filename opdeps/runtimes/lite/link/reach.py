@@ -5,13 +5,13 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
 from opdeps.core.graph.model import Problem
-from opdeps.runtimes.lite.link.calls import Link, Making, ModelArray, Site, Tag, Vertex
+from opdeps.runtimes.lite.link.calls import ConditionSource, Link, ModelArray, Site, Tag, Vertex
 from opdeps.runtimes.lite.link.load_time import AtLoad
 from opdeps.runtimes.lite.link.values import Path
 from opdeps.support.reachability import reachable
 
-Leaf = str | Problem | Tag | Making | Site | ModelArray
-_LEAVES = frozenset({str, Problem, Tag, Making, Site, ModelArray})
+Leaf = str | Problem | Tag | ConditionSource | Site | ModelArray
+_LEAVES = frozenset({str, Problem, Tag, ConditionSource, Site, ModelArray})
 
 
 class _Layer(NamedTuple):

@@ -35,9 +35,9 @@ class Terms:
         self.memory = Memory()
         self.globals: dict[int, Cell] = {}
         # What was stored in each field of some object that we could not identify.
-        self.stray_fields: dict[str, Cell] = defaultdict(Cell)
+        self.unknown_object_fields: dict[str, Cell] = defaultdict(Cell)
         # What was written through each such field, if it is a pointer, a reference or a view.
-        self.stray_pointees: dict[str, Cell] = defaultdict(Cell)
+        self.unknown_object_pointees: dict[str, Cell] = defaultdict(Cell)
         self.outside = Cell()  # The target of a store that goes we know not where.
         self.open_functions: dict[int, None] = {}
         self._final = Cell()
@@ -75,7 +75,7 @@ class Terms:
         return rest, len(rest) != len(leaves)
 
     def leaves(self, value: Value) -> list[Leaf]:
-        return [leaf for leaf in self.memory.spread(value)[1] if leaf is not Marker.NULL]
+        return [leaf for leaf in self.memory.dereference(value)[1] if leaf is not Marker.NULL]
 
     def value(self, term: ir.Term, frame: Frame) -> Value:
         memory = self.memory
@@ -145,19 +145,19 @@ class Terms:
         return callables
 
     def _field(self, term: ir.Field, frame: Frame) -> Value:
-        cells, leaves = self.memory.spread(self.value(term.base, frame))
+        cells, leaves = self.memory.dereference(self.value(term.base, frame))
         value: Value = [self.memory.field(cell, term.name) for cell in cells]
         value += [x if isinstance(x, Parameter) or x is Marker.NULL else UNKNOWN for x in leaves]
-        stray = self.memory.watch(self.stray_fields[term.name])
+        unplaced = self.memory.watch(self.unknown_object_fields[term.name])
         if UNKNOWN in leaves and not term.name.isdigit():  # The value may be written through.
-            return [*value, stray, *self._stray_pointees(term)]
-        return [*value, stray] if stray.atoms or stray.items or stray.fields else value
+            return [*value, unplaced, *self._unknown_object_pointees(term)]
+        return [*value, unplaced] if unplaced.atoms or unplaced.items or unplaced.fields else value
 
-    def _stray_pointees(self, field: ir.Field) -> list[Cell]:
-        return [self.stray_pointees[field.name]] if field.is_indirect else []
+    def _unknown_object_pointees(self, field: ir.Field) -> list[Cell]:
+        return [self.unknown_object_pointees[field.name]] if field.is_indirect else []
 
     def _item(self, term: ir.Item, frame: Frame, base: Value) -> Value:
-        cells, leaves = self.memory.spread(base, items=False)
+        cells, leaves = self.memory.dereference(base, items=False)
         containers = [cell for cell in cells if cell.items]
         if not containers:
             return base if self.is_final() else list(leaves)
@@ -167,11 +167,11 @@ class Terms:
             for cell in cells
             if not cell.items and not any(isinstance(atom, Cell) for atom in cell.atoms)
         ]
-        turn = _turn(frame, term.loop)
-        key: Hashable = turn[1] if turn else term.index
+        iteration = _current_iteration(frame, term.loop)
+        key: Hashable = iteration[1] if iteration else term.index
         for cell in containers:
-            if turn and turn[0] in containers:  # An appended item is in every alias.
-                if cell is turn[0] or (key in cell.items and not isinstance(key, int)):
+            if iteration and iteration[0] in containers:  # An appended item is in every alias.
+                if cell is iteration[0] or (key in cell.items and not isinstance(key, int)):
                     value.append(cell.items[key])
             elif isinstance(key, int) and not cell.is_reordered:
                 # An item that was appended may be at any index.
@@ -208,11 +208,13 @@ class Terms:
         """The cells that a store to `term` changes. If there may be others, `outside` is one."""
         value: Value
         if isinstance(term, ir.Field):
-            cells, leaves = self.memory.spread(self.value(term.base, frame))
+            cells, leaves = self.memory.dereference(self.value(term.base, frame))
             value = [self.memory.field(cell, term.name) for cell in cells]
             if set(self.known(leaves)[0]) - {Marker.NULL}:
-                value.append(self.outside if term.name.isdigit() else self.stray_fields[term.name])
-                value += self._stray_pointees(term) if through else ()
+                value.append(
+                    self.outside if term.name.isdigit() else self.unknown_object_fields[term.name]
+                )
+                value += self._unknown_object_pointees(term) if through else ()
         elif isinstance(term, ir.Item):
             containers = self.targets(term.base, frame, through=True)
             index = _ANY_INDEX if term.index is None else term.index
@@ -222,7 +224,7 @@ class Terms:
         else:
             value = self.value(term, frame)
         if through:
-            cells, leaves = self.memory.spread(value, items=False)
+            cells, leaves = self.memory.dereference(value, items=False)
             is_lost = UNKNOWN in self.known(leaves)[0]
         else:
             cells, is_lost = [atom for atom in value if isinstance(atom, Cell)], UNKNOWN in value
@@ -231,10 +233,10 @@ class Terms:
         return [*cells, self.outside] if is_lost else cells
 
 
-def _turn(frame: Frame | None, loop: int | None) -> tuple[Cell, Hashable] | None:
+def _current_iteration(frame: Frame | None, loop: int | None) -> tuple[Cell, Hashable] | None:
     """The container and the item's key for the current iteration of a loop, if inside it."""
     while frame and loop is not None:
-        if frame.turn and frame.turn[0] == loop:
-            return frame.turn[1:]
+        if frame.iteration and frame.iteration[0] == loop:
+            return frame.iteration[1:]
         frame = frame.outer
     return None

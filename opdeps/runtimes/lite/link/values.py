@@ -62,7 +62,7 @@ class Function:
     receiver: Cell | None = None
 
     @property
-    def handover(self) -> tuple[int, int]:
+    def taken_at(self) -> tuple[int, int]:
         """Identifies the reference that produced this value."""
         return self.origin, self.symbol
 
@@ -175,7 +175,7 @@ Path = tuple[tuple[int, int], ...]  # For each function on the way, its key and 
 
 @dataclass(eq=False, slots=True)
 class Frame:
-    """The variables of one call of a function, or of one turn (iteration) of a loop.
+    """The variables of one call of a function, or of one iteration of a loop.
 
     `outer` has the variables of the enclosing scope.
     """
@@ -184,7 +184,7 @@ class Frame:
     path: Path = ()
     caller: Frame | None = None
     outer: Frame | None = None
-    turn: tuple[int, Cell, Hashable] | None = None  # The loop, its container, the item's key.
+    iteration: tuple[int, Cell, Hashable] | None = None  # The loop, its container, the item's key.
     cells: dict[Hashable, Cell] = field(default_factory=dict)
     inner: dict[Hashable, Frame] = field(default_factory=dict)
 
@@ -251,7 +251,7 @@ class Memory:
 
     def clobber(self, value: Value) -> list[Leaf]:
         """Make all that can be written through a value unknown. Return the leaves that it had."""
-        cells, leaves = self.spread(value, fields=True, fixed=False)
+        cells, leaves = self.dereference(value, fields=True, fixed=False)
         for cell in cells:
             self.add(cell, [UNKNOWN])
         return leaves
@@ -260,13 +260,13 @@ class Memory:
         """All that can be called anywhere inside a value, and the other leaves met on the way."""
         seen: dict[Leaf, None] = {}
         while value:
-            new = [leaf for leaf in self.spread(value, fields=True)[1] if leaf not in seen]
+            new = [leaf for leaf in self.dereference(value, fields=True)[1] if leaf not in seen]
             seen.update(dict.fromkeys(new))
             value = [leaf.code for leaf in new if isinstance(leaf, KeyedKernel)]
             value += [leaf.receiver for leaf in new if isinstance(leaf, Function) and leaf.receiver]
         return [leaf for leaf in seen if isinstance(leaf, Function | Handle)], list(seen)
 
-    def spread(
+    def dereference(
         self, value: Value, *, items: bool = True, fields: bool = False, fixed: bool = True
     ) -> tuple[list[Cell], list[Leaf]]:
         """Every cell and leaf that a value leads to."""
