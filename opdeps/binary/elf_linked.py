@@ -22,6 +22,7 @@ _SYMBOL_BYTES, _VERSION_BYTES = 24, 2
 
 
 def read(file: Elf) -> Image:
+    """The image of a linked ELF file. Its references are found only when they are asked for."""
     loaded = file.is_loaded
     image.require_few_sections(len(loaded))
     if file.is_code.any() and (file.offsets[file.is_code] < 0).all():

@@ -159,6 +159,7 @@ class Regions:
     def of(
         cls, starts: Any, sizes: Any, offsets: Any, is_code: Any, names: Sequence[str] = ()
     ) -> "Regions":
+        """Sort the sections of a file by address, and leave out the empty ones."""
         starts, sizes = ints(starts), ints(sizes)
         require_loadable(sizes)
         if (starts + sizes < starts).any():
@@ -173,7 +174,7 @@ class Regions:
         return covering(self.starts, self.ends, addresses)
 
     def file_offsets(self, addresses: Ints) -> Ints:
-        """-1 for an address that is not in the file."""
+        """The offset in the file of each address, or -1 for one that is not in the file."""
         index = self.index(addresses)
         offsets = np.append(self.offsets, -1)[index]
         return np.where(offsets < 0, -1, offsets + addresses - np.append(self.starts, 0)[index])
@@ -225,6 +226,7 @@ class Symbols:
         return string(self.data, int(self.names[index]))
 
     def name_at(self, address: int) -> str:
+        """The name of the symbol that starts exactly at an address, or ""."""
         index = int(self.starts.searchsorted(address))
         return (
             self.name(index) if index < len(self.starts) and self.starts[index] == address else ""

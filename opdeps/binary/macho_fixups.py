@@ -62,6 +62,7 @@ class Fixups:
         return self._segments[index]
 
     def run_rebases(self, program: bytes) -> None:
+        """Run the opcodes that list the pointers into the file itself."""
         cursor, place, total = Cursor(program, "relocations"), 0, 0
         while cursor and (byte := cursor.byte()) >> 4:
             opcode, small, count, skip = byte >> 4, byte & 15, 0, 0
@@ -120,6 +121,7 @@ class Fixups:
                 place += _POINTER + skip
 
     def follow_chains(self, tables: bytes) -> None:
+        """Collect the pointers of an LC_DYLD_CHAINED_FIXUPS command."""
         starts, imports, names, count, form, is_packed = struct.unpack_from("<4x6I", tables)
         if form not in _IMPORTS or is_packed:
             raise Untraceable("its imports are in a form that opdeps does not know")

@@ -48,6 +48,7 @@ class Unit:
 
 
 def from_elf(file: Elf) -> Unit:
+    """An ELF object file, in the form that `combine` takes."""
     sizes = file.sizes * file.is_loaded
     ends = np.cumsum(sizes + _SLOT_BYTES)
     starts = ends - sizes
@@ -105,6 +106,7 @@ def from_elf(file: Elf) -> Unit:
 
 
 def combine(data: Data, format_name: str, units: list[Unit]) -> Image:
+    """One image of several object files, which must be for the same architecture."""
     spans = [int(unit.regions.ends.max(initial=0)) + _SLOT_BYTES for unit in units]
     if any((unit.regions.starts < 0).any() for unit in units) or sum(spans) >> _ADDRESS_BITS:
         raise image.Unreadable("a section lies beyond the last address")

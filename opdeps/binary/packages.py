@@ -48,10 +48,14 @@ class Member(NamedTuple):
 
 
 class _BundleInfo(msgspec.Struct):
+    """What is needed from the Info.plist of an app or a framework."""
+
     executable: str = msgspec.field(default="", name="CFBundleExecutable")
 
 
 class _Slice(msgspec.Struct, rename="pascal"):
+    """One platform's library in an .xcframework, as its Info.plist lists it."""
+
     library_identifier: str
     library_path: str
     supported_platform: str
@@ -59,6 +63,8 @@ class _Slice(msgspec.Struct, rename="pascal"):
 
 
 class _XcframeworkInfo(msgspec.Struct, rename="pascal"):
+    """What is needed from the Info.plist of an .xcframework."""
+
     available_libraries: list[_Slice]
 
 

@@ -26,7 +26,7 @@ def bitcode(name: object) -> OpdepsError:
 
 
 def not_a_binary(name: object, head: bytes, expected: str = EXPECTED) -> OpdepsError:
-    """For a file whose first eight bytes are `head`."""
+    """The error for a file of no known format, whose first eight bytes are `head`."""
     if head == b"version ":
         return OpdepsError(f"{name} is a Git LFS pointer, not the file itself; run `git lfs pull`")
     return OpdepsError(f"{name} is {'not a binary' if head else 'empty'}; expected {expected}")

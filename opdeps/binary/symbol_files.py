@@ -19,6 +19,8 @@ _ADD_AN_ID = "link with -Wl,--build-id, or without -no_uuid for Apple, and strip
 
 
 class _Candidate(NamedTuple):
+    """A file or a slice that may have a binary's symbols."""
+
     name: str
     build_id: str
     file: elf.Elf | MachO

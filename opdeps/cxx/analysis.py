@@ -41,6 +41,8 @@ class Analysis:
 
 
 class _CachedGraph(msgspec.Struct):
+    """A linker's result as it is cached, with the lines that `moved_lines` compares."""
+
     graph: bytes
     stale_settings: list[str]
     lines: list[UnitLines]
@@ -130,7 +132,10 @@ def _watched_files(units: list[runner.Unit], plan: Plan) -> tuple[set[str], froz
 def fill_cache(
     plan: Plan, shard: tuple[int, int], limits: runner.Limits, progress: runner.Progress
 ) -> list[runner.Unit]:
-    """Parse the Kth of N shares of the units. They are dealt by size, the same on any machine."""
+    """Parse the Kth of N shares of the units into the cache, and link nothing.
+
+    The units are dealt out by size, so every machine gets the same shares.
+    """
     number, count = shard
     commands = sorted(plan.commands, key=runner.expected_cost, reverse=True)
     return runner.run(commands[number - 1 :: count], plan.layout, limits, progress, plan.finder)

@@ -1,4 +1,4 @@
-"""What one translation unit tells us, as plain data that can be cached and linked."""
+"""What every extractor's facts are made of: keys, places, kinds of reference, and failures."""
 
 import enum
 import hashlib
@@ -9,7 +9,7 @@ _LINE_BITS = 22
 
 
 def digest(text: str, bits: int = 62) -> int:
-    """A stable number for `text`."""
+    """A number for `text` that is the same in every process, unlike `hash`."""
     raw = hashlib.blake2b(text.encode(errors="surrogateescape"), digest_size=8).digest()
     return int.from_bytes(raw) >> (64 - bits)
 
@@ -27,6 +27,7 @@ def file_id(name: str) -> int:
 
 
 def place(file: int, line: int) -> int:
+    """Pack a `file_id` and a line into one integer. See Note [Places]."""
     return file << _LINE_BITS | min(line, (1 << _LINE_BITS) - 1)
 
 

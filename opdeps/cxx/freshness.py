@@ -94,7 +94,10 @@ def recorded(
     trees: Iterable[Path] = (),
     setup: Setup | None = None,
 ) -> dict[Path, bytes]:
-    """The file that goes beside a graph that is about to be written. `trees` were searched."""
+    """The path and content of the record that goes beside a graph which is about to be written.
+
+    `trees` are the folders that were searched for sources, so that a new source there counts too.
+    """
     folder = graph.parent.resolve()
     files = sorted(sources)
     files += sorted({os.path.dirname(file) for file in files if file.endswith(SOURCE_SUFFIXES)})
@@ -147,13 +150,19 @@ def sources(graph: Path) -> dict[str, str | None]:
 
 
 def is_with_its_sources(graph: Path) -> bool:
-    """False if the graph has lost its record, or has been moved away from all that it names."""
+    """Whether a graph can be compared with its sources.
+
+    It cannot if it has lost its record, or has been moved away from all that the record names.
+    """
     recorded = (Path(file) for file, digest in sources(graph).items() if digest)
     return any(each.is_file() or (each.is_dir() and _source_names(each)) for each in recorded)
 
 
 def changed(graph: Path) -> list[str]:
-    """The files that differ now. None do for a graph that is not with its sources."""
+    """The sources, flag files and settings that have changed since the graph was written.
+
+    There are none for a graph that is not with its sources.
+    """
     if not is_with_its_sources(graph):
         return []
     parts = _read(graph)

@@ -34,7 +34,10 @@ def _start_of_places(file: str) -> bytes:
 
 
 def of_unit(file: str, encoded_facts: bytes) -> UnitLines:
-    """The facts are searched as bytes, since decoding and walking them takes seconds."""
+    """Separate a unit's line numbers from the rest of its facts.
+
+    The facts are searched as bytes, since decoding and walking them takes seconds.
+    """
     head, *pieces = encoded_facts.split(_start_of_places(file))
     endings = sorted({piece[:_LINE_BYTES] for piece in pieces})
     ranks = {ending: b"<%d>" % rank for rank, ending in enumerate(endings)}

@@ -1,4 +1,7 @@
-"""If no platform is named, parses the sources again for each one that they test for."""
+"""Covers the code under `#ifdef __ANDROID__` and the like when the user names no platform.
+
+The sources are parsed again for each platform that they test for.
+"""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -24,7 +27,10 @@ class Guesses(NamedTuple):
 def parse(
     plan: Plan, files: Iterable[str], run: Callable[[list[Command]], list[runner.Unit]]
 ) -> Guesses:
-    """`files` are those that the plan's own commands read."""
+    """Parse the units again for each platform that an #if in the project's own code tests for.
+
+    `files` are those that the plan's own commands read, and `run` parses more commands.
+    """
     guesses, root = Guesses([], [], []), plan.layout.root
     if not plan.for_platform:
         return guesses

@@ -1,4 +1,4 @@
-"""PyTorch's API names, by what each does. The AST walk knows no PyTorch name but through here.
+"""PyTorch's API names, by what each does. The code that walks the tree asks these tables.
 
 Names are fully qualified, without template arguments or inline namespaces.
 """

@@ -1,1 +1,1 @@
-"""Estimates a selective build's size before it is built, from a table of a full build's costs."""
+"""Records what each operator and dtype costs in a full build, from that build's machine code."""

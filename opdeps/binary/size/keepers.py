@@ -37,6 +37,7 @@ class Keepers(NamedTuple):
 
 
 def find(retention: Retention) -> Keepers:
+    """Find the one root, if there is just one, that keeps each piece whatever the operators."""
     pieces, operators = retention.pieces, ints(list(retention.operators.values()))
     # A function that is not itself kept cannot stand for what it registers.
     is_own = ~np.isin(retention.sources, operators) & retention.always[pieces.sources]

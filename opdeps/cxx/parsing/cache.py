@@ -45,6 +45,7 @@ def digest(data: bytes) -> bytes:
 
 
 def write_with_checksum(path: Path, data: bytes) -> None:
+    """Write a cache file, so that `read_if_intact` can tell if it has been damaged since."""
     atomic.write(path, digest(data) + data)
 
 
@@ -71,6 +72,10 @@ def key(*parts: object) -> str:
 
 
 def unit_key(command: Command, layout: Layout) -> str:
+    """A name for all that shapes a unit's facts, other than the contents of its files.
+
+    That is its flags, libclang's version, and the code of the worker and of the extractor.
+    """
     words = list(map(_portable(layout), (command.source, *command.arguments())))
     shape = len(layout.torch), len(layout.system)
     code = code_digest.digest_of(WORKER), code_digest.digest_of(command.extractor)
@@ -121,7 +126,10 @@ class UnitCache:
         )
 
     def path(self, command: Command) -> Path:
-        """Each content of the source has an entry, so that branches do not evict each other."""
+        """The file for a unit's entry.
+
+        Each content of the source has its own, so that branches do not evict each other.
+        """
         return self._folder / key(unit_key(command, self._layout), fingerprint(command.source)[0])
 
     def load(self, command: Command) -> bytes | None:

@@ -78,6 +78,7 @@ def read_unit(
 
 
 def errors_of(source: str, arguments: list[str], layout: Layout) -> list[Failure]:
+    """Parse a unit only for its errors, without walking its tree."""
     with clang.parsed(source, arguments, clang.KEEP_GOING) as unit:
         return _failures(unit, source, layout)
 

@@ -83,6 +83,7 @@ class Pool:
         self._pool: pebble.ProcessPool | None = None
 
     def submit(self, function: Callable[..., Any], *arguments: object) -> Future[Any]:
+        """Run a function in a worker. The future fails if the worker crashes or times out."""
         try:
             if self._pool:
                 return self._pool.schedule(function, list(arguments), timeout=self._timeout)

@@ -52,9 +52,11 @@ class Recipe(NamedTuple):
 
     @property
     def weight(self) -> int:
+        """The time that parsing these headers takes, in tenths of a second."""
         return sum(HEAVY_HEADERS.get(header, 0) for header in self.headers)
 
     def serves(self, other: "Recipe") -> bool:
+        """Whether a unit that wants `other` can use this: the same flags, and no extra header."""
         is_alike = self._replace(headers=other.headers) == other
         return is_alike and set(self.headers) <= set(other.headers)
 
@@ -74,16 +76,19 @@ class Header(msgspec.Struct, frozen=True):
 
 
 def shared_recipe(command: Command, scan: Scan, layout: Layout) -> Recipe | None:
-    """The unit's heavy headers alone, without the project's folders, so that many can share it."""
+    """The recipe for a header that many units can share, or None if the unit has no use for one.
+
+    It has only the unit's heavy headers, and none of the project's include folders.
+    """
     headers = _precompilable(command, scan, scan.heavy)
     ordered = tuple(name for name in HEAVY_HEADERS if name in headers)
     return Recipe(_shared_arguments(command, layout), (), ordered) if ordered else None
 
 
 def own_recipe(command: Command, scan: Scan, layout: Layout) -> Recipe | None:
-    """All of PyTorch's headers that the unit names, in its order.
+    """The recipe for a header of the unit's own: all of PyTorch's that it names, in its order.
 
-    Not for a source of PyTorch itself: what those headers define is among its facts.
+    None for a source of PyTorch itself, since what those headers define is among its facts.
     """
     headers = (
         () if layout.torch_folder(command.source) else _precompilable(command, scan, scan.direct)
@@ -115,7 +120,7 @@ def own_header_marker(cache_folder: Path, command: Command) -> Path:
 
 
 def substitutes_for(recipe: Recipe, offered: Iterable[Recipe]) -> list[Recipe]:
-    """Those that a unit can make do with, the heaviest first."""
+    """Those of the `offered` recipes that serve in place of `recipe`, the heaviest first."""
     return sorted((r for r in offered if r.serves(recipe)), key=_heaviest_first)
 
 
@@ -154,7 +159,7 @@ def worth_building(wanted: Counter[Recipe], built: list[Recipe]) -> list[Recipe]
 
 
 def _state_of(path: str) -> bytes:
-    """Clang also rejects a header if an input has another time, to the second."""
+    """What must stay the same about an input. Clang also compares its time, to the second."""
     modified = (facts_cache.stamp(path) or (0, 0, 0))[1] // 10**9
     return b"%s%d" % (facts_cache.fingerprint(path)[0], modified)
 
@@ -201,6 +206,7 @@ class Store:
         return [r for r in recipes if any(map(r.serves, wanted)) and self.load(r)]
 
     def load(self, recipe: Recipe) -> Header | None:
+        """The header built from a recipe, unless it is damaged or its inputs have changed."""
         if recipe.name not in self._loaded:
             header = self._read(self.folder / f"{recipe.name}.inputs")
             # Clang stores absolute paths, so one that was moved here is of no use.
@@ -214,6 +220,7 @@ class Store:
         return self._loaded[recipe.name]
 
     def source_of(self, recipe: Recipe) -> Path:
+        """Write the text that a recipe's header is compiled from, and return its path."""
         path = self.folder / f"{recipe.name}.h"
         if not path.is_file() or path.read_bytes() != os.fsencode(recipe.text):
             atomic.write(path, os.fsencode(recipe.text))
@@ -222,7 +229,10 @@ class Store:
     def add(
         self, recipe: Recipe, path: str | None, inputs: list[str], started_ns: int | None = None
     ) -> None:
-        """One whose inputs were written while it was being built is not used."""
+        """Record a header that has just been built. `path` is None if it did not compile.
+
+        One whose inputs were written while it was being built is not used.
+        """
         stamps = {file: facts_cache.stamp(file) for file in inputs}
         state = facts_cache.digest(b"".join(map(_state_of, stamps)))
         if started_ns and any(facts_cache.fingerprint(file)[1] >= started_ns for file in inputs):

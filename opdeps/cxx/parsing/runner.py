@@ -24,6 +24,8 @@ Progress = Callable[[str, int, int], None]
 
 @dataclass(frozen=True)
 class Limits:
+    """What a run may use: a number of workers, the seconds for one unit, and a cache folder."""
+
     jobs: int
     timeout: float
     cache_folder: Path
@@ -50,6 +52,7 @@ class Unit:
 
 
 def expected_cost(command: Command) -> int:
+    """A rough measure of how long a unit takes to parse: the size of its source."""
     return (cache.stamp(command.source) or (0, 0, 0))[2]
 
 
@@ -60,7 +63,11 @@ def run(
     progress: Progress,
     finder: HeaderFinder | None = None,
 ) -> list[Unit]:
-    """A unit that fails has `failures`, and does not stop the others."""
+    """Get the facts of each command's unit, parsing those that are not in the cache.
+
+    If a header is missing and `finder` knows its folder, the unit is parsed again with that. A unit
+    that fails has `failures`, and does not stop the others.
+    """
     units = [Unit(command) for command in commands]
     runner = _Runner(
         layout, limits, progress, len(units), finder or HeaderFinder(Path(layout.root))
@@ -81,6 +88,8 @@ def _is_from_system(error: BaseException) -> bool:
 
 
 class _Runner:
+    """The state of one run: its caches, its workers, and the units that are done."""
+
     def __init__(
         self, layout: Layout, limits: Limits, progress: Progress, total: int, finder: HeaderFinder
     ) -> None:
@@ -96,7 +105,10 @@ class _Runner:
         self._pool.close()
 
     def extract(self, units: list[Unit]) -> None:
-        """Units with no cache entry start first, and are parsed while the entries are checked."""
+        """Fill in the units' facts.
+
+        Units with no cache entry start first, and are parsed while the entries are checked.
+        """
         groups: dict[bool, list[Unit]] = {False: [], True: []}
         for unit in units:
             groups[os.path.exists(self._cache.path(unit.command))].append(unit)
@@ -174,6 +186,7 @@ class _Runner:
             unit.scan = self._scanner.scan(unit.command)
 
     def _add_folder_for(self, unit: Unit, header: str, includer: str) -> bool:
+        """Add the folder of a missing header to the unit's flags, if only one folder has it."""
         folders = self._finder.folders_for(header, includer, is_built=unit.command.is_built)
         if len(folders) != 1 or any(folders[0] == known for _, known in unit.command.folders):
             return False
@@ -201,7 +214,7 @@ class _Runner:
         return self._shared_headers([unit for unit in units if unit not in own]) | own
 
     def _own_headers(self, units: list[Unit]) -> dict[Unit, precompiled.Header]:
-        """A header is built for a unit whose last parse was slow without one."""
+        """The units' own precompiled headers. One is built if a unit's last parse was slow."""
         store, folder, headers = self._headers, self._limits.cache_folder, {}
         recipes = ((u, precompiled.own_recipe(u.command, u.scan, self._layout)) for u in units)
         own = {unit: recipe for unit, recipe in recipes if recipe}
@@ -217,6 +230,7 @@ class _Runner:
         return headers
 
     def _shared_headers(self, units: list[Unit]) -> dict[Unit, precompiled.Header | None]:
+        """Choose a shared precompiled header for each unit, and build those that pay."""
         store = self._headers
         recipes = ((u, precompiled.shared_recipe(u.command, u.scan, self._layout)) for u in units)
         own = {unit: recipe for unit, recipe in recipes if recipe}

@@ -21,6 +21,12 @@ from opdeps.support.errors import ParserFailed
 
 
 class Job(NamedTuple):
+    """One unit for a worker to parse.
+
+    `header` is the precompiled header to use. A file that appears at one of the `absent` paths
+    outdates the unit's cache entry.
+    """
+
     command: Command
     layout: Layout
     header: Header | None
@@ -42,6 +48,7 @@ def environment() -> dict[str, str]:
 
 
 def start() -> None:
+    """Prepare a new worker process."""
     # libclang prints pages when it crashes. The parent reports the crash in one line instead.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     threading.Thread(target=_end_with_parent, daemon=True).start()
@@ -55,6 +62,7 @@ def _end_with_parent() -> None:
 
 
 def precompile(source: str, arguments: list[str], layout: Layout) -> tuple[str | None, list[str]]:
+    """Precompile a header. Return its path and the files that it read, or no path if it fails."""
     from opdeps.cxx.parsing import parse
 
     output = source.removesuffix(".h") + ".pch"
@@ -70,7 +78,10 @@ def precompile(source: str, arguments: list[str], layout: Layout) -> tuple[str |
 
 
 def diagnose(job: Job) -> list[Failure]:
-    """Only the errors of a unit. A tree with errors can crash the walk, and they explain why."""
+    """The errors of a unit whose extraction crashed.
+
+    A tree with errors can crash the walk, and they explain why.
+    """
     from opdeps.cxx.parsing import parse
 
     return parse.errors_of(job.command.source, job.command.arguments(), job.layout)

@@ -32,7 +32,7 @@ _PRIVATE = re.compile(r"\b(static|__global__|__device__)\b")
 
 
 def functions_defined_in(sources: Iterable[str]) -> tuple[str, ...]:
-    """Their qualified names, going by the text. It is for files that cannot be parsed."""
+    """The qualified names of the functions in sources that cannot be parsed, going by the text."""
     return tuple(
         sorted({name for file in sources for name in _functions_in(includes.code_of(file))})
     )
@@ -57,7 +57,10 @@ def _functions_in(code: str) -> Iterator[str]:
 
 
 def is_only_for_absent_backend(source: str, kept_keys: tuple[str, ...]) -> bool:
-    """Whether it is sure to include a backend's headers, and has kernels for no other key."""
+    """Whether only a GPU build compiles this source, so that it can be left out.
+
+    It has to include a backend's headers under no #if, and have kernels for no other dispatch key.
+    """
     headers = set(_sure_includes(source, set()))
     keys = set(_KERNEL_BLOCK.findall(includes.code_of(source))) if headers else set()
     for backend, prefixes in _PYTORCHS_HEADERS.items():

@@ -40,6 +40,7 @@ class Command(msgspec.Struct, frozen=True):
         return sorted(folders, key=lambda entry: SEARCH_ORDER.index(entry[0]))
 
     def arguments(self) -> list[str]:
+        """The command line for libclang, without the source."""
         folders = [part for entry in self.search_path() for part in entry]
         # Clang's driver would take the build's own HEADER.pch instead, which libclang cannot read.
         forced = [w for header in self.forced for w in ("-Xclang", "-include", "-Xclang", header)]

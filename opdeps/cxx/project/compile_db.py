@@ -64,7 +64,7 @@ class Entry(msgspec.Struct):
             ) from error
 
     def language(self) -> Language:
-        """What -x says, or else the file's name."""
+        """The file's language: what -x says, or else what its name does."""
         named = flags.language(self.words(), self.directory)
         if named and named.endswith("-header"):
             return Language.HEADER
@@ -81,6 +81,7 @@ class Entry(msgspec.Struct):
         return is_bazels or (is_apart and Path(self.source).is_relative_to(build))
 
     def read_flags(self) -> flags.Flags:
+        """The command's flags, with the target and sysroot that its compiler's name implies."""
         words = self.words()
         names = (_COMPILER.fullmatch(re.split(r"[/\\]", w)[-1]) for w in words[:_LEADING_WORDS])
         compilers = ((i, m) for i, m in enumerate(names) if m and not words[i].startswith("-"))
@@ -109,7 +110,7 @@ class Entry(msgspec.Struct):
         return found
 
     def flag_sets(self) -> list[flags.Flags]:
-        """One for each -arch, since Apple's compilers take several."""
+        """The flags for each -arch of the command. Apple's compilers take several."""
         found = self.read_flags()
         system = (found.triple or "").partition("-")[2]
         return [
@@ -124,7 +125,10 @@ def locate(build: Path) -> Path:
 
 
 def locate_all(build: Path) -> list[Path]:
-    """As `locate`. One of Gradle's folders, from the module down to a variant, has several."""
+    """The databases in a build folder that the user named.
+
+    One of Gradle's folders, from the module down to a variant, has one for each ABI.
+    """
     path = build / FILE_NAME if build.is_dir() else build
     if path.is_file():
         return [path]
@@ -144,7 +148,7 @@ def search(start: Path, root: Path) -> list[Path]:
 
 
 def _of_gradle(folder: Path, patterns: Iterable[str]) -> list[Path]:
-    """A release before a debug build, and then the newest first."""
+    """Gradle's databases below a folder: a release before a debug build, then the newest first."""
 
     def rank(path: Path) -> tuple[bool, float, Path]:
         return "debug" in str(path.relative_to(folder)).lower(), -path.stat().st_mtime, path
@@ -155,7 +159,7 @@ def _of_gradle(folder: Path, patterns: Iterable[str]) -> list[Path]:
 
 
 def by_build(databases: Iterable[Path]) -> list[list[Path]]:
-    """Each database by itself, but those for the ABIs of one variant together."""
+    """Group databases by their build. Those for the ABIs of one Gradle variant go together."""
     builds = defaultdict(list)
     for path in databases:
         builds[path.parent.parent if path.parent.name in ANDROID_TRIPLES else path].append(path)
@@ -163,6 +167,7 @@ def by_build(databases: Iterable[Path]) -> list[list[Path]]:
 
 
 def read(path: Path) -> list[Entry]:
+    """The entries of a compile database, checked, and with their directories made absolute."""
     try:
         # Unlike msgspec, json takes file names that are not UTF-8.
         entries = msgspec.convert(json.loads(from_bytes(path.read_bytes())), list[Entry])

@@ -74,7 +74,7 @@ class Scan:
 
     @cached_property
     def heavy(self) -> dict[str, int]:
-        """They are found on first use, as a cached unit never needs them."""
+        """The heavy headers. They are found on first use, as a cached unit never needs them."""
         return {name: at for within, at in reversed(self.torch_includes) for name in within()}
 
 
@@ -83,6 +83,7 @@ def _without_comment(match: re.Match[str]) -> str:
 
 
 def content_of(path: str) -> bytes:
+    """A file's bytes, or none if it cannot be read."""
     try:
         return Path(path).read_bytes() if os.path.isfile(path) else b""
     except OSError:
@@ -137,7 +138,10 @@ def _lines(path: str) -> list[_Directive]:
 
 
 def _directives(lines: list[_Directive], defined: frozenset[str]) -> list[_Directive]:
-    """`defined` are the macros that the command line sets."""
+    """Mark as uncertain each line under an #if that may not hold. An include guard holds.
+
+    `defined` are the macros that the command line sets.
+    """
     words = [(line.word, line.rest) for line in lines]
     guard = next((i for i, (word, _) in enumerate(words) if word != "pragma"), 0)
     is_guarded = (
@@ -201,6 +205,8 @@ class _Search:
 
 
 class Scanner:
+    """Scans units. It reads each header only once, so make one for each run."""
+
     def __init__(self, layout: Layout) -> None:
         lines = cache(_lines)
         self._directives = cache(lambda path, defined: _directives(lines(path), defined))
@@ -211,7 +217,10 @@ class Scanner:
         self._sure_includes = cache(self._find_sure_includes)
 
     def _find_heavy(self, search: _Search, name: str, path: str) -> list[str]:
-        """PyTorch's own headers may come in any order, so what they define is of no concern."""
+        """The heavy headers that one of PyTorch's is sure to include, however indirectly.
+
+        PyTorch's own headers may come in any order, so what they define is of no concern.
+        """
         within = reachable([(name, path)], lambda header: self._sure_includes(search, header[1]))
         return sorted({name for name, _ in within} & HEAVY_HEADERS.keys())
 
@@ -226,6 +235,7 @@ class Scanner:
         return found
 
     def scan(self, command: Command) -> Scan:
+        """Follow a unit's #includes through the project's own files."""
         scan, seen = Scan(), set[tuple[str, bool]]()
         search = self._search(tuple(command.search_path()), _defined(command.options))
 

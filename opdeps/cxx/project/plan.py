@@ -1,4 +1,4 @@
-"""Turns a request into the commands that libclang is given."""
+"""The plan of an analysis, and the steps with which each runtime builds its compile commands."""
 
 import os
 from collections import defaultdict
@@ -141,6 +141,7 @@ def _last(values: list[str | None]) -> str | None:
 
 
 def system_folders(request: PlanRequest, given: list[Flags]) -> tuple[str, ...]:
+    """The folders whose headers belong neither to the project nor to its runtime."""
     sysroots = sorted({each.sysroot for each in given if each.sysroot} - {os.sep})
     # A project may itself live in one of these, as in /usr/local/include/project.
     installed = [
@@ -158,7 +159,10 @@ def command(
     standard: str,
     extractor: str,
 ) -> Command:
-    """Join a unit's own flags and the user's. `install` replaces any PyTorch that they name."""
+    """The command that parses one source for one target, from its own flags and the user's.
+
+    `install` replaces any PyTorch that the flags name. `standard` is used if they name none.
+    """
     layers = [own or Flags(options=["-DC10_MOBILE"]), *extras]
     built_for = _last([layer.target for layer in layers])
     target = target or built_for or toolchain.DEFAULT_TARGET

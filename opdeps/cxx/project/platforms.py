@@ -45,7 +45,10 @@ class Target(NamedTuple):
 
 
 def parse_targets(names: Iterable[str]) -> list[Target]:
-    """`x86` is both our name and Android's, and goes with the others."""
+    """What the values of --target stand for.
+
+    `x86` is both our name and Android's, and is taken for Android's if any of the others is.
+    """
     targets = list(map(_parse_target, names))
     if any(of_triple(target.triple) == ANDROID for target in targets):
         android = Target("x86", ANDROID_TRIPLES["x86"])
@@ -65,7 +68,10 @@ def _parse_target(name: str) -> Target:
 
 
 def of_triple(triple: str | None) -> str:
-    """Empty for any other platform. macOS counts as iOS, whose headers and ABI it shares."""
+    """The platform of a target triple: ANDROID, APPLE, or "" for any other.
+
+    macOS counts as iOS, whose headers and ABI it shares.
+    """
     return ANDROID if "-android" in (triple or "") else APPLE if "-apple-" in (triple or "") else ""
 
 

@@ -23,6 +23,8 @@ _NEVER_ENTERED = ("CMakeFiles", "node_modules", "site-packages", "__pycache__")
 
 
 class Language(enum.Enum):
+    """What kind of file a source is. The value names the kind in a message."""
+
     PARSED = "C and C++ sources"
     HEADER = "headers"
     GPU = "GPU sources, which no CPU build has"

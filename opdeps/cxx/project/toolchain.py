@@ -17,6 +17,8 @@ from opdeps.support.errors import OpdepsError
 
 
 class _Target(NamedTuple):
+    """A target's triple, and the folders of ziglang that have its libc's and kernel's headers."""
+
     triple: str
     libc: str
     kernel: str
@@ -69,6 +71,7 @@ def host_target() -> str:
 
 @cache
 def library_folder() -> Path:
+    """The folder of the ziglang package that holds its headers."""
     spec = importlib.util.find_spec("ziglang")
     if not spec or not spec.origin:
         raise OpdepsError(
@@ -78,6 +81,7 @@ def library_folder() -> Path:
 
 
 def options(target: str) -> list[str]:
+    """The flags that select a target, and turn off the search for the host's standard headers."""
     return [*_options(TARGETS[target].triple), "-D_LIBCPP_HAS_MUSL_LIBC"]
 
 
@@ -92,6 +96,7 @@ def _compilers_folders(*, is_c: bool) -> list[str]:
 
 @cache
 def folders(target: str, *, is_c: bool) -> tuple[str, ...]:
+    """The include folders of our own standard headers for a target, in the order of search."""
     known = TARGETS[target]
     libc = (known.libc, "generic-musl", known.kernel, "any-linux-any")
     names = [*_compilers_folders(is_c=is_c), f"{OWN_HEADERS}/musl", OWN_HEADERS]
@@ -107,7 +112,7 @@ class Headers(NamedTuple):
 
 
 def own_headers(target: str, triple: str | None, *, is_c: bool) -> Headers:
-    """Ours, with what a compiler for the triple's platform would define."""
+    """Our own standard headers, with what a compiler for the triple's platform would define."""
     if triple and "-apple-" in triple and find_target(triple) in ("arm64", "x86-64"):
         names = [*_compilers_folders(is_c=is_c), "libc/include/any-macos-any", OWN_HEADERS]
         return Headers(
@@ -117,7 +122,7 @@ def own_headers(target: str, triple: str | None, *, is_c: bool) -> Headers:
 
 
 def sysroots_headers(triple: str, sysroot: str, *, is_c: bool) -> Headers:
-    """An SDK's or an NDK's, but with our libc++ if that one is too new for libclang."""
+    """The standard headers of an SDK or NDK, with our libc++ if its own is too new for libclang."""
     flags = ["-target", _with_version(triple), "--sysroot", sysroot]
     flags += ["-resource-dir", str(library_folder()), "-idirafter", OWN_HEADERS]
     if not is_c and unparsable_libcxx(sysroot):

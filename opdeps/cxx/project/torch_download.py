@@ -24,7 +24,10 @@ def fetched(cache_folder: Path) -> dict[str, Path]:
 
 
 def fetch(version: str, cache_folder: Path) -> Path:
-    """Return a folder that has the headers in `torch/include`. It appears whole or not at all."""
+    """Download a version's headers, and return a folder that has them in `torch/include`.
+
+    The folder appears whole or not at all.
+    """
     final = cache_folder / _FOLDER / version
     try:
         final.parent.mkdir(parents=True, exist_ok=True)

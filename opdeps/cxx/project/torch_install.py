@@ -45,6 +45,7 @@ def _read(folders: tuple[str, ...], names: tuple[str, ...]) -> str:
 
 
 def describe(folders: tuple[str, ...]) -> Install:
+    """Read the version and the C++ standard of the PyTorch in these include folders."""
     text = _read(folders, _VERSION_HEADERS)
     parts = [
         re.search(rf"TORCH_VERSION_{part} (\d+)", text) for part in ("MAJOR", "MINOR", "PATCH")

@@ -51,6 +51,7 @@ def _nearness(file: str, other: str) -> tuple[bool, int]:
 
 
 def find(request: PlanRequest) -> SourceSet:
+    """The units under the requested paths, each with its build's flags if a database has them."""
     files = _files(request)
     named = {str(path) for path in request.paths if not path.is_dir()}
     kinds = {file: sources.language_of(file) for file in files}
@@ -103,7 +104,10 @@ def database_starts(request: PlanRequest) -> tuple[Path, ...]:
 def _from_databases(
     request: PlanRequest, parsed: set[str], named: set[str], kinds: dict[str, Language | None]
 ) -> SourceSet | None:
-    """From the nearest of those that build most of the files. It may correct their `kinds`."""
+    """Take the units from the nearest of the compile databases that build most of the files.
+
+    None if no database lists any. A database may correct the files' `kinds`.
+    """
     if request.build_dir:
         databases = compile_db.locate_all(request.build_dir)
     else:

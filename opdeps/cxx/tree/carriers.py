@@ -62,7 +62,7 @@ class Carriers:
         return self.of_type(clang.type_of(cursor))
 
     def of_field(self, field: clang.Cursor) -> Kind:
-        """As `of_cursor`, but the characters in a class such as `FixedString<N>` are a name."""
+        """What a field can carry. The characters in a class such as `FixedString<N>` are a name."""
         if kind := self.of_cursor(field):
             return kind
         type_ = clang.type_of(field)

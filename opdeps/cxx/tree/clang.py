@@ -325,12 +325,13 @@ def children(cursor: Cursor) -> list[Cursor]:
 
 
 def fields(record: Type) -> list[Cursor]:
-    """Unlike `children`, this also works on implicit instantiations of class templates."""
+    """The fields of a class. Unlike `children`, this also works on an implicit instantiation."""
     _visit_fields(record, _collect_field, None)
     return _take_collected()
 
 
 def is_valid(cursor: Cursor) -> bool:
+    """Whether a cursor is a real one. libclang returns an invalid one for "there is none"."""
     return not 70 <= cursor.kind <= 73
 
 
@@ -432,7 +433,7 @@ def file_and_line(where: Location) -> tuple[int, int]:
 
 
 def written_at(where: Location) -> tuple[int, int]:
-    """As `file_and_line`, but what is in a macro's argument has its own line, not the macro's."""
+    """The file's handle and the line. What is in a macro's argument has its own line."""
     file, line = c_size_t(), c_uint()
     _file_location(where, byref(file), byref(line), None, None)
     return file.value, line.value

@@ -39,7 +39,7 @@ class Records:
         return self._children[record]
 
     def methods(self, record: Decl, kind: int = K.METHOD) -> list[Cursor]:
-        """Declared methods of one kind. Of a template instance, those that the unit uses."""
+        """A class's methods of one kind. Of a template instance, only those that the unit uses."""
         members = self._written(record) + self._used(record)
         return [cursor for cursor in members if cursor.kind == kind]
 

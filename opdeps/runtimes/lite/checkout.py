@@ -75,6 +75,11 @@ _THIRD_PARTY = {
 
 
 def make(request: PlanRequest) -> LitePlan:
+    """Plan the analysis of a PyTorch checkout.
+
+    The sources and flags come from its compile database or, if it is not configured, from our own
+    lists and its code generators.
+    """
     (checkout,) = request.paths
     extras = request.parsed_flags()
     # Third-party folders go last, so that a wheel's include folder cannot hide the checkout.

@@ -135,7 +135,7 @@ class _Builder:
         return library.name if library else libraries.OWN
 
     def _add_kernel(self, operator: str, kernel: Kernel, functions: list[Linked]) -> None:
-        """Every target's and every overload's definition counts."""
+        """Add a kernel with the switches of all its definitions, for every target and overload."""
         by_key = defaultdict(list)
         for function in functions:
             facts = function.facts
@@ -157,6 +157,7 @@ class _Builder:
         kernels.append(kernel)
 
     def add_declared_kernels(self) -> None:
+        """Add the kernels that the YAML files name, and report those that no unit defines."""
         by_name = defaultdict(list)
         for function in (each for each in self._defined if each.facts.takes_context):
             by_name[function.facts.name].append(function)
@@ -175,6 +176,7 @@ class _Builder:
                     self._report(place, "undefined", message, blocking=True)
 
     def add_registered_kernel(self, registration: Registration, unit: list[Linked]) -> None:
+        """Add a kernel that C++ code registers, as EXECUTORCH_LIBRARY does."""
         place = registration.place
         try:
             operator = str(OpName.parse(registration.name))
@@ -210,9 +212,9 @@ class _Builder:
         self.table.summaries |= {key: self.linker.summary(f) for key, f in by_key.items() if key}
 
     def set_aside_unread_libraries(self, units: list[Unit], errors: list[Problem]) -> list[Problem]:
-        """Errors in a library that few builds have do not make the graph incomplete.
+        """Mark the kernels of each library with errors as unread. Return the problems to report.
 
-        Its kernels count as unread instead. Return the problems to report.
+        Errors in a library that few builds have do not make the graph incomplete.
         """
         files = {unit: self._plan.layout.display(unit.command.source) for unit in units}
         failed = {self._library_of(file) for unit, file in files.items() if unit.failures}
@@ -225,6 +227,7 @@ class _Builder:
         return [msgspec.structs.replace(error, blocking=False) for error in errors]
 
     def add_links(self, units: list[Unit]) -> None:
+        """Record which other sources each source needs in order to link."""
         links: dict[str, set[str]] = defaultdict(set)
         for unit, functions in zip(units, self.linker.units, strict=True):
             file = self._plan.layout.display(unit.command.source)

@@ -30,7 +30,10 @@ _INCLUDES_EXECUTORCH = re.compile(rb"""#[ \t]*include[ \t]*[<"]executorch/""")
 
 @dataclass
 class KernelPlan(plan.Plan):
-    """`declared` has the entries of each kernel YAML, by that file's name."""
+    """A plan, with what ExecuTorch's linker has to know besides the units' facts.
+
+    `declared` has the entries of each kernel YAML, by that file's name.
+    """
 
     declared: dict[str, list[kernel_yaml.Declared]] = field(default_factory=dict)
     sources_digest: str = ""
@@ -45,6 +48,7 @@ def is_project(files: Iterable[Path]) -> bool:
 
 
 def for_checkout(request: PlanRequest) -> KernelPlan:
+    """Plan the analysis of the kernel libraries in a checkout of ExecuTorch."""
     root = request.root
     headers = _require_named_executorch(installation.at(root), root)
     torch = _torch_headers(request)
@@ -79,6 +83,7 @@ def for_checkout(request: PlanRequest) -> KernelPlan:
 
 
 def for_project(request: PlanRequest) -> KernelPlan:
+    """Plan the analysis of a user's kernels. What only registers with PyTorch is left out."""
     found = units.find(request)
     if for_export := [u.source for u in found.units if includes.registers_operators(u.source)]:
         if for_export := [source for source in for_export if not _has_kernels(source)]:
@@ -142,7 +147,10 @@ def _declared(files: Iterable[Path], layout: Layout) -> dict[str, list[kernel_ya
 def _commands(
     unit: units.Unit, extras: list[Flags], headers: Headers, targets: list[Target]
 ) -> list[Command]:
-    """Our stand-in for the dtype header comes first, and replaces any that the build has."""
+    """The commands that parse one unit, for each target.
+
+    Our stand-in for the dtype header comes first, and replaces any that the build has.
+    """
     own = unit.flags or Flags()
     layers = [
         Flags(options=list(_OPTIONS), folders=[("-iquote", str(_OWN_HEADERS))]),

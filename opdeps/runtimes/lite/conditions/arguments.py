@@ -30,7 +30,7 @@ def count_in(schema: str) -> int | None:
 
 
 def of_schema(schema: str) -> str:
-    """From text such as `aten::to.dtype(Tensor(a) self, ScalarType dtype) -> Tensor(a)`."""
+    """The letters for a schema such as `to.dtype(Tensor(a) self, ScalarType dtype) -> Tensor`."""
     text = _argument_list(schema)
     positional, _, named = text.partition("*")
     letters = [_letter(each) for each in positional.split(",") if each.strip()]
@@ -46,6 +46,7 @@ def _letter(argument: str) -> str:
 
 
 def of_cxx_types(names: list[str]) -> str:
+    """The letters for a kernel that has no schema, from the types of its parameters."""
     return _joined(_BY_CXX_TYPE.get(name, OTHER) for name in names)
 
 

@@ -31,6 +31,7 @@ class Block:
     over: list[ir.Term] = field(default_factory=list)
 
     def statements(self) -> list[ir.Statement]:
+        """The block's statements, with those of its nested blocks in their places."""
         body: list[ir.Statement] = []
         for part in self.parts:
             body += part.statements() if isinstance(part, Block) else [part]
@@ -150,6 +151,7 @@ class Builder(ABC):
         return ir.Item(base, clang.constant_int(index.cursor) if is_index_exact else None)
 
     def store(self, target: Node, value: ir.Term) -> None:
+        """Emit an assignment of `value` to the expression `target`."""
         named = syntax.strip(target)
         is_direct = (
             named.kind in (K.DECL_REF, K.MEMBER_REF)
@@ -160,7 +162,7 @@ class Builder(ABC):
         self.emit(ir.Store(self.term(target), value, not is_direct, exposes))
 
     def clobber(self, target: Node) -> None:
-        """Something that we do not follow may write to `target`, or to what it points to."""
+        """Note that code which we do not follow may write to `target`, or to what it points to."""
         self.expose(target, ir.WRITES)
 
     def expose(self, node: Node, exposes: int | None = None) -> None:

@@ -23,6 +23,7 @@ class ImplicitUses:
         self._never_run: list[Decl] = []
 
     def note(self, owner: Decl, references: References) -> None:
+        """Record what a walked definition refers to, and the code in it that never runs."""
         context = self._context
         self._referred.update(target for target, _ in references.found)
         if owner.origin:

@@ -28,6 +28,8 @@ RECEIVER = -1  # The position of a call's object, among its arguments.
 
 
 class _Node(msgspec.Struct, array_like=True, tag=True, gc=False):
+    """A term or a statement. It is stored as an array that starts with its class's name."""
+
     pass
 
 

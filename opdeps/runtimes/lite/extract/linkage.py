@@ -23,7 +23,10 @@ def is_shared_definition(function: Cursor) -> bool:
 
 
 def is_exported(cursor: Cursor) -> bool:
-    """Units are parsed with -fvisibility=hidden, so default visibility is always asked for."""
+    """Whether an attribute or a pragma exports a declaration from its library.
+
+    Units are parsed with -fvisibility=hidden, so default visibility is always asked for.
+    """
     return clang.is_external(cursor) and clang.visibility(cursor) in clang.EXPORTED_VISIBILITIES
 
 
@@ -37,6 +40,7 @@ def has_c_linkage(decl: Decl) -> bool:
 
 
 def function_flags(decl: Decl, cursor: Cursor, origin: int, in_source: bool) -> int:
+    """The flags that say who can call a function: whether it is shared, internal or exported."""
     if decl.kind < 0 or decl.is_lambda:
         return Flag.SHARED | (Flag.LAMBDA if decl.is_lambda else 0)
     if decl.kind in K.OBJC_MEMBERS:

@@ -56,7 +56,7 @@ class Makers:
         return cursors_by_condition
 
     def parameter_kinds(self, function: Cursor) -> str:
-        """What a schema that PyTorch infers from this kernel says. See `model.arguments`."""
+        """What a schema that PyTorch infers from this kernel says. See `conditions.arguments`."""
         names = map(self._name_of, clang.parameter_types(function))
         return arguments.of_cxx_types([name for name in names if name != "c10::DispatchKeySet"])
 

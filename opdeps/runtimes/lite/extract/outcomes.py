@@ -103,6 +103,7 @@ class Values:
         self.has_assignments = False
 
     def of(self, node: Node) -> Outcomes:
+        """The values that an expression can have, each with the conditions that it takes."""
         if node not in self._known:
             outcomes = _HANDLERS[node.kind](self, node) if node.kind in _HANDLERS else ANYTHING
             self._known[node] = self._by_type(node) if outcomes is ANYTHING else outcomes

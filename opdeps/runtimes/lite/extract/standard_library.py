@@ -81,7 +81,7 @@ def lower_effects(builder: Builder, call: Node, callee: Decl) -> ir.Term | None:
 
 
 def _expose_what_is_converted(builder: Builder, use: LibraryCall) -> None:
-    """The library may turn a callable into something that is not followed, such as a `void*`."""
+    """Expose each callable that the library turns into something not followed, such as `void*`."""
     holder = clang.type_of((use.node if use.rule == Rule.CONSTRUCT else use.operands[0]).cursor)
     types = [holder for _ in use.arguments]
     if use.owner in TUPLES and len(clang.template_arguments(holder)) == len(types) > 1:
@@ -185,6 +185,7 @@ def _change_items(builder: Builder, use: LibraryCall, container: Node) -> None:
 
 
 def append(builder: Builder, container: Node, item: ir.Term) -> None:
+    """Emit the addition of an item to a container."""
     type_ = clang.type_of(container.cursor)
     held = clang.pointee(type_) if type_.kind == T.POINTER else type_
     site, exposes = builder.context.fresh_number(), builder.context.exposure.of_type(held)

@@ -82,6 +82,7 @@ class _Statements(Expressions):
     returns = False
 
     def visit(self, node: Node) -> None:
+        """Emit the effects of a statement or an expression, and of all inside it."""
         kind = node.kind
         if kind in K.LOOPS:
             self.loops += 1
@@ -116,6 +117,7 @@ class _Statements(Expressions):
         self.has_effects = True
 
     def initialize(self, variable: Decl, value: list[Node]) -> None:
+        """Emit the initialisation of a global or a static local."""
         for tree in value:
             self.visit(tree)
             if clang.spelling(variable.cursor).startswith("["):  # Its names are not followed.
@@ -125,6 +127,7 @@ class _Statements(Expressions):
                 self.emit(ir.Store(ir.Global(key), self.term(tree)))
 
     def construct(self, definition: Definition, parameters: list[Cursor]) -> None:
+        """Emit what a constructor does before its body: constructing its bases and fields."""
         declarations, place = self.context.declarations, self.place(definition.cursor)
 
         def part(member: Cursor | None) -> ir.Term:

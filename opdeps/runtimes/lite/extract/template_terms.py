@@ -10,6 +10,7 @@ from opdeps.runtimes.lite.extract.context import LiteContext
 
 
 def term(context: LiteContext, value: Constant, type_: clang.Type) -> ir.Term:
+    """The IR term for a constant of this type."""
     if isinstance(value, Address):
         return _pointer(context, value)
     if not isinstance(value, list):

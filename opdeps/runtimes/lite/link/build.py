@@ -23,6 +23,7 @@ from opdeps.support import recursion
 
 @recursion.up_to(20_000)  # Terms nest as deep as the C++.
 def link(units: Iterable[CallFacts], policy: LinkPolicy) -> Graph:
+    """The graph of one program: a node for each operator, with all that its kernels reach."""
     program = Program(units, policy.is_named_root)
     evaluation = Evaluation(program, policy.is_runtimes_own)
     calls = CallGraph(evaluation, policy)

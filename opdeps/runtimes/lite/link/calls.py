@@ -160,6 +160,7 @@ class CallGraph:
                 yield from self._undefined_symbol_links(symbol)
 
     def reference_links(self, key: int, reference: tuple[int, int, int]) -> Iterator[Link]:
+        """The links for one of a symbol's references, each with the conditions that it needs."""
         target, use, place = reference
         symbol = self.program.symbols[key]
         ways = symbol.guards.get(target) if symbol.guards else None
@@ -207,7 +208,10 @@ class CallGraph:
         return self.unresolved(site, may_load_array=not callee.flags & Flag.READS_FILE)
 
     def _model_links(self, array: Symbol) -> list[Link]:
-        """If the model cannot be read, then the call that loads it is reported."""
+        """The links from an array that holds a model, to all that the model needs.
+
+        There are none if it cannot be read. The call that loads it is then reported.
+        """
         needs = self._policy.models and self._policy.models.read(array.model_file)
         if not needs:
             return []

@@ -38,6 +38,7 @@ class Copies:
                 self._initializers[variable] = symbol
 
     def are_same(self, first: Symbol, second: Symbol) -> bool:
+        """Whether two definitions, and all of their units' own that they refer to, are alike."""
         pairs, seen = [(first, second)], set[tuple[int, int]]()
         for left, right in pairs:
             (left_shape, left_keys), (right_shape, right_keys) = _describe(left), _describe(right)

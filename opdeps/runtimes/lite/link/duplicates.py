@@ -11,6 +11,7 @@ _Places = tuple[int, ...]  # From the registration outwards, through its helpers
 
 
 def find(registrations: list[Registration], program: Program) -> Iterator[Problem]:
+    """A problem for each second schema of an operator, and each second kernel under one key."""
     sites: dict[tuple[str, str | None], set[_Places]] = defaultdict(set)
     for registration in registrations:
         if registration.name and registration.certain:

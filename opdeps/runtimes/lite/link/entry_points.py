@@ -23,6 +23,10 @@ class EntryPoints(NamedTuple):
 
 
 def find(symbols: Mapping[int, Symbol], is_root: Callable[[Symbol], bool]) -> EntryPoints:
+    """The external definitions that are there for code outside the analysis.
+
+    `is_root` tells which functions the settings keep anyway.
+    """
     linkable = [s for s in symbols.values() if s.flags & Flag.LINKABLE and not is_root(s)]
     if not linkable:
         return EntryPoints([], [])

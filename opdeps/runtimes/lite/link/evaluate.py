@@ -112,6 +112,7 @@ class Evaluation:
         return bool(self.contents[variable]) and UNKNOWN not in leaves
 
     def registrations(self) -> list[Registration]:
+        """Every registration that was found, each once."""
         # A helper that we saw called through a pointer needs no guess at its arguments.
         tasks = [
             task

@@ -25,6 +25,7 @@ class Exposer:
         self._load_time_functions = self._find_load_time_functions()
 
     def expose(self, value: Value, exposes: int, path: Path, found: Findings) -> None:
+        """Hand a value to code that we do not follow. `exposes` says what it can do with that."""
         # Searching all that PyTorch's own kernels pass about would be slow, and gain nothing.
         task = path[0][0]
         is_pytorchs = self._is_pytorch or self._program.flags(task) & Flag.TORCH

@@ -13,6 +13,7 @@ from opdeps.runtimes.lite.link.reach import Leaf
 
 
 def add(name: str, node: Node, found: dict[Leaf, Ways], policy: LinkPolicy) -> None:
+    """Fill in an operator's node from the leaves that its kernels reach, and the ways to each."""
     for leaf, ways in _decided(name, found, policy):
         if isinstance(leaf, Problem):
             node.unresolved.setdefault(leaf, ways[0].chain)

@@ -1,4 +1,4 @@
-"""What a runtime has to tell the linker: about its own sources, and about models in a user's."""
+"""What the linker is told from outside: about PyTorch's own sources, and models in a user's."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -39,9 +39,10 @@ class ModelNeeds(NamedTuple):
 
 
 class ModelReader(NamedTuple):
-    """`read` is given a model's bytes, and returns None if it cannot read them.
+    """Reads a model that the sources hold as an array, for the operators that it needs.
 
-    `version` changes whenever its answers may.
+    `read` is given the model's bytes, and returns None if it cannot read them. `version` changes
+    whenever its answers may.
     """
 
     read: Callable[[bytes], ModelNeeds | None]

@@ -50,6 +50,7 @@ class LoadTime:
         return [Link(AtLoad(key, key in indirect), ()) for key in self._initializers]
 
     def links(self, at_load: AtLoad) -> Iterator[Link]:
+        """The links that count during loading: all but the addresses whose use is accounted for."""
         vertex = at_load.vertex
         symbol = self._program.symbols.get(vertex) if isinstance(vertex, int) else None
         if symbol and symbol.name in torch_api.WRAPS_CALLABLE:

@@ -47,6 +47,7 @@ class LinkPolicy:
         return undefined.name in self._gpu_functions
 
     def is_named_root(self, symbol: Symbol) -> bool:
+        """Whether the setting `exports.also` names this function."""
         if not symbol.flags & Flag.DEFINED or symbol.flags & Flag.DATA:
             return False
         matched = [p for p in self._settings.exports.also if _matches(symbol.name, (p,))]
@@ -54,6 +55,7 @@ class LinkPolicy:
         return bool(matched)
 
     def is_root(self, symbol: Symbol) -> bool:
+        """Whether an app may call this function, so that all it reaches has to be kept."""
         if self.is_named_root(symbol):
             return True
         return bool(symbol.flags & Flag.EXPORTED) and self._is_kept(symbol.name)

@@ -78,6 +78,7 @@ class Terms:
         return [leaf for leaf in self.memory.dereference(value)[1] if leaf is not Marker.NULL]
 
     def value(self, term: ir.Term, frame: Frame) -> Value:
+        """All that a term may be in a frame. The running task becomes a reader of what it uses."""
         memory = self.memory
         match term:
             case ir.Var(number):

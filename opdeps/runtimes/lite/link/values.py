@@ -63,7 +63,7 @@ class Function:
 
     @property
     def taken_at(self) -> tuple[int, int]:
-        """Identifies the reference that produced this value."""
+        """The reference that took this function's address: the referrer's key, and its own."""
         return self.origin, self.symbol
 
 
@@ -194,6 +194,7 @@ class Frame:
         return self.cells[name]
 
     def find(self, name: Hashable) -> Cell | None:
+        """The cell of a variable in this scope or an enclosing one, if it has one."""
         frame: Frame | None = self
         while frame and name not in frame.cells:
             frame = frame.outer
@@ -223,6 +224,7 @@ class Memory:
         cell.readers.clear()
 
     def add(self, cell: Cell, value: Iterable[Atom]) -> Cell:
+        """Store a value in a cell, beside what it holds. If that is new, its readers run again."""
         before = len(cell.atoms)
         for atom in value:
             if atom is not cell:

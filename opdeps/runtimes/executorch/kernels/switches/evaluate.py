@@ -13,6 +13,8 @@ from opdeps.runtimes.executorch.kernels.switches.terms import Operation, Term
 
 @dataclass(frozen=True)
 class Tensor:
+    """A tensor in a program, by the number of its dtype."""
+
     dtype: int
     is_empty: bool = False
 
@@ -67,6 +69,7 @@ def promoted(first: int, second: int, half_to_float: int) -> int | None:
 
 
 def union(alternatives: Iterable[Values]) -> Values:
+    """All the values of several alternatives, or None if one of them may have any value."""
     values: frozenset[Value] = frozenset()
     for each in alternatives:
         if each is None:

@@ -6,6 +6,8 @@ from opdeps.runtimes.executorch.kernels.switches.terms import UNKNOWN, Term
 
 
 class Place(msgspec.Struct, frozen=True, order=True, array_like=True, gc=False):
+    """A line in a source file. Line 0 stands for the whole file."""
+
     file: str
     line: int
 

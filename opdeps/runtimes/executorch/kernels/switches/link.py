@@ -34,6 +34,8 @@ class Linked:
 
 
 class _Unit:
+    """One unit's functions. `copy` brings one of its terms into the linker's list, linked."""
+
     def __init__(self, facts: SwitchFacts, linker: "Linker") -> None:
         self.functions = [Linked(function, self) for function in facts.functions]
         self.terms = facts.terms
@@ -51,7 +53,10 @@ class _Unit:
 
 
 class Linker:
-    """Links units. A function that none of them defines is looked up in `beneath`."""
+    """Follows calls across units, to find the switches that each function can reach.
+
+    A function that no unit defines is looked up in `beneath`, which is ExecuTorch's own table.
+    """
 
     def __init__(self, units: Sequence[SwitchFacts], beneath: KernelTable | None = None) -> None:
         self.terms = Terms()
@@ -86,6 +91,7 @@ class Linker:
         return function.outcomes[operation]
 
     def outcome_of_call(self, operation: Operation, callee: Linked, arguments: list[int]) -> int:
+        """The term for a call's result or success, given the terms of its arguments."""
         outcomes = (self.outcome(operation, each) for each in self.definitions(callee))
         outcome = self.terms.make(Operation.EITHER, *outcomes)
         if operation == Operation.SUCCEEDS and outcome == UNKNOWN:
@@ -174,6 +180,7 @@ class Linker:
     def with_arguments(
         self, switches: Iterable[Switch], arguments: Sequence[int]
     ) -> Iterator[Switch]:
+        """The switches with `arguments` in place of the parameters. A missing one is UNKNOWN."""
         substitute = Copier(self.terms.items, self.terms, arguments)
         return (copied(switch, substitute) for switch in switches)
 

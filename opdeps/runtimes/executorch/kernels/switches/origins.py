@@ -10,7 +10,10 @@ _LONGEST = 120
 
 
 def describe(terms: Sequence[Term], dtype: int, parameters: Sequence[str]) -> str:
-    """Such as `get_compute_type(promoteTypes(a.dtype, b.dtype))`, with the kernel's own names."""
+    """A dtype's term as an expression, with the names of the kernel's parameters.
+
+    An example is `get_compute_type(promoteTypes(a.dtype, b.dtype))`.
+    """
     known: dict[int, str] = {}
 
     def text(index: int) -> str:

@@ -41,6 +41,8 @@ class Operation(enum.StrEnum):
 
 
 class Term(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """One node of an expression. `parts` are the indices of its operands in the same list."""
+
     operation: Operation
     detail: int | str | None = None
     parts: tuple[int, ...] = ()
@@ -74,6 +76,7 @@ class Terms:
         self._indices = {term: index for index, term in enumerate(self.items)}
 
     def make(self, operation: Operation, *parts: int, detail: int | str | None = None) -> int:
+        """The index of a term, which is simplified, and added if it is new."""
         if operation == Operation.EITHER:
             parts = tuple(part for part in dict.fromkeys(parts) if not self._never_happens(part))
         if (simpler := self._simplified(operation, parts, detail)) is not None:
@@ -91,6 +94,7 @@ class Terms:
         return self.make(Operation.NOT, condition)
 
     def choice(self, condition: int, if_true: int, if_false: int) -> int:
+        """The term for `condition ? if_true : if_false`."""
         if if_true == if_false:
             return if_true
         first = self.make(Operation.WHEN, condition, if_true)

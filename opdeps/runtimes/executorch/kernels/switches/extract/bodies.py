@@ -48,7 +48,7 @@ class Bodies:
         self.relevant: set[Decl] = set()  # Those that can lead to a switch or a registration.
 
     def of(self, decl: Decl) -> Body | None:
-        """None if the unit has no definition."""
+        """A function's body, or None if the unit has no definition of it."""
         if decl not in self._bodies:
             self._bodies[decl] = self._build(decl)
         return self._bodies[decl]

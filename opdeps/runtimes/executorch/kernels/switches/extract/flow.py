@@ -23,7 +23,7 @@ class Case(NamedTuple):
 
 
 class Flow(ABC):
-    """Reads statements. A subclass reads expressions.
+    """Interprets a function's statements over terms. A subclass adds the rules for expressions.
 
     `guard` is a term that holds whenever the current statement runs, and may hold at other times.
     `values` has the term of each variable, by its declaration. `returned` may hold whenever the

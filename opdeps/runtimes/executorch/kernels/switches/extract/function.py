@@ -35,7 +35,10 @@ class Unit(NamedTuple):
 
 
 class FunctionReader(Flow):
-    """Reads a function. After `read_function`, its attributes are as in `facts.Function`."""
+    """Finds one function's dtype switches, calls and registrations, in terms of its parameters.
+
+    After `read_function`, its attributes are as in `facts.Function`.
+    """
 
     result_operation = Operation.RESULT
     parameter_types = _FOLLOWED_TYPES

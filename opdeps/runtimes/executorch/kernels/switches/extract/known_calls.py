@@ -53,6 +53,7 @@ def of_method(
 
 
 def of_binary_operator(terms: Terms, operator: int, left: int, right: int) -> int | None:
+    """The result of a built-in binary operator, or None if it has no rule."""
     if operator in (clang.EQUAL, clang.UNEQUAL):
         equal = terms.make(Operation.EQUAL, left, right)
         return equal if operator == clang.EQUAL else terms.negated(equal)

@@ -19,7 +19,10 @@ from opdeps.runtimes.executorch.kernels.switches.terms import FALSE, UNKNOWN, Op
 
 
 class SuccessReader(FunctionReader):
-    """After `read_function`, `returned` is the term `succeeds`, and `result` that on success."""
+    """Finds when a function can succeed, by ending each path at its first failure.
+
+    After `read_function`, `returned` is the term `succeeds`, and `result` the result on success.
+    """
 
     result_operation = Operation.RESULT_ON_SUCCESS
     parameter_types = FunctionReader.parameter_types | T.LONGS

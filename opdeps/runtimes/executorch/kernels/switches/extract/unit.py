@@ -37,6 +37,8 @@ def extract(unit: ParsedUnit) -> SwitchFacts:
 
 
 class _UnitReader:
+    """Reads a unit's own functions and, on demand, each other function that those need."""
+
     def __init__(self, context: Context, layout: Layout, source: str) -> None:
         self._declarations, self._layout, self._source = context.declarations, layout, source
         self._unit = Unit(context, Bodies(context), Terms(), self._number, self._locate)
