@@ -13,24 +13,28 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from opdeps.commands import check as check_command
 from opdeps.commands import diff as diff_command
-from opdeps.commands import estimating, gathering, inspect
+from opdeps.commands import estimating, gathering
 from opdeps.commands import explain as explain_command
+from opdeps.commands import graph as graph_command
 from opdeps.commands import ops as ops_command
 from opdeps.commands import select as select_command
 from opdeps.commands import verify as verify_command
 from opdeps.commands.explain import Explanation
+from opdeps.commands.selecting import Selected
 from opdeps.commands.verify import Verification as Verdict
-from opdeps.commands.workspace import GraphChoice
-from opdeps.core.diagnostics import Outcome, Severity
+from opdeps.commands.workspace import GraphChoice, Workspace
+from opdeps.core import parts, why
+from opdeps.core import selection as core_selection
+from opdeps.core.diagnostics import SILENT, Outcome, Severity
 from opdeps.core.estimator import Estimator
 from opdeps.core.graph import model
 from opdeps.core.graph.model import Problem
 from opdeps.core.graph.operator_graph import Hop, OperatorGraph
 from opdeps.core.selection_options import SelectionOptions
-from opdeps.reports import report, why
-from opdeps.runtimes.runtime import Chosen
-from opdeps.support.error_lists import joined
+from opdeps.files.config import Config
+from opdeps.reports import report
 from opdeps.support.errors import OpdepsError, system_errors_explained
+from opdeps.support.text import some_of
 
 if TYPE_CHECKING:
     import networkx
@@ -87,13 +91,13 @@ class Graph:
 
     def calls(self, operator: str) -> list[str]:
         """The operators and custom classes that it needs directly, on any branch."""
-        names = why.matching(self._graph, why.spelling(self._graph, operator))
+        names = why.nodes_named(self._graph, operator)
         return sorted({callee for name in names for callee in self._graph.calls(name)})
 
     def why(self, operator: str, source: str) -> list[Hop]:
         """The shortest chain from `source` to `operator`, or none."""
         graph = self._graph
-        targets, sources = (why.matching(graph, why.spelling(graph, n)) for n in (operator, source))
+        targets, sources = (why.nodes_named(graph, name) for name in (operator, source))
         chains = filter(None, (graph.shortest_chain(sources, target) for target in targets))
         return min(chains, key=len, default=[])
 
@@ -101,7 +105,7 @@ class Graph:
         """A copy as a networkx graph, which has PyTorch's operators too.
 
         Each edge has the `conditions` under which the call can run, and its `chain` of C++
-        functions. docs/reference.md lists the other attributes.
+        functions. docs/reference/python-api.md lists the other attributes.
         """
         return self._graph.to_networkx()
 
@@ -115,7 +119,8 @@ class Selection:
 
     operators: Mapping[str, str]
     classes: tuple[str, ...]
-    _selected: select_command.Selected = field(repr=False)
+    _selected: Selected = field(repr=False)
+    _config: Config = field(repr=False, compare=False)
 
     def estimated_bytes(self, costs: _Path | None = None) -> int:
         """The expected size of a build, by the bundled cost table or by `costs`.
@@ -123,19 +128,18 @@ class Selection:
         If some parts are `uncounted`, it warns, and the result is only a lower bound.
         """
         if uncounted := self.uncounted(costs):
-            message = f"there is no figure for {joined(uncounted)}, so the build will be larger"
+            message = f"there is no figure for {some_of(uncounted)}, so the build will be larger"
             warnings.warn(message, OpdepsWarning, stacklevel=2)
-        return self._estimator(costs).size(self._selected.chosen.listing())
+        return self._estimator(costs).size(self._selected.selection)
 
     def uncounted(self, costs: _Path | None = None) -> list[str]:
         """The operators and backends for which the cost table has no figure."""
         estimator = self._estimator(costs)
-        parts = estimator.built_parts(self._selected.chosen.listing())
-        return [part.name for part in estimator.uncounted(parts)]
+        built = estimator.built_parts(self._selected.selection)
+        return [part.name for part in estimator.uncounted(built)]
 
     def _estimator(self, costs: _Path | None) -> Estimator:
-        selected = self._selected
-        return estimating.estimator(selected.chosen.runtime, selected.config, _path(costs))
+        return estimating.estimator(self._selected.runtime, self._config, _path(costs))
 
     def write(self, path: _Path, format: str | None = None) -> None:
         """`format` is as in `opdeps select --format`."""
@@ -204,7 +208,7 @@ def analyze(
         _words(flags), _path(build_dir), _path(torch), _words(targets), _words(exclude)
     )
     request = command.AnalyzeRequest(
-        _paths(sources), _path(output), parsing, runtime=_path(runtime)
+        _paths(sources), _path(output), parsing, graphs=_graphs(None, runtime)
     )
     return Graph(_run(lambda: command.analyze(request)).graph)
 
@@ -213,7 +217,7 @@ def load_graph(
     path: _Path | None = None, *, torch_graph: _Path | None = None, runtime: _Path | None = None
 ) -> Graph:
     """A graph or its folder. By default it is the last analysis's or, failing that, PyTorch's."""
-    return Graph(_run(lambda: inspect.load_graph(_graphs(path, runtime, torch_graph))))
+    return Graph(_run(lambda: graph_command.load_graph(_graphs(path, runtime, torch_graph))))
 
 
 def ops(*models: _Paths) -> list[str]:
@@ -240,17 +244,22 @@ def select(
         allow_incomplete=allow_incomplete,
     )
 
-    def choose() -> Outcome[select_command.Selected]:
-        selected, diagnostics = select_command.choose(request)
+    def choose() -> Outcome[Selection]:
+        workspace = Workspace.open(SILENT, request.graphs)
+        selected, diagnostics = workspace.reporter.outcome(
+            select_command.choose(workspace, request)
+        )
         if not selected:
             remedy = "Fix the errors, or pass allow_incomplete=True."
             raise OpdepsError("\n".join([*map(str, diagnostics), remedy]))
-        return Outcome(selected, diagnostics)
+        kept, primitives = selected.selection, selected.runtime.primitive_prefixes
+        listed = {
+            n: str(reason) for n, reason in kept.operators.items() if not n.startswith(primitives)
+        }
+        classes = tuple(kept.of_kind(parts.CUSTOM_CLASS))
+        return Outcome(Selection(listed, classes, selected, workspace.config), diagnostics)
 
-    selected = _run(choose)
-    return Selection(
-        selected.chosen.selection.operators, selected.chosen.selection.classes, selected
-    )
+    return _run(choose)
 
 
 def verify(
@@ -413,8 +422,8 @@ def _graphs(
     return GraphChoice(own, _path(torch_graph), _path(runtime))
 
 
-def _selection(given: Selection | _Path) -> Chosen | Path:
-    return given._selected.chosen if isinstance(given, Selection) else Path(given)
+def _selection(given: Selection | _Path) -> core_selection.Selection | Path:
+    return given._selected.selection if isinstance(given, Selection) else Path(given)
 
 
 def _path(given: _Path | None) -> Path | None:

@@ -2,14 +2,23 @@ import functools
 import os
 
 import pytest
-from harness import Project
+from harness import REPOSITORY, Project
 
-from opdeps.files import graph_store
+from opdeps.files import json_files
 
 # Each core already has a worker, so torch's own threads would only wait for each other.
 os.environ["OMP_NUM_THREADS"] = "1"
-# Most tests read the same few bundled graphs, and unpacking those is a third of a command's time.
-graph_store._unpacked = functools.lru_cache(maxsize=32)(graph_store._unpacked)
+_read_text = json_files.read_text
+_read_bundled_text = functools.lru_cache(maxsize=32)(_read_text)
+
+
+def _read_text_with_cache(path, *limit):
+    """Most tests read the same few bundled graphs, and unpacking those is a third of a command."""
+    is_bundled = path.is_relative_to(REPOSITORY / "opdeps")
+    return (_read_bundled_text if is_bundled else _read_text)(path, *limit)
+
+
+json_files.read_text = _read_text_with_cache
 
 
 @pytest.fixture(scope="session")

@@ -18,11 +18,10 @@ from opdeps.binary.macho import MachO
 from opdeps.binary.size import measure, tables
 from opdeps.core.graph.model import Graph
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.core.inputs import Malformed
 from opdeps.reports import document, sizes
-from opdeps.runtimes import catalogue
+from opdeps.runtimes import catalogue, reader
 from opdeps.runtimes.lite.models.archive import Archive
-from opdeps.support.errors import OpdepsError
+from opdeps.support.errors import Malformed, OpdepsError
 
 # Attribution goes by the dispatcher's mangled names alone. Without PyTorch's headers, a library has
 # a few kilobytes, so that most changes to it land in a table.
@@ -248,19 +247,18 @@ def read_model(path):
         archive = Archive(file)
         if "constants.pkl" in archive and "bytecode.pkl" not in archive:
             raise OpdepsError(f"{path} is TorchScript; only an intact one may be loaded")
-    return catalogue.input_reader().read(path)
+    return reader.read(path)
 
 
 def needs(path):
     model = read_model(path)
-    operators = (str(root.name) for root in model.operators)
-    return {*operators, *model.implied, *model.classes, *model.delegates}
+    return {*model.names, *model.other_needs()}
 
 
 @functools.cache
 def graph():
     """A corner of PyTorch's graph, since the whole takes longer to index than a file to measure."""
-    nodes = catalogue.GRAPHS.runtime_graph(None, symbols=()).nodes
+    nodes = catalogue.DEFAULT.bundled_graph(set()).nodes
     return OperatorGraph(Graph({name: nodes[name] for name in ("aten::neg", "aten::add.Tensor")}))
 
 

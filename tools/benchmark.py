@@ -20,11 +20,11 @@ import psutil
 
 from opdeps.cli.options import WithClangFlags
 from opdeps.commands.planning import ParseOptions, Project
+from opdeps.commands.workspace import Workspace
 from opdeps.core.diagnostics import Reporter
 from opdeps.cxx.parsing import cache, runner
 from opdeps.cxx.project import toolchain
 from opdeps.cxx.project.command import Command
-from opdeps.runtimes import catalogue
 from opdeps.support import machine
 
 PEERS = {"-O0 -emit-llvm": ["-O0", "-emit-llvm", "-c"], "-fsyntax-only": ["-fsyntax-only"]}
@@ -120,8 +120,8 @@ def tree(
     row("opdeps, nothing changed", warm, f"{cold.wall / warm.wall:.0f} times faster")
 
     project = Project.at((path,))
-    runtime = project.checkout_of or catalogue.DEFAULT
-    planned = project.plan(runtime, folder / "cache", ParseOptions(flags), Reporter())
+    workspace = Workspace(project.config, Reporter(), is_being_analysed=True)
+    _, planned = project.plan(workspace, folder / "cache", ParseOptions(flags))
     # These have the include folders that the analysis added.
     limits = runner.Limits(jobs, 600, folder / "cache")
     units = runner.run(planned.commands, planned.layout, limits, lambda *_: None)

@@ -32,19 +32,19 @@ def main(arguments: list[str]) -> str | int:
         if status := subprocess.run(command).returncode:
             return status
         graph = graph_store.read(Path(folder, graph_store.FILE_NAME))
-    runtime = catalogue.for_name(graph.family)
+    runtime = catalogue.family_named(graph.family)
     if not (runtime and graph.is_runtimes_own and graph.complete and graph.torch_version):
         return "only the complete graph of a runtime's checkout with a version.txt can be bundled"
     graph.torch_version = version or graph.torch_version
     runtime = dataclasses.replace(runtime, version=graph.torch_version)
-    if runtime.name not in catalogue.GRAPHS.files:
+    if runtime.name not in catalogue.BUNDLED:
         return f"add {runtime.version} to the `graph_versions` of {type(runtime).__name__} first"
-    return bundle(runtime.bundled_graphs(graph)) or bundle_union(runtime)
+    return bundle(runtime.sources.bundled_files(graph)) or bundle_union(runtime)
 
 
 def bundle_union(runtime: Runtime) -> str | int:
     """Join the bundled graphs of the runtime's family, for users who name no version."""
-    union = runtime.union_of(
+    union = runtime.sources.union_of(
         [graph_store.read(each.graph_file) for each in runtime.distinct_versions()]
     )
     return bundle({dataclasses.replace(runtime, version=versions.ANY).graph_file: union})

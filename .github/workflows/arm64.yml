@@ -42,4 +42,4 @@ jobs:
         run: make demo
 
       - name: C++ cases
-        run: .venv/bin/pytest -n auto test/link/test_cases.py test/link/test_kept.py
+        run: .venv/bin/pytest -n auto test/runtimes/lite/link/test_cases.py test/runtimes/lite/link/test_kept.py

@@ -3,7 +3,7 @@
 import re
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -32,23 +32,17 @@ def _shard(_ctx: click.Context, _option: object, text: str | None) -> tuple[int,
 @click.command(cls=WithClangFlags)
 @click.argument("paths", metavar="PATH...", nargs=-1, type=options.EXISTING)
 @click.option("-o", "--output", type=_FOLDER, help=f"Where to write.  [default: {DEFAULT_OUTPUT}]")
-@options.build_dir
-@options.torch
 @options.exclude
-@options.runtime
-@options.torch_graph
+@options.parsing
+@options.runtime_graphs
 @options.models
 @options.roots
-@options.assume
-@options.added
-@options.dtypes
+@options.selection_options
 @options.libraries
-@options.targets
 @click.option(
     "-j", "--jobs", type=click.IntRange(1), help="Workers.  [default: as cores and memory allow]"
 )
-@options.cache_dir
-@options.cache_max_size
+@options.bounded_cache
 @click.option(
     "--shard",
     metavar="K/N",
@@ -65,30 +59,7 @@ def _shard(_ctx: click.Context, _option: object, text: str | None) -> tuple[int,
 @options.allow_incomplete
 @options.quiet
 @click.pass_context
-def analyze(
-    ctx: click.Context,
-    paths: tuple[Path, ...],
-    output: Path | None,
-    build_dir: Path | None,
-    torch: Path | None,
-    exclude: tuple[str, ...],
-    torch_graph: Path | None,
-    models: tuple[Path, ...],
-    roots: tuple[str, ...],
-    assumed: tuple[str, ...],
-    added: tuple[str, ...],
-    dtypes: tuple[str, ...],
-    libraries: tuple[Path, ...],
-    targets: tuple[str, ...],
-    jobs: int | None,
-    cache_dir: Path | None,
-    cache_max_size: str | None,
-    shard: tuple[int, int] | None,
-    unit_timeout: int | None,
-    config_file: Path | None,
-    allow_incomplete: bool,
-    runtime: Path | None = None,
-) -> None:
+def analyze(ctx: click.Context, /, shard: tuple[int, int] | None, **given: Any) -> None:
     """Build the operator graph of C++ sources, and select what they need.
 
     PATH is a source file, a folder of them, or a checkout of PyTorch or ExecuTorch. Writes
@@ -97,27 +68,8 @@ def analyze(
     1.
     """
     from opdeps.commands import analyze as command
-    from opdeps.commands.cache import CacheChoice
-    from opdeps.commands.planning import ParseOptions
-    from opdeps.core.selection_options import SelectionOptions
 
-    request = command.AnalyzeRequest(
-        paths=paths,
-        output=output,
-        parsing=ParseOptions(ctx.meta["clang_flags"], build_dir, torch, targets, exclude),
-        config_file=config_file,
-        torch_graph=torch_graph,
-        models=models,
-        roots=roots,
-        libraries=libraries,
-        premises=SelectionOptions(assumed, added, dtypes),
-        allow_incomplete=allow_incomplete,
-        jobs=jobs,
-        unit_timeout=unit_timeout,
-        cache=CacheChoice(cache_dir, cache_max_size),
-        runtime=runtime,
-        wants_estimate=not console.is_quiet(),
-    )
+    request = command.AnalyzeRequest(**given, is_quiet=console.is_quiet())
     if shard:
         with console.listener_with_progress() as listener:
             share = command.analyze_shard(request, shard, listener).result
@@ -128,7 +80,7 @@ def analyze(
         return
     with console.listener_with_progress() as listener:
         analysed = command.analyze(request, listener).result
-    if not analysed.chosen:
+    if not analysed.selected:
         console.result(_summary(analysed))
         ctx.exit(console.FINDING)
     console.summary(_summary(analysed))
@@ -137,29 +89,31 @@ def analyze(
 def _summary(analysed: "Analysed") -> list[str]:
     from opdeps.core.graph import model
     from opdeps.files import graph_store
-    from opdeps.reports import export, problems
+    from opdeps.reports import export, problems, selection
 
-    graph, chosen, output = analysed.graph, analysed.chosen, analysed.output
+    graph, selected, output = analysed.graph, analysed.selected, analysed.output
     stored = graph.top
     edges = sum(len(graph.direct_operators(name)) for name in export.listed(graph))
     lines = [
         f"Analysed {count(stored.units, 'unit')} ({analysed.cached_units:,} cached) for "
-        f"{' and '.join(stored.targets)}, against {analysed.runtime_title} "
+        f"{' and '.join(stored.targets)}, against {analysed.runtime.title} "
         f"{versions.in_words(stored.torch_version or 'headers')}.",
         f"Found {count(len(stored.names(model.OPERATOR)), 'operator')}, {count(edges, 'edge')}"
         f" and {len(graph.blocking_problems()):,} unresolved.",
     ]
-    if not chosen:
+    if not selected:
         marked = "" if stored.complete else ", marked incomplete"
         lines.append(f"Wrote {graph_store.FILE_NAME} and {OP_DEPS_FILE} to {output}{marked}.")
         lines.append("There is no selection: it could crash an app. See --allow-incomplete.")
         return lines + problems.remedies(stored)
-    names = [graph_store.FILE_NAME, OP_DEPS_FILE, *(file.name for file in analysed.selection_files)]
+    *companions, selection_file = (file.name for file in analysed.selection_files.files)
+    names = [graph_store.FILE_NAME, OP_DEPS_FILE, selection_file, *companions]
     lines.append(f"Wrote {', '.join(names[:-1])} and {names[-1]} to {output}.")
-    lines[:0] = [f"The selection has {chosen.summary}.", *analysed.estimate]
+    contents = selection.summary(analysed.runtime, graph, selected.selection)
+    lines[:0] = [f"The selection has {contents}.", *analysed.estimate]
     lines += problems.remedies(stored)
-    if analysed.has_models:
-        lines += analysed.settings
+    if selected.request.inputs:
+        lines += analysed.selection_files.instructions
     elif stored.complete:
         lines += _next_steps(graph, output)
     return lines

@@ -1,24 +1,25 @@
 """`opdeps cache` and `opdeps headers`: the commands that manage the cache."""
 
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from opdeps.cli import console, options
 
+if TYPE_CHECKING:
+    from opdeps.commands.cache import CacheChoice
+
 
 @click.command(cls=console.Command)
 @click.argument("action", type=click.Choice(["show", "dir", "trim", "clear"]), default="show")
-@options.cache_dir
-@options.cache_max_size
-def cache(action: str, cache_dir: Path | None, cache_max_size: str | None) -> None:
+@options.bounded_cache
+def cache(action: str, cache: "CacheChoice") -> None:
     """Show what the cache holds, print its folder, trim it to its bound, or clear it."""
     from opdeps.commands import cache as command
     from opdeps.cxx.parsing.cache_eviction import KINDS
     from opdeps.reports import document
 
-    choice = command.CacheChoice(cache_dir, cache_max_size)
-    (folder, limit, entries), warnings = command.cache(action, choice)
+    (folder, limit, entries), warnings = command.cache(action, cache)
     console.show(*warnings)
     if action == "dir":
         console.result([str(folder)])
@@ -36,9 +37,9 @@ def cache(action: str, cache_dir: Path | None, cache_max_size: str | None) -> No
 
 @click.command(cls=console.Command)
 @click.argument("runtime", required=False)
-@options.cache_dir
+@options.cache
 @options.quiet
-def headers(runtime: str | None, cache_dir: Path | None) -> None:
+def headers(runtime: str | None, cache: "CacheChoice") -> None:
     """Download a version's headers into the cache, without installing torch.
 
     RUNTIME is a name such as torch-1.13.1; by default it is that of the settings, or torch-2.6.0.
@@ -46,9 +47,8 @@ def headers(runtime: str | None, cache_dir: Path | None) -> None:
     `opdeps analyze` then uses them for that runtime. No other command uses the network.
     """
     from opdeps.commands import headers as command
-    from opdeps.commands.cache import CacheChoice
 
-    name, folder = command.headers(runtime, CacheChoice(cache_dir), console.LISTENER).result
+    name, folder = command.headers(runtime, cache, console.LISTENER).result
     console.summary(
         [f"The headers of {name} are in {folder}.", f"Next: `opdeps analyze SRC --runtime {name}`."]
     )

@@ -33,12 +33,12 @@ class _Bash(shell_completion.BashComplete):
 
 def operators(ctx: click.Context, _parameter: object, start: str) -> list[str]:
     """The operators, in the user's graph or PyTorch's, whose names begin with `start`."""
-    from opdeps.commands import inspect
+    from opdeps.commands import graph
     from opdeps.commands.workspace import GraphChoice
 
     try:
         graphs = GraphChoice(*map(ctx.params.get, ("graph", "torch_graph", "runtime")))
-        return [name for name in inspect.operator_names(graphs) if name.startswith(start)]
+        return [name for name in graph.operator_names(graphs) if name.startswith(start)]
     except OpdepsError:
         return []  # The command itself will say why.
 

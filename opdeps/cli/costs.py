@@ -1,6 +1,6 @@
 """`opdeps costs`."""
 
-from pathlib import Path
+from typing import Any
 
 import click
 
@@ -22,19 +22,8 @@ from opdeps.support.text import count
 )
 @click.option("--abi", metavar="ABI", help="Which one, if a file has several.")
 @options.symbols
-@options.graph
-@options.runtime
-@options.torch_graph
-def costs(
-    binaries: tuple[Path, ...],
-    output: Path | None,
-    build: str | None,
-    abi: str | None,
-    symbols: tuple[Path, ...],
-    graph: Path | None,
-    runtime: Path | None,
-    torch_graph: Path | None,
-) -> None:
+@options.graphs
+def costs(**given: Any) -> None:
     """Record what each operator costs with your toolchain.
 
     Each BINARY is a library, app or package that was built with no selection. `select`, `diff` and
@@ -42,9 +31,7 @@ def costs(
     """
     from opdeps.commands import costs as command
 
-    graphs = options.graphs(graph, torch_graph, runtime)
-    request = command.CostsRequest(binaries, output, build, abi, symbols, graphs)
-    path, table = command.costs(request, console.LISTENER).result
+    path, table = command.costs(command.CostsRequest(**given), console.LISTENER).result
     operators = count(len({name for each in table.binaries for name in each.operators}), "operator")
     cases = count(sum(len(each.cases) for each in table.binaries), "dtype case")
     console.result(

@@ -1,14 +1,17 @@
 """`opdeps why` and `opdeps export`: the commands that only read a graph."""
 
-from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from opdeps.cli import completion, console, options
 
+if TYPE_CHECKING:
+    from opdeps.commands.workspace import GraphChoice
+
 
 @click.command(cls=console.Command)
-@click.argument("operator", metavar="OP", shell_complete=completion.operators)
+@click.argument("subject", metavar="OP", shell_complete=completion.operators)
 @click.option(
     "--from",
     "source",
@@ -18,20 +21,9 @@ from opdeps.cli import completion, console, options
 )
 @click.option("--dtype", metavar="DTYPE", help="For ExecuTorch, only this dtype of OP.")
 @options.selection
-@options.graph
-@options.runtime
-@options.torch_graph
+@options.graphs
 @click.pass_context
-def why(
-    ctx: click.Context,
-    operator: str,
-    source: str | None,
-    selection: Path | None,
-    graph: Path | None,
-    torch_graph: Path | None,
-    runtime: Path | None = None,
-    dtype: str | None = None,
-) -> None:
+def why(ctx: click.Context, /, **given: Any) -> None:
     """Show the shortest chain of calls that needs OP, with file:line for each hop.
 
     Without --from, the chain starts at the selection's roots; failing that, at your own operators
@@ -40,13 +32,13 @@ def why(
     operator by itself. Exits 1 if --from does not need OP.
 
     For ExecuTorch, OP may also be a dtype or a tag, and the answer has each switch that keeps one.
+    Or it may be any other part that the selection has, such as a backend.
     """
-    from opdeps.commands import inspect
+    from opdeps.commands import why as command
 
-    graphs = options.graphs(graph, torch_graph, runtime)
-    reason = inspect.why(operator, source, selection, graphs, console.LISTENER, dtype).result
-    console.result(reason.lines)
-    if not reason.is_found:
+    answer = command.why(command.WhyRequest(**given), console.LISTENER).result
+    console.result(answer.lines)
+    if not answer.is_found:
         ctx.exit(console.FINDING)
 
 
@@ -59,19 +51,12 @@ def why(
     default="op-deps",
     show_default=True,
 )
-@options.runtime
-@options.torch_graph
-def export(
-    graph: Path | None,
-    format_name: str,
-    torch_graph: Path | None,
-    runtime: Path | None = None,
-) -> None:
+@options.runtime_graphs
+def export(format_name: str, graphs: "GraphChoice") -> None:
     """Write GRAPH to stdout, as PyTorch's op-deps YAML or for Graphviz.
 
     GRAPH is a graph.json, its folder, or a runtime's name, such as torch-2.6.0.
     """
-    from opdeps.commands import inspect
+    from opdeps.commands import graph
 
-    graphs = options.graphs(graph, torch_graph, runtime)
-    click.echo(inspect.export(format_name, graphs, console.LISTENER).result, nl=False)
+    click.echo(graph.export(format_name, graphs, console.LISTENER).result, nl=False)

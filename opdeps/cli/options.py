@@ -1,16 +1,20 @@
-"""The options that several commands share."""
+"""The options that several commands share.
 
+Each has the name of the field that it fills in a command's request.
+"""
+
+import functools
 import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from opdeps.cli import completion, console
 from opdeps.files.file_names import BASELINE_FILE, DEFAULT_OUTPUT, SELECTION_FILE
 
-if TYPE_CHECKING:
-    from opdeps.commands.workspace import GraphChoice
+_Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 
 class _Existing(click.Path):
@@ -32,6 +36,7 @@ class NewFile(click.Path):
 
 PATH = click.Path(path_type=Path)
 EXISTING = _Existing(exists=True, path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 graph = click.option(
     "--graph",
@@ -64,7 +69,7 @@ targets = click.option(
 config_file = click.option(
     "--config",
     "config_file",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=FILE,
     help="Settings file.  [default: the nearest opdeps.toml]",
 )
 exclude = click.option(
@@ -140,7 +145,7 @@ symbols = click.option(
 )
 costs = click.option(
     "--costs",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=FILE,
     help="Estimate sizes from this table, made by `opdeps costs`.  [default: the bundled one]",
 )
 no_binaries = click.option(
@@ -204,8 +209,65 @@ class WithClangFlags(console.Command):
         return [*super().collect_usage_pieces(ctx), "[-- CLANG_FLAGS]"]
 
 
-def graphs(own: Path | None, pytorch: Path | None, runtime: Path | None = None) -> "GraphChoice":
-    """The values of --graph, --torch-graph and --runtime, as the commands take them."""
+def _grouped(
+    name: str, join: Callable[[dict[str, Any]], object], *options: _Decorator
+) -> _Decorator:
+    """Add several options, which reach the command as one argument. `join` pops their values."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def with_group(*arguments: Any, **values: Any) -> None:
+            group = join(values)
+            command(*arguments, **values, **{name: group})
+
+        decorated: Callable[..., None] = with_group
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+def _graph_choice(values: dict[str, Any]) -> object:
     from opdeps.commands.workspace import GraphChoice
 
-    return GraphChoice(own, pytorch, runtime)
+    return GraphChoice(values.pop("graph", None), values.pop("torch_graph"), values.pop("runtime"))
+
+
+def _selection_options(values: dict[str, Any]) -> object:
+    from opdeps.core.selection_options import SelectionOptions
+
+    return SelectionOptions(*map(values.pop, SelectionOptions._fields))
+
+
+def _build_choice(values: dict[str, Any]) -> object:
+    from opdeps.commands.gathering import BuildChoice
+
+    values["graphs"] = _graph_choice(values)
+    return BuildChoice(*map(values.pop, BuildChoice._fields))
+
+
+def _parse_options(values: dict[str, Any]) -> object:
+    from opdeps.commands.planning import ParseOptions
+
+    values["clang_flags"] = click.get_current_context().meta["clang_flags"]
+    return ParseOptions(*(values.pop(name, ()) for name in ParseOptions._fields))
+
+
+def _cache_choice(values: dict[str, Any]) -> object:
+    from opdeps.commands.cache import CacheChoice
+
+    return CacheChoice(values.pop("cache_dir"), values.pop("cache_max_size", None))
+
+
+graphs = _grouped("graphs", _graph_choice, graph, runtime, torch_graph)
+runtime_graphs = _grouped("graphs", _graph_choice, runtime, torch_graph)
+selection_options = _grouped("options", _selection_options, assume, added, dtypes)
+build = _grouped(
+    "build",
+    _build_choice,
+    *(binaries, no_binaries, symbols, selection, baseline, costs, graph, runtime, torch_graph),
+)
+parsing = _grouped("parsing", _parse_options, build_dir, torch, targets)
+cache = _grouped("cache", _cache_choice, cache_dir)
+bounded_cache = _grouped("cache", _cache_choice, cache_dir, cache_max_size)

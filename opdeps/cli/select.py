@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -19,9 +20,9 @@ class _FormatChoice(click.Choice[str]):
 
     @cached_property
     def choices(self) -> tuple[str, ...]:  # type: ignore[override]
-        from opdeps.commands import select
+        from opdeps.runtimes import catalogue
 
-        return select.FORMAT_NAMES
+        return catalogue.FORMAT_NAMES
 
 
 @click.command(cls=console.Command)
@@ -46,7 +47,7 @@ def ops(models: tuple[Path, ...], everything: bool, libraries: tuple[Path, ...])
 
 
 @click.command(cls=console.Command)
-@click.argument("paths", metavar="INPUT...", nargs=-1, type=options.EXISTING)
+@click.argument("inputs", metavar="INPUT...", nargs=-1, type=options.EXISTING)
 @click.option(
     "-o",
     "--output",
@@ -58,85 +59,51 @@ def ops(models: tuple[Path, ...], everything: bool, libraries: tuple[Path, ...])
     "format_name",
     type=_FormatChoice(),
     help="For PyTorch's build, its flat list, a header for your own operators, ExecuTorch's "
-    "build, or its dtype header alone.  [default: selective-builder; executorch for a .pte]",
+    "build, its dtype header alone, or a line for each part.  "
+    "[default: selective-builder; executorch for a .pte]",
 )
 @options.roots
-@options.assume
-@options.added
-@options.dtypes
+@options.selection_options
 @click.option(
     "--advice", is_flag=True, help="Also list the costliest roots, and what each option saves."
 )
 @options.costs
-@options.graph
-@options.runtime
-@options.torch_graph
+@options.graphs
 @options.libraries
 @options.allow_incomplete
 @options.quiet
 @click.pass_context
-def select(
-    ctx: click.Context,
-    paths: tuple[Path, ...],
-    output: Path | None,
-    format_name: str | None,
-    roots: tuple[str, ...],
-    assumed: tuple[str, ...],
-    added: tuple[str, ...],
-    dtypes: tuple[str, ...],
-    advice: bool,
-    graph: Path | None,
-    torch_graph: Path | None,
-    libraries: tuple[Path, ...],
-    allow_incomplete: bool,
-    runtime: Path | None = None,
-    costs: Path | None = None,
-) -> None:
+def select(ctx: click.Context, /, **given: Any) -> None:
     """Write the selection that some models need.
 
     Each INPUT is a model, a list of operator names, an earlier selection, or a folder of them.
     """
     from opdeps.commands import select as command
-    from opdeps.core.selection_options import SelectionOptions
 
-    request = command.SelectRequest(
-        inputs=paths,
-        roots=roots,
-        premises=SelectionOptions(assumed, added, dtypes),
-        graphs=options.graphs(graph, torch_graph, runtime),
-        libraries=libraries,
-        allow_incomplete=allow_incomplete,
-        format_name=format_name,
-        output=output,
-        costs=costs,
-        wants_estimate=not console.is_quiet() and output != command.STDOUT,
-        wants_advice=advice,
-        wants_notes=not console.is_quiet(),
-    )
+    request = command.SelectRequest(**given, is_quiet=console.is_quiet())
     with console.listener_with_progress() as listener:
         written = command.select(request, listener).result
     if not written:
         console.aside(["Nothing was written. Fix the errors, or see --allow-incomplete."])
         ctx.exit(console.FINDING)
-    if written.path == command.STDOUT:
+    if written.text is not None:
         click.echo(written.text, nl=False)
-        console.aside([*written.estimate, *written.advice])
+        console.aside([*written.summary, *written.advice])
     else:
-        beside = " and ".join(file.name for file in written.companions)
-        files = f"{written.path}, with {beside} beside it" if beside else written.path
-        wrote = f"Wrote {files}: {written.chosen.summary}."
-        console.summary([wrote, *written.estimate, *written.settings])
+        console.summary(written.summary)
         console.result(written.advice)
 
 
 @click.command(cls=console.Command)
 def runtimes() -> None:
     """List the names that --runtime takes."""
-    from opdeps.commands import runtimes as command
+    from opdeps.runtimes.catalogue import BUNDLED
+    from opdeps.support.versions import ANY
 
-    bundled = command.runtimes()
-    width = max(len(each.name) for each in bundled)
-    console.result(f"{each.name:{width}}  from {each.source}" for each in bundled)
+    width = max(map(len, BUNDLED))
+    for name, each in BUNDLED.items():
+        source = f"all those of {each.title}" if each.version == ANY else each.graph_source
+        console.result([f"{name:{width}}  from {source}"])
 
 
 @click.command("cmake-dir", cls=console.Command)

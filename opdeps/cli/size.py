@@ -1,6 +1,6 @@
 """`opdeps size`."""
 
-from pathlib import Path
+from typing import Any
 
 import click
 
@@ -14,7 +14,7 @@ _KINDS = ("section", "symbol", "operator", "cause")
 @click.option("--base", type=options.PATH, help="An earlier build, to show what has changed.")
 @click.option(
     "--by",
-    "kinds",
+    "tables",
     type=click.Choice(_KINDS),
     multiple=True,
     help="Show only this table; repeat for more.",
@@ -30,25 +30,10 @@ _KINDS = ("section", "symbol", "operator", "cause")
 @options.symbols
 @click.option("--abi", help="Only this ABI of a package or a universal binary.")
 @options.selection
-@options.graph
-@options.runtime
-@options.torch_graph
+@options.graphs
 @options.output_format
 @options.summary
-def size(
-    binary: Path,
-    base: Path | None,
-    kinds: tuple[str, ...],
-    top: int,
-    abi: str | None,
-    selection: Path | None,
-    graph: Path | None,
-    torch_graph: Path | None,
-    output_format: str,
-    summary: Path | None,
-    runtime: Path | None = None,
-    symbols: tuple[Path, ...] = (),
-) -> None:
+def size(output_format: str, **given: Any) -> None:
     """Show where the bytes of a binary go: by section, symbol, operator and cause.
 
     BINARY is an ELF or Mach-O library or executable, a static archive, an APK, AAR or AAB, or an
@@ -58,8 +43,5 @@ def size(
     """
     from opdeps.commands import size as command
 
-    graphs = options.graphs(graph, torch_graph, runtime)
-    request = command.SizeRequest(
-        binary, base, kinds, top, abi, selection, graphs, summary, symbols
-    )
+    request = command.SizeRequest(**given)
     console.show_report(command.size(request, console.LISTENER).result, output_format)

@@ -1,22 +1,19 @@
 """`opdeps verify` and `opdeps explain`: the commands about a runtime that is already built."""
 
 import json
-from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
 from opdeps.cli import console, options
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-
 
 @click.command(cls=console.Command)
-@click.argument("paths", metavar="MODEL...", nargs=-1, required=True, type=options.EXISTING)
+@click.argument("models", metavar="MODEL...", nargs=-1, required=True, type=options.EXISTING)
 @click.option(
     "--selection",
     "selections",
-    type=_FILE,
+    type=options.FILE,
     multiple=True,
     help="The file that the runtime was built from; repeat for more builds.  "
     "[default: the project's saved selection]",
@@ -31,7 +28,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--run", is_flag=True, help="Also run the models under torch's profiler.")
 @click.option(
     "--input",
-    "arguments",
+    "run_inputs",
     metavar="VALUE",
     multiple=True,
     help="For --run, one argument of forward: 1x3x224x224, [5]:int64, 0.5 or true.  "
@@ -40,32 +37,17 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option(
     "--output-format", type=click.Choice(["text", "json"]), default="text", show_default=True
 )
-@options.graph
-@options.runtime
-@options.torch_graph
+@options.graphs
 @options.libraries
 @click.pass_context
-def verify(
-    ctx: click.Context,
-    paths: tuple[Path, ...],
-    selections: tuple[Path, ...],
-    run: bool,
-    output_format: str,
-    arguments: tuple[str, ...],
-    graph: Path | None,
-    torch_graph: Path | None,
-    libraries: tuple[Path, ...],
-    runtime: Path | None = None,
-    binaries: tuple[Path, ...] = (),
-) -> None:
+def verify(ctx: click.Context, /, output_format: str, **given: Any) -> None:
     """Say whether models will run on a runtime, going by its selection or by the binary itself.
 
     For each model and build, the answer is pass, fail or unknown. Exits 1 unless all pass.
     """
     from opdeps.commands import verify as command
 
-    graphs = options.graphs(graph, torch_graph, runtime)
-    request = command.VerifyRequest(paths, selections, graphs, libraries, run, arguments, binaries)
+    request = command.VerifyRequest(**given)
     if output_format == "json":
         result = command.verify(request, console.LISTENER).result
         console.result(json.dumps(result.data, indent=2).split("\n"))
@@ -78,22 +60,11 @@ def verify(
 @click.command(cls=console.Command)
 @click.argument("log", default="-", type=click.File("rb"))
 @options.models
-@click.option("--selection", type=_FILE, help="The file that the runtime was built from.")
-@options.graph
-@options.runtime
-@options.torch_graph
+@click.option("--selection", type=options.FILE, help="The file that the runtime was built from.")
+@options.graphs
 @options.libraries
 @click.pass_context
-def explain(
-    ctx: click.Context,
-    log: BinaryIO,
-    models: tuple[Path, ...],
-    selection: Path | None,
-    graph: Path | None,
-    torch_graph: Path | None,
-    libraries: tuple[Path, ...],
-    runtime: Path | None = None,
-) -> None:
+def explain(ctx: click.Context, /, log: BinaryIO, **given: Any) -> None:
     """Name the cause of a crash in a selective build, the calls behind it, and the fix.
 
     LOG is a file with the error message, or else is read from stdin. With --model and --selection
@@ -103,8 +74,7 @@ def explain(
 
     if log.isatty():
         console.aside(["Paste the log, then press Ctrl-D."])
-    graphs = options.graphs(graph, torch_graph, runtime)
-    request = command.ExplainRequest(log.read(), models, selection, graphs, libraries)
+    request = command.ExplainRequest(log.read(), **given)
     explanation = command.explain(request, console.LISTENER).result
     console.result(explanation.lines)
     if not explanation.is_recognised:

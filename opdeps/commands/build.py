@@ -1,15 +1,18 @@
 """A build as the gate sees it: its graph, its selection and its measured binaries."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from opdeps.commands import estimating
 from opdeps.core import changes, gate, growth
-from opdeps.core.estimator import Estimator
+from opdeps.core.gate import BinarySize
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.core.listing import Listing
-from opdeps.files.baseline import Baseline, BinarySize
+from opdeps.core.selection import Selection
+from opdeps.files.baseline import Baseline
+from opdeps.files.config import Config
+from opdeps.runtimes.runtime import Runtime
 
 if TYPE_CHECKING:
     from opdeps.binary.size.measure import Measured
@@ -19,57 +22,60 @@ if TYPE_CHECKING:
 class Build:
     """What is compared with a baseline.
 
-    `listing` is None if there is no file at `selection`. `failures` are reasons not to trust the
-    graph or the selection. `weights` are the binaries' sizes, as a baseline records them.
-    `costs` opens the tables to estimate from, when they are wanted.
+    `selection` is None if there is no `selection_file`. `failures` are reasons not to trust the
+    graph or the selection. `sizes` are those of the binaries, as a baseline records them.
     """
 
+    runtime: Runtime
     graph: OperatorGraph
-    selection: Path
-    listing: Listing | None
+    selection_file: Path
+    selection: Selection | None
     failures: list[gate.Failure]
     measured: "list[Measured]" = field(default_factory=list)
-    weights: dict[str, dict[str, BinarySize]] = field(default_factory=dict)
-    costs: Callable[[], Estimator] | None = field(default=None, kw_only=True)
+    sizes: dict[str, dict[str, BinarySize]] = field(default_factory=dict)
 
     def add_binary(self, path: Path, name: str, symbols: Sequence[Path] = ()) -> None:
         """Measure a binary or a package. `name` is what the baseline calls it."""
         from opdeps.binary.size import measure
 
-        weights = self.weights[name] = {}
-        for each in measure.measure(path, self.graph, self.listing, symbols=symbols):
+        by_abi = self.sizes[name] = {}
+        for each in measure.measure(path, self.graph, self.selection, symbols=symbols):
             self.measured.append(each)
-            weight = weights.setdefault(each.found.abi, BinarySize(0, 0))
-            weight.bytes += each.image.shipped
-            weight.compressed += each.compressed
+            size = by_abi.setdefault(each.found.abi, BinarySize(0, 0))
+            size.bytes += each.image.shipped
+            size.compressed += each.compressed
             if each.found.member:
-                weight.libraries[each.found.member] = each.image.shipped
+                size.libraries[each.found.member] = each.image.shipped
             own = each.ownership.own if each.ownership else {}
-            operators = sorted({*own, *weight.operators})
-            weight.operators = {n: weight.operators.get(n, 0) + own.get(n, 0) for n in operators}
+            operators = sorted({*own, *size.operators})
+            size.operators = {n: size.operators.get(n, 0) + own.get(n, 0) for n in operators}
 
     def held(self) -> dict[str, str]:
         """Each operator that the binaries define, with the name of one that does."""
         return {name: binary.name for binary in self.measured for name in binary.held}
 
-    def compared(self, path: Path, old: Baseline) -> gate.Verdict:
-        """How it differs from the baseline at `path`, before any limit is applied."""
-        verdict = gate.Verdict(binaries=gate.pairs(old.binaries, self.weights))
-        compared = gate.counterparts(old.binaries, self.weights).values()
-        verdict.unchecked = [name for name in old.binaries if name not in compared]
+    def compared(self, baseline: Baseline, config: Config, costs: Path | None) -> gate.Comparison:
+        """How it differs from a baseline, before any limit is applied. `costs` is --costs."""
+        found = gate.Comparison(binaries=gate.pairs(baseline.binaries, self.sizes))
+        compared = gate.counterparts(baseline.binaries, self.sizes).values()
+        found.unchecked = [name for name in baseline.binaries if name not in compared]
         for owners in (each.ownership for each in reversed(self.measured) if each.ownership):
-            verdict.sizes |= {name: (owners.own[name], n) for name, n in owners.retained.items()}
-        verdict.operators = len(self.listing.reasons) if self.listing else None
-        if self.listing and (recorded := old.listing(path)):
-            sides = (recorded, self.listing)
-            verdict.changes = changes.compare(*(changes.Side(s, self.graph) for s in sides))
-            if all(s.has_premises for s in sides) and recorded.premises != self.listing.premises:
-                verdict.options = recorded.premises, self.listing.premises
-            if recorded.runtime and self.listing.runtime not in ("", recorded.runtime):
-                verdict.runtimes = recorded.runtime, self.listing.runtime
-            verdict.wider_dtypes = changes.wider_dtypes(*sides)
-            if self.costs and growth.can_differ(*sides):
-                verdict.growth = growth.between(self.costs(), *sides, verdict.changes)
-        elif self.listing or old.operators is not None:
-            verdict.unchecked.append(str(self.selection))
-        return verdict
+            found.sizes |= {name: (owners.own[name], n) for name, n in owners.retained.items()}
+        old, new = baseline.selection, self.selection
+        found.operators = len(new.operators) if new else None
+        if not (old and new):
+            found.unchecked += [str(self.selection_file)] if old or new else []
+            return found
+        old = self.runtime.completed(old)
+        found.changes = changes.compare(
+            changes.Side(old, self.graph), changes.Side(new, self.graph)
+        )
+        if old.options and new.options and old.options != new.options:
+            found.options = old.options, new.options
+        if old.runtime and new.runtime not in ("", old.runtime):
+            found.runtimes = old.runtime, new.runtime
+        found.wider_dtypes = changes.wider_dtypes(old, new)
+        if growth.can_differ(old, new):
+            estimator = estimating.estimator(self.runtime, config, costs)
+            found.growth = growth.between(estimator, old, new, found.changes)
+        return found

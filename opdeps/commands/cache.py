@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from opdeps.commands.workspace import find_config
 from opdeps.core.diagnostics import Outcome, Reporter
 from opdeps.cxx.parsing import cache_eviction
 from opdeps.cxx.parsing.cache_eviction import Entry
-from opdeps.files.config import Config, amount, find
+from opdeps.files.config import Config, amount
 from opdeps.support import atomic
 from opdeps.support.errors import OpdepsError
 
@@ -71,7 +72,7 @@ class CacheState(NamedTuple):
 
 def cache(action: str = "show", choice: CacheChoice = DEFAULT_CACHE) -> Outcome[CacheState]:
     """`action` is show, dir, trim or clear."""
-    config = find(Path.cwd())
+    config = find_config(Path.cwd())
     folder, limit = choice.locate(config), choice.limit(config)
     if action == "trim":
         entries = cache_eviction.trim(folder, limit)

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
-from opdeps.commands import common, gathering
+from opdeps.commands import gathering, summary_file
 from opdeps.commands.build import Build
+from opdeps.commands.workspace import Workspace
 from opdeps.core import gate
 from opdeps.core.diagnostics import SILENT, Listener, Outcome, note, warning
 from opdeps.core.opname import respelt
@@ -16,9 +15,9 @@ from opdeps.files.baseline import Baseline
 from opdeps.files.config import Config, amount
 from opdeps.reports import gate as gate_report
 from opdeps.reports.report import Report
+from opdeps.runtimes.catalogue import VOCABULARY
 from opdeps.support import atomic
 from opdeps.support.errors import OpdepsError, UsageError
-from opdeps.support.text import printable
 
 
 @dataclass(frozen=True)
@@ -40,58 +39,59 @@ class CheckRequest:
 class Checked(NamedTuple):
     """The gate's result. `is_recorded` says that the baseline was written."""
 
-    verdict: gate.Verdict
+    comparison: gate.Comparison
     is_recorded: bool
     report: Report
 
     @property
     def passed(self) -> bool:
-        return not self.verdict.failures
+        return not self.comparison.failures
 
 
 def check(request: CheckRequest, listener: Listener = SILENT) -> Outcome[Checked]:
     """Compare a build with the baseline or, with `update`, record it as the new baseline."""
     if request.reason is not None and not request.update:
         raise UsageError("--reason is only for --update")
-    workspace = common.open_workspace(listener, request.build.graphs)
+    workspace = Workspace.open(listener, request.build.graphs)
     config, limits = workspace.config, _limits(request, workspace.config)
     path = request.build.baseline or config.default_baseline()
-    old = Baseline.empty() if request.update and not path.exists() else baseline.read(path)
+    old = (
+        baseline.EMPTY if request.update and not path.exists() else baseline.read(path, VOCABULARY)
+    )
     build, remarks = gathering.gather(workspace, request.build, path, old)
     _require_something_to_check(request, config, limits, build)
     if not request.update and not build.failures:
         _require_operators_to_compare(request, limits, build, old, path)
-    verdict = build.compared(path, old)
-    verdict.limits = limits.in_force(binaries=bool(build.weights), operators=bool(build.listing))
+    comparison = build.compared(old, config, request.build.costs)
+    comparison.limits = limits.in_force(binaries=bool(build.sizes), operators=bool(build.selection))
     remarks[:0] = map(warning, gate.idle_patterns(limits.forbid, build.graph))
-    broken = gate.broken(verdict, build.graph, build.listing, build.held())
-    verdict.failures = build.failures + broken
+    broken = gate.broken(comparison, build.graph, build.selection, build.held())
+    comparison.failures = build.failures + broken
     if request.update:
-        verdict.failures = [each for each in verdict.failures if each.kind not in gate.WAIVABLE]
-    is_recorded = request.update and not verdict.failures
-    common.append_lines(request.summary, [])  # If it cannot be written, the baseline is not either.
+        comparison.failures = [
+            each for each in comparison.failures if each.kind not in gate.WAIVABLE
+        ]
+    is_recorded = request.update and not comparison.failures
+    summary_file.append(
+        request.summary, None
+    )  # If it cannot be written, the baseline is not either.
     if is_recorded:
         names_binaries = request.build.binaries or request.build.no_binaries
         has_all_binaries = bool(config.settings.check.binaries) and not names_binaries
-        with atomic.updating(path):  # Another run may have recorded its own binaries meanwhile.
-            latest = baseline.read(path) if path.exists() else Baseline.empty()
-            updated = _updated(
-                latest, build, request.reason, drop_others=has_all_binaries, seen=old
-            )
-            baseline.write(path, updated)
-        verdict.unchecked = []
+        _record(path, build, request.reason, seen=old, drop_others=has_all_binaries)
+        comparison.unchecked = []
     elif request.update:
         remarks.append(note(f"{path} is left as it was"))
     report = Report(
         "check",
-        gate_report.blocks(verdict, str(path) if is_recorded else None),
-        lambda: gate_report.data(verdict) | {"recorded": is_recorded},
+        gate_report.blocks(comparison, str(path) if is_recorded else None),
+        lambda: gate_report.data(comparison) | {"recorded": is_recorded},
         build.graph,
         remarks,
         is_brief=not request.lists_all,
     )
-    common.append_summary(request.summary, report)
-    return workspace.reporter.outcome(Checked(verdict, is_recorded, report), remarks)
+    summary_file.append(request.summary, report)
+    return workspace.reporter.outcome(Checked(comparison, is_recorded, report), remarks)
 
 
 def _limits(request: CheckRequest, config: Config) -> gate.Limits:
@@ -111,11 +111,11 @@ def _require_something_to_check(
     request: CheckRequest, config: Config, limits: gate.Limits, build: Build
 ) -> None:
     """A gate that looks at nothing must not pass."""
-    if build.weights:
+    if build.sizes:
         return
-    if not build.listing and not build.failures:
+    if not build.selection and not build.failures:
         raise OpdepsError(
-            f"there is nothing to check: no --binary, and no {build.selection}; run "
+            f"there is nothing to check: no --binary, and no {build.selection_file}; run "
             "`opdeps analyze` or `opdeps select` first"
         )
     if (request.max_growth, request.max_size) != (None, None):
@@ -131,31 +131,32 @@ def _require_operators_to_compare(
     request: CheckRequest, limits: gate.Limits, build: Build, old: Baseline, path: Path
 ) -> None:
     """Operators can be left aside only by naming binaries, and setting no limit on operators."""
-    is_expected = old.operators is not None and (limits.forbid or not request.build.binaries)
+    is_expected = old.selection is not None and (limits.forbid or not request.build.binaries)
     is_limited = (limits.max_new_operators, limits.max_estimated_growth) != (None, None)
-    if build.weights and not is_limited and not is_expected:
+    if build.sizes and not is_limited and not is_expected:
         return
-    if not build.listing:
+    if not build.selection:
         raise OpdepsError(
-            f"the operators cannot be checked without {build.selection}; run `opdeps analyze` or "
-            "`opdeps select` first"
+            f"the operators cannot be checked without {build.selection_file}; run "
+            "`opdeps analyze` or `opdeps select` first"
         )
-    if old.operators is None:
+    if old.selection is None:
         raise OpdepsError(f"{path} records no selection; run `opdeps check --update` with one")
 
 
-def _updated(
-    latest: Baseline, build: Build, reason: str | None, *, drop_others: bool, seen: Baseline
-) -> Baseline:
-    """What this run did not look at stays. So does the reason, unless something has changed.
+def _record(
+    path: Path, build: Build, reason: str | None, *, seen: Baseline, drop_others: bool
+) -> None:
+    """Write the baseline. What this run did not look at stays.
 
     Only a record in the baseline that this run has `seen` can be one of its binaries, renamed.
     """
-    replaced = gate.counterparts(seen.binaries, build.weights).values()
-    dropped = seen.binaries if drop_others else replaced
-    kept = {name: weights for name, weights in latest.binaries.items() if name not in dropped}
-    new = msgspec.structs.replace(latest, binaries=dict(sorted((kept | build.weights).items())))
-    new = new.with_listing(build.listing) if build.listing else new
-    if reason is None and new.has_same_build(latest):
-        return new
-    return msgspec.structs.replace(new, reason=printable(reason or ""))
+    dropped = (
+        seen.binaries if drop_others else gate.counterparts(seen.binaries, build.sizes).values()
+    )
+    with atomic.updating(path):  # Another run may have recorded its own binaries meanwhile.
+        latest = baseline.read(path, VOCABULARY) if path.exists() else baseline.EMPTY
+        kept = {name: sizes for name, sizes in latest.binaries.items() if name not in dropped}
+        latest.write_update(
+            path, dict(sorted((kept | build.sizes).items())), build.selection, reason
+        )

@@ -8,6 +8,7 @@ from opdeps.core.graph.model import Graph
 from opdeps.cxx import analysis
 from opdeps.cxx.parsing.runner import Limits
 from opdeps.cxx.project.request import PlanRequest
+from opdeps.files.config import Settings
 from opdeps.reports import problems
 from opdeps.runtimes.runtime import Runtime
 from opdeps.support import machine
@@ -22,9 +23,9 @@ def of(runtime: Runtime, checkout: Path, workspace: Workspace) -> Graph:
         request = PlanRequest(
             (checkout,), checkout, cache, reporter, targets=settings.targets, extra_flags=(flags,)
         )
-        plan = runtime.plan(request, is_checkout=True)
+        plan = runtime.sources.plan(request, is_checkout=True)
         limits = Limits(settings.jobs or machine.default_jobs(), settings.unit_timeout, cache)
-        linker = runtime.linker(plan, workspace, is_beneath=True)
+        linker = runtime.sources.linker(plan, Settings(), None)
         graph = analysis.run(plan, limits, reporter.listener.on_progress, linker).graph
     doubts = (each for each in graph.problems if not each.blocking and each.kind != "undefined")
     reporter.report(*map(problems.as_diagnostic, doubts))

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from opdeps.binary.costs import recording
 from opdeps.binary.size import measure
-from opdeps.commands import common, runtime_choice
-from opdeps.commands.workspace import GraphChoice
+from opdeps.commands import runtime_choice
+from opdeps.commands.workspace import DEFAULT_GRAPHS, GraphChoice, Workspace
+from opdeps.core.costs import CostTable
 from opdeps.core.diagnostics import SILENT, Listener, Outcome, Reporter
 from opdeps.core.graph import model
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.files import cost_table
+from opdeps.files import cost_table, overwriting
 from opdeps.files.file_names import COSTS_FILE
 from opdeps.support.errors import OpdepsError
 from opdeps.support.text import count
@@ -26,36 +27,36 @@ class CostsRequest:
     build: str | None = None
     abi: str | None = None
     symbols: tuple[Path, ...] = ()
-    graphs: GraphChoice = common.DEFAULT_GRAPHS
+    graphs: GraphChoice = DEFAULT_GRAPHS
 
 
 class Recorded(NamedTuple):
     path: Path
-    table: cost_table.CostTable
+    table: CostTable
 
 
 def costs(request: CostsRequest, listener: Listener = SILENT) -> Outcome[Recorded]:
-    workspace = common.open_workspace(listener, request.graphs)
+    workspace = Workspace.open(listener, request.graphs)
     config, reporter = workspace.config, workspace.reporter
-    output = request.output or next(
-        iter(config.paths((config.settings.costs or COSTS_FILE,))), Path(COSTS_FILE)
+    output = (
+        request.output or config.near_path(config.settings.costs or COSTS_FILE) or Path(COSTS_FILE)
     )
-    _refuse_to_replace_another_kind(output)
-    family = runtime_choice.family_of(workspace, None, request.binaries)
-    bound = runtime_choice.bind(workspace, family)
-    runtime, graph = bound.runtime, runtime_choice.load_for_information(bound)
+    overwriting.require_replaceable_by_cost_table(output)
+    chosen = runtime_choice.choose(
+        workspace, runtime_choice.by_earlier_output(workspace, request.binaries)
+    )
+    graph = chosen.open_graph_with_warnings()
     measured = _with_operators(request, graph)
     held = {name for each in measured for name in each.held}
     builtin = set(graph.runtime.names(model.OPERATOR))
     _warn_of_gaps(measured, held, builtin, reporter)
-    clues = runtime.binary_clues(graph)
+    first, *others = (component.locate(graph) for component in chosen.runtime.components)
+    clues = first._replace(parts={p: c for each in (*others, first) for p, c in each.parts.items()})
     entries = [
         recording.record(e.ownership.retention, e.held, clues) for e in measured if e.ownership
     ]
     names = ", ".join(dict.fromkeys(Path(e.found.member or e.path).name for e in measured))
-    recorded = cost_table.CostTable(
-        cost_table.FORMAT,
-        cost_table.VERSION,
+    recorded = CostTable(
         graph.runtime_name,
         request.build or f"{names} for {measured[0].found.abi}",
         not held.isdisjoint(builtin),
@@ -63,11 +64,6 @@ def costs(request: CostsRequest, listener: Listener = SILENT) -> Outcome[Recorde
     )
     cost_table.write(output, recorded)
     return reporter.outcome(Recorded(output, recorded))
-
-
-def _refuse_to_replace_another_kind(output: Path) -> None:
-    if output.is_file() and output.stat().st_size and not cost_table.is_table(output):
-        raise OpdepsError(f"{output} exists and is not a cost table; give -o another name")
 
 
 def _with_operators(request: CostsRequest, graph: OperatorGraph) -> list[measure.Measured]:

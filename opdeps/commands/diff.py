@@ -4,34 +4,27 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.commands import common, estimating, runtime_choice
-from opdeps.commands.workspace import GraphChoice, Workspace
+from opdeps.commands import estimating, runtime_choice, summary_file
+from opdeps.commands.chosen_runtime import ChosenRuntime
+from opdeps.commands.workspace import DEFAULT_GRAPHS, GraphChoice, Workspace
 from opdeps.core import changes, growth
+from opdeps.core.changes import Side
 from opdeps.core.diagnostics import SILENT, Listener, Outcome, warning
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.core.inputs import Input
-from opdeps.core.listing import Listing
-from opdeps.core.selection_options import SelectionOptions
-from opdeps.files import baseline, graph_store
+from opdeps.core.inputs import Input, SelectionFile, selection_files
+from opdeps.core.selection import Selection
+from opdeps.files import baseline, instruction_names, json_files
 from opdeps.reports import changes as changes_report
 from opdeps.reports import estimates
 from opdeps.reports.report import Report
-from opdeps.runtimes import catalogue
-from opdeps.runtimes.lite.models import torchscript
+from opdeps.runtimes import catalogue, reader
+from opdeps.runtimes.component import Request
 from opdeps.runtimes.runtime import Runtime
 from opdeps.support.errors import OpdepsError
 
 _BINARY_SUFFIXES = (
-    ".so",
-    ".a",
-    ".dylib",
-    ".apk",
-    ".aar",
-    ".aab",
-    ".ipa",
-    ".app",
-    ".framework",
-    ".xcframework",
+    *(".so", ".a", ".dylib", ".apk", ".aar", ".aab"),
+    *(".ipa", ".app", ".framework", ".xcframework"),
 )
 
 
@@ -41,7 +34,7 @@ class DiffRequest:
 
     old: Path
     new: Path
-    graphs: GraphChoice = common.DEFAULT_GRAPHS
+    graphs: GraphChoice = DEFAULT_GRAPHS
     summary: Path | None = None
     costs: Path | None = None
 
@@ -54,87 +47,91 @@ class Compared(NamedTuple):
     is_in_doubt: bool
 
 
+class _Sides(NamedTuple):
+    runtime: Runtime
+    old: Side
+    new: Side
+    is_in_doubt: bool = False
+
+
 def diff(request: DiffRequest, listener: Listener = SILENT) -> Outcome[Compared]:
     """Compare two graphs, or any two of selections, lists, baselines and models."""
-    workspace, paths = common.open_workspace(listener, request.graphs), (request.old, request.new)
-    only_one = f"only one of {request.old} and {request.new}"
-    others = [path for path in paths if not _is_graph(path)]
-    is_in_doubt = False
-    if others:
-        sources = list(map(_read, others))
-        inputs = [each for each in sources if isinstance(each, Input)]
-        common.skip_instructions(workspace.reporter, inputs)
-        family = catalogue.for_inputs(inputs)
-        recorded = next((each.runtime for each in reversed(sources) if each.runtime), "")
-        workspace = replace(workspace, recorded_runtime=recorded)
-        runtime, workspace = runtime_choice.bind(workspace, family)
-        graph, premises = workspace.open_graph(), workspace.config.premises_with()
-        doubts = [*workspace.staleness(graph), *runtime_choice.unseen_version(runtime)]
-        # The graphs only describe what files list, but they decide what a model stands for.
-        is_in_doubt = bool(doubts) and any(each.is_model for each in inputs)
-        workspace.reporter.admits(doubts, allow_incomplete=True)
-        for source in inputs:
-            runtime.resolve_names(graph, source)
-        torchscript.narrow(inputs, graph, workspace.reporter)
-        sides = [changes.Side(_listing(s, runtime, graph, premises), graph) for s in sources]
-        if len(sides) == 1:
-            raise OpdepsError(f"{only_one} is a graph; give two graphs or none")
-    else:
-        graphs = [_open_graph(workspace, path) for path in paths]
-        if graphs[0].top.family != graphs[1].top.family:
-            raise OpdepsError(f"{request.old} and {request.new} are for different runtimes")
-        if graphs[0].top.is_runtimes_own != graphs[1].top.is_runtimes_own:
-            raise OpdepsError(f"{only_one} is PyTorch's graph; give two of a kind")
-        sides = list(map(changes.Side.of_graph, paths, graphs))
-        runtime = catalogue.for_name(graphs[0].top.family) or catalogue.DEFAULT
-    result, listings = changes.compare(*sides), [side.listing for side in sides]
+    workspace, paths = Workspace.open(listener, request.graphs), (request.old, request.new)
+    files = [_read(path) for path in paths if not runtime_choice.is_graph(path)]
+    if len(files) == 1:
+        raise OpdepsError(
+            f"only one of {paths[0]} and {paths[1]} is a graph; give two graphs or none"
+        )
+    sides = _of_files(workspace, files) if files else _of_graphs(workspace, *paths)
+    result, old, new = (
+        changes.compare(sides.old, sides.new),
+        sides.old.selection,
+        sides.new.selection,
+    )
     estimate = None
-    if growth.can_differ(*listings):
-        costs = estimating.estimator(runtime, workspace.config, request.costs)
-        estimate = growth.between(costs, listings[0], listings[1], result)
-    doubtful = [listing.path for listing in listings if listing.is_incomplete]
+    if growth.can_differ(old, new):
+        costs = estimating.estimator(sides.runtime, workspace.config, request.costs)
+        estimate = growth.between(costs, old, new, result)
+    doubtful = [each.path for each in (old, new) if each.is_incomplete]
     remarks = [warning(f"{path} is incomplete, so more may differ") for path in doubtful]
     report = Report(
         "diff",
-        changes_report.diff(result, with_edges=not others, growth=estimate),
+        changes_report.diff(result, with_edges=not files, growth=estimate),
         lambda: changes_report.data(result) | {"estimate": estimates.data(estimate)},
-        sides[1].graph,
-        remarks + changes_report.setting_notes(*listings),
+        sides.new.graph,
+        remarks + changes_report.setting_notes(old, new),
     )
-    common.append_summary(request.summary, report)
-    return workspace.reporter.outcome(
-        Compared(result, report, is_in_doubt or bool(doubtful)), report.remarks
-    )
+    summary_file.append(request.summary, report)
+    compared = Compared(result, report, sides.is_in_doubt or bool(doubtful))
+    return workspace.reporter.outcome(compared, report.remarks)
 
 
-def _is_graph(path: Path) -> bool:
-    is_file = graph_store.format_of(catalogue.GRAPHS.locate(path)) == graph_store.FORMAT
-    return is_file or runtime_choice.is_runtime_name(path)
+def _of_graphs(workspace: Workspace, old: Path, new: Path) -> _Sides:
+    chosen = [runtime_choice.choose(workspace.with_graph(path)) for path in (old, new)]
+    first, second = (each.open_graph() for each in chosen)
+    if first.top.family != second.top.family:
+        raise OpdepsError(f"{old} and {new} are for different runtimes")
+    if first.top.is_runtimes_own != second.top.is_runtimes_own:
+        raise OpdepsError(f"only one of {old} and {new} is PyTorch's graph; give two of a kind")
+    return _Sides(chosen[0].runtime, Side.of_graph(old, first), Side.of_graph(new, second))
 
 
-def _open_graph(workspace: Workspace, path: Path) -> OperatorGraph:
-    workspace = replace(workspace, graphs=workspace.graphs._replace(own=path))
-    return runtime_choice.bind(workspace).workspace.open_graph()
+def _of_files(workspace: Workspace, files: list[Input]) -> _Sides:
+    stored = list(selection_files(files))
+    for each in stored:
+        workspace.reporter.report(*instruction_names.remove_from(each))
+        workspace = workspace.with_record_of(each)
+    # A baseline may be from before the project changed its runtime.
+    family = runtime_choice.by_inputs(each for each in files if not isinstance(each, _Baseline))
+    chosen = runtime_choice.choose(workspace, family)
+    graph = chosen.open_graph_with_warnings()
+    chosen.runtime.resolve_names(graph, files, workspace.reporter)
+    old, new = (Side(_selection(each, chosen, graph), graph) for each in files)
+    # The graphs only describe what files list, but they decide what a model stands for.
+    return _Sides(chosen.runtime, old, new, bool(chosen.doubts(graph)) and stored != files)
 
 
-def _read(path: Path) -> Input | Listing:
-    if graph_store.format_of(path) == baseline.FORMAT:
-        if not (listing := baseline.read(path).listing(path)):
+class _Baseline(SelectionFile):
+    """The selection in a baseline."""
+
+
+def _read(path: Path) -> Input:
+    if json_files.format_of(path) == baseline.FORMAT:
+        if not (recorded := baseline.read(path, catalogue.VOCABULARY).selection):
             raise OpdepsError(f"{path} records no selection; run `opdeps check --update` with one")
-        return listing
+        return _Baseline(path, recorded=recorded)
     if path.suffix.lower() in _BINARY_SUFFIXES:
         raise OpdepsError(f"{path} is a binary; compare those with `opdeps size NEW --base OLD`")
     if path.is_dir():
         raise OpdepsError(f"there is no graph in {path}; run `opdeps analyze`, or name a file")
-    return catalogue.input_reader().read(path)
+    return reader.read(path)
 
 
-def _listing(
-    source: Input | Listing, runtime: Runtime, graph: OperatorGraph, premises: SelectionOptions
-) -> Listing:
-    """The operators in a file. A model stands for its selection."""
-    if isinstance(source, Listing):
-        return source
-    if source.is_model:
-        return runtime.listing_of(graph, source, premises)
-    return Listing.read(source, graph)
+def _selection(source: Input, chosen: ChosenRuntime, graph: OperatorGraph) -> Selection:
+    """A model stands for its selection."""
+    if isinstance(source, SelectionFile):
+        return chosen.selection_in(source, graph)
+    request = Request(
+        [source], chosen.workspace.options(), is_incomplete=bool(graph.blocking_problems())
+    )
+    return replace(chosen.runtime.needs(graph, request), path=source.path)

@@ -1,4 +1,4 @@
-"""`opdeps doctor`: the parts that an analysis uses, and how it parses one file."""
+"""`opdeps doctor`: what an analysis uses, and how it parses one file."""
 
 import contextlib
 import functools
@@ -13,14 +13,13 @@ from opdeps import __version__
 from opdeps.commands import runtime_choice
 from opdeps.commands.cache import DEFAULT_CACHE, CacheChoice
 from opdeps.commands.planning import DEFAULT_PARSING, ParseOptions, Project
-from opdeps.commands.workspace import GraphChoice, Workspace
+from opdeps.commands.workspace import Workspace, find_config
 from opdeps.core.diagnostics import SILENT, Listener, Outcome, Reporter
 from opdeps.cxx.facts import Failure
 from opdeps.cxx.parsing import runner
 from opdeps.cxx.project import toolchain, torch_install
 from opdeps.cxx.project.command import Command
 from opdeps.cxx.project.torch_install import Install
-from opdeps.files.config import find, load
 from opdeps.runtimes import catalogue
 from opdeps.support import versions
 from opdeps.support.errors import OpdepsError
@@ -36,7 +35,7 @@ class DoctorRequest:
     config_file: Path | None = None
 
 
-class Part(NamedTuple):
+class Item(NamedTuple):
     """Something that an analysis uses, with lines that describe it or, if it is broken, say why."""
 
     name: str
@@ -58,8 +57,8 @@ class Parse(NamedTuple):
 def doctor(
     request: DoctorRequest,
     listener: Listener = SILENT,
-    on_finding: Callable[[Part | Parse], None] = lambda finding: None,
-) -> Outcome[list[Part | Parse]]:
+    on_finding: Callable[[Item | Parse], None] = lambda finding: None,
+) -> Outcome[list[Item | Parse]]:
     """`on_finding` is given each at once, since they are most wanted when a later step fails."""
     reporter, findings = Reporter(listener), []
     for finding in _examine(request, reporter):
@@ -68,38 +67,38 @@ def doctor(
     return reporter.outcome(findings)
 
 
-def _examine(request: DoctorRequest, reporter: Reporter) -> Iterator[Part | Parse]:
+def _examine(request: DoctorRequest, reporter: Reporter) -> Iterator[Item | Parse]:
     file, project = request.file and request.file.resolve(), None
     if file:
-        checkout = next(filter(catalogue.for_checkout, file.parents), None)
+        checkout = next(filter(runtime_choice.by_checkout, file.parents), None)
         project = Project.at((checkout or file,), request.config_file)
         config = project.config
     else:
-        config = load(request.config_file) if request.config_file else find(Path.cwd())
+        config = find_config(Path.cwd(), request.config_file)
     reporter.report(*config.warnings())
-    workspace = Workspace(config, catalogue.GRAPHS, reporter, GraphChoice(), is_being_analysed=True)
+    workspace = Workspace(config, reporter, is_being_analysed=True)
     with request.cache.usable(config, reporter) as cache:
         python = f"Python {platform.python_version()} at {sys.executable}"
-        yield Part("opdeps", [f"{__version__}, on {python}"])
-        yield _part("libclang", _libclang)
-        yield _part("standard headers", lambda: [str(toolchain.library_folder())])
-        yield Part("settings", [str(config.file or "none")])
-        yield Part("cache", [str(cache)])
+        yield Item("opdeps", [f"{__version__}, on {python}"])
+        yield _item("libclang", _libclang)
+        yield _item("standard headers", lambda: [str(toolchain.library_folder())])
+        yield Item("settings", [str(config.file or "none")])
+        yield Item("cache", [str(cache)])
         named = request.parsing.torch or config.path(config.settings.torch)
         find_headers = functools.cache(lambda: _find_headers(named, cache, workspace))
-        yield _part("PyTorch's graph", lambda: _graph(workspace, find_headers))
-        yield _part("torch to run", _runnable)
+        yield _item("PyTorch's graph", lambda: _graph(workspace, find_headers))
+        yield _item("torch to run", _runnable)
         if file and project:
             yield from _parses(project, file, cache, request.parsing, reporter)
         else:
-            yield _part("PyTorch's headers", lambda: _headers(find_headers()))
+            yield _item("PyTorch's headers", lambda: _headers(find_headers()))
 
 
-def _part(name: str, describe: Callable[[], list[str]]) -> Part:
+def _item(name: str, describe: Callable[[], list[str]]) -> Item:
     try:
-        return Part(name, describe())
+        return Item(name, describe())
     except OpdepsError as error:
-        return Part(name, str(error).split("\n"), is_broken=True)
+        return Item(name, str(error).split("\n"), is_broken=True)
 
 
 def _libclang() -> list[str]:
@@ -111,14 +110,15 @@ def _libclang() -> list[str]:
 
 def _graph(workspace: Workspace, find_headers: Callable[[], Install]) -> list[str]:
     """A checkout is not analysed just to be described."""
-    if checkout := runtime_choice.named_checkout(workspace, catalogue.DEFAULT):
-        return [f"from {checkout}"]
-    named, version = workspace.config.torch_graph(), None
+    named, version = runtime_choice.named_by_user(workspace, catalogue.DEFAULT), None
+    if named and named.checkout:
+        return [f"from {named.checkout}"]
     with contextlib.suppress(OpdepsError):  # The line for the headers says so.
         version = find_headers().version
-    bound = runtime_choice.bind(workspace, catalogue.DEFAULT, version=version)
-    graph = bound.workspace.runtime_graph()
-    return [f"{versions.in_words(graph.torch_version or '?')}, {named or 'bundled'}"]
+    graph = runtime_choice.choose(workspace, catalogue.DEFAULT, version).runtime_graph()
+    return [
+        f"{versions.in_words(graph.torch_version or '?')}, {(named and named.graph) or 'bundled'}"
+    ]
 
 
 def _runnable() -> list[str]:
@@ -142,11 +142,11 @@ def _headers(install: Install) -> list[str]:
 
 def _parses(
     project: Project, file: Path, cache: Path, options: ParseOptions, reporter: Reporter
-) -> Iterator[Part | Parse]:
+) -> Iterator[Item | Parse]:
     """Folders for missing headers are added while parsing, so the command is known only then."""
-    workspace = Workspace(project.config, catalogue.GRAPHS, reporter, GraphChoice())
-    runtime, plan = project.plan_for_its_runtime(workspace, cache, options)
-    yield Part(f"{runtime.title}'s headers", [plan.torch_version or "?", *plan.layout.torch])
+    workspace = Workspace(project.config, reporter)
+    runtime, plan = project.plan(workspace, cache, options)
+    yield Item(f"{runtime.title}'s headers", [plan.torch_version or "?", *plan.layout.torch])
     commands = [c for c in plan.commands if not project.checkout_of or c.source == str(file)]
     if not commands:
         raise OpdepsError(
@@ -154,5 +154,5 @@ def _parses(
         )
     limits = runner.Limits(1, project.config.settings.unit_timeout, cache)
     units = runner.run(commands, plan.layout, limits, SILENT.on_progress, plan.finder)
-    yield Part("root", [plan.layout.root])
+    yield Item("root", [plan.layout.root])
     yield from (Parse(unit.command, unit.failures) for unit in units)

@@ -1,15 +1,21 @@
 """Chooses the cost tables that a command estimates from, and estimates a selection with them."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from opdeps.commands.selecting import Selected
 from opdeps.core.diagnostics import Diagnostic, Severity
 from opdeps.core.estimator import Estimator
 from opdeps.files import cost_table
 from opdeps.files.config import Config
 from opdeps.reports import estimates
-from opdeps.runtimes.runtime import Chosen, Runtime
+from opdeps.reports import selection as selection_report
+from opdeps.runtimes.runtime import Runtime
 from opdeps.support import versions
 from opdeps.support.errors import OpdepsError
+
+_BUNDLED_TABLE = "costs.json.xz"  # One version's serves the whole family.
 
 
 def estimator(runtime: Runtime, config: Config, named: Path | None = None) -> Estimator:
@@ -17,7 +23,7 @@ def estimator(runtime: Runtime, config: Config, named: Path | None = None) -> Es
 
     Only --costs has to suit the runtime. A project may have a setting for its other one.
     """
-    path = named or next(iter(config.paths((config.settings.costs or "",))), None)
+    path = named or config.near_path(config.settings.costs)
     tables = [cost_table.read(path)] if path else []
     if tables and tables[0].runtime.partition("-")[0] != runtime.family:
         if named:
@@ -27,29 +33,43 @@ def estimator(runtime: Runtime, config: Config, named: Path | None = None) -> Es
             )
         tables = []
     if not any(each.has_runtime for each in tables):
-        tables.append(cost_table.read(runtime.cost_table_file))
+        tables.append(cost_table.read(runtime.data_folder / _BUNDLED_TABLE))
     return Estimator(tables)
 
 
-def size_lines(chosen: Chosen, config: Config, named: Path | None = None) -> list[str]:
-    """The expected size of a build, for a reader."""
-    runtime, costs = chosen.runtime, estimator(chosen.runtime, config, named)
-    return estimates.of_selection(costs, chosen.listing(), runtime.stock_parts, runtime.stock_build)
+@dataclass
+class Estimates:
+    """What there is to say about the size of a new selection. `named` is the value of --costs."""
 
+    selected: Selected
+    config: Config
+    named: Path | None = None
 
-def version_notes(chosen: Chosen, config: Config, named: Path | None = None) -> list[Diagnostic]:
-    """If a selection suits any version, a note on what naming the app's would save."""
-    runtime = chosen.runtime
-    if runtime.version != versions.ANY:
-        return []
-    bundled = ", ".join(reversed(list(runtime.graph_versions)))
-    message = f"no version of {runtime.title} is named, so this is safe for each of {bundled}"
-    remedy = "name the one that the app ships with --runtime, or `runtime` in opdeps.toml"
-    costs = estimator(runtime, config, named)
-    savings = estimates.of_versions(costs, chosen.listing(), chosen.by_version())
-    return [Diagnostic(Severity.NOTE, message, remedy=remedy, details=tuple(savings))]
+    @cached_property
+    def costs(self) -> Estimator:
+        return estimator(self.selected.runtime, self.config, self.named)
 
+    def size_lines(self) -> list[str]:
+        selected = self.selected
+        return estimates.of_selection(self.costs, selected.selection, selected.runtime.stock_build)
 
-def advice_lines(chosen: Chosen, config: Config, named: Path | None = None) -> list[str]:
-    """What would make a build smaller, for a reader."""
-    return chosen.advise(estimator(chosen.runtime, config, named).size)
+    def version_notes(self) -> list[Diagnostic]:
+        """If the selection suits any version, a note on what naming the app's would save."""
+        runtime, selected = self.selected.runtime, self.selected
+        if runtime.version != versions.ANY:
+            return []
+        bundled = ", ".join(reversed(list(runtime.graph_versions)))
+        message = f"no version of {runtime.title} is named, so this is safe for each of {bundled}"
+        remedy = "name the one that the app ships with --runtime, or `runtime` in opdeps.toml"
+        by_version = runtime.needs_by_version(selected.graph, selected.request, selected.selection)
+        savings = estimates.of_versions(self.costs, selected.selection, by_version)
+        return [Diagnostic(Severity.NOTE, message, remedy=remedy, details=tuple(savings))]
+
+    def advice_lines(self) -> list[str]:
+        runtime, graph, selection = (
+            self.selected.runtime,
+            self.selected.graph,
+            self.selected.selection,
+        )
+        advice = runtime.advice(graph, self.selected.request, selection, self.costs.size)
+        return selection_report.advice(advice, graph, selection)

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.commands import common, current, runtime_choice
-from opdeps.commands.workspace import GraphChoice
-from opdeps.core.diagnostics import SILENT, Listener, Outcome
-from opdeps.runtimes import catalogue
-from opdeps.runtimes.runtime import Chosen
+from opdeps.commands import current, runtime_choice
+from opdeps.commands.workspace import DEFAULT_GRAPHS, GraphChoice, Workspace, read_inputs
+from opdeps.core.diagnosis import Crash
+from opdeps.core.diagnostics import SILENT, Listener, Outcome, Reporter
+from opdeps.core.selection import Selection
+from opdeps.reports import verdict as verdict_report
+from opdeps.reports import why as why_report
+from opdeps.support.text import from_bytes
 
 
 @dataclass(frozen=True)
@@ -17,8 +20,8 @@ class ExplainRequest:
 
     log: bytes
     models: tuple[Path, ...] = ()
-    selection: Path | Chosen | None = None
-    graphs: GraphChoice = common.DEFAULT_GRAPHS
+    selection: Path | Selection | None = None
+    graphs: GraphChoice = DEFAULT_GRAPHS
     libraries: tuple[Path, ...] = ()
 
 
@@ -34,16 +37,27 @@ class Explanation(NamedTuple):
 
 def explain(request: ExplainRequest, listener: Listener = SILENT) -> Outcome[Explanation]:
     """The cause of a crash in a selective build, the calls behind it, and the fix."""
-    if not (family := catalogue.for_log(request.log)):
+    log = from_bytes(request.log)
+    if not (family := runtime_choice.by_log(log)):
         line = "The log has no message that a selective build is known to cause."
         return Outcome(Explanation(False, [line]), ())
-    file = request.selection if isinstance(request.selection, Path) else None
-    workspace = common.open_workspace(listener, request.graphs)
-    workspace = current.find(workspace, file, wants_selection=False).workspace
-    built_from = common.read_selection(request.selection) if request.selection else None
-    models = common.read_inputs(workspace.reporter, request.models, request.libraries)
-    options = common.options_to_repeat(request.graphs, request.libraries)
-    runtime, workspace = runtime_choice.bind(workspace, family, built_from)
-    workspace.reporter.admits(runtime_choice.unseen_version(runtime), allow_incomplete=True)
-    lines = runtime.explain(workspace, request.log, built_from, models, options)
-    return workspace.reporter.outcome(Explanation(True, lines))
+    file = current.read_selection(request.selection) if request.selection else None
+    workspace = Workspace.open(listener, request.graphs).with_record_of(file)
+    workspace, reporter = current.with_graph(workspace, request.selection), workspace.reporter
+    models = read_inputs(reporter, request.models, request.libraries)
+    chosen = runtime_choice.choose(workspace, family)
+    runtime, graph = chosen.runtime, chosen.open_graph_with_warnings()
+    runtime.resolve_names(graph, models, reporter)
+    build, flags = (
+        chosen.selection_in(file, graph) if file else None,
+        request.graphs.as_flags(request.libraries),
+    )
+    crash = Crash(log, graph, build, models, flags)
+    found = [each for component in runtime.components for each in component.diagnose(crash)]
+    by_message = [each for each in found if not each.is_only_a_code]
+    lines = why_report.diagnoses(by_message or found)
+    if build and not by_message:
+        for model in models:
+            verdict = runtime.verify(graph, build, model, Reporter())
+            lines += verdict_report.lines(verdict, verdict_report.extension(build, model, flags))
+    return reporter.outcome(Explanation(True, lines))

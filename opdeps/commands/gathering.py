@@ -1,21 +1,26 @@
 """Gathers what `check` and `report` look at: the graph, the selection and the binaries."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.commands import afresh, common, estimating, saved_selection
+from opdeps.commands import current
 from opdeps.commands.build import Build
-from opdeps.commands.workspace import GraphChoice, Workspace
-from opdeps.core import gate
+from opdeps.commands.workspace import DEFAULT_GRAPHS, GraphChoice, Workspace
+from opdeps.core import gate, parts
 from opdeps.core.diagnostics import Diagnostic, note
-from opdeps.core.listing import Listing
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.inputs import Input
+from opdeps.core.selection import Selection
+from opdeps.core.selection_options import EVERY_BRANCH
 from opdeps.files.baseline import Baseline
 from opdeps.files.file_names import WITHDRAWN_SUFFIX
-from opdeps.runtimes import catalogue
+from opdeps.runtimes import input_freshness, reader
+from opdeps.runtimes.component import Request
+from opdeps.runtimes.runtime import Runtime
+from opdeps.support import versions
 from opdeps.support.errors import UsageError
 
 
@@ -26,7 +31,7 @@ class BuildChoice(NamedTuple):
     no_binaries: bool = False
     selection: Path | None = None
     baseline: Path | None = None
-    graphs: GraphChoice = common.DEFAULT_GRAPHS
+    graphs: GraphChoice = DEFAULT_GRAPHS
     symbols: tuple[Path, ...] = ()
     costs: Path | None = None
 
@@ -45,13 +50,13 @@ def gather(
     if not binaries and not choice.selection:
         binaries = tuple(Path(os.path.normpath(folder / name)) for name in baseline.binaries)
     binaries = () if choice.no_binaries else binaries
-    workspace = replace(workspace, recorded_runtime=baseline.runtime_in_use)
+    workspace = replace(workspace, recorded_runtime=baseline.runtime)
     build = _without_binaries(workspace, choice, binaries, remarks)
-    if build.listing and (recorded := baseline.listing(baseline_file)):
-        if build.listing.premises.words() and not recorded.has_premises:
+    if build.selection and baseline.selection:
+        if build.selection.stated.words() and baseline.selection.options is None:
             message = f"{baseline_file} records no options, so the estimate takes them for today's"
             remarks.append(note(message, "`opdeps check --update` records them"))
-    remarks += gate.trust_warnings(build.graph, build.listing)
+    remarks += gate.trust_warnings(build.graph, build.selection)
     if binaries:
         symbols = choice.symbols or config.paths(config.settings.check.symbols)
         remarks += _measure(build, binaries, symbols, folder)
@@ -69,49 +74,71 @@ def _measure(
 
     for binary in binaries:
         name = Path(os.path.relpath(binary, folder)).as_posix()
-        if name not in build.weights:
+        if name not in build.sizes:
             build.add_binary(binary, name, symbols)
     measure.require_symbols_used(build.measured, symbols)
-    return [d for m in build.measured for d in sizes.diagnostics(m, build.graph, build.listing)]
+    return [d for m in build.measured for d in sizes.diagnostics(m, build.graph, build.selection)]
 
 
 def _without_binaries(
     workspace: Workspace, choice: BuildChoice, binaries: Sequence[Path], remarks: list[Diagnostic]
 ) -> Build:
     """The binaries only help to tell which runtime this is about."""
-    config, settings = workspace.config, workspace.config.settings
-    named = choice.selection or next(iter(config.paths((settings.check.selection or "",))), None)
-    fresh = current = failed_command = None
+    settings = workspace.config.settings
+    named = choice.selection or workspace.config.near_path(settings.check.selection)
+    file, models, failed_command = reader.read_selection(named) if named else None, [], None
     if (settings.sources or settings.models or settings.roots) and not workspace.graphs.own:
-        saved = catalogue.input_reader().read_selection(named) if named else None
-        if saved and saved.runtime:
-            workspace = replace(workspace, recorded_runtime=saved.runtime)
-        fresh = afresh.select_afresh(workspace, remarks)
-        runtime, graph = fresh.runtime, fresh.graph
-        default = workspace.default_selection.with_name(fresh.runtime.selection_name)
-        if fresh.chosen:
-            current = Listing.read(fresh.chosen.as_input(afresh.UNWRITTEN), graph)
-        else:
-            failed_command = fresh.command
-        listing = Listing.read(saved, graph) if saved else current
-        if listing and current and listing.parts is None:  # The models still need their backends.
-            listing = replace(listing, parts=current.parts)
+        fresh = current.select_afresh(workspace.with_record_of(file), remarks)
+        runtime, graph, models = fresh.runtime, fresh.graph, fresh.inputs
+        latest = fresh.selected.selection if fresh.selected else None
+        failed_command, selection = None if latest else fresh.command, latest
+        if file:  # If it does not record the backends, the models still need theirs.
+            selection = file.as_selection(graph)
+            selection = (
+                selection.filled_from(latest, parts.LINKED_BY_OPTION) if latest else selection
+            )
+            selection = runtime.completed(selection)
     else:
-        (runtime, workspace), saved = common.bind_with_selection(workspace, named, binaries)
-        graph, default = workspace.open_graph(), workspace.default_selection
-        listing = Listing.read(saved, graph) if saved else None
-        current = None if named else listing
-        if not saved and default.with_name(default.name + WITHDRAWN_SUFFIX).exists():
+        chosen, file = current.runtime_and_selection(workspace, file, binaries)
+        runtime, graph, workspace = chosen.runtime, chosen.open_graph(), chosen.workspace
+        selection = chosen.selection_in(file, graph) if file else None
+        latest = None if named else selection
+        if not file and os.path.exists(f"{workspace.selection_file(runtime)}{WITHDRAWN_SUFFIX}"):
             failed_command = "opdeps analyze"
-    failures = list(gate.doubts(graph, listing, current))
-    if saved and saved.is_ours and not failures:
-        models = fresh.inputs if fresh and fresh.inputs else None
-        causes = saved_selection.why_outdated(
-            saved, runtime, graph, config, models, is_named=bool(named)
-        )
-        failures += [gate.outdated(saved.path, cause) for cause in causes]
+    failures = list(gate.doubts(graph, selection, latest))
+    if file and selection and selection.is_ours and not failures:
+        causes = _why_outdated(workspace, runtime, graph, selection, models, is_named=bool(named))
+        failures += [gate.outdated(file.path, cause) for cause in causes]
     if failed_command and not failures:
         message = "There is no selection, because of the errors that {} shows"
         failures.append(gate.Failure(gate.INCOMPLETE, message, (failed_command,)))
-    costs = partial(estimating.estimator, runtime, config, choice.costs)
-    return Build(graph, listing.path if listing else default, listing, failures, costs=costs)
+    path = selection.path if selection else workspace.selection_file(runtime)
+    return Build(runtime, graph, path, selection, failures)
+
+
+def _why_outdated(
+    workspace: Workspace,
+    runtime: Runtime,
+    graph: OperatorGraph,
+    saved: Selection,
+    models: list[Input],
+    *,
+    is_named: bool,
+) -> Iterator[str]:
+    """Why a saved selection no longer suits the project, a clause for each cause.
+
+    A selection that the user `is_named` may be kept apart from its models, so those may be gone.
+    """
+    request = Request(models, workspace.options())
+    is_for_any = saved.runtime == f"{runtime.family}-{versions.ANY}" and runtime.is_known
+    if "-" in saved.runtime and saved.runtime != graph.runtime_name and not is_for_any:
+        yield f"it is for {saved.runtime}, and the project for {graph.runtime_name}"
+    elif gaps := [gap for each in runtime.components for gap in each.gaps(graph, saved, request)]:
+        yield gaps[0]
+    elif not models:
+        for path, how in input_freshness.changes(saved.inputs):
+            if not (is_named and how == input_freshness.GONE):
+                yield f"{path} {how}"
+        if saved.options and EVERY_BRANCH not in saved.options.added:
+            added = (word for word in request.options.added if word not in saved.options.added)
+            yield from (f"it was not made with --with {word}" for word in added)

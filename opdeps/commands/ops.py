@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.commands import common, current, runtime_choice
+from opdeps.commands import current, runtime_choice
+from opdeps.commands.workspace import Workspace, read_inputs
 from opdeps.core.diagnostics import SILENT, Listener, Outcome, Reporter
-from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.runtimes.lite.models import torchscript
+from opdeps.core.inputs import Input, Model
 
 
-class Needs(NamedTuple):
+class Listed(NamedTuple):
     """The operators that models name. `others` maps all else that they need to what it is for."""
 
     operators: list[str]
@@ -19,21 +19,14 @@ class Needs(NamedTuple):
 
 def ops(
     models: Sequence[Path], libraries: Sequence[Path] = (), listener: Listener = SILENT
-) -> Outcome[Needs]:
+) -> Outcome[Listed]:
     reporter = Reporter(listener)
-    inputs = common.read_inputs(reporter, models, libraries)
-    if any(map(torchscript.awaits_graph, inputs)):
-        torchscript.narrow(inputs, _project_graph(reporter), reporter)
-    names = {str(root.name) for each in inputs for root in each.operators}
-    others = {name: why for each in inputs for name, why in each.implied.items()}
-    others |= {name: "custom class" for each in inputs for name in each.classes}
-    others |= {name: "delegate" for each in inputs for name in each.delegates}
+    inputs = read_inputs(reporter, models, libraries)
+    if waiting := list[Input](m for m in inputs if isinstance(m, Model) and m.awaits_graph):
+        workspace = current.with_graph(Workspace.open(Listener(reporter.report)))
+        chosen = runtime_choice.choose(workspace, runtime_choice.by_inputs(waiting))
+        chosen.runtime.resolve_names(chosen.open_graph_with_warnings(), waiting, reporter)
+    names = {name for each in inputs for name in each.names}
+    others = {name: why for each in inputs for name, why in each.other_needs().items()}
     others = {name: why for name, why in sorted(others.items()) if name not in names}
-    return reporter.outcome(Needs(sorted(names), others))
-
-
-def _project_graph(reporter: Reporter) -> OperatorGraph:
-    """The graph of the user's sources or, if there is none, PyTorch's alone."""
-    workspace = common.open_workspace(Listener(reporter.report))
-    workspace = current.find(workspace, wants_selection=False).workspace
-    return runtime_choice.bind(workspace).workspace.load_graph()
+    return reporter.outcome(Listed(sorted(names), others))

@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opdeps.commands import runtime_choice
-from opdeps.commands.workspace import Workspace
+from opdeps.commands.workspace import Workspace, find_config
 from opdeps.core.diagnostics import Reporter
 from opdeps.cxx.project import sources
 from opdeps.cxx.project.plan import Plan
 from opdeps.cxx.project.request import PlanRequest, is_wanted
-from opdeps.files.config import Config, find, load
-from opdeps.runtimes import catalogue
+from opdeps.files.config import Config
 from opdeps.runtimes.runtime import Runtime
 from opdeps.support.errors import OpdepsError, UsageError
 
@@ -43,9 +42,9 @@ class Project(NamedTuple):
     @classmethod
     def at(cls, paths: tuple[Path, ...], config_file: Path | None = None) -> "Project":
         """With no paths, it has those in the settings."""
-        config = load(config_file) if config_file else None
+        config = find_config(Path(), config_file) if config_file else None
         if not paths:
-            config = config or find(Path.cwd())
+            config = config or find_config(Path.cwd())
             if not (paths := config.paths(config.settings.sources)):
                 raise UsageError("name at least one PATH, or set `sources` in opdeps.toml")
             if missing := [path for path in paths if not path.exists()]:
@@ -53,14 +52,14 @@ class Project(NamedTuple):
         elif missing := [path for path in paths if not os.path.exists(path)]:
             raise OpdepsError(f"there is no {missing[0]}; name a source, or a folder of them")
         paths = tuple(path.resolve() for path in paths)
-        checkout_of = catalogue.for_checkout(paths[0]) if len(paths) == 1 else None
+        checkout_of = runtime_choice.by_checkout(paths[0]) if len(paths) == 1 else None
         root = paths[0] if checkout_of else sources.project_root(list(paths))
-        config = config or find(root)
+        config = config or find_config(root)
         if config.file and all(path.is_relative_to(config.file.parent) for path in paths):
             root = config.file.parent
         return cls(paths, root, config, checkout_of)
 
-    def plan_for_its_runtime(
+    def plan(
         self,
         workspace: Workspace,
         cache: Path,
@@ -70,16 +69,9 @@ class Project(NamedTuple):
         """`family` is the runtime that the models are for, if there are any."""
         if self.checkout_of and family not in (None, self.checkout_of):
             raise OpdepsError(f"the models are not for {self.checkout_of.title}; leave them out")
-        runtime = (
-            self.checkout_of
-            or family
-            or runtime_choice.named_family(workspace)
-            or catalogue.for_sources(self._files(options))
-            or catalogue.DEFAULT
-        )
-        checkout = runtime_choice.named_checkout(workspace, runtime)
-        version = runtime_choice.stated_version(workspace, runtime)
-        return runtime, self.plan(runtime, cache, options, workspace.reporter, checkout, version)
+        find_files = partial(self._files, options)
+        runtime = self.checkout_of or family or runtime_choice.for_sources(workspace, find_files)
+        return runtime, self._plan_for(runtime, workspace, cache, options)
 
     def _files(self, options: ParseOptions) -> list[Path]:
         patterns = [*self.config.settings.exclude]
@@ -91,16 +83,11 @@ class Project(NamedTuple):
         )
         return [*filter(Path.is_file, self.paths), *chain.from_iterable(inside)]
 
-    def plan(
-        self,
-        runtime: Runtime,
-        cache: Path,
-        options: ParseOptions,
-        reporter: Reporter,
-        runtime_checkout: Path | None = None,
-        runtime_version: str | None = None,
+    def _plan_for(
+        self, runtime: Runtime, workspace: Workspace, cache: Path, options: ParseOptions
     ) -> Plan:
-        config, settings = self.config, self.config.settings
+        config, settings, reporter = self.config, self.config.settings, workspace.reporter
+        named = runtime_choice.named_by_user(workspace, runtime)
         readings = {given: self._readings(given) for given in options.exclude}
         used_patterns: set[str] = set()
         request = PlanRequest(
@@ -114,11 +101,11 @@ class Project(NamedTuple):
             ((settings.flags, config.path(".") or self.root), (options.clang_flags, Path.cwd())),
             (*settings.exclude, *(pattern for each in readings.values() for pattern in each)),
             used_patterns.add,
-            runtime_checkout,
-            runtime_version,
+            named.checkout if named else None,
+            runtime_choice.stated_version(workspace, runtime),
             settings.keys.keep,
         )
-        plan = runtime.plan(request, is_checkout=bool(self.checkout_of))
+        plan = runtime.sources.plan(request, is_checkout=bool(self.checkout_of))
         for given in (given for given in readings if used_patterns.isdisjoint(readings[given])):
             if not any(glob.glob(pattern, root_dir=self.root) for pattern in readings[given]):
                 reporter.warn(f"--exclude {given} matches nothing", "'*/NAME' matches at any depth")

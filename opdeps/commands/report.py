@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.commands import common, gathering, overwriting
-from opdeps.core import changes
+from opdeps.commands import gathering
+from opdeps.commands.workspace import Workspace
+from opdeps.core import reach
 from opdeps.core.diagnostics import SILENT, Listener, Outcome, warning
-from opdeps.files import baseline
+from opdeps.files import baseline, overwriting
 from opdeps.files.file_names import REPORT_FILE
 from opdeps.reports import document, gate, page
-from opdeps.runtimes import catalogue
+from opdeps.runtimes.catalogue import VOCABULARY
 from opdeps.support import atomic, format_versions
 
 
@@ -25,26 +26,26 @@ def report(
     choice: gathering.BuildChoice = gathering.DEFAULT_BUILD,
     listener: Listener = SILENT,
 ) -> Outcome[Page]:
-    workspace = common.open_workspace(listener, choice.graphs)
+    workspace = Workspace.open(listener, choice.graphs)
     baseline_file = choice.baseline or workspace.config.default_baseline()
     has_baseline = bool(choice.baseline) or baseline_file.exists()
-    old = baseline.read(baseline_file) if has_baseline else baseline.Baseline.empty()
+    old = baseline.read(baseline_file, VOCABULARY) if has_baseline else baseline.EMPTY
     build, remarks = gathering.gather(workspace, choice, baseline_file, old)
-    verdict = build.compared(baseline_file, old)
-    title = (catalogue.for_name(build.graph.top.family) or catalogue.DEFAULT).title
-    whole_graph = Path("your graph" if build.graph.beneath else f"{title}'s graph")
-    listing = build.listing or changes.Side.of_graph(whole_graph, build.graph).listing
+    comparison = build.compared(old, workspace.config, choice.costs)
+    title = build.runtime.title
+    whole_graph = Path("your graph" if build.graph.user else f"{title}'s graph")
+    selection = build.selection or reach.everything(build.graph, whole_graph)
     remarks[:0] = (warning("".join(document.filled(f.message, f.names))) for f in build.failures)
     workspace.reporter.report(*remarks)
     text = page.render(
         build.graph,
-        listing,
+        selection,
         build.measured,
-        set(verdict.changes.added.operators if verdict.changes else ()),
-        gate.comparison(verdict) if has_baseline else (),
+        set(comparison.changes.added.operators if comparison.changes else ()),
+        gate.comparison(comparison) if has_baseline else (),
         [remark.text for remark in remarks],
         title,
-        has_selection=bool(build.listing),
+        has_selection=bool(build.selection),
     )
     output = output or workspace.config.output_folder() / REPORT_FILE
     overwriting.require_replaceable_by(output, format_versions.REPORT)

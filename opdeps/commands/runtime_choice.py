@@ -1,4 +1,4 @@
-"""Decides which runtime a command is about, and which version of it.
+"""Decides which runtime a command is about, and which version of it. No other module does.
 
 The family comes from the command's own inputs, then from --runtime or its setting, then from the
 files that an earlier command left, and last from a binary's strings. The version comes from
@@ -7,21 +7,20 @@ never guessed: with no sign of one, the runtime stands for all the bundled versi
 """
 
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
-from opdeps.commands.workspace import GraphChoice, Workspace
-from opdeps.core.diagnostics import Diagnostic, error
-from opdeps.core.graph.model import Graph
+from opdeps.commands.chosen_runtime import ChosenRuntime
+from opdeps.commands.workspace import Workspace, graph_file_in
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.core.inputs import Input
-from opdeps.files import graph_store
-from opdeps.files.config import Config
+from opdeps.core.inputs import Input, Model, SelectionFile
+from opdeps.files import graph_store, json_files
 from opdeps.runtimes import catalogue
+from opdeps.runtimes.catalogue import DEFAULT, RUNTIMES, family_named
 from opdeps.runtimes.runtime import Runtime
 from opdeps.support import versions
 from opdeps.support.errors import OpdepsError, UsageError, did_you_mean
@@ -29,14 +28,7 @@ from opdeps.support.errors import OpdepsError, UsageError, did_you_mean
 _VERSIONED_NAME = re.compile(rf"[a-z]+-(\d+(\.\d+)*|{versions.ANY})")
 
 
-class Bound(NamedTuple):
-    """A runtime, and a workspace with that runtime's graph."""
-
-    runtime: Runtime
-    workspace: Workspace
-
-
-class _Named(NamedTuple):
+class Named(NamedTuple):
     """What --runtime or --torch-graph stands for: a version, a graph's file, or a checkout."""
 
     family: Runtime
@@ -45,165 +37,153 @@ class _Named(NamedTuple):
     checkout: Path | None = None
 
 
-def bind(
-    workspace: Workspace,
-    family: Runtime | None = None,
-    selection: Input | None = None,
-    version: str | None = None,
-) -> Bound:
-    """`family` is what the command's inputs are for, and `version` that of the headers in use."""
-    if is_runtime_name(own := workspace.graphs.own):
-        return _for_graph_of(workspace, str(own))
-    family = family_of(workspace, family or catalogue.for_input(selection))
-    named, origin = _named(workspace, family), workspace.origin_of_own_graph()
-    if origin and origin.family != family.family:
-        if workspace.graphs.own and family is catalogue.DEFAULT:
-            raise OpdepsError(f"the graph is for {origin.family}, and this is about {family.title}")
-        workspace, origin = replace(workspace, graphs=workspace.graphs._replace(own=None)), None
-    workspace = replace(workspace, family=family.family, selection_name=family.selection_name)
+class _GraphOrigin(NamedTuple):
+    """What the user's graph is for. `headers` is a version, and `named_as` a runtime's name."""
+
+    family: Runtime
+    headers: str | None
+    is_runtimes_own: bool
+    named_as: str = ""
+
+
+def choose(
+    workspace: Workspace, family: Runtime | None = None, headers: str | None = None
+) -> ChosenRuntime:
+    """`family` comes from one of the functions below, and `headers` is their version in use."""
+    family, origin = family or by_earlier_output(workspace), _origin_of_graph(workspace)
+    named, own = named_by_user(workspace, family), workspace.graphs.own
+    if origin and origin.family is not family:
+        if own and family is DEFAULT:
+            raise OpdepsError(
+                f"the graph is for {origin.family.family}, and this is about {family.title}"
+            )
+        workspace, origin, own = workspace.with_graph(None), None, None
+    if isinstance(own, Path) and (runtime := _bundled_as(own)):
+        graph = OperatorGraph(runtime.bundled_graph(set()), runtime.graph_rules)
+        return ChosenRuntime(runtime, workspace.with_graph(graph))
     if named and named.checkout:
-        return _with_checkout(workspace, family, named.checkout)
+        return _of_checkout(workspace, family, named.checkout)
     if named and named.graph:
-        return Bound(family, _with_graph(workspace, named.graph))
+        return ChosenRuntime(family, workspace, named.graph)
     if named and named.version:
-        _require_version_of_open_graph(workspace, named.version)
-        named_runtime = f"{family.family}-{named.version}"
-        return _for_version(replace(workspace, named_runtime=named_runtime), family, named.version)
-    if not named and _has_runtime_graph(workspace, origin):
-        return Bound(_of_open_graph(workspace, family), _without_named_graph(workspace))
-    records = (
-        selection.runtime if selection else "",
-        workspace.recorded_runtime,
-        origin.runtime if origin else "",
-    )
-    headers = version or (origin.version if origin else None)
-    version = _recorded_version(family, *records) or family.found_version(headers)
-    return _for_version(workspace, family, version or versions.ANY)
+        runtime = replace(family, version=named.version)
+        _require_version_of_open_graph(workspace, runtime)
+        return ChosenRuntime(runtime, workspace, named_as=runtime.name)
+    if not named and isinstance(own, OperatorGraph):
+        beneath = own.runtime
+        is_bundled = beneath.is_stand_in or beneath.torch_version == versions.ANY
+        version = beneath.torch_version if is_bundled else None
+        return ChosenRuntime(replace(family, version=version or family.version), workspace)
+    if not named and origin and origin.is_runtimes_own:
+        file = own if isinstance(own, Path) else workspace.last_graph_file
+        return ChosenRuntime(family, workspace, file)
+    recorded = _version_in(family, workspace.recorded_runtime, origin.named_as if origin else "")
+    version = recorded or family.found_version(headers or (origin.headers if origin else None))
+    return ChosenRuntime(replace(family, version=version or versions.ANY), workspace)
 
 
-def unseen_version(runtime: Runtime) -> list[Diagnostic]:
-    """An error, if the runtime's version is one whose kernels opdeps has not seen."""
-    message = f"opdeps has not seen the sources of {runtime.title} {runtime.version}"
-    remedy = "name your checkout of it with --runtime, or a version that `opdeps runtimes` lists"
-    return [] if runtime.is_known else [error(f"{message}, whose kernels may differ", remedy)]
+# The family, by each kind of evidence.
 
 
-def load_for_information(bound: Bound) -> OperatorGraph:
-    """The graphs for a command that gives no verdict, and so only warns of doubts about them."""
-    bound.workspace.reporter.admits(unseen_version(bound.runtime), allow_incomplete=True)
-    return bound.workspace.load_graph()
+def _first(is_it: Callable[[Runtime], object]) -> Runtime | None:
+    return next(filter(is_it, RUNTIMES), None)
 
 
-def is_runtime_name(graph: object) -> bool:
-    """Whether a GRAPH argument is a name such as torch-2.1.0, for which no file is bundled."""
-    if not (isinstance(graph, Path) and _VERSIONED_NAME.fullmatch(str(graph))):
-        return False
-    return bool(catalogue.for_name(str(graph))) and not catalogue.GRAPHS.locate(graph).is_file()
-
-
-def for_name(name: str) -> Runtime:
-    """The runtime of exactly the version that is named, whether or not that is bundled."""
-    family = catalogue.for_name(name)
-    if not (family and _VERSIONED_NAME.fullmatch(name)):
-        hint = did_you_mean(name, catalogue.GRAPHS.files)
-        raise OpdepsError(f"{name} is not a runtime and a version, as in torch-1.13.1{hint}")
-    return replace(family, version=_in_full(family, name.partition("-")[2]))
-
-
-def _in_full(family: Runtime, version: str) -> str:
-    """A version such as 1.13 means the newest bundled one of that series, or else its first."""
-    given = versions.numbers(version)
-    if len(given) in (0, 3):
-        return version
-    series = (v for v in family.graph_versions if versions.numbers(v)[: len(given)] == given)
-    return next(series, ".".join(map(str, (*given, 0, 0)[:3])))
-
-
-def _for_graph_of(workspace: Workspace, name: str) -> Bound:
-    runtime = for_name(name)
-    workspace = replace(workspace, family=runtime.family, selection_name=runtime.selection_name)
-    runtime, workspace = _for_version(workspace, runtime, runtime.version)
-    graphs = GraphChoice(OperatorGraph(workspace.runtime_graph()))
-    return Bound(runtime, replace(workspace, graphs=graphs))
-
-
-def _recorded_version(family: Runtime, *names: str) -> str | None:
-    """The first version of this family in the names that files record."""
-    whole = (name for name in names if _VERSIONED_NAME.fullmatch(name))
-    own = (name.partition("-")[2] for name in whole if catalogue.for_name(name) is family)
-    return next(own, None)
-
-
-def _require_version_of_open_graph(workspace: Workspace, version: str) -> None:
-    """Such a graph already lies over a runtime's, so --runtime could have no effect."""
-    own = workspace.graphs.own
-    if (
-        workspace.graphs.runtime
-        and isinstance(own, OperatorGraph)
-        and not own.runtime_name.endswith(f"-{version}")
-    ):
-        raise UsageError(
-            f"the graph was opened for version {own.runtime_version}, not {version}; give the "
-            "runtime to load_graph instead"
+def by_inputs(inputs: Iterable[Input]) -> Runtime | None:
+    """None if they are only lists, which do not say. Raise if they are for several runtimes."""
+    firsts: dict[Runtime, Input] = {}
+    for each in inputs:
+        name = each.recorded.runtime if isinstance(each, SelectionFile) else ""
+        if family := family_named(each.family if isinstance(each, Model) else name):
+            firsts.setdefault(family, each)
+    if len(firsts) > 1:
+        other, *_, family = sorted(firsts, key=RUNTIMES.index)
+        raise OpdepsError(
+            f"{firsts[family].path} is for {family.title} and {firsts[other].path} is not; "
+            "run the command once for each runtime"
         )
+    return next(iter(firsts), None)
 
 
-def family_of(
-    workspace: Workspace, of_inputs: Runtime | None, binaries: Sequence[Path] = ()
+def by_log(log: str) -> Runtime | None:
+    return _first(lambda each: any(component.recognises(log) for component in each.components))
+
+
+def by_checkout(folder: Path) -> Runtime | None:
+    """The runtime whose own sources are in the folder."""
+    return _first(lambda each: each.is_checkout(folder))
+
+
+def for_selecting(workspace: Workspace, inputs: list[Input], format_name: str | None) -> Runtime:
+    """For plain lists it goes by the format or the user's graph, and not by an old selection."""
+    with_format = [each for each in RUNTIMES if format_name in each.formats]
+    family = by_inputs(inputs) or (with_format[0] if len(with_format) == 1 else None)
+    evidence = named_by_user(workspace) or _origin_of_graph(workspace) if not family else None
+    return family or (evidence.family if evidence else DEFAULT)
+
+
+def for_sources(workspace: Workspace, find_files: Callable[[], list[Path]]) -> Runtime:
+    """For C++ that comes with no model."""
+    if named := named_by_user(workspace):
+        return named.family
+    files = find_files()
+    return _first(lambda each: each is not DEFAULT and each.sources.is_used_by(files)) or DEFAULT
+
+
+def by_earlier_output(
+    workspace: Workspace, binaries: Sequence[Path] = (), *, needs_selection: bool = False
 ) -> Runtime:
-    return (
-        of_inputs
-        or named_family(workspace)
-        or next(iter(_of_earlier_output(workspace)), None)
-        or (_of_binary(binaries[0]) if binaries else None)
-        or catalogue.DEFAULT
-    )
+    """For a command whose own inputs do not say.
+
+    If it `needs_selection`, two runtimes' files are an error, since either may be stale.
+    """
+    if named := named_by_user(workspace):
+        return named.family
+    origin = _origin_of_graph(workspace)
+    saved = [each for each in RUNTIMES if workspace.selection_file(each).exists()]
+    families = list(dict.fromkeys([origin.family, *saved] if origin else saved))
+    if len(families) == 1 or (families and not needs_selection):
+        return families[0]
+    if not (family := _by_binary(binaries[0]) if binaries else None) and families:
+        raise OpdepsError(
+            f"{workspace.selection_file(DEFAULT).parent} has files for both "
+            f"{' and '.join(each.title for each in families)}; delete the old ones, or choose with "
+            "--selection or --runtime"
+        )
+    return family or DEFAULT
 
 
-def family_of_saved_selection(workspace: Workspace, binaries: Sequence[Path] = ()) -> Runtime:
-    """As `family_of` with no inputs. Two runtimes' files are an error: either may be stale."""
-    candidates = _of_earlier_output(workspace)
-    if named_family(workspace) or len(candidates) < 2:
-        return family_of(workspace, None, binaries)
-    if family := _of_binary(binaries[0]) if binaries else None:
-        return family
-    raise OpdepsError(
-        f"{workspace.default_selection.parent} has files for both "
-        f"{' and '.join(each.title for each in candidates)}; delete the old ones, or choose with "
-        "--selection or --runtime"
-    )
-
-
-def _of_binary(path: Path) -> Runtime | None:
+def _by_binary(path: Path) -> Runtime | None:
     from opdeps.binary import reader  # It loads numpy.
 
-    images = (found.image for found in reader.read(path))
-    return next(filter(None, (catalogue.for_binary(image.data) for image in images)), None)
+    images = [found.image for found in reader.read(path)]
+    return _first(lambda each: any(each.is_in_binary(image.data) for image in images))
 
 
-def named_checkout(workspace: Workspace, family: Runtime) -> Path | None:
-    named = _named(workspace, family)
-    return named.checkout if named else None
+def _origin_of_graph(workspace: Workspace) -> _GraphOrigin | None:
+    own = workspace.graphs.own
+    if workspace.is_being_analysed:
+        return None
+    if isinstance(own, OperatorGraph):
+        return _GraphOrigin(_family(own.runtime.family), own.runtime.torch_version, not own.user)
+    if own and (runtime := _bundled_as(own)):
+        return _GraphOrigin(_family(runtime.family), runtime.version, is_runtimes_own=True)
+    if not (stored := graph_store.origin_of(graph_file_in(own or workspace.last_graph_file))):
+        return None
+    family = _family(stored.family)
+    return _GraphOrigin(family, stored.torch_version, stored.is_runtimes_own, stored.runtime)
 
 
-def stated_version(workspace: Workspace, family: Runtime) -> str | None:
-    """The version that the user names, or that a baseline records."""
-    named = _named(workspace, family)
-    return named.version if named else _recorded_version(family, workspace.recorded_runtime)
+def _family(name: str) -> Runtime:
+    if not (family := family_named(name)):
+        raise OpdepsError(f"the graph is for {name}, which needs a newer opdeps")
+    return family
 
 
-def is_version_setting(config: Config) -> bool:
-    """Whether the setting `runtime` names a version, rather than a checkout or a graph."""
-    setting = config.runtime()
-    return bool(setting and _resolve(setting, f"{config.file}: runtime").version)
+# What the user names.
 
 
-def named_family(workspace: Workspace) -> Runtime | None:
-    named = _named(workspace, None)
-    return named.family if named else None
-
-
-def _named(workspace: Workspace, family: Runtime | None) -> _Named | None:
+def named_by_user(workspace: Workspace, family: Runtime | None = None) -> Named | None:
     """Only --runtime has to suit the family. A project may have a setting for its other runtime."""
     graphs, config = workspace.graphs, workspace.config
     if graphs.runtime and graphs.torch_graph:
@@ -216,101 +196,116 @@ def _named(workspace: Workspace, family: Runtime | None) -> _Named | None:
                 f"{family.title}; see `opdeps runtimes`"
             )
         return named
-    setting = config.runtime()
-    candidates = [
-        _of_graph(graphs.torch_graph),
-        _resolve(setting, f"{config.file}: runtime") if setting else None,
-        _of_graph(config.torch_graph()),
-    ]
+    graph_setting = config.path_or_name(config.settings.torch_graph)
+    candidates = (_as_graph(graphs.torch_graph), _setting(workspace), _as_graph(graph_setting))
     return next((each for each in candidates if each and family in (None, each.family)), None)
 
 
-def _of_graph(name: Path | None) -> _Named | None:
+def stated_version(workspace: Workspace, family: Runtime) -> str | None:
+    """The version that the user names, or that a baseline records."""
+    named = named_by_user(workspace, family)
+    return named.version if named else _version_in(family, workspace.recorded_runtime)
+
+
+def for_earlier_build(workspace: Workspace, file: SelectionFile) -> Workspace:
+    """A version in the settings is about the project as it is now, and a build may be older."""
+    if "-" in file.recorded.runtime and (setting := _setting(workspace)) and setting.version:
+        settings = msgspec.structs.replace(workspace.config.settings, runtime=None)
+        workspace = replace(
+            workspace, config=msgspec.structs.replace(workspace.config, settings=settings)
+        )
+    return workspace.with_record_of(file)
+
+
+def is_graph(path: Path) -> bool:
+    """Whether an argument is a graph, its folder or a runtime's name."""
+    return (
+        bool(_bundled_as(path)) or json_files.format_of(graph_file_in(path)) == graph_store.FORMAT
+    )
+
+
+def by_name(name: str) -> Runtime:
+    """The runtime of exactly the version that is named, whether or not that is bundled.
+
+    A version such as 1.13 means the newest bundled one of that series, or else its first.
+    """
+    family, version = family_named(name), name.partition("-")[2]
+    if not (family and _VERSIONED_NAME.fullmatch(name)):
+        hint = did_you_mean(name, catalogue.BUNDLED)
+        raise OpdepsError(f"{name} is not a runtime and a version, as in torch-1.13.1{hint}")
+    if len(given := versions.numbers(version)) in (1, 2):
+        series = (v for v in family.graph_versions if versions.numbers(v)[: len(given)] == given)
+        version = next(series, ".".join(map(str, (*given, 0, 0)[:3])))
+    return replace(family, version=version)
+
+
+def _as_name(path: Path) -> Runtime | None:
+    """For a name such as torch-1.13.1. A bare version is of the default runtime."""
+    is_bare = str(path)[:1].isdigit() and not path.exists()
+    name = f"{DEFAULT.family}-{path}" if is_bare else str(path)
+    return by_name(name) if _VERSIONED_NAME.fullmatch(name) and family_named(name) else None
+
+
+def _bundled_as(graph: Path) -> Runtime | None:
+    """For a GRAPH argument that is a name. A checkout often lies under that name, with no graph."""
+    return None if graph_file_in(graph).is_file() else _as_name(graph)
+
+
+def _setting(workspace: Workspace) -> Named | None:
+    config = workspace.config
+    value = config.path_or_name(config.settings.runtime)
+    return _resolve(value, f"{config.file}: runtime") if value else None
+
+
+def _as_graph(path: Path | None) -> Named | None:
     """A file that is no graph is left to be reported when it is read."""
-    if name and is_runtime_name(name):
-        return _resolve(name, "--torch-graph")
-    origin = graph_store.origin_of(catalogue.GRAPHS.locate(name)) if name else None
-    family = catalogue.for_name(origin.family) if origin else None
-    return _Named(family or catalogue.DEFAULT, graph=name) if name else None
+    if path and (runtime := _bundled_as(path)):
+        return Named(_family(runtime.family), runtime.version)
+    origin = graph_store.origin_of(graph_file_in(path)) if path else None
+    return Named(_family(origin.family) if origin else DEFAULT, graph=path) if path else None
 
 
-def _resolve(name: Path, where: str) -> _Named:
+def _resolve(value: Path, where: str) -> Named:
     """A checkout wins over a bundled name, since it is often unpacked under that very name."""
-    if family := catalogue.for_checkout(name):
-        return _Named(family, checkout=name.resolve())
-    usual = f"{catalogue.DEFAULT.family}-{name}"
-    if _VERSIONED_NAME.fullmatch(usual) and not name.exists():  # A bare version, as in 1.13.1.
-        name = Path(usual)
-    if (family := catalogue.for_name(str(name))) and _VERSIONED_NAME.fullmatch(str(name)):
-        return _Named(family, for_name(str(name)).version)
-    if family and str(name) == family.family:
-        return _Named(family)
-    if graph_store.origin_of(catalogue.GRAPHS.locate(name)) and (named := _of_graph(name)):
+    if family := by_checkout(value):
+        return Named(family, checkout=value.resolve())
+    if runtime := _as_name(value):
+        return Named(_family(runtime.family), runtime.version)
+    if (family := family_named(str(value))) and str(value) == family.family:
+        return Named(family)
+    if is_graph(value) and (named := _as_graph(value)):
         return named
-    hint = did_you_mean(str(name), catalogue.GRAPHS.files)
     raise OpdepsError(
-        f"{where}: {name} is not a runtime's name, checkout or graph; `opdeps runtimes` lists the "
-        f"names{hint}"
+        f"{where}: {value} is not a runtime's name, checkout or graph; `opdeps runtimes` lists the "
+        f"names{did_you_mean(str(value), catalogue.BUNDLED)}"
     )
 
 
-def _of_earlier_output(workspace: Workspace) -> list[Runtime]:
-    """The families of the user's graph and of the selections beside it, in that order."""
-    families = []
-    if origin := workspace.origin_of_own_graph():
-        if not (family := catalogue.for_name(origin.family)):
-            raise OpdepsError(f"the graph is for {origin.family}, which needs a newer opdeps")
-        families.append(family)
-    folder = workspace.default_selection.parent
-    families += [each for each in catalogue.RUNTIMES if (folder / each.selection_name).exists()]
-    return list(dict.fromkeys(families))
+def _version_in(family: Runtime, *names: str) -> str | None:
+    """The first version of this family in the names that files record."""
+    own = (n for n in names if _VERSIONED_NAME.fullmatch(n) and family_named(n) is family)
+    return next((name.partition("-")[2] for name in own), None)
 
 
-def _has_runtime_graph(workspace: Workspace, origin: graph_store.Origin | None) -> bool:
-    """Whether the user's graph is the runtime's own, or has already been laid over that."""
-    return isinstance(workspace.graphs.own, OperatorGraph) or bool(
-        origin and origin.is_runtimes_own
-    )
-
-
-def _of_open_graph(workspace: Workspace, family: Runtime) -> Runtime:
-    """The runtime beneath a graph that is open, if that is a bundled one or stands in for one."""
+def _require_version_of_open_graph(workspace: Workspace, runtime: Runtime) -> None:
+    """Such a graph already lies over a runtime's, so --runtime could have no effect."""
     own = workspace.graphs.own
-    graph = own.runtime if isinstance(own, OperatorGraph) else None
-    if graph and graph.torch_version and (graph.is_stand_in or graph.torch_version == versions.ANY):
-        return replace(family, version=graph.torch_version)
-    return family
+    if (
+        workspace.graphs.runtime
+        and isinstance(own, OperatorGraph)
+        and own.runtime_name != runtime.name
+    ):
+        raise UsageError(
+            f"the graph was opened for version {own.runtime_version}, not {runtime.version}; give "
+            "the runtime to load_graph instead"
+        )
 
 
-def _with_graph(workspace: Workspace, graph: Path) -> Workspace:
-    return replace(workspace, graphs=workspace.graphs._replace(torch_graph=graph))
-
-
-def _without_named_graph(workspace: Workspace) -> Workspace:
-    """Any that is named is for another runtime."""
-    settings = msgspec.structs.replace(workspace.config.settings, torch_graph=None)
-    config = msgspec.structs.replace(workspace.config, settings=settings)
-    return replace(workspace, config=config, graphs=workspace.graphs._replace(torch_graph=None))
-
-
-def _with_checkout(workspace: Workspace, family: Runtime, checkout: Path) -> Bound:
-    for runtime in catalogue.BUNDLED:
-        if runtime.family == family.family and runtime.is_unchanged_checkout(checkout):
-            return _for_version(workspace, family, runtime.version)
+def _of_checkout(workspace: Workspace, family: Runtime, checkout: Path) -> ChosenRuntime:
+    if version := family.bundled_version_of(checkout):
+        return ChosenRuntime(replace(family, version=version), workspace)
     from opdeps.commands import checkout_graph
 
     graph = checkout_graph.of(family, checkout, workspace)
     name = f"{family.family}-{graph.torch_version}" if graph.torch_version else ""
-    return Bound(family, replace(workspace, checkout_graph=graph, named_runtime=name))
-
-
-def _for_version(workspace: Workspace, family: Runtime, version: str) -> Bound:
-    runtime = replace(family, version=version)
-    workspace = _with_graph(workspace, runtime.graph_file)
-    if runtime.name in catalogue.GRAPHS.files:
-        return Bound(runtime, workspace)
-
-    def stand_in_graph(symbols: Container[str] | None) -> Graph:
-        return runtime.stand_in_graph(workspace.bundled.runtime_graph(runtime.graph_file, symbols))
-
-    return Bound(runtime, replace(workspace, stand_in_graph=stand_in_graph))
+    return ChosenRuntime(family, workspace, graph, name)

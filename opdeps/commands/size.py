@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from opdeps.binary.size import measure, tables
-from opdeps.commands import common, runtime_choice
-from opdeps.commands.workspace import GraphChoice
+from opdeps.commands import current, summary_file
+from opdeps.commands.workspace import DEFAULT_GRAPHS, GraphChoice, Workspace
 from opdeps.core.diagnostics import SILENT, Listener, Outcome
-from opdeps.core.listing import Listing
 from opdeps.reports import sizes
 from opdeps.reports.report import Report
+from opdeps.runtimes import reader
 from opdeps.support.errors import OpdepsError, UsageError
 
 
@@ -23,7 +23,7 @@ class SizeRequest:
     top: int = 15
     abi: str | None = None
     selection: Path | None = None
-    graphs: GraphChoice = common.DEFAULT_GRAPHS
+    graphs: GraphChoice = DEFAULT_GRAPHS
     summary: Path | None = None
     symbols: tuple[Path, ...] = ()
 
@@ -32,15 +32,16 @@ def size(request: SizeRequest, listener: Listener = SILENT) -> Outcome[Report]:
     kinds, abi = tuple(dict.fromkeys(request.tables or tables.KINDS)), request.abi
     if unknown := [kind for kind in kinds if kind not in tables.KINDS]:
         raise UsageError(f"there is no table {unknown[0]!r}; use {', '.join(tables.KINDS)}", "--by")
-    workspace = common.open_workspace(listener, request.graphs)
-    bound, selection = common.bind_with_selection(workspace, request.selection, [request.binary])
-    graph = runtime_choice.load_for_information(bound)
-    listing = Listing.read(selection, graph) if selection else None
+    workspace = Workspace.open(listener, request.graphs)
+    named = reader.read_selection(request.selection) if request.selection else None
+    chosen, saved = current.runtime_and_selection(workspace, named, [request.binary])
+    graph = chosen.open_graph_with_warnings()
+    selection = chosen.selection_in(saved, graph) if saved else None
 
     def measured(file: Path) -> list[measure.Measured]:
         by_operator = tables.OPERATOR in kinds or tables.CAUSE in kinds
         results = measure.measure(
-            file, graph, listing, abi=abi, by_operator=by_operator, symbols=request.symbols
+            file, graph, selection, abi=abi, by_operator=by_operator, symbols=request.symbols
         )
         if results:
             return results
@@ -49,7 +50,7 @@ def size(request: SizeRequest, listener: Listener = SILENT) -> Outcome[Report]:
     new, old = measured(request.binary), measured(request.base) if request.base else None
     both = [*new, *(old or ())]
     measure.require_symbols_used(both, request.symbols)
-    remarks = [remark for each in new for remark in sizes.diagnostics(each, graph, listing)]
+    remarks = [remark for each in new for remark in sizes.diagnostics(each, graph, selection)]
     if request.symbols:
         remarks += sizes.still_stripped(both)
     entries, is_diff = sizes.entries(new, old, kinds, request.top), bool(request.base)
@@ -60,5 +61,5 @@ def size(request: SizeRequest, listener: Listener = SILENT) -> Outcome[Report]:
         graph,
         remarks,
     )
-    common.append_summary(request.summary, report)
+    summary_file.append(request.summary, report)
     return workspace.reporter.outcome(report, report.remarks)

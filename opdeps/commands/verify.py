@@ -5,21 +5,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
-
-from opdeps.commands import common, current, runtime_choice
-from opdeps.commands.workspace import GraphChoice, Workspace
+from opdeps.commands import current, runtime_choice
+from opdeps.commands.chosen_runtime import ChosenRuntime
+from opdeps.commands.workspace import DEFAULT_GRAPHS, GraphChoice, Workspace, read_inputs
 from opdeps.core import verdict
 from opdeps.core.diagnostics import SILENT, Diagnostic, Listener, Outcome, Reporter, Severity
 from opdeps.core.graph.operator_graph import OperatorGraph
 from opdeps.core.inputs import Input
+from opdeps.core.selection import Selection
 from opdeps.core.verdict import Answer, Finding, Verdict
 from opdeps.reports import verdict as verdict_report
 from opdeps.reports.report import JSON_VERSION
-from opdeps.runtimes import catalogue
-from opdeps.runtimes.runtime import Chosen, Runtime, TrialRun
-from opdeps.support import versions
-from opdeps.support.errors import OpdepsError, UsageError
+from opdeps.runtimes.runtime import TrialRun
+from opdeps.support.errors import UsageError
 
 _NAME_THE_VERSION = "name the version that the app ships with --runtime"
 
@@ -32,8 +30,8 @@ class VerifyRequest:
     """
 
     models: tuple[Path, ...]
-    selections: tuple[Path | Chosen, ...] = ()
-    graphs: GraphChoice = common.DEFAULT_GRAPHS
+    selections: tuple[Path | Selection, ...] = ()
+    graphs: GraphChoice = DEFAULT_GRAPHS
     libraries: tuple[Path, ...] = ()
     run: bool = False
     run_inputs: tuple[str, ...] = ()
@@ -61,13 +59,11 @@ class Verification:
 
 
 class _Build(NamedTuple):
-    """One build, with its graphs. Its `doubts` hold for any model."""
+    """One build, with its runtime and graph."""
 
-    runtime: Runtime
-    workspace: Workspace
+    chosen: ChosenRuntime
     graph: OperatorGraph
-    built_from: Input
-    doubts: tuple[Finding, ...]
+    selection: Selection
 
 
 def verify(
@@ -80,21 +76,21 @@ def verify(
         raise UsageError("--input is only for --run")
     if request.selections and request.binaries:
         raise UsageError("--selection and --binary both say what the build has; give only one")
-    workspace = common.open_workspace(listener, request.graphs)
+    workspace = Workspace.open(listener, request.graphs)
     reporter = workspace.reporter
-    models = common.read_inputs(reporter, request.models, request.libraries)
+    models = read_inputs(reporter, request.models, request.libraries)
     if request.binaries:
         builds = _builds_of_binaries(workspace, request.binaries, models)
     else:
         named = request.selections or (_saved_selection(workspace, models),)
         builds = [_build_of_selection(workspace, each, models) for each in named]
-    options = common.options_to_repeat(request.graphs, request.libraries)
+    flags = request.graphs.as_flags(request.libraries)
     trial = TrialRun(request.run_inputs, request.libraries) if request.run else None
     lines, verdicts = list[str](), list[dict[str, Any]]()
     for build in builds:
-        heading = [f"On {build.built_from.path}:"] if builds[1:] else []
+        heading = [f"On {build.selection.path}:"] if builds[1:] else []
         for model, each in _verdicts(build, models, trial):
-            extend = verdict_report.extension(build.built_from, model, options)
+            extend = verdict_report.extension(build.selection, model, flags)
             text, heading = [*heading, *verdict_report.lines(each, extend)], []
             on_lines(text)
             lines += text
@@ -110,13 +106,11 @@ def verify(
 def _saved_selection(workspace: Workspace, models: list[Input]) -> Path:
     """The committed selection, or else the one beside the graph. A new one was never built."""
     config = workspace.config
-    saved = next(iter(config.paths((config.settings.check.selection or "",))), None)
-    if not saved:
+    if not (saved := config.near_path(config.settings.check.selection)):
         beside_graph = current.with_saved_graph(workspace)
-        family = catalogue.for_inputs(models) or runtime_choice.family_of_saved_selection(
-            beside_graph
-        )
-        saved = beside_graph.default_selection.with_name(family.selection_name)
+        family = runtime_choice.by_inputs(models)
+        family = family or runtime_choice.by_earlier_output(beside_graph, needs_selection=True)
+        saved = beside_graph.selection_file(family)
         if not saved.exists():
             raise UsageError(
                 f"there is no {saved}; say what the runtime was built from with --selection, or "
@@ -127,28 +121,15 @@ def _saved_selection(workspace: Workspace, models: list[Input]) -> Path:
 
 
 def _build_of_selection(
-    workspace: Workspace, selection: Path | Chosen, models: list[Input]
+    workspace: Workspace, given: Path | Selection, models: list[Input]
 ) -> _Build:
-    built_from = common.read_selection(selection)
-    family = catalogue.for_inputs([*models, built_from])
-    if "-" in built_from.runtime and runtime_choice.is_version_setting(workspace.config):
-        # The setting is about the project as it is now, and the build may be older.
-        settings = msgspec.structs.replace(workspace.config.settings, runtime=None)
-        workspace = replace(
-            workspace, config=msgspec.structs.replace(workspace.config, settings=settings)
-        )
-    file = selection if isinstance(selection, Path) else None
-    workspace = current.find(workspace, file, wants_selection=False).workspace
-    runtime, workspace = runtime_choice.bind(workspace, family, built_from)
-    workspace.require_graph_of_sources()
-    graph = workspace.open_graph()
-    doubts = list(_doubts_about_graphs(runtime, workspace, graph))
-    if built_from.is_incomplete:
-        text = f"{built_from.path} was written from an incomplete analysis"
-        doubts.append(
-            verdict.unknown(text, "resolve what `opdeps analyze` reports, and build again")
-        )
-    return _Build(runtime, workspace, graph, built_from, tuple(doubts))
+    file = current.read_selection(given)
+    family = runtime_choice.by_inputs([*models, file])
+    workspace = current.with_graph(runtime_choice.for_earlier_build(workspace, file), given)
+    chosen = runtime_choice.choose(workspace, family)
+    chosen.require_graph_of_sources()
+    graph = chosen.open_graph()
+    return _Build(chosen, graph, chosen.selection_in(file, graph))
 
 
 def _builds_of_binaries(
@@ -156,60 +137,46 @@ def _builds_of_binaries(
 ) -> list[_Build]:
     from opdeps.commands import shipped  # It loads numpy.
 
-    workspace = current.find(workspace, wants_selection=False).workspace
-    family = runtime_choice.family_of(workspace, catalogue.for_inputs(models), binaries)
-    runtime, workspace = runtime_choice.bind(workspace, family)
-    graph = workspace.open_graph()
-    doubts = tuple(_doubts_about_graphs(runtime, workspace, graph))
-    return [
-        _Build(runtime, workspace, graph, each.built_from, doubts + each.doubts)
-        for each in shipped.read(binaries, runtime, workspace, models)
-    ]
+    workspace = current.with_graph(workspace)
+    family = runtime_choice.by_inputs(models) or runtime_choice.by_earlier_output(
+        workspace, binaries
+    )
+    chosen = runtime_choice.choose(workspace, family)
+    graph = chosen.open_graph()
+    return [_Build(chosen, graph, each) for each in shipped.read(binaries, chosen, graph, models)]
 
 
-def _doubts_about_graphs(
-    runtime: Runtime, workspace: Workspace, graph: OperatorGraph
-) -> Iterator[Finding]:
-    for each in (*runtime_choice.unseen_version(runtime), *workspace.staleness(graph)):
+def _doubts(build: _Build) -> Iterator[Finding]:
+    """What leaves the answer open for any model."""
+    for each in build.chosen.doubts(build.graph):
         yield verdict.unknown(each.message, each.remedy)
-    for problem in graph.blocking_problems():
+    for problem in build.graph.blocking_problems():
         text = f"the graph is incomplete at {problem.location}: {problem.message}"
         yield verdict.unknown(text, "resolve what `opdeps analyze` reports")
+    if build.selection.is_incomplete:
+        text = f"{build.selection.path} was written from an incomplete analysis"
+        yield verdict.unknown(text, "resolve what `opdeps analyze` reports, and build again")
+    yield from (doubt for doubt in build.selection.doubts if not doubt.part)
 
 
 def _verdicts(
     build: _Build, models: list[Input], trial: TrialRun | None
 ) -> Iterator[tuple[Input, Verdict]]:
     """One for each model and then, with a `trial`, one for each run."""
-    runtime, graph, built_from = build.runtime, build.graph, build.built_from
-    for model in models if trial else ():
-        if model.kind not in runtime.runnable_kinds:
-            raise OpdepsError(f"torch cannot run the {model.kind.value} {model.path}; drop --run")
-    graphs = _graphs_by_version(build)
-    reporter = _without_repeats(build.workspace.reporter)
+    runtime, doubts = build.chosen.runtime, list(_doubts(build))
+    graphs = runtime.graphs_by_version(build.graph)
+    reporter = _without_repeats(build.chosen.workspace.reporter)
+    runtime.resolve_names(next(iter(graphs.values())), models, reporter)
     for model in models:
-        runtime.resolve_names(graph, model)
         by_version = {
-            name: runtime.verify(each, built_from, model, Reporter() if number else reporter)
+            name: runtime.verify(each, build.selection, model, Reporter() if number else reporter)
             for number, (name, each) in enumerate(graphs.items())
         }
         found = _for_all_versions(by_version)
-        yield model, replace(found, findings=verdict.in_order((*found.findings, *build.doubts)))
-    for model in models:
-        if trial:
-            yield model, runtime.verify_by_running(graph, built_from, model, trial)
-
-
-def _graphs_by_version(build: _Build) -> dict[str, OperatorGraph]:
-    """If the build's version is not known, it may be any of the bundled ones."""
-    graph, bundled = build.graph, build.workspace.bundled
-    if build.runtime.version != versions.ANY:
-        return {graph.runtime_name: graph}
-    symbols = graph.top.callees() if graph.beneath else ()
-    return {
-        each.name: graph.over(bundled.runtime_graph(each.graph_file, symbols))
-        for each in build.runtime.distinct_versions()
-    }
+        yield model, replace(found, findings=verdict.in_order((*found.findings, *doubts)))
+    if trial:
+        for model in models:
+            yield model, runtime.verify_by_running(build.graph, build.selection, model, trial)
 
 
 def _for_all_versions(by_version: dict[str, Verdict]) -> Verdict:

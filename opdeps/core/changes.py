@@ -10,13 +10,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from opdeps.core import dtypes
+from opdeps.core import dtypes, parts, reach
 from opdeps.core.graph import model
 from opdeps.core.graph.model import Chain, Step
 from opdeps.core.graph.operator_graph import Hop, OperatorGraph
-from opdeps.core.listing import Listing
-from opdeps.core.parts import Part, PartKind
-from opdeps.runtimes.lite import closure
+from opdeps.core.parts import NO_REASON, Part, Reason
+from opdeps.core.selection import Selection, is_other_kind
 
 _SPECIAL = (model.BASE, model.ROOT)
 _HEADER = re.compile(r"\.(h|hh|hpp|hxx|inc|inl)$")
@@ -25,7 +24,7 @@ _HEADER = re.compile(r"\.(h|hh|hpp|hxx|inc|inl)$")
 class Side(NamedTuple):
     """One of the two things compared. A graph has `edges`, and a selection has none."""
 
-    listing: Listing
+    selection: Selection
     graph: OperatorGraph
     edges: Mapping[tuple[str, str], Chain] = {}
 
@@ -33,8 +32,7 @@ class Side(NamedTuple):
     def of_graph(cls, path: Path, graph: OperatorGraph) -> "Side":
         own = [name for name, node in graph.top.nodes.items() if node.kind != model.SYMBOL]
         edges = {(name, to): chain for name in own for to, chain in graph.calls(name).items()}
-        chosen = closure.close(graph, closure.own_roots(graph.top))
-        return cls(Listing.of(path, chosen), graph, edges)
+        return cls(reach.everything(graph, path), graph, edges)
 
 
 @dataclass
@@ -49,35 +47,32 @@ class Cause:
     caller: str | None = None
     chain: Chain = ()
     site: Step | None = None
-    reason: str = ""
+    reason: Reason = NO_REASON
     is_new: bool = True  # False if the other side has the operator, and lacks only this call.
     is_only_listed: bool = False  # The other side has the call too, and lacks only the operator.
     brings: list[Hop] = field(default_factory=list)
     calls: list[Hop] = field(default_factory=list)
 
 
-class KeptDtype(NamedTuple):
-    """A case that the switches with this tag keep. `reason` may be empty."""
-
-    tag: str
-    dtype: str
-    reason: str
-
-
 @dataclass
 class Difference:
     """What one side has and the other lacks.
 
-    `parts` has the backends and kernel libraries, each with the reason. The other side may or may
+    `dtypes` has the dtype cases, and `parts` all else but operators, each with its reason. This
+    side has all the parts of the `whole_kinds`, and the other only some. The other side may or may
     not have those in `uncompared`, since it does not record its own.
     """
 
-    operators: list[str]
-    edges: list[Hop]
-    causes: list[Cause]
-    dtypes: list[KeptDtype] = field(default_factory=list)
-    parts: dict[Part, str] = field(default_factory=dict)
+    operators: list[str] = field(default_factory=list)
+    edges: list[Hop] = field(default_factory=list)
+    causes: list[Cause] = field(default_factory=list)
+    dtypes: dict[Part, Reason] = field(default_factory=dict)
+    parts: dict[Part, Reason] = field(default_factory=dict)
+    whole_kinds: list[str] = field(default_factory=list)
     uncompared: list[Part] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return any((self.causes, self.dtypes, self.parts, self.whole_kinds, self.uncompared))
 
 
 class Changes(NamedTuple):
@@ -85,61 +80,55 @@ class Changes(NamedTuple):
     removed: Difference
 
     def __bool__(self) -> bool:
-        return any(each.causes or each.dtypes or each.parts or each.uncompared for each in self)
+        return any(self)
 
 
 def compare(old: Side, new: Side) -> Changes:
-    changes = Changes(_surplus(new, old), _surplus(old, new))
-    for surplus, ours, theirs in zip(changes, (new, old), (old, new), strict=True):
-        surplus.dtypes = _extra_dtypes(ours.listing, theirs.listing)
-        _add_parts(surplus, ours.listing.parts or {}, theirs.listing.parts)
-    return changes
+    return Changes(_difference(new, old), _difference(old, new))
 
 
-def _add_parts(surplus: Difference, ours: dict[Part, str], theirs: dict[Part, str] | None) -> None:
-    """A kernel library only comes with an operator, so it is never in doubt by itself."""
-    if theirs is None:
-        surplus.uncompared = [part for part in ours if part.kind == PartKind.BACKEND]
-    else:
-        surplus.parts = {part: reason for part, reason in ours.items() if part not in theirs}
+def _difference(our_side: Side, their_side: Side) -> Difference:
+    found = _operator_difference(our_side, their_side)
+    ours, theirs = our_side.selection, their_side.selection
+    found.dtypes = _extra_dtypes(ours, theirs)
+    extra = {part: why for part, why in ours.other_parts.items() if part not in theirs.kept}
+    found.parts = {part: why for part, why in extra.items() if part.kind in theirs.pruned}
+    found.whole_kinds = sorted(filter(ours.keeps_whole, filter(is_other_kind, theirs.pruned)))
+    # Any other part only comes with an operator or a backend, so it is never in doubt by itself.
+    if parts.BACKEND in theirs.unrecorded:
+        found.uncompared = [part for part in extra if part.kind == parts.BACKEND]
+    return found
 
 
-def _extra_dtypes(ours: Listing, theirs: Listing) -> list[KeptDtype]:
-    """Nothing, unless both record their dtypes."""
-    if ours.dtypes is None or theirs.dtypes is None:
-        return []
-    return [
-        KeptDtype(tag, dtype, reason)
-        for tag, kept in ours.dtypes.items()
-        for dtype, reason in kept.items()
-        if dtype not in theirs.dtypes.get(tag, ())
-    ]
+def _has_dtypes_by_tag(selection: Selection) -> bool:
+    return parts.DTYPE_CASE in selection.pruned and not selection.shares_dtypes
 
 
-def wider_dtypes(old: Listing, new: Listing) -> list[str]:
+def _extra_dtypes(ours: Selection, theirs: Selection) -> dict[Part, Reason]:
+    """Nothing, unless both keep dtypes for each tag apart."""
+    if not (_has_dtypes_by_tag(ours) and _has_dtypes_by_tag(theirs)):
+        return {}
+    cases = (parts.dtype_case(tag, d) for tag, names in ours.dtypes_by_tag.items() for d in names)
+    return {case: ours.reason(case) for case in cases if case not in theirs.kept}
+
+
+def wider_dtypes(old: Selection, new: Selection) -> tuple[str, ...]:
     """The dtypes that operators of the old selection keep only in the new one."""
-    if old.dtypes is not None and new.dtypes is not None:
-        wider = {
-            case.dtype
-            for case in _extra_dtypes(new, old)
-            if _is_for_old_operator(new.dtype_users.get((case.tag, case.dtype)), old)
-        }
-    elif old.dtypes is not None:
-        wider = set(dtypes.ALL).difference(*old.dtypes.values()) if old.dtypes else set()
-    else:
-        before, now = (
-            {name for names in each.kernel_metadata.values() for name in names}
-            if each.kernel_metadata
-            else set(dtypes.ALL)
-            for each in (old, new)
-        )
-        wider = now - before
-    return [name for name in dtypes.ALL if name in wider]
+    if _has_dtypes_by_tag(old) and _has_dtypes_by_tag(new):
+        wider = (case for case in _extra_dtypes(new, old) if _is_for_old_code(new.kept[case], old))
+        return dtypes.in_order({parts.tag_and_dtype(case)[1] for case in wider})
+    before, now = (
+        set[str]().union(*each.dtypes_by_tag.values())
+        if parts.DTYPE_CASE in each.pruned
+        else set(dtypes.ALL)
+        for each in (old, new)
+    )
+    return dtypes.in_order(now - before) if before else ()
 
 
-def _is_for_old_operator(users: set[str] | None, old: Listing) -> bool:
+def _is_for_old_code(reasons: tuple[Reason, ...], old: Selection) -> bool:
     """A case with no known user, or one for code that is no kernel, counts as that too."""
-    return not users or any(not name or name in old.reasons for name in users)
+    return not reasons or any(not each.by or each.by in old.kept for each in reasons)
 
 
 def call_site(chain: Chain, familiar: Container[Step] = ()) -> Step | None:
@@ -149,27 +138,27 @@ def call_site(chain: Chain, familiar: Container[Step] = ()) -> Step | None:
     """
 
     def rank(step: Step) -> tuple[bool, ...]:
-        return not step.file.startswith("<"), step not in familiar, not _HEADER.search(step.file)
+        return step.is_users, step not in familiar, not _HEADER.search(step.file)
 
     return max(reversed(chain), key=rank, default=None)
 
 
-def _surplus(ours: Side, theirs: Side) -> Difference:
-    listing = ours.listing
-    extra = listing.reasons.keys() - theirs.listing.reasons.keys()
+def _operator_difference(ours: Side, theirs: Side) -> Difference:
+    selection = ours.selection
+    extra = selection.operators.keys() - theirs.selection.operators.keys()
     edges = [
         Hop(*pair, ours.edges[pair]) for pair in sorted(ours.edges.keys() - theirs.edges.keys())
     ]
     if not extra and not edges:
-        return Difference([], [], [])
-    on = listing.solved(ours.graph).on
+        return Difference()
+    on = reach.solved(selection, ours.graph).on
     ours = ours._replace(graph=ours.graph.under(on))
     calls = _calls_of(extra, ours, {c: each.maker for c, each in on.items() if each.maker in extra})
     entering = {(hop.caller, hop.callee): hop for hops in calls.values() for hop in hops}
     entering |= {(hop.caller, hop.callee): hop for hop in edges}
     familiar = {
         step
-        for name in (ours.graph.top.nodes if ours.graph.beneath else ())
+        for name in ours.graph.own_nodes
         for to, chain in ours.graph.calls(name).items()
         if (name, to) not in entering or name in extra
         for step in chain
@@ -180,8 +169,8 @@ def _surplus(ours: Side, theirs: Side) -> Difference:
         if caller not in extra
     ]
     placed = {cause.operator for cause in causes}
-    roots = extra.intersection(listing.roots(ours.graph)) - placed
-    causes += [Cause(name, reason=listing.reasons[name]) for name in sorted(roots)]
+    roots = extra.intersection(reach.roots(selection, ours.graph)) - placed
+    causes += [Cause(name, reason=selection.operators[name]) for name in sorted(roots)]
     placed |= roots
     explained: dict[str, Cause] = {}
 
@@ -196,9 +185,9 @@ def _surplus(ours: Side, theirs: Side) -> Difference:
                     queue.append(hop.callee)
 
     for cause in causes:
-        # Two selections have one graph of PyTorch, so none of its calls is new.
-        is_pytorchs = bool(cause.chain) and all(step.file.startswith("<") for step in cause.chain)
-        cause.is_only_listed = is_pytorchs and (cause.caller, cause.operator) not in ours.edges
+        # Two selections have one graph of the runtime, so none of its calls is new.
+        is_runtimes = bool(cause.chain) and not any(step.is_users for step in cause.chain)
+        cause.is_only_listed = is_runtimes and (cause.caller, cause.operator) not in ours.edges
         follow(cause)
     for name in sorted(extra):
         if name not in placed:  # Only a file that was edited by hand has such a cycle.
@@ -219,7 +208,7 @@ def _calls_of(operators: set[str], side: Side, makers: dict[str, str]) -> dict[s
     An old call that a new condition opens is put down to that condition's maker.
     """
     found: dict[str, list[Hop]] = {}
-    for name in (*_SPECIAL, *side.listing.reasons):
+    for name in (*_SPECIAL, *side.selection.operators):
         calls = side.graph.calls(name)
         for owner in filter(model.is_class, list(calls)):
             calls = {
@@ -227,7 +216,7 @@ def _calls_of(operators: set[str], side: Side, makers: dict[str, str]) -> dict[s
             } | calls
         found[name] = [Hop(name, to, chain) for to, chain in calls.items() if to in operators]
     for name in sorted(operators):
-        if caller := side.listing.caller(name):
+        if caller := side.selection.caller(name):
             hops = found.setdefault(caller, [])
             if all(hop.callee != name for hop in hops):
                 hops.append(Hop(caller, name, side.graph.calls(caller).get(name, ())))

@@ -4,21 +4,22 @@ import copy
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from opdeps.core import dtypes
-from opdeps.core.listing import Listing
-from opdeps.core.parts import Part, PartKind, operator
-from opdeps.files.cost_table import EVERY_DTYPE, Costs, CostTable, class_tag
+from opdeps.core.costs import EVERY_DTYPE, Costs, CostTable, class_tag
+from opdeps.core.parts import DTYPE_CASE, KERNEL_LIBRARY, LINKED_BY_OPTION, Part, operator
+from opdeps.core.selection import Selection
 
 # Each tag's dtypes, as the bits of a `Case`. None if a build keeps every case.
 KeptCases = Mapping[str, int] | None
 _BITS = {name: 1 << number for number, name in enumerate(dtypes.ALL)}
 
 
-def kept_cases(listing: Listing) -> KeptCases:
-    by_tag = listing.kernel_metadata if listing.dtypes is None else listing.dtypes
-    if by_tag is None:
+def kept_cases(selection: Selection) -> KeptCases:
+    if DTYPE_CASE not in selection.pruned:
         return None
-    kept = {tag: sum(_BITS.get(name, 0) for name in set(names)) for tag, names in by_tag.items()}
-    return kept | {class_tag(name): EVERY_DTYPE for name in listing.custom_classes}
+    kept = {
+        tag: sum(map(_BITS.__getitem__, names)) for tag, names in selection.dtypes_by_tag.items()
+    }
+    return kept | {class_tag(name): EVERY_DTYPE for name in selection.class_names}
 
 
 def either(first: KeptCases, second: KeptCases) -> KeptCases:
@@ -73,18 +74,20 @@ class Estimator:
         self._binaries = [costs for table in tables for costs in table.binaries]
         self.build = " and ".join(table.build for table in tables)
         self.has_dtypes = all(costs.has_dtypes for costs in self._binaries)
-
-    def full_size(self, parts: Collection[Part]) -> int:
-        """The size with no selection. Of the parts that take an option, it has only these."""
-        optional = {
+        self._operators = [operator(name) for costs in self._binaries for name in costs.operators]
+        self._others = [
             Part(kind, name)
             for costs in self._binaries
             for kind, groups in costs.parts.items()
             for name in groups
-        }
-        operators = [operator(name) for costs in self._binaries for name in costs.operators]
+        ]
+
+    def full_size(self, parts: Collection[Part]) -> int:
+        """The size with no selection. Of the parts that take an option, it has only these."""
+        inside_backends = [each for each in self._others if each.kind not in LINKED_BY_OPTION]
+        parts = [*parts, *inside_backends]
         everything, wanted = (
-            self.tally([*operators, *each], None).size for each in (optional, parts)
+            self.tally([*self._operators, *each], None).size for each in (self._others, parts)
         )
         return sum(sum(costs.sizes) for costs in self._binaries) - everything + wanted
 
@@ -93,19 +96,25 @@ class Estimator:
         tally.add(parts)
         return tally
 
-    def size(self, listing: Listing, also: Iterable[Part] = ()) -> int:
+    def size(self, selection: Selection, also: Iterable[Part] = ()) -> int:
         """The size of a build, as far as its parts have figures."""
-        return self.tally([*self.built_parts(listing), *also], kept_cases(listing)).size
+        return self.tally([*self.built_parts(selection), *also], kept_cases(selection)).size
 
-    def built_parts(self, listing: Listing) -> list[Part]:
-        """Those that are listed, and the operators that the build keeps in any case."""
-        known = (name for costs in self._binaries for name in costs.operators)
-        names = [*listing.reasons, *(name for name in known if name.startswith(listing.unlisted))]
-        return [*map(operator, names), *(listing.parts or ())]
+    def built_parts(self, selection: Selection) -> list[Part]:
+        """Those that are selected, and those that the build keeps in any case.
+
+        Dtype cases and custom classes are not among them, since `kept_cases` has those.
+        """
+        return [
+            *map(operator, selection.operators),
+            *(part for part in self._operators if part.name.startswith(selection.unlisted)),
+            *selection.other_parts,
+            *(part for part in self._others if selection.keeps_whole(part.kind)),
+        ]
 
     def has_figure(self, part: Part) -> bool:
         return any(costs.group_of(part) is not None for costs in self._binaries)
 
     def uncounted(self, parts: Iterable[Part]) -> list[Part]:
         """Those that no table has. A kernel library's bytes are those of its operators."""
-        return [p for p in parts if p.kind != PartKind.KERNEL_LIBRARY and not self.has_figure(p)]
+        return [p for p in parts if p.kind != KERNEL_LIBRARY and not self.has_figure(p)]

@@ -1,28 +1,27 @@
 """The gate: which limits a build breaks, and whether what is known of it can be trusted."""
 
 import fnmatch
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from opdeps.core import dtypes
+import msgspec
+
+from opdeps.core import dtypes, parts, reach
 from opdeps.core.changes import Changes
 from opdeps.core.diagnostics import Diagnostic, warning
 from opdeps.core.graph import model
 from opdeps.core.graph.operator_graph import Hop, OperatorGraph
 from opdeps.core.growth import Growth
-from opdeps.core.listing import Listing
 from opdeps.core.opname import OpName
+from opdeps.core.selection import Selection
 from opdeps.core.selection_options import SelectionOptions
 from opdeps.core.verdict import Answer, worst
-from opdeps.files.baseline import BinarySize
-from opdeps.runtimes.lite import closure
 from opdeps.support.amount import Amount, rounded
-from opdeps.support.error_lists import SHOWN, first_few
 from opdeps.support.errors import OpdepsError, did_you_mean
-from opdeps.support.text import count
+from opdeps.support.text import SHOWN, count, first_few
 
 GROWTH, SIZE, NEW_OPERATORS, FORBIDDEN = "max-growth", "max-size", "max-new-operators", "forbid"
 ESTIMATED_GROWTH, NEW_PARTS = "max-estimated-growth", "new-parts"
@@ -30,11 +29,25 @@ INCOMPLETE, OUTDATED, UNMATCHED, UNMEASURED = "incomplete", "outdated", "unmatch
 UNKNOWNS = (INCOMPLETE, OUTDATED, UNMATCHED, UNMEASURED)  # These leave open whether a limit holds.
 # A new baseline puts these right.
 WAIVABLE = (GROWTH, NEW_OPERATORS, NEW_PARTS, ESTIMATED_GROWTH, UNMATCHED, UNMEASURED)
-Weights = Mapping[str, Mapping[str, BinarySize]]
+_Bytes = Annotated[int, msgspec.Meta(ge=0)]
+
+
+class BinarySize(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """What one file ships for one ABI. `operators` has their own bytes, where those are known."""
+
+    bytes: _Bytes
+    compressed: _Bytes
+    libraries: dict[str, _Bytes] = {}
+    operators: dict[str, _Bytes] = {}
+
+
+BinarySizes = Mapping[str, Mapping[str, BinarySize]]  # By each file's path, and then by ABI.
 
 
 @dataclass(frozen=True)
 class Limits:
+    """How much a build may grow, and what it may not have. None means that no limit is set."""
+
     max_growth: Amount | None = None
     max_size: Amount | None = None
     max_new_operators: int | None = None
@@ -81,7 +94,7 @@ class Pair(NamedTuple):
 
 
 @dataclass
-class Verdict:
+class Comparison:
     """How a build compares with its baseline, and the limits that it breaks.
 
     `sizes` has each operator's own bytes, and its bytes together with what only it needs.
@@ -100,14 +113,14 @@ class Verdict:
     growth: Growth | None = None
     options: tuple[SelectionOptions, SelectionOptions] | None = None
     runtimes: tuple[str, str] | None = None
-    wider_dtypes: list[str] = field(default_factory=list)
+    wider_dtypes: Sequence[str] = ()
 
     @property
     def answer(self) -> Answer:
         return worst(Answer.UNKNOWN if f.kind in UNKNOWNS else Answer.FAIL for f in self.failures)
 
 
-def counterparts(old: Weights, new: Weights) -> dict[str, str]:
+def counterparts(old: BinarySizes, new: BinarySizes) -> dict[str, str]:
     """The baseline's name for each binary. Build folders differ, so a file's name may do."""
     found = {name: name for name in new if name in old}
     for name in sorted(new.keys() - old.keys()):
@@ -122,7 +135,7 @@ def _is_like(name: str, abis: Iterable[str], other: str, other_abis: Iterable[st
     return PurePosixPath(name).name == PurePosixPath(other).name and bool({*abis} & {*other_abis})
 
 
-def pairs(old: Weights, new: Weights) -> list[Pair]:
+def pairs(old: BinarySizes, new: BinarySizes) -> list[Pair]:
     names, found = counterparts(old, new), []
     for name, now in new.items():
         before = old.get(names.get(name, ""), {})
@@ -131,15 +144,22 @@ def pairs(old: Weights, new: Weights) -> list[Pair]:
 
 
 def broken(
-    verdict: Verdict, graph: OperatorGraph, listing: Listing | None, held: Mapping[str, str]
+    comparison: Comparison,
+    graph: OperatorGraph,
+    selection: Selection | None,
+    held: Mapping[str, str],
 ) -> list[Failure]:
     """The limits that are broken. `held` maps each operator in a binary to that binary's name."""
-    limits = verdict.limits
-    found = [failure for pair in verdict.binaries for failure in _size_failures(pair, limits)]
-    found += _estimate_failures(verdict.growth, limits) if verdict.growth else ()
-    found += _new_operator_failures(verdict.changes, limits) if verdict.changes else ()
-    found += _other_part_failures(verdict, verdict.changes) if verdict.changes is not None else ()
-    return found + list(_forbidden_failures(limits.forbid, graph, listing, held))
+    limits = comparison.limits
+    found = [failure for pair in comparison.binaries for failure in _size_failures(pair, limits)]
+    found += _estimate_failures(comparison.growth, limits) if comparison.growth else ()
+    found += _new_operator_failures(comparison.changes, limits) if comparison.changes else ()
+    found += (
+        _other_part_failures(comparison, comparison.changes)
+        if comparison.changes is not None
+        else ()
+    )
+    return found + list(_forbidden_failures(limits.forbid, graph, selection, held))
 
 
 def _size_failures(pair: Pair, limits: Limits) -> Iterator[Failure]:
@@ -177,22 +197,23 @@ def _estimate_failures(growth: Growth, limits: Limits) -> Iterator[Failure]:
             yield Failure(UNMEASURED, message, (part.name, "opdeps costs"))
 
 
-def _other_part_failures(verdict: Verdict, changes: Changes) -> Iterator[Failure]:
+def _other_part_failures(comparison: Comparison, changes: Changes) -> Iterator[Failure]:
     """For all that a selection has besides its operators."""
-    if verdict.runtimes:
+    if comparison.runtimes:
         message = "The baseline is for {} and the selection for {}, so their sizes do not compare"
-        yield Failure(UNMATCHED, message, verdict.runtimes)
+        yield Failure(UNMATCHED, message, comparison.runtimes)
     for part in changes.added.uncompared:
         message = "The baseline does not record its backends, so {} may or may not be new"
         yield Failure(UNMATCHED, message, (part.name,))
-    if verdict.limits.allows_new_parts:
+    if comparison.limits.allows_new_parts:
         return
     for part in changes.added.parts:
-        yield Failure(
-            NEW_PARTS, f"The selection has a new {part.kind.in_words}, {{}}", (part.name,)
-        )
-    if verdict.wider_dtypes:
-        names = ", ".join(map(dtypes.written, verdict.wider_dtypes))
+        message = f"The selection has a new {parts.kind_in_words(part.kind)}, {{}}"
+        yield Failure(NEW_PARTS, message, (part.name,))
+    for kind in changes.added.whole_kinds:
+        yield Failure(NEW_PARTS, "The selection now keeps every {}", (parts.kind_in_words(kind),))
+    if comparison.wider_dtypes:
+        names = ", ".join(map(dtypes.written, comparison.wider_dtypes))
         yield Failure(NEW_PARTS, "The baseline's operators now also keep {}", (names,))
 
 
@@ -216,14 +237,13 @@ def _matches_any(forms: set[str], pattern: str) -> bool:
 
 
 def idle_patterns(patterns: tuple[str, ...], graph: OperatorGraph) -> list[str]:
-    """Warnings for forbidden patterns that match nothing. Raise for a misspelt PyTorch name."""
-    known = list(filter(model.is_operator, graph.names())) if patterns else []
-    pytorch = graph.runtime.nodes
+    """Warnings for forbidden patterns that match nothing. Raise for a misspelt built-in."""
+    known = graph.operators() if patterns else []
     found: list[str] = []
     forms = {form for name in known for form in _forms(name)}
-    namespaces = {"at::", "torch::", *(name.partition("::")[0] + "::" for name in pytorch)}
+    namespaces = {"at", "torch", *graph.runtime_namespaces}
     for pattern in (each for each in patterns if not _matches_any(forms, each)):
-        namespace = pattern.partition("::")[0].lower() + "::"
+        namespace = pattern.partition("::")[0].lower()
         is_bare = f"aten::{pattern.replace('::', '.')}" in forms  # As `add.out` is.
         is_misspelt = "::" not in pattern or namespace in namespaces or is_bare
         near = known if is_misspelt or len(found) < SHOWN else []
@@ -239,21 +259,23 @@ def idle_patterns(patterns: tuple[str, ...], graph: OperatorGraph) -> list[str]:
 def _forbidden_failures(
     patterns: tuple[str, ...],
     graph: OperatorGraph,
-    listing: Listing | None,
+    selection: Selection | None,
     held: Mapping[str, str],
 ) -> Iterator[Failure]:
-    listed = listing.reasons if listing else {}
+    listed = selection.operators if selection else {}
     forms = {name: _forms(name) for name in {*listed, *held}} if patterns else {}
     names = sorted(n for n in forms if any(_matches_any(forms[n], each) for each in patterns))
-    asked = listing.roots(graph) if listing and names else []
+    asked = reach.roots(selection, graph) if selection and names else []
     for name in names:
         if name not in listed:
             yield Failure(FORBIDDEN, "{} is forbidden, and {} has it", (name, held[name]))
         elif name in asked and listed[name]:
-            yield Failure(FORBIDDEN, "{} is forbidden, and is selected ({})", (name, listed[name]))
+            yield Failure(
+                FORBIDDEN, "{} is forbidden, and is selected ({})", (name, str(listed[name]))
+            )
         else:
             starts = [*asked, model.BASE, model.ROOT]
-            view = listing.view(graph) if listing else graph
+            view = reach.view(selection, graph) if selection else graph
             hops = view.shortest_chain(starts, name) if name in graph else None
             yield Failure(
                 FORBIDDEN, "{} is forbidden, and is selected", (name,), hops=tuple(hops or ())
@@ -261,30 +283,30 @@ def _forbidden_failures(
 
 
 def doubts(
-    graph: OperatorGraph, listing: Listing | None, fresh: Listing | None
+    graph: OperatorGraph, selection: Selection | None, fresh: Selection | None
 ) -> Iterator[Failure]:
     """Reasons why the graph or the selection may lack an operator. `fresh` was just selected."""
     for problem in graph.blocking_problems():
         names = (problem.location, problem.message)
         message = "The analysis is incomplete at {}: {}"
         yield Failure(INCOMPLETE, message, names, file=problem.file, line=problem.line)
-    if graph.outdated:
+    if graph.user and graph.user.changed:
         message = "{} has changed since it was analysed; run {} again"
-        yield Failure(OUTDATED, message, (graph.outdated[0], "opdeps analyze"))
-    if graph.has_unrecorded_sources:
+        yield Failure(OUTDATED, message, (graph.user.changed[0], "opdeps analyze"))
+    if graph.user and graph.user.lacks_record:
         message = "{} has no record of its sources, so it may be older than they are; run {} again"
-        yield Failure(OUTDATED, message, (str(graph.file), "opdeps analyze"))
-    if not listing or graph.blocking_problems():
+        yield Failure(OUTDATED, message, (str(graph.user.file), "opdeps analyze"))
+    if not selection or graph.blocking_problems():
         return
-    if listing.is_incomplete:
+    if selection.is_incomplete:
         message = "{} was written from an incomplete analysis"
-        yield Failure(INCOMPLETE, message, (str(listing.path),))
+        yield Failure(INCOMPLETE, message, (str(selection.path),))
     # A traced selection lacks most of what its roots can call, and is none the older for that.
-    needed = {name: fresh.reasons[name] for name in fresh.roots(graph)} if fresh else {}
-    needed = _needs(graph, listing) | needed if listing.is_closed else needed
-    if name := min(needed.keys() - listing.reasons.keys(), default=None):
+    needed = {name: fresh.operators[name] for name in reach.roots(fresh, graph)} if fresh else {}
+    needed = reach.needed_operators(selection, graph) | needed if selection.is_ours else needed
+    if name := min(needed.keys() - selection.operators.keys(), default=None):
         message = "{} lacks {} ({}); select again, with the same graphs as here"
-        yield Failure(OUTDATED, message, (str(listing.path), name, needed[name]))
+        yield Failure(OUTDATED, message, (str(selection.path), name, str(needed[name])))
 
 
 def outdated(selection_file: Path, cause: str) -> Failure:
@@ -293,15 +315,13 @@ def outdated(selection_file: Path, cause: str) -> Failure:
     return Failure(OUTDATED, message, (str(selection_file), cause))
 
 
-def trust_warnings(graph: OperatorGraph, listing: Listing | None) -> Iterator[Diagnostic]:
+def trust_warnings(graph: OperatorGraph, selection: Selection | None) -> Iterator[Diagnostic]:
     """Another tool's selection may be too small to run, which is no question of size."""
-    if listing and not listing.is_closed:
-        if lacking := len(_needs(graph, listing).keys() - listing.reasons.keys()):
+    if selection and not selection.is_ours:
+        if lacking := len(
+            reach.needed_operators(selection, graph).keys() - selection.operators.keys()
+        ):
             yield warning(
-                f"{listing.path} lacks {count(lacking, 'operator')} that its own can call",
+                f"{selection.path} lacks {count(lacking, 'operator')} that its own can call",
                 "`opdeps verify` says what that means for a model",
             )
-
-
-def _needs(graph: OperatorGraph, listing: Listing) -> dict[str, str]:
-    return closure.operators_of(graph, listing.reasons, listing.solved(graph).callers)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from opdeps.core import estimator
 from opdeps.core.changes import Cause, Changes, wider_dtypes
-from opdeps.core.estimator import Estimator, KeptCases, Tally
-from opdeps.core.listing import Listing
+from opdeps.core.estimator import Estimator, Tally
 from opdeps.core.parts import Part, operator
+from opdeps.core.selection import Selection
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Growth:
 
     `for_dtypes` is what more dtypes add to the old operators. `by_cause` has what each new
     operator that a cause names adds with all that it brings, and `by_operator` what each adds
-    itself, and `by_part` what each backend or kernel library adds. In all, shared code counts once.
+    itself, and `by_part` what each other part adds. In all, shared code counts once.
     `uncounted` are the changed parts that no table has, and `uncounted_growth` those of them that
     are new or keep more dtypes.
     """
@@ -37,25 +37,25 @@ class Growth:
         return self.after - self.before
 
 
-def _cases(old: Listing, new: Listing) -> tuple[KeptCases, KeptCases]:
-    """Dtypes that were not recorded count as today's, or an old saving would hide any growth."""
-    return estimator.kept_cases(old if old.has_dtypes else new), estimator.kept_cases(new)
+def can_differ(old: Selection, new: Selection) -> bool:
+    """Whether builds of the two may differ in size."""
+    first, second = (
+        (s.operators.keys(), s.unlisted, s.other_parts.keys(), s.pruned, estimator.kept_cases(s))
+        for s in _comparable(old, new)
+    )
+    return first != second
 
 
-def _parts(listing: Listing, other: Listing) -> set[Part]:
-    """Parts that were not recorded count as the other side's, and not as none."""
-    return set((other.parts if listing.parts is None else listing.parts) or ())
+def _comparable(old: Selection, new: Selection) -> tuple[Selection, Selection]:
+    """What one side did not record counts as the other's, or it would show as growth or saving."""
+    return old.filled_from(new), new.filled_from(old)
 
 
-def can_differ(old: Listing, new: Listing) -> bool:
-    old_cases, new_cases = _cases(old, new)
-    has_same_operators = old.reasons.keys() == new.reasons.keys() and old.unlisted == new.unlisted
-    return not has_same_operators or old_cases != new_cases or _parts(old, new) != _parts(new, old)
-
-
-def between(costs: Estimator, old: Listing, new: Listing, changes: Changes) -> Growth:
-    old_cases, new_cases = _cases(old, new)
-    old_parts = [*costs.built_parts(old), *_parts(old, new)]
+def between(costs: Estimator, old: Selection, new: Selection, changes: Changes) -> Growth:
+    has_more_dtypes = changes.added.dtypes or wider_dtypes(old, new)
+    old, new = _comparable(old, new)
+    old_cases, new_cases = estimator.kept_cases(old), estimator.kept_cases(new)
+    old_parts = costs.built_parts(old)
     before = costs.tally(old_parts, old_cases).size
     widened = costs.tally(old_parts, estimator.either(old_cases, new_cases))
     causes = {c.operator: _operators(c) for c in reversed(changes.added.causes) if c.is_new}
@@ -65,13 +65,13 @@ def between(costs: Estimator, old: Listing, new: Listing, changes: Changes) -> G
         by_operator |= _shared_out(tally, {each.name: [each] for each in causes[name]})
         tally.add(causes[name])
     added, removed = ([*map(operator, each.operators), *each.parts] for each in changes)
-    users = (new.dtype_users.get((case.tag, case.dtype), ()) for case in changes.added.dtypes)
-    grown = list(dict.fromkeys([*added, *map(operator, filter(None, sorted(set().union(*users))))]))
+    users = {reason.by for case in changes.added.dtypes for reason in new.kept[case] if reason.by}
+    grown = list(dict.fromkeys([*added, *sorted(users)]))
     return Growth(
         costs.build,
         before,
-        costs.size(new, also=_parts(new, old)),
-        widened.size - before if changes.added.dtypes or wider_dtypes(old, new) else 0,
+        costs.size(new),
+        widened.size - before if has_more_dtypes else 0,
         by_cause,
         by_operator,
         {part: tally.add([part]) for part in changes.added.parts},

@@ -5,8 +5,8 @@ and says what would settle it.
 """
 
 import enum
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from opdeps.core.parts import Part
@@ -65,13 +65,20 @@ class Verdict:
 
     model: Path
     build: Path
-    findings: tuple[Finding, ...]
-    checked: str
+    findings: tuple[Finding, ...] = ()
+    checked: str = ""
     scope: tuple[str, ...] = ()
 
     @property
     def answer(self) -> Answer:
         return worst(finding.answer for finding in self.findings)
+
+
+def joined(verdicts: Sequence[Verdict]) -> Verdict:
+    """One verdict from those of each component of a runtime. The first says what was checked."""
+    findings = in_order(finding for each in verdicts for finding in each.findings)
+    scope = tuple(sentence for each in verdicts for sentence in each.scope)
+    return replace(verdicts[0], findings=findings, scope=scope)
 
 
 def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:

@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from opdeps.cxx.project.sources import SOURCE_SUFFIXES, files_under
+from opdeps.cxx.project.sources import files_under
 from opdeps.files import config
+from opdeps.files.file_names import SOURCE_SUFFIXES
 from opdeps.support.errors import OpdepsError
 
 _SUFFIX = ".sources"

@@ -4,7 +4,6 @@ Names are fully qualified, without template arguments or inline namespaces.
 """
 
 import enum
-import re
 from typing import NamedTuple
 
 
@@ -284,8 +283,6 @@ RUNS_UNSEEN_OPERATORS = {
 # Virtual, but part of destruction, so charged to whoever creates the object.
 LIFETIME_METHODS = frozenset({"c10::intrusive_ptr_target::release_resources"})
 
-CLASS_PREFIX = "__torch__.torch.classes."
-
 # Kernels under these keys cannot run in a CPU-only mobile build.
 ABSENT_KEYS = (
     "*CUDA",
@@ -306,10 +303,3 @@ ABSENT_KEYS = (
     "ORT",
     "Vulkan",
 )
-
-# PyTorch looks for operators in these namespaces, which only its Python side registers.
-PYTHON_NAMESPACES = ("inductor::", "triton::")
-
-
-# The files that torchgen writes from a selection. It is what prunes the operators in them.
-GENERATED_REGISTRATIONS = re.compile(r"(^|/)aten/src/ATen/Register\w+\.cpp$")

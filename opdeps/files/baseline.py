@@ -1,165 +1,164 @@
-"""The committed record of a build. The format is described in docs/reference.md."""
+"""The committed record of a build. docs/reference/files.md describes the format."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
 
 import msgspec
 
-from opdeps.core import selection_options
-from opdeps.core.listing import Listing
+from opdeps.core import parts, selection_options
+from opdeps.core.gate import BinarySize
 from opdeps.core.opname import OpName
-from opdeps.core.parts import Part, PartKind
-from opdeps.support import atomic, format_versions
-from opdeps.support.errors import OpdepsError
-from opdeps.support.text import from_bytes
+from opdeps.core.parts import Part, Reason
+from opdeps.core.selection import Selection, is_other_kind, kept_of, with_shared_dtypes
+from opdeps.core.selection_options import Vocabulary
+from opdeps.files import json_files, reasons
+from opdeps.files.json_files import Heading
+from opdeps.support import atomic
+from opdeps.support.errors import Malformed, OpdepsError
+from opdeps.support.text import printable
 
 FORMAT = "opdeps-baseline"
-VERSION = 3
+_NEWEST = Heading(FORMAT, 3)
 _UNRECORDED_RUNTIME = "torch-2.6.0"  # Versions 1 and 2 leave this one out.
-_Bytes = Annotated[int, msgspec.Meta(ge=0)]
 
 
-class BinarySize(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
-    """What one file ships for one ABI. `operators` has their own bytes, where those are known."""
-
-    bytes: _Bytes
-    compressed: _Bytes
-    libraries: dict[str, _Bytes] = {}
-    operators: dict[str, _Bytes] = {}
-
-
-class _Heading(msgspec.Struct):
-    format: str
-    version: int
-
-
-class Baseline(_Heading, omit_defaults=True, forbid_unknown_fields=True):
-    """The sizes and operators of an accepted build.
-
-    `binaries` go by path, from the baseline's folder, and then by ABI. `operators` maps each to
-    the reason for it, and is None if no selection was recorded. `dtypes` has those that each tag
-    keeps, if the selection goes by tags. `runtime` is the one that the selection is for, and
-    `options` has its --assume, --with and --dtypes. `kernel_metadata` and `custom_classes` are as
-    in a selection that prunes those, with each tag's dtypes on one line. `unlisted` has the
-    prefixes of operators that the build keeps whether they are listed or not. `parts` has the
-    backends and kernel libraries, by kind, and is None if they were not recorded.
-    """
-
+class _File(Heading, omit_defaults=True, forbid_unknown_fields=True):
     reason: str = ""
     binaries: dict[str, dict[str, BinarySize]] = {}
     operators: dict[str, str] | None = None
-    dtypes: dict[str, list[str]] | None = None
+    dtypes: dict[str, tuple[str, ...]] | None = None
     runtime: str = ""
     options: dict[str, list[str]] | None = None
     kernel_metadata: dict[str, str] = {}
     custom_classes: list[str] = []
     unlisted: list[str] = []
-    parts: dict[PartKind, dict[str, str]] | None = None
+    parts: dict[str, dict[str, str]] | None = None
 
-    @classmethod
-    def empty(cls) -> "Baseline":
-        return cls(FORMAT, VERSION)
+
+class Baseline:
+    """An accepted build: the sizes of its binaries, and its selection if one was recorded.
+
+    The binaries go by path, from the baseline's folder, and then by ABI.
+    """
+
+    def __init__(self, stored: _File, selection: Selection | None = None) -> None:
+        self._stored, self.binaries, self.selection = stored, stored.binaries, selection
 
     @property
-    def runtime_in_use(self) -> str:
+    def runtime(self) -> str:
         """The runtime to select for, unless another is named."""
-        is_implied = self.version < 3 and self.operators is not None and not self.runtime
-        return _UNRECORDED_RUNTIME if is_implied else self.runtime
+        return _runtime_of(self._stored)
 
-    def has_same_build(self, other: "Baseline") -> bool:
-        """Whether nothing differs that both record."""
-        names = ["binaries", "operators", "dtypes", "kernel_metadata", "runtime_in_use"]
-        if None not in (self.parts, other.parts):
-            names.append("parts")
-        return self.stated() == other.stated() and all(
-            getattr(self, name) == getattr(other, name) for name in names
+    def write_update(
+        self,
+        path: Path,
+        binaries: dict[str, dict[str, BinarySize]],
+        selection: Selection | None,
+        reason: str | None,
+    ) -> None:
+        """Write a new baseline in this one's place.
+
+        With no new `selection`, the old one stays. So does the reason, if nothing has changed.
+        """
+        old = self._stored
+        new = msgspec.structs.replace(old, binaries=binaries)
+        new = _with_selection(new, selection) if selection else new
+        if reason is not None or not _is_same_build(old, new):
+            new.reason = printable(reason or "")
+        atomic.write(path, msgspec.json.format(msgspec.json.encode(new), indent=2) + b"\n")
+
+
+EMPTY = Baseline(_File(FORMAT, _NEWEST.version))
+
+
+def _runtime_of(stored: _File) -> str:
+    is_implied = stored.version < 3 and stored.operators is not None and not stored.runtime
+    return _UNRECORDED_RUNTIME if is_implied else stored.runtime
+
+
+def _is_same_build(old: _File, new: _File) -> bool:
+    """Whether nothing differs that both record."""
+    first, second = (
+        (s.binaries, s.operators, s.dtypes, s.kernel_metadata, s.options or {}, _runtime_of(s))
+        for s in (old, new)
+    )
+    return first == second and (None in (old.parts, new.parts) or old.parts == new.parts)
+
+
+def _with_selection(stored: _File, selection: Selection) -> _File:
+    def names(kind: str) -> dict[str, str]:
+        return {name: printable(str(why)) for name, why in selection.of_kind(kind).items()}
+
+    is_pruned, by_tag = parts.DTYPE_CASE in selection.pruned, selection.dtypes_by_tag
+    is_shared = is_pruned and selection.shares_dtypes
+    others = {kind: names(kind) for kind in sorted(filter(is_other_kind, selection.pruned))}
+    # A kind inside a backend is named even if none of it is kept, or it would count as whole.
+    others = {k: kept for k, kept in others.items() if kept or k not in parts.LINKED_BY_OPTION}
+    return msgspec.structs.replace(
+        stored,
+        version=_NEWEST.version,
+        runtime=selection.runtime,
+        operators=names(parts.OPERATOR),
+        dtypes=by_tag if is_pruned and not is_shared else None,
+        options=selection.stated.by_option(),
+        kernel_metadata={tag: " ".join(by_tag[tag]) for tag in by_tag if is_shared},
+        custom_classes=selection.class_names if is_shared else [],
+        unlisted=list(selection.unlisted),
+        parts=others if parts.BACKEND in selection.pruned else None,
+    )
+
+
+def _selection_in(stored: _File, path: Path, vocabulary: Vocabulary) -> Selection | None:
+    """Raise ValueError for a malformed name, or a word that no option takes."""
+    options = selection_options.parse(stored.options or {}, vocabulary)
+    if stored.operators is None:
+        return None
+    operators = {str(OpName.parse(n)): reasons.parse(why) for n, why in stored.operators.items()}
+    kept, others = kept_of(parts.OPERATOR, operators), stored.parts or {}
+    for kind, names in others.items():
+        kept |= kept_of(kind, {name: Reason(note=why) for name, why in names.items()})
+    kept |= {Part(parts.CUSTOM_CLASS, name): () for name in stored.custom_classes}
+    unrecorded = parts.LINKED_BY_OPTION if stored.parts is None else frozenset()
+    selection = Selection(
+        stored.runtime,
+        kept,
+        frozenset({parts.OPERATOR, *parts.LINKED_BY_OPTION, *others}) - unrecorded,
+        unrecorded,
+        path=path,
+        options=None if stored.options is None else options,
+        unlisted=tuple(stored.unlisted),
+    )
+    if stored.dtypes is not None:
+        kept |= {parts.dtype_case(tag, d): () for tag, each in stored.dtypes.items() for d in each}
+        return replace(selection, kept=kept, pruned=selection.pruned | {parts.DTYPE_CASE})
+    if stored.kernel_metadata or stored.options is None:  # Version 1 may have pruned, and not say.
+        return with_shared_dtypes(
+            selection, {t: d.split() for t, d in stored.kernel_metadata.items()}
         )
-
-    def listing(self, path: Path) -> Listing | None:
-        """The selection that it records. `path` is the baseline's own."""
-        if self.operators is None:
-            return None
-        kept = {tag: dict.fromkeys(names, "") for tag, names in (self.dtypes or {}).items()}
-        dtypes = None if self.dtypes is None else kept
-        metadata = {tag: tuple(names.split()) for tag, names in self.kernel_metadata.items()}
-        return Listing(
-            path,
-            self.operators,
-            premises=self.stated(),
-            dtypes=dtypes,
-            runtime=self.runtime,
-            kernel_metadata=metadata or None,
-            custom_classes=tuple(self.custom_classes),
-            has_premises=self.options is not None,
-            has_dtypes=self.options is not None or dtypes is not None,
-            unlisted=tuple(self.unlisted),
-            parts=None if self.parts is None else _by_part(self.parts),
-        )
-
-    def stated(self) -> selection_options.SelectionOptions:
-        """Raise ValueError for a word that no option takes."""
-        given = self.options or {}
-        return selection_options.SelectionOptions(
-            *(selection_options.parse(k, given.get(k, ())) for k in selection_options.KINDS)
-        )
-
-    def with_listing(self, listing: Listing) -> "Baseline":
-        kept = {tag: list(names) for tag, names in (listing.dtypes or {}).items()}
-        metadata = {tag: " ".join(names) for tag, names in (listing.kernel_metadata or {}).items()}
-        return msgspec.structs.replace(
-            self,
-            version=VERSION,
-            runtime=listing.runtime,
-            operators=listing.reasons,
-            dtypes=None if listing.dtypes is None else kept,
-            options=listing.premises.by_option(),
-            kernel_metadata=metadata,
-            custom_classes=list(listing.custom_classes),
-            unlisted=list(listing.unlisted),
-            parts=None if listing.parts is None else _by_kind(listing.parts),
-        )
+    return selection
 
 
-def _by_kind(parts: dict[Part, str]) -> dict[PartKind, dict[str, str]]:
-    kinds = sorted({part.kind for part in parts})
-    return {kind: {p.name: why for p, why in parts.items() if p.kind == kind} for kind in kinds}
-
-
-def _by_part(kinds: dict[PartKind, dict[str, str]]) -> dict[Part, str]:
-    return {Part(kind, name): why for kind, each in kinds.items() for name, why in each.items()}
-
-
-def write(path: Path, baseline: Baseline) -> None:
-    atomic.write(path, msgspec.json.format(msgspec.json.encode(baseline), indent=2) + b"\n")
-
-
-def read(path: Path) -> Baseline:
+def read(path: Path, vocabulary: Vocabulary) -> Baseline:
+    text = ""
     try:
-        text = from_bytes(path.read_bytes())
+        text = json_files.read_text(path)
+        if "\n<<<<<<< " in f"\n{text}":
+            raise OpdepsError(
+                f"{path} has a merge conflict; keep either side, then run `opdeps check --update`"
+            )
+        stored = json_files.decode(path, text, _File, _NEWEST)
+        return Baseline(stored, _selection_in(stored, path, vocabulary))
     except FileNotFoundError as error:
         raise OpdepsError(
             f"there is no baseline at {path}; record one with `opdeps check --update`"
         ) from error
     except OSError as error:
         raise OpdepsError(f"cannot read {path}: {error.strerror}") from error
-    remedy = "restore it from version control, or delete it and run `opdeps check --update`"
-    if "\n<<<<<<< " in f"\n{text}":
-        raise OpdepsError(
-            f"{path} has a merge conflict; keep either side, then run `opdeps check --update`"
-        )
-    try:
-        heading = msgspec.json.decode(text, type=_Heading)
-        if heading.format != FORMAT:
-            raise OpdepsError(f"{path} is not an opdeps baseline; name another with --baseline")
-        format_versions.require(path, heading.version, VERSION)
-        found = msgspec.json.decode(text, type=Baseline)
-        found.stated()
-        for name in found.operators or ():
-            OpName.parse(name)
-    except (msgspec.DecodeError, ValueError, RecursionError) as error:
-        if text.strip() and FORMAT not in text:  # It may be any file, and is not to be deleted.
-            raise OpdepsError(
-                f"{path} is not an opdeps baseline; name another with --baseline"
-            ) from error
-        raise OpdepsError(f"{path} is not an intact baseline ({error}); {remedy}") from error
-    return found
+    except (Malformed, ValueError) as error:
+        if isinstance(error, json_files.OtherFormat) or (text.strip() and FORMAT not in text):
+            # It may be any file, and is not to be deleted.
+            message = "is not an opdeps baseline; name another with --baseline"
+        else:
+            remedy = "restore it from version control, or delete it and run `opdeps check --update`"
+            message = f"is not an intact baseline ({error}); {remedy}"
+        raise OpdepsError(f"{path} {message}") from error

@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from functools import cache
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,26 +12,37 @@ import msgspec
 from opdeps.core import selection_options
 from opdeps.core.diagnostics import Diagnostic, warning
 from opdeps.core.opname import OpName, respelt
+from opdeps.core.selection_options import ASSUME, DTYPES, WITH, Vocabulary
 from opdeps.files.file_names import BASELINE_FILE, DEFAULT_OUTPUT
 from opdeps.support.amount import Amount
-from opdeps.support.error_lists import SHOWN, first_few
 from opdeps.support.errors import OpdepsError, UsageError, did_you_mean
-from opdeps.support.text import from_bytes, quoted
+from opdeps.support.text import first_few, from_bytes, quoted
 
 FILE_NAME = "opdeps.toml"
 _PROJECT_FILE = "pyproject.toml"
 _Positive = Annotated[int, msgspec.Meta(gt=0)]
-_Word = Annotated[str, msgspec.Meta(min_length=1)]
+_NO_NUL = r"^[^\x00]*$"  # No path or flag can have one.
+_Text = Annotated[str, msgspec.Meta(pattern=_NO_NUL)]
+_Word = Annotated[str, msgspec.Meta(min_length=1, pattern=_NO_NUL)]
 
 
-class Keys(msgspec.Struct, frozen=True):
+class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
+    """A table of settings. A ValueError in `__post_init__` is reported as a mistake in it."""
+
+
+def _require_amounts(*values: object, allow_percent: bool = False) -> None:
+    for value in (each for each in values if each is not None):
+        Amount.parse(value, allow_percent=allow_percent)
+
+
+class Keys(_Table, frozen=True):
     """Patterns for dispatch keys. `keep` wins over `skip`, and both over the defaults."""
 
     keep: tuple[_Word, ...] = ()
     skip: tuple[_Word, ...] = ()
 
 
-class Exports(msgspec.Struct, frozen=True):
+class Exports(_Table, frozen=True):
     """Patterns for qualified names. `also` makes roots of functions that are not exported."""
 
     include: tuple[_Word, ...] = ("*",)
@@ -39,7 +50,7 @@ class Exports(msgspec.Struct, frozen=True):
     also: tuple[_Word, ...] = ()
 
 
-class Resolution(msgspec.Struct, frozen=True):
+class Resolution(_Table, frozen=True):
     """What a site that the analysis cannot resolve calls. The site is `at` or in `function`.
 
     It may hold only for values that come from `origins`, and only when `operators` reach the site.
@@ -56,9 +67,13 @@ class Resolution(msgspec.Struct, frozen=True):
 
     def __post_init__(self) -> None:
         msgspec.structs.force_setattr(self, "calls", tuple(map(respelt, self.calls)))
+        if not (self.at or self.function):
+            raise ValueError('say where, with at = "file:line" or function = "name"')
+        for name in self.calls:
+            OpName.parse(name)
 
 
-class Check(msgspec.Struct, frozen=True, rename="kebab"):
+class Check(_Table, frozen=True):
     """What `opdeps check` looks at, and its limits."""
 
     binaries: tuple[_Word, ...] = ()
@@ -71,9 +86,13 @@ class Check(msgspec.Struct, frozen=True, rename="kebab"):
     max_estimated_growth: int | str | None = None
     symbols: tuple[_Word, ...] = ()
 
+    def __post_init__(self) -> None:
+        _require_amounts(self.max_growth, self.max_estimated_growth, allow_percent=True)
+        _require_amounts(self.max_size)
 
-class Settings(msgspec.Struct, frozen=True, rename="kebab"):
-    """All that a settings file can hold. docs/reference.md describes each."""
+
+class Settings(_Table, frozen=True):
+    """All that a settings file can hold. docs/reference/settings.md describes each."""
 
     torch: _Word | None = None
     torch_graph: _Word | None = None
@@ -81,7 +100,7 @@ class Settings(msgspec.Struct, frozen=True, rename="kebab"):
     output: _Word | None = None
     cache_dir: _Word | None = None
     targets: tuple[_Word, ...] = ()
-    flags: tuple[str, ...] = ()
+    flags: tuple[_Text, ...] = ()
     exclude: tuple[_Word, ...] = ()
     jobs: _Positive | None = None
     unit_timeout: _Positive = 600
@@ -97,15 +116,15 @@ class Settings(msgspec.Struct, frozen=True, rename="kebab"):
     added: tuple[str, ...] = msgspec.field(default=(), name="with")
     dtypes: tuple[str, ...] = ()
     runtime: _Word | None = None
-    runtime_flags: tuple[str, ...] = ()
+    runtime_flags: tuple[_Text, ...] = ()
     costs: _Word | None = None
 
-    def stated(self) -> dict[str, tuple[str, ...]]:
-        return {
-            selection_options.ASSUME: self.assume,
-            selection_options.WITH: self.added,
-            selection_options.DTYPES: self.dtypes,
-        }
+    def __post_init__(self) -> None:
+        _require_amounts(self.cache_max_size)
+
+    def option_words(self) -> dict[str, tuple[str, ...]]:
+        """The settings for --assume, --with and --dtypes, not yet parsed."""
+        return {ASSUME: self.assume, WITH: self.added, DTYPES: self.dtypes}
 
 
 class Config(msgspec.Struct, frozen=True):
@@ -134,16 +153,14 @@ class Config(msgspec.Struct, frozen=True):
         found, here = filter(None, map(self.path, values)), Path.cwd()
         return tuple(p.relative_to(here) if p.is_relative_to(here) else p for p in found)
 
-    def torch_graph(self) -> Path | None:
-        return self._path_or_name(self.settings.torch_graph)
+    def near_path(self, value: str | None) -> Path | None:
+        """As `paths`, for one setting that may be unset."""
+        return next(iter(self.paths((value or "",))), None)
 
-    def runtime(self) -> Path | None:
-        return self._path_or_name(self.settings.runtime)
-
-    def _path_or_name(self, name: str | None) -> Path | None:
-        """The setting is a path or, if there is no such file, the name of a bundled graph."""
-        path = self.path(name)
-        return path if not name or (path and path.exists()) else Path(name)
+    def path_or_name(self, value: str | None) -> Path | None:
+        """For a setting that is a path or, if there is no such file, the name of a runtime."""
+        path = self.path(value)
+        return path if not value or (path and path.exists()) else Path(value)
 
     def output_folder(self) -> Path:
         return self.path(self.settings.output) or Path(DEFAULT_OUTPUT)
@@ -151,16 +168,7 @@ class Config(msgspec.Struct, frozen=True):
     def default_baseline(self) -> Path:
         """The gate's baseline, which lies beside the settings file if there is one."""
         name = self.settings.check.baseline or BASELINE_FILE
-        return next(iter(self.paths((name,))), Path(name))
-
-    def premises_with(
-        self, flags: selection_options.SelectionOptions = selection_options.NONE
-    ) -> selection_options.SelectionOptions:
-        """What the settings state about the app, joined with the unparsed words of the flags."""
-        try:
-            return selection_options.stated(self.settings.stated(), *flags)
-        except selection_options.Unknown as error:
-            raise UsageError(str(error), f"--{error.kind}") from error
+        return self.near_path(name) or Path(name)
 
 
 def amount(flag: str, given: object, setting: object) -> Amount | None:
@@ -172,13 +180,13 @@ def amount(flag: str, given: object, setting: object) -> Amount | None:
         raise UsageError(str(error), flag) from error
 
 
-def find(start: Path) -> Config:
+def find(start: Path, vocabulary: Vocabulary | None = None) -> Config:
     """The settings in `start`, or in the nearest folder above it that has any."""
     for folder in (start, *start.parents):
         if (folder / FILE_NAME).is_file():
-            return load(folder / FILE_NAME)
+            return load(folder / FILE_NAME, vocabulary)
         if _has_settings(folder / _PROJECT_FILE):
-            return load(folder / _PROJECT_FILE)
+            return load(folder / _PROJECT_FILE, vocabulary)
     return Config()
 
 
@@ -195,17 +203,20 @@ def _ignored_beside(file: Path) -> Path | None:
     return project if is_ignored and not project.samefile(file) else None
 
 
-def load(file: Path) -> Config:
-    """Read a settings file, and report all of its mistakes at once."""
+def load(file: Path, vocabulary: Vocabulary | None = None) -> Config:
+    """Read a settings file, and report all of its mistakes at once.
+
+    The words of `assume`, `with` and `dtypes` are only checked if there is a `vocabulary`.
+    """
     table = _table(file) or {}
-    mistakes = _mistakes(table, Settings, "")
-    if not mistakes:
-        settings = msgspec.convert(table, Settings)
-        mistakes = _resolution_mistakes(settings.resolve) + _amount_mistakes(settings)
-        mistakes += _premise_mistakes(settings)
-        if not mistakes:
-            return Config(settings, file.resolve(), _ignored_beside(file))
-    raise OpdepsError("\n".join(f"{file}: {mistake}" for mistake in first_few(mistakes)))
+    mistakes = [
+        f"{name}: {mistake}"
+        for name, value, alone in _each_setting(table)
+        if (mistake := _mistake_in(name, value, alone, vocabulary))
+    ]
+    if mistakes:
+        raise OpdepsError("\n".join(f"{file}: {mistake}" for mistake in first_few(mistakes)))
+    return Config(msgspec.convert(table, Settings), file.resolve(), _ignored_beside(file))
 
 
 def _read(file: Path) -> str:
@@ -244,79 +255,52 @@ def _table(file: Path) -> Any:
     return tools.get("opdeps") if isinstance(tools, dict) else None
 
 
-@cache
-def _fields(shape: type[msgspec.Struct]) -> dict[str, msgspec.structs.FieldInfo]:
-    return {field.encode_name: field for field in msgspec.structs.fields(shape)}
+_TABLES: dict[str, type[_Table]] = {"keys": Keys, "exports": Exports, "check": Check}
 
 
-def _mistakes(table: Any, shape: type[msgspec.Struct], prefix: str) -> list[str]:
+def _each_setting(table: Any) -> Iterator[tuple[str, Any, Any]]:
+    """Each setting's name and value, and a table that has nothing else.
+
+    msgspec stops at a table's first mistake, so it is given one setting at a time.
+    """
     if not isinstance(table, dict):
-        return [f"{prefix.rstrip('.') or 'tool.opdeps'}: expected a table"]
-    fields = _fields(shape)
-    found = [
-        f"{prefix}{name}: missing"
-        for name, field in fields.items()
-        if field.required and name not in table
-    ]
+        yield "tool.opdeps", table, table
+        return
     for name, value in table.items():
-        if name not in fields:
-            hint = did_you_mean(name, fields) if len(found) < SHOWN else ""
-            hint = hint or f"; the settings here are {', '.join(fields)}"
-            if name in Check.__struct_encode_fields__:
-                hint = "; it belongs under [check]"
-            elif name in Settings.__struct_encode_fields__:
-                hint = "; it belongs above the first [table]"
-            found.append(f"{prefix}{name}: unknown setting{hint}")
-        elif fields[name].type in (Keys, Exports, Check):
-            found += _mistakes(value, fields[name].type, f"{name}.")
+        if name in _TABLES and isinstance(value, dict):
+            yield from ((f"{name}.{n}", v, {name: {n: v}}) for n, v in value.items())
         elif name == "resolve" and isinstance(value, list):
-            for index, entry in enumerate(value):
-                found += _mistakes(entry, Resolution, f"resolve[{index}].")
-        elif "\\x00" in repr(value).replace("\\\\", ""):
-            found.append(f"{prefix}{name}: has a NUL character; remove it")
+            yield from ((f"{name}[{n}]", v, {name: [v]}) for n, v in enumerate(value))
         else:
-            try:
-                msgspec.convert(value, fields[name].type)
-            except msgspec.ValidationError as error:
-                is_lone = isinstance(value, str) and "`array`" in str(error)
-                hint = f"; write a list, as in [{quoted(value)}]" if is_lone else ""
-                found.append(f"{prefix}{name}: {error}{hint}")
-    return found
+            yield name, value, {name: value}
 
 
-def _amount_mistakes(settings: Settings) -> list[str]:
-    found = []
-    for name, value in (
-        ("check.max-growth", settings.check.max_growth),
-        ("check.max-estimated-growth", settings.check.max_estimated_growth),
-        ("check.max-size", settings.check.max_size),
-        ("cache-max-size", settings.cache_max_size),
-    ):
-        try:
-            Amount.parse(0 if value is None else value, allow_percent=name.endswith("growth"))
-        except ValueError as error:
-            found.append(f"{name}: {error}")
-    return found
+def _mistake_in(name: str, value: Any, alone: Any, vocabulary: Vocabulary | None) -> str:
+    """What is wrong with one setting, in the terms of a TOML file. Empty if nothing is."""
+    try:
+        settings = msgspec.convert(alone, Settings)
+        if vocabulary:
+            selection_options.parse(settings.option_words(), vocabulary)
+        return ""
+    except (msgspec.ValidationError, ValueError) as error:
+        message = str(error).partition(" - at `$")[0]
+    if "unknown field" in message:
+        unknown = message.split("`")[1]
+        named = "" if name.endswith(unknown) else f" {unknown}"
+        return f"unknown setting{named}{_whereabouts(unknown, name)}"
+    if "matching regex" in message:
+        return "has a NUL character; remove it"
+    if "`array`" in message and isinstance(value, str):
+        return f"{message}; write a list, as in [{quoted(value)}]"
+    return "expected a table" if message.startswith("Expected `object`") else message
 
 
-def _premise_mistakes(settings: Settings) -> list[str]:
-    found = []
-    for name, words in settings.stated().items():
-        try:
-            selection_options.parse(name, words)
-        except ValueError as error:
-            found.append(f"{name}: {error}")
-    return found
-
-
-def _resolution_mistakes(resolutions: tuple[Resolution, ...]) -> list[str]:
-    found = []
-    for index, resolution in enumerate(resolutions):
-        if not (resolution.at or resolution.function):
-            found.append(f'resolve[{index}]: say where, with at = "file:line" or function = "name"')
-        for name in resolution.calls:
-            try:
-                OpName.parse(name)
-            except ValueError as error:
-                found.append(f"resolve[{index}].calls: {error}")
-    return found
+def _whereabouts(unknown: str, name: str) -> str:
+    """A hint for a setting that its table does not have. `name` starts with that table's."""
+    shape = Resolution if "[" in name else _TABLES.get(name.rpartition(".")[0], Settings)
+    if unknown in Check.__struct_encode_fields__:
+        return "; it belongs under [check]"
+    if unknown in Settings.__struct_encode_fields__:
+        return "; it belongs above the first [table]"
+    known = shape.__struct_encode_fields__
+    return did_you_mean(unknown, known) or f"; the settings here are {', '.join(known)}"

@@ -1,134 +1,43 @@
-"""The cost table, and its file. docs/reference.md describes the format."""
+"""The file of a cost table. docs/reference/files.md describes the format."""
 
-import contextlib
 import lzma
-from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Annotated, NamedTuple
 
 import msgspec
 
-from opdeps.core import dtypes
-from opdeps.core.parts import Part, PartKind
-from opdeps.support import atomic, format_versions
-from opdeps.support.errors import OpdepsError
+from opdeps.core.costs import Costs, CostTable
+from opdeps.files import json_files
+from opdeps.support import atomic
+from opdeps.support.errors import Malformed, OpdepsError
 
-FORMAT, VERSION = "opdeps-costs", 2
-_MAX_BYTES, _HEADING_BYTES = 64 << 20, 64
-_Count = Annotated[int, msgspec.Meta(ge=0)]
-EVERY_DTYPE = (1 << len(dtypes.ALL)) - 1
-
-
-def class_tag(name: str) -> str:
-    return f"class {name}"
+FORMAT = "opdeps-costs"
+_NEWEST = json_files.Heading(FORMAT, 2)
+_MAX_BYTES = 64 << 20
+_REMEDY = "record one with `opdeps costs`"
 
 
-class Case(msgspec.Struct, array_like=True, gc=False):
-    """A case of a dtype switch. A build has it if one of the tags keeps one of the dtypes.
-
-    `tags` is an index into the binary's `tag_sets`. In `dtypes`, bit N stands for ScalarType N.
-    The registration of a custom class is a case too, with the `class_tag` and every dtype.
-    """
-
-    tags: _Count
-    dtypes: _Count
-
-
-class Costs(msgspec.Struct):
-    """The bytes of one binary, as a graph of groups that a linker keeps or drops together.
-
-    Group N has `sizes[N]` bytes, and keeps the groups in `keeps[N]`. Group 0 is in every build, and
-    `operators` has the group of each. A group in `cases` stays only under that condition too.
-    `has_dtypes` is false if the dtype switches could not be read, so that every case counts.
-    `parts` has the group of each backend, and of each kernel library that is linked whole.
-    """
-
-    sizes: Annotated[list[_Count], msgspec.Meta(min_length=1)]
-    keeps: list[list[_Count]]
-    operators: dict[str, _Count]
-    cases: dict[int, Case]
-    tag_sets: list[list[str]]
-    has_dtypes: bool
-    parts: dict[PartKind, dict[str, _Count]] = {}
-
-    def group_of(self, part: Part) -> int | None:
-        is_operator = part.kind == PartKind.OPERATOR
-        return (self.operators if is_operator else self.parts.get(part.kind, {})).get(part.name)
-
-
-class _Heading(msgspec.Struct):
-    format: str
-    version: int
-
-
-class CostTable(_Heading):
-    """What each operator costs in a full build. `build` describes that, for a reader.
-
-    `runtime` is a name such as torch-1.13.1. `has_runtime` is false if the binaries hold only the
-    user's own operators.
-    """
-
+class _File(json_files.Heading):
     runtime: str
     build: str
     has_runtime: bool
     binaries: list[Costs]
 
 
-class PartClue(NamedTuple):
-    """How to know a part that a build has whole or not at all.
-
-    It has its `operators`, and each static initialiser that keeps a symbol with one of these texts.
-    """
-
-    symbols: Collection[bytes] = ()
-    operators: Collection[str] = ()
-
-
-class BinaryClues(NamedTuple):
-    """How to know, in a full binary, what a selection can leave out.
-
-    `fixed` are the operators that every build registers. `tags` are those of the dtype switches
-    that each operator can reach. `refusal` is text from the message for a dtype that a switch has
-    no case for, if every build has that message. `classes` are the custom classes that a selection
-    of dtypes prunes too, without their namespaces. `only_in_full` has text from the symbols of
-    functions whose registrations no selective build makes.
-    """
-
-    fixed: Collection[str]
-    tags: Mapping[str, Collection[str]]
-    refusal: bytes = b""
-    classes: Collection[str] = ()
-    only_in_full: Collection[bytes] = ()
-    parts: Mapping[Part, PartClue] = {}
-
-
 def write(path: Path, table: CostTable) -> None:
-    atomic.write(path, lzma.compress(msgspec.json.encode(table)))
-
-
-def is_table(path: Path) -> bool:
-    with contextlib.suppress(lzma.LZMAError, EOFError), lzma.open(path) as file:
-        return FORMAT.encode() in file.read(_HEADING_BYTES)
-    return False
+    stored = _File(FORMAT, _NEWEST.version, *msgspec.structs.astuple(table))
+    atomic.write(path, lzma.compress(msgspec.json.encode(stored)))
 
 
 def read(path: Path) -> CostTable:
-    remedy = "record one with `opdeps costs`"
     try:
-        with lzma.open(path) as file:
-            text = file.read(_MAX_BYTES)
-        heading = msgspec.json.decode(text, type=_Heading)
-        if heading.format != FORMAT:
-            raise OpdepsError(f"{path} is not a cost table; {remedy}")
-        format_versions.require(path, heading.version, VERSION)
-        table = msgspec.json.decode(text, type=CostTable)
+        stored = json_files.decode(path, json_files.read_text(path, _MAX_BYTES), _File, _NEWEST)
     except OSError as error:
-        raise OpdepsError(f"cannot read {path}: {error.strerror}; {remedy}") from error
-    except (lzma.LZMAError, EOFError, ValueError, RecursionError) as error:
-        raise OpdepsError(f"{path} is not an intact cost table; {remedy}") from error
-    if not all(map(_is_whole, table.binaries)):
-        raise OpdepsError(f"{path} refers to an entry that it lacks; {remedy}")
-    return table
+        raise OpdepsError(f"cannot read {path}: {error.strerror}; {_REMEDY}") from error
+    except Malformed as error:
+        raise OpdepsError(f"{path} is not an intact cost table; {_REMEDY}") from error
+    if not all(map(_is_whole, stored.binaries)):
+        raise OpdepsError(f"{path} refers to an entry that it lacks; {_REMEDY}")
+    return CostTable(stored.runtime, stored.build, stored.has_runtime, stored.binaries)
 
 
 def _is_whole(costs: Costs) -> bool:

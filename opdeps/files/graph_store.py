@@ -1,12 +1,10 @@
-"""graph.json. The format is described in docs/reference.md."""
+"""graph.json. docs/reference/files.md describes the format."""
 
-import io
-import lzma
 import re
 from collections.abc import Container, Iterable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -22,27 +20,15 @@ from opdeps.core.graph.model import (
     Way,
     Ways,
 )
-from opdeps.support import format_versions, gc_pause
-from opdeps.support.errors import OpdepsError
-from opdeps.support.text import from_bytes
+from opdeps.files import json_files
+from opdeps.support import gc_pause
+from opdeps.support.errors import Malformed, OpdepsError
 
 FILE_NAME = "graph.json"
 FORMAT = "opdeps-graph"
-VERSION = 3
-_WITHOUT_FAMILY = 2  # The newest version of a graph for the usual runtime.
-_XZ_MAGIC = b"\xfd7zXZ\x00"
-_HEAD_BYTES = 1024
-_MAX_UNPACKED_BYTES = 512 << 20
-_OPENINGS = tuple(
-    b'{"format":"%s","version":%d,' % (FORMAT.encode(), each) for each in (_WITHOUT_FAMILY, VERSION)
-)
+_NEWEST = json_files.Heading(FORMAT, 3)
 _REMEDY = "run `opdeps analyze` to make one"
 _Index = Annotated[int, msgspec.Meta(ge=0)]
-
-
-class _Heading(msgspec.Struct):
-    format: str
-    version: int
 
 
 class _Unresolved(msgspec.Struct, forbid_unknown_fields=True):
@@ -68,20 +54,25 @@ class _Node(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
 _decode_node = msgspec.json.Decoder(_Node).decode
 
 
-class _File(_Heading):
+class Origin(json_files.Heading, kw_only=True):
+    """Which runtime a graph is for. The fields are as in `Graph`. Version 3 added `family`."""
+
     torch_version: str | None
+    is_runtimes_own: bool = msgspec.field(name="is_pytorch")
+    family: str = USUAL_FAMILY
+    runtime: str = ""
+
+
+class _File(Origin, kw_only=True):
     targets: list[str]
     units: int
     complete: bool
-    is_pytorch: bool
     problems: list[Problem]
     nodes: dict[str, msgspec.Raw]
     steps: list[Step]
     has_tags: bool = True
-    family: str = USUAL_FAMILY
     details: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
     arguments: dict[str, str] = {}
-    runtime: str = ""
 
 
 def encode(graph: Graph) -> bytes:
@@ -112,16 +103,15 @@ def encode(graph: Graph) -> bytes:
     json = msgspec.json.encode
     heading = {
         "format": FORMAT,
-        "version": _WITHOUT_FAMILY,
+        "version": _NEWEST.version,
         "torch_version": graph.torch_version,
         "targets": graph.targets,
         "units": graph.units,
         "complete": graph.complete,
         "is_pytorch": graph.is_runtimes_own,
         "has_tags": graph.has_tags,
+        "family": graph.family,
     }
-    if graph.family != USUAL_FAMILY:
-        heading |= {"version": VERSION, "family": graph.family}
     if graph.runtime:
         heading["runtime"] = graph.runtime
     details = b',\n"details":%s' % graph.details if graph.details else b""
@@ -160,46 +150,14 @@ def _chains(node: Node) -> list[Chain]:
     return [*node.edges.values(), *node.unresolved.values(), *(way.chain for way in ways)]
 
 
-def head(path: Path) -> bytes:
-    """The first bytes of a file, plain or compressed; none if it cannot be read."""
-    try:
-        with path.open("rb") if path.is_file() else io.BytesIO() as file:
-            data = file.read(_HEAD_BYTES)
-        is_packed = data.startswith(_XZ_MAGIC)
-        return lzma.LZMADecompressor().decompress(data, _HEAD_BYTES) if is_packed else data
-    except (OSError, lzma.LZMAError):
-        return b""
-
-
-def format_of(path: Path) -> str | None:
-    """Which of opdeps's JSON files this is."""
-    match = re.search(rb'"format"\s*:\s*"(opdeps-\w+)"', head(path).replace(b"\0", b""))
-    return match[1].decode() if match else None
-
-
-class Origin(NamedTuple):
-    """The runtime that a graph is for, and whether it is that runtime's own graph.
-
-    For a user's graph, `version` is that of the headers, and `runtime` is as in `Graph`.
-    """
-
-    family: str
-    version: str | None
-    is_runtimes_own: bool
-    runtime: str = ""
-
-
 def origin_of(path: Path) -> Origin | None:
-    """From a graph's first bytes. None if the file is no graph."""
-    if format_of(path) != FORMAT:
+    """None if the file is no graph. So it is for a damaged one, which `read` will report."""
+    if json_files.format_of(path) != FORMAT:
         return None
-    start = head(path).replace(b"\0", b"").decode(errors="replace")
-    fields = dict(
-        re.findall(r'"(family|torch_version|is_pytorch|runtime)"\s*:\s*"?([\w.+-]+)', start)[::-1]
-    )
-    version = None if fields.get("torch_version") == "null" else fields.get("torch_version")
-    family, is_runtimes_own = fields.get("family", USUAL_FAMILY), fields.get("is_pytorch") == "true"
-    return Origin(family, version, is_runtimes_own, fields.get("runtime", ""))
+    try:
+        return json_files.decode(path, json_files.read_text(path), Origin, _NEWEST)
+    except Malformed:
+        return None
 
 
 def read(
@@ -211,58 +169,28 @@ def read(
     `roots`, only the nodes that those can reach are read.
     """
     try:
-        data = path.read_bytes()
+        return _decode(json_files.read_text(path), path, symbols, roots)
     except FileNotFoundError as error:
         raise OpdepsError(f"there is no graph at {path}; {_REMEDY}") from error
     except OSError as error:
         raise OpdepsError(f"cannot read {path}: {error.strerror}") from error
-    return decode(data, path, symbols, roots)
-
-
-@gc_pause.paused()
-def decode(
-    data: bytes,
-    path: Path,
-    symbols: Container[str] | None = None,
-    roots: Iterable[str] | None = None,
-) -> Graph:
-    try:
-        data = _unpacked(data, path) if data.startswith(_XZ_MAGIC) else data
-        is_plain = data.startswith(_OPENINGS)  # Otherwise it takes a pass of its own to tell.
-        data = data if is_plain else from_bytes(data).encode()
-        heading = (
-            _Heading(FORMAT, VERSION) if is_plain else msgspec.json.decode(data, type=_Heading)
-        )
-        if heading.format != FORMAT:
-            raise OpdepsError(f"{path} is not an opdeps graph; {_REMEDY}")
-        format_versions.require(path, heading.version, VERSION)
-        file = msgspec.json.decode(data, type=_File)
-        if file.family == USUAL_FAMILY:
-            format_versions.require(path, file.version, _WITHOUT_FAMILY)
-        wanted = _listed(file, symbols) if roots is None else _reached(file, roots)
-        return _graph(file, wanted)
-    except (
-        msgspec.DecodeError,
-        lzma.LZMAError,
-        EOFError,
-        UnicodeError,
-        IndexError,
-        RecursionError,
-    ) as error:
+    except json_files.OtherFormat as error:
+        raise OpdepsError(f"{path} is not an opdeps graph; {_REMEDY}") from error
+    except (Malformed, msgspec.DecodeError, IndexError) as error:
         raise OpdepsError(f"{path} is not an intact opdeps graph ({error}); {_REMEDY}") from error
 
 
-def _unpacked(data: bytes, path: Path) -> bytes:
-    decompressor = lzma.LZMADecompressor()
-    unpacked = decompressor.decompress(data, _MAX_UNPACKED_BYTES + 1)
-    if len(unpacked) > _MAX_UNPACKED_BYTES:
-        raise OpdepsError(
-            f"{path} unpacks to more than the limit of {_MAX_UNPACKED_BYTES >> 20} MiB; if it is a "
-            "graph, unpack it with xz"
-        )
-    if not decompressor.eof:
-        raise EOFError("it is cut short")
-    return unpacked
+def decode(encoded: bytes, path: Path) -> Graph:
+    """The inverse of `encode`."""
+    return _decode(encoded.decode(), path, None, None)
+
+
+@gc_pause.paused()
+def _decode(
+    text: str, path: Path, symbols: Container[str] | None, roots: Iterable[str] | None
+) -> Graph:
+    file = json_files.decode(path, text, _File, _NEWEST)
+    return _graph(file, _listed(file, symbols) if roots is None else _reached(file, roots))
 
 
 @cache
@@ -309,7 +237,7 @@ def _graph(file: _File, wanted: Iterable[tuple[str, _Node]]) -> Graph:
 
     nodes = {name: loaded(node) for name, node in wanted}
     graph = Graph(nodes, file.problems, file.torch_version, file.targets, file.units)
-    graph.is_runtimes_own, graph.has_tags = file.is_pytorch, file.has_tags and file.version > 1
+    graph.is_runtimes_own, graph.has_tags = file.is_runtimes_own, file.has_tags and file.version > 1
     graph.family, graph.details = file.family, bytes(file.details)
     graph.arguments, graph.runtime = file.arguments, file.runtime
     return graph

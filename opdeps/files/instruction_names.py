@@ -7,7 +7,7 @@ too, which bytecode before version 8 calls; so they are selected like any other.
 """
 
 from opdeps.core.diagnostics import Diagnostic, note
-from opdeps.core.inputs import Input
+from opdeps.core.inputs import Input, Model
 
 INSTRUCTIONS = frozenset(
     {
@@ -24,8 +24,8 @@ INSTRUCTIONS = frozenset(
 
 def remove_from(source: Input) -> list[Diagnostic]:
     """Take the instructions out of a list or selection. Return a note, if it had any."""
-    named = sorted(INSTRUCTIONS.intersection(str(root.name) for root in source.operators))
-    if source.is_model or not named:
+    named = sorted(INSTRUCTIONS.intersection(source.names))
+    if isinstance(source, Model) or not named:
         return []
     source.operators = [root for root in source.operators if str(root.name) not in INSTRUCTIONS]
     reason = "the interpreter has such instructions built in, and no build leaves them out"

@@ -1,1 +1,1 @@
-"""Results as text for people. Nothing here prints."""
+"""Results as text, Markdown, JSON and HTML. Nothing here prints."""

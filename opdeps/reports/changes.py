@@ -1,18 +1,18 @@
 """Describes a comparison: causes first, and their consequences under them."""
 
 from collections.abc import Iterator, Mapping
-from itertools import groupby
+from itertools import groupby, starmap
 from typing import Any, NamedTuple
 
 from opdeps.core import dtypes
-from opdeps.core.changes import Cause, Changes, Difference, KeptDtype, call_site
+from opdeps.core.changes import Cause, Changes, Difference, call_site
 from opdeps.core.diagnostics import Diagnostic, note
 from opdeps.core.graph import model
 from opdeps.core.graph.model import Chain, Step
 from opdeps.core.graph.operator_graph import Hop
 from opdeps.core.growth import Growth
-from opdeps.core.listing import Listing
-from opdeps.core.parts import Part
+from opdeps.core.parts import Part, Reason, kind_in_words, tag_and_dtype
+from opdeps.core.selection import Selection
 from opdeps.reports import estimates
 from opdeps.reports.document import (
     SHORT_FOLD,
@@ -23,7 +23,7 @@ from opdeps.reports.document import (
     Item,
     Line,
     Paragraph,
-    first_few,
+    folded_after,
 )
 from opdeps.reports.frames import without_lambdas
 from opdeps.support.amount import rounded
@@ -43,7 +43,11 @@ def summary(changes: Changes, *, with_edges: bool) -> str:
         text += f"; {count(len(added.dtypes), 'dtype case')} added, {len(removed.dtypes):,} removed"
     for kind in sorted({part.kind for part in (*added.parts, *removed.parts)}):
         more, fewer = (sum(part.kind == kind for part in each.parts) for each in changes)
-        text += f"; {more:,} {kind.in_words if more == 1 else kind.plural} added, {fewer:,} removed"
+        text += f"; {count(more, kind_in_words(kind))} added, {fewer:,} removed"
+    for kind in added.whole_kinds:
+        text += f"; every {kind_in_words(kind)} is now kept"
+    for kind in removed.whole_kinds:
+        text += f"; not every {kind_in_words(kind)} is kept any more"
     if uncompared := [part.name for each in changes for part in each.uncompared]:
         backends = count(len(uncompared), "backend")
         text += f"; {backends} not compared, as one side does not record its own"
@@ -59,7 +63,7 @@ def blocks(
     *,
     is_brief: bool = False,
 ) -> list[Block]:
-    """The causes, the costliest first. `sizes` are as in the gate's `Verdict`.
+    """The causes, the costliest first. `sizes` are as in the gate's `Comparison`.
 
     If it `is_brief`, all but the first few are folded.
     """
@@ -80,7 +84,7 @@ def blocks(
 
     def few(items: list[Item], shown: int, noun: str) -> list[Item]:
         shown = shown if is_brief else len(items)
-        return first_few(items, shown, lambda number: count(number, f"more {noun}"))
+        return folded_after(items, shown, lambda number: count(number, f"more {noun}"))
 
     added = few(added, _SHOWN_CAUSES, "cause") + _dtype_growth(growth) + few(wider, _SHOWN, "tag")
     added[:0] = _part_items(changes.added.parts, growth, is_added=True)
@@ -126,12 +130,14 @@ def _because(size: int) -> str:
     return f"About {rounded(size, signed=True)}, because "
 
 
-def _part_items(parts: dict[Part, str], growth: Growth | None, *, is_added: bool) -> Iterator[Item]:
+def _part_items(
+    parts: dict[Part, Reason], growth: Growth | None, *, is_added: bool
+) -> Iterator[Item]:
     for part, reason in parts.items():
         size = growth.by_part.get(part, 0) if growth else 0
         line = [
             f"{_because(size)}the " if size else "The ",
-            f"{part.kind.in_words} ",
+            f"{kind_in_words(part.kind)} ",
             Code(part.name),
         ]
         line.append(" is new" if is_added else " is gone")
@@ -144,10 +150,10 @@ def _dtype_growth(growth: Growth | None) -> list[Item]:
     return [Item([_because(growth.for_dtypes), "the earlier operators now keep more dtypes"])]
 
 
-def _dtype_items(changed: list[KeptDtype], *, is_added: bool) -> Iterator[Item]:
+def _dtype_items(changed: dict[Part, Reason], *, is_added: bool) -> Iterator[Item]:
     """One item for each tag. Under it is the reason for each dtype that was added."""
-    for tag, group in groupby(changed, lambda kept: kept.tag):
-        reasons = {dtypes.written(kept.dtype): kept.reason for kept in group}
+    for tag, cases in groupby(changed, lambda case: tag_and_dtype(case)[0]):
+        reasons = {dtypes.written(tag_and_dtype(case)[1]): changed[case] for case in cases}
         verb = " now keeps " if is_added else " no longer keeps "
         details: list[Line] = [[f"{name}, ", Code(why)] for name, why in reasons.items() if why]
         yield Item(
@@ -171,7 +177,7 @@ def caller_name(name: str) -> str:
 
 def _own_steps(chain: Chain) -> list[Line]:
     """The user's lines in a chain, if there are several: any of them may be the new one."""
-    own = [step for step in without_lambdas(chain) if not step.file.startswith("<")]
+    own = [step for step in without_lambdas(chain) if step.is_users]
     return [[Code(f"{s.file}:{s.line}"), "  ", Code(s.function)] for s in own] if own[1:] else []
 
 
@@ -242,48 +248,48 @@ def hop_data(hop: Hop, site: Step | None = None) -> dict[str, Any]:
     }
 
 
-def _causes(surplus: Difference) -> Iterator[dict[str, Any]]:
-    for cause in surplus.causes:
+def _causes(difference: Difference) -> Iterator[dict[str, Any]]:
+    for cause in difference.causes:
         call = cause.caller and hop_data(Hop(cause.caller, cause.operator, cause.chain), cause.site)
         yield {
             "operator": cause.operator,
             "call": call,
-            "reason": cause.reason,
+            "reason": str(cause.reason),
             "brings": [{"operator": hop.callee, "caller": hop.caller} for hop in cause.brings],
         }
 
 
-def _dtype_data(kept: KeptDtype) -> dict[str, str]:
-    return kept._asdict() | {"dtype": dtypes.written(kept.dtype)}
+def _dtype_data(case: Part, reason: Reason) -> dict[str, str]:
+    tag, dtype = tag_and_dtype(case)
+    return {"tag": tag, "dtype": dtypes.written(dtype), "reason": str(reason)}
 
 
 def data(changes: Changes) -> dict[str, Any]:
     return {
         key: {
-            "operators": surplus.operators,
-            "edges": list(map(hop_data, surplus.edges)),
-            "causes": list(_causes(surplus)),
-            "parts": [{**part._asdict(), "reason": why} for part, why in surplus.parts.items()],
-            "uncompared": [part._asdict() for part in surplus.uncompared],
+            "operators": difference.operators,
+            "edges": list(map(hop_data, difference.edges)),
+            "causes": list(_causes(difference)),
+            "parts": [
+                {**part._asdict(), "reason": str(why)} for part, why in difference.parts.items()
+            ],
+            "uncompared": [part._asdict() for part in difference.uncompared],
         }
-        | ({"dtypes": list(map(_dtype_data, surplus.dtypes))} if surplus.dtypes else {})
-        for key, surplus in changes._asdict().items()
+        | (
+            {"dtypes": list(starmap(_dtype_data, difference.dtypes.items()))}
+            if difference.dtypes
+            else {}
+        )
+        | ({"whole_kinds": difference.whole_kinds} if difference.whole_kinds else {})
+        for key, difference in changes._asdict().items()
     }
 
 
-def runtime_notes(old: Listing, new: Listing) -> list[Diagnostic]:
-    if old.runtime and new.runtime and old.runtime != new.runtime:
-        return [note(f"{old.path} is for {old.runtime}, and {new.path} for {new.runtime}")]
-    return []
-
-
-def options_of(listing: Listing) -> str:
-    return " ".join(listing.premises.words()) or "none"
-
-
-def setting_notes(old: Listing, new: Listing) -> list[Diagnostic]:
+def setting_notes(old: Selection, new: Selection) -> list[Diagnostic]:
     """Notes on how two selections were made, which can make them differ with no new call."""
-    notes = runtime_notes(old, new)
+    notes = []
+    if old.runtime and new.runtime and old.runtime != new.runtime:
+        notes.append(note(f"{old.path} is for {old.runtime}, and {new.path} for {new.runtime}"))
     if old.conditions is not None and new.conditions is not None:
         notes += [
             note(f"the condition `{name}` is on only for {ours.path}")
@@ -291,6 +297,7 @@ def setting_notes(old: Listing, new: Listing) -> list[Diagnostic]:
             for name in ours.conditions or ()
             if name not in (theirs.conditions or ())
         ]
-    if old.has_premises and new.has_premises and old.premises != new.premises:
-        notes.append(note(f"the options were {options_of(old)}, and are {options_of(new)}"))
+    if old.options and new.options and old.options != new.options:
+        before, now = (" ".join(each.stated.words()) or "none" for each in (old, new))
+        notes.append(note(f"the options were {before}, and are {now}"))
     return notes

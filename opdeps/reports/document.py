@@ -72,7 +72,7 @@ def filled(message: str, names: Sequence[str]) -> Line:
     return [first, *(s for name, text in zip(names, rest, strict=True) for s in (Code(name), text))]
 
 
-def first_few(items: Sequence[Item], shown: int, more: Callable[[int], str]) -> list[Item]:
+def folded_after(items: Sequence[Item], shown: int, more: Callable[[int], str]) -> list[Item]:
     """The first items, and one that folds the others away. `more` names so many of those."""
     folded = [
         line

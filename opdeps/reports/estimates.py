@@ -1,43 +1,40 @@
 """Describes estimated sizes. Each is marked as an estimate, and names the build that it is from."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from opdeps.core.estimator import Estimator, kept_cases
 from opdeps.core.growth import Growth
-from opdeps.core.listing import Listing
-from opdeps.core.parts import Part, PartKind, operator
+from opdeps.core.parts import BACKEND, DTYPE_CASE, OPERATOR, Part, operator
+from opdeps.core.selection import Selection
 from opdeps.reports.document import Code, Line
+from opdeps.runtimes.runtime import StockBuild
 from opdeps.support.amount import rounded
-from opdeps.support.text import count
+from opdeps.support.text import count, first_few
 
 _EXAMPLES = 3
 _AND_MORE = " plus what has no figure"
 _ALL_DTYPES = "It counts every dtype, since switches are only read in arm64 code."
 
 
-def of_selection(
-    costs: Estimator, listing: Listing, stock_parts: Collection[Part] = (), stock_build: str = ""
-) -> list[str]:
-    """`stock_parts` are those that the `stock_build` has whatever the selection."""
-    parts = [*map(operator, listing.reasons), *(listing.parts or ())]
-    uncounted, size = costs.uncounted(parts), costs.size(listing)
-    full = f"{rounded(costs.full_size({*parts, *stock_parts}))} for a full build of {costs.build}"
+def of_selection(costs: Estimator, selection: Selection, stock: StockBuild) -> list[str]:
+    parts = [*map(operator, selection.operators), *selection.other_parts]
+    uncounted, size = costs.uncounted(parts), costs.size(selection)
+    full = f"{rounded(costs.full_size({*parts, *stock.parts}))} for a full build of {costs.build}"
     text = f"Estimated size: about {rounded(size)}{_AND_MORE if uncounted else ''}"
     if _has_backend(uncounted):
         text = f"Estimated size: not known. What has a figure takes about {rounded(size)}"
     lines: list[Line] = [[f"{text}, against {full}."], *_uncounted(uncounted)]
     if unneeded := sorted(
-        each for each in stock_parts if each not in parts and costs.has_figure(each)
+        each for each in stock.parts if each not in parts and costs.has_figure(each)
     ):
-        names = " and ".join(part.in_words for part in unneeded)
-        total = rounded(costs.size(listing, also=unneeded))
+        names = " and ".join(map(str, unneeded))
+        total = rounded(costs.size(selection, also=unneeded))
         amount = f"at least {total}" if uncounted else f"about {total}"
         lines.append(
-            [f"{stock_build} also links {names}, which no program needs: that makes {amount}."]
+            [f"{stock.title} also links {names}, which no program needs: that makes {amount}."]
         )
-    if not costs.has_dtypes and kept_cases(listing) is not None:
+    if not costs.has_dtypes and kept_cases(selection) is not None:
         lines.append([_ALL_DTYPES])
     return ["".join(line) for line in lines]
 
@@ -57,39 +54,35 @@ def of_growth(growth: Growth) -> list[Line]:
 
 def _has_backend(parts: Sequence[Part]) -> bool:
     """One may well be larger than all the rest, so no total means anything without it."""
-    return any(part.kind == PartKind.BACKEND for part in parts)
+    return any(part.kind == BACKEND for part in parts)
 
 
 def _uncounted(parts: Sequence[Part]) -> list[Line]:
     if not parts:
         return []
-    parts = sorted(parts, key=lambda part: part.kind == PartKind.OPERATOR)  # A backend is larger.
+    parts = sorted(parts, key=lambda part: part.kind == OPERATOR)  # A backend is larger.
     names = [span for part in parts[:_EXAMPLES] for span in (", ", Code(part.name))][1:]
-    more = f" and {len(parts) - _EXAMPLES:,} more" if parts[_EXAMPLES:] else ""
+    more = [f" {text}" for text in first_few(parts, shown=_EXAMPLES)[_EXAMPLES:]]
     remedy = [", which that build lacks; ", Code("opdeps costs"), " records your own."]
-    return [["There is no figure for ", *names, more, *remedy]]
+    return [["There is no figure for ", *names, *more, *remedy]]
 
 
-def of_versions(costs: Estimator, listing: Listing, by_version: Mapping[str, Listing]) -> list[str]:
+def of_versions(
+    costs: Estimator, selection: Selection, by_version: Mapping[str, Selection]
+) -> list[str]:
     """For a selection that suits any version, a line on what naming each one would save."""
-    lines, size = [], costs.size(listing)
+    lines, size = [], costs.size(selection)
     for name, alone in by_version.items():
-        gone = [operator(each) for each in listing.reasons if each not in alone.reasons]
-        cases = _case_count(listing) - _case_count(alone)
+        # One version's graph may not say which dtypes it needs, so those count as the selection's.
+        alone = alone.filled_from(selection)
+        gone = [operator(each) for each in selection.operators if each not in alone.operators]
+        cases = len(selection.of_kind(DTYPE_CASE)) - len(alone.of_kind(DTYPE_CASE))
         saved = [count(len(gone), "operator")] if gone else []
         saved += [count(cases, "dtype case")] if cases > 0 else []
-        # One version's graph may not say which dtypes it needs, so those count as the selection's.
-        alone = replace(
-            alone, kernel_metadata=listing.kernel_metadata, custom_classes=listing.custom_classes
-        )
         if (less := size - costs.size(alone)) > 0:
             saved.append(f"{'at least' if costs.uncounted(gone) else 'about'} {rounded(less)}")
         lines.append(f"  --runtime {name} would save {', '.join(saved) or 'nothing'}")
     return lines
-
-
-def _case_count(listing: Listing) -> int:
-    return sum(map(len, (listing.dtypes or {}).values()))
 
 
 def data(growth: Growth | None) -> dict[str, Any] | None:

@@ -1,4 +1,4 @@
-"""Describes the gate's verdict."""
+"""Describes the gate's result."""
 
 from collections import Counter
 from typing import Any
@@ -7,9 +7,8 @@ import msgspec
 
 from opdeps.core import gate
 from opdeps.core.changes import call_site
-from opdeps.core.gate import Failure, Pair, Verdict
+from opdeps.core.gate import BinarySize, Comparison, Failure, Pair
 from opdeps.core.graph import model
-from opdeps.files.baseline import BinarySize
 from opdeps.reports import changes, estimates
 from opdeps.reports.document import (
     Annotation,
@@ -21,7 +20,7 @@ from opdeps.reports.document import (
     Paragraph,
     Table,
     filled,
-    first_few,
+    folded_after,
 )
 from opdeps.support.text import count
 
@@ -30,19 +29,19 @@ _GROWTH_KINDS = (gate.NEW_OPERATORS, gate.NEW_PARTS, gate.GROWTH, gate.ESTIMATED
 _NOTHING = BinarySize(0, 0)
 
 
-def blocks(verdict: Verdict, recorded: str | None = None) -> list[Block]:
+def blocks(result: Comparison, recorded: str | None = None) -> list[Block]:
     """`recorded` is the baseline's name, if this run has written it."""
-    title = "Size check failed" if verdict.failures else "Size check passed"
+    title = "Size check failed" if result.failures else "Size check passed"
     found: list[Block] = [Heading(["Recorded ", Code(recorded)] if recorded else [title])]
-    for kind in dict.fromkeys(failure.kind for failure in verdict.failures):
-        parts = [_failure(failure) for failure in verdict.failures if failure.kind == kind]
-        found += first_few(
+    for kind in dict.fromkeys(failure.kind for failure in result.failures):
+        parts = [_failure(failure) for failure in result.failures if failure.kind == kind]
+        found += folded_after(
             [item for item, _ in parts], _SHOWN_FAILURES, "{:,} more like those".format
         )
         found += [note._replace(rank=rank) for rank, (_, note) in enumerate(parts)]
-    found += comparison(verdict, is_brief=True)
-    found += [] if recorded else [Paragraph(_limits(verdict))]
-    if verdict.failures and all(failure.kind in gate.WAIVABLE for failure in verdict.failures):
+    found += comparison(result, is_brief=True)
+    found += [] if recorded else [Paragraph(_limits(result))]
+    if result.failures and all(failure.kind in gate.WAIVABLE for failure in result.failures):
         flags = Code('--update --reason "why"')
         found.append(
             Paragraph([["To accept this, run the check with ", flags, " and commit the baseline."]])
@@ -50,38 +49,38 @@ def blocks(verdict: Verdict, recorded: str | None = None) -> list[Block]:
     return found
 
 
-def comparison(verdict: Verdict, *, is_brief: bool = False) -> list[Block]:
+def comparison(result: Comparison, *, is_brief: bool = False) -> list[Block]:
     """How the build differs from the baseline. If it `is_brief`, the lesser causes are folded."""
     found: list[Block] = []
-    if verdict.binaries:
-        rows = list(map(_totals, verdict.binaries))
+    if result.binaries:
+        rows = list(map(_totals, result.binaries))
         found.append(Table(["Baseline", "Bytes", "Change", "Compressed change", "Binary"], rows))
-    status: list[Line] = [["Not compared: ", Code(name), "."] for name in verdict.unchecked]
-    if verdict.operators is not None:
-        status.insert(0, [f"The selection has {count(verdict.operators, 'operator')}."])
-    if verdict.changes is not None:
-        status[0] = [*status[0], " ", changes.summary(verdict.changes, with_edges=False)]
-    if verdict.options:
-        before, now = (Code(" ".join(each.words()) or "none") for each in verdict.options)
+    status: list[Line] = [["Not compared: ", Code(name), "."] for name in result.unchecked]
+    if result.operators is not None:
+        status.insert(0, [f"The selection has {count(result.operators, 'operator')}."])
+    if result.changes is not None:
+        status[0] = [*status[0], " ", changes.summary(result.changes, with_edges=False)]
+    if result.options:
+        before, now = (Code(" ".join(each.words()) or "none") for each in result.options)
         status.append(["The options were ", before, ", and are ", now, "."])
-    growth = verdict.growth if _wants_estimate(verdict) else None
+    growth = result.growth if _wants_estimate(result) else None
     status += estimates.of_growth(growth) if growth else []
     if status:
         found.append(Paragraph(status))
-    if verdict.changes is not None:
-        is_at_fault = any(failure.kind in _GROWTH_KINDS for failure in verdict.failures)
+    if result.changes is not None:
+        is_at_fault = any(failure.kind in _GROWTH_KINDS for failure in result.failures)
         level = "error" if is_at_fault else "notice"
-        found += changes.blocks(verdict.changes, verdict.sizes, level, growth, is_brief=is_brief)
-    return found + [block for pair in verdict.binaries for block in _movers(pair)]
+        found += changes.blocks(result.changes, result.sizes, level, growth, is_brief=is_brief)
+    return found + [block for pair in result.binaries for block in _movers(pair)]
 
 
-def _wants_estimate(verdict: Verdict) -> bool:
+def _wants_estimate(result: Comparison) -> bool:
     """Not if the binaries have measured every new operator, unless a limit is on the estimate."""
-    added = verdict.changes.added.operators if verdict.changes else []
-    is_measured = verdict.binaries and verdict.sizes.keys() >= set(added)
-    if verdict.changes and verdict.changes.added.parts:
+    added = result.changes.added.operators if result.changes else []
+    is_measured = result.binaries and result.sizes.keys() >= set(added)
+    if result.changes and result.changes.added.parts:
         return True
-    return bool(verdict.limits.max_estimated_growth) or not is_measured
+    return bool(result.limits.max_estimated_growth) or not is_measured
 
 
 def _failure(failure: Failure) -> tuple[Item, Annotation]:
@@ -91,7 +90,7 @@ def _failure(failure: Failure) -> tuple[Item, Annotation]:
     for hop in failure.hops:
         site, callee = call_site(hop.chain), Code(hop.callee.removeprefix(model.SYMBOL_PREFIX))
         details.append([changes.caller_name(hop.caller), " -> ", callee, *changes.at(site)])
-        if site and not site.file.startswith("<"):
+        if site and site.is_users:
             file, number = site.file, site.line
     message = "\n".join("".join(each) for each in (line, *details))
     title = f"opdeps: {failure.kind}"
@@ -104,7 +103,7 @@ def _totals(pair: Pair) -> list[str]:
     if old and new:
         change = f"{new.bytes - old.bytes:+,} ({(new.bytes - old.bytes) / (old.bytes or 1):+.2%})"
         compressed = f"{new.compressed - old.compressed:+,}"
-    sizes = (f"{weight.bytes:,}" if weight else "none" for weight in (old, new))
+    sizes = (f"{size.bytes:,}" if size else "none" for size in (old, new))
     return [*sizes, change, compressed, Code(f"{pair.name} ({pair.abi})")]
 
 
@@ -131,13 +130,13 @@ def _movers(pair: Pair) -> list[Block]:
     return found
 
 
-def _limits(verdict: Verdict) -> list[Line]:
+def _limits(result: Comparison) -> list[Line]:
     """The limits in force, and those that could have applied to this run but are not set."""
-    limits = verdict.limits
+    limits = result.limits
     values: dict[str, object] = {}
-    if verdict.binaries:
+    if result.binaries:
         values |= {gate.GROWTH: limits.max_growth, gate.SIZE: limits.max_size}
-    if verdict.operators is not None:
+    if result.operators is not None:
         values[gate.ESTIMATED_GROWTH] = limits.max_estimated_growth
         values[gate.NEW_OPERATORS] = limits.max_new_operators
     spans = [f"{name} {value}" for name, value in values.items() if value is not None]
@@ -146,17 +145,17 @@ def _limits(verdict: Verdict) -> list[Line]:
     line = ["Limits: ", *(in_force[1:] or ["none"]), "."]
     if unset := [name for name, value in values.items() if value is None]:
         line.append(f" Not set: {', '.join(unset)}.")
-    if verdict.operators is not None and not limits.allows_new_parts:
+    if result.operators is not None and not limits.allows_new_parts:
         parts = "no backend, kernel library or further dtype may be added"
         return [line, [f"Without {gate.ESTIMATED_GROWTH}, {parts}."]]
     return [line]
 
 
-def data(verdict: Verdict) -> dict[str, Any]:
-    limits = verdict.limits
+def data(result: Comparison) -> dict[str, Any]:
+    limits = result.limits
     return {
-        "passed": not verdict.failures,
-        "answer": verdict.answer,
+        "passed": not result.failures,
+        "answer": result.answer,
         "limits": {
             gate.GROWTH: limits.max_growth and str(limits.max_growth),
             gate.SIZE: limits.max_size and limits.max_size.of(0),
@@ -171,11 +170,11 @@ def data(verdict: Verdict) -> dict[str, Any]:
                 "overshoot": failure.overshoot,
                 "calls": list(map(changes.hop_data, failure.hops)),
             }
-            for failure in verdict.failures
+            for failure in result.failures
         ],
-        "binaries": [msgspec.to_builtins(pair._asdict()) for pair in verdict.binaries],
-        "operators": verdict.operators,
-        "changes": None if verdict.changes is None else changes.data(verdict.changes),
-        "unchecked": verdict.unchecked,
-        "estimate": estimates.data(verdict.growth),
+        "binaries": [msgspec.to_builtins(pair._asdict()) for pair in result.binaries],
+        "operators": result.operators,
+        "changes": None if result.changes is None else changes.data(result.changes),
+        "unchecked": result.unchecked,
+        "estimate": estimates.data(result.growth),
     }

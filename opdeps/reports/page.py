@@ -9,11 +9,13 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from opdeps.core import reach
 from opdeps.core.changes import call_site
 from opdeps.core.graph import model
 from opdeps.core.graph.model import Chain, Step
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.core.listing import Listing
+from opdeps.core.parts import kind_in_words
+from opdeps.core.selection import Selection
 from opdeps.reports import document
 from opdeps.support import format_versions
 from opdeps.support.text import count, printable
@@ -35,7 +37,7 @@ _MEANINGS = {
 
 def render(
     graph: OperatorGraph,
-    listing: Listing,
+    selection: Selection,
     binaries: "Sequence[Measured]",
     new: Container[str],
     comparison: Sequence[document.Block],
@@ -46,7 +48,7 @@ def render(
 ) -> str:
     """The page's text. `new` are the operators that the baseline lacks.
 
-    Unless it `has_selection`, the listing is that of a whole graph, and its path names that.
+    Unless it `has_selection`, the selection is that of a whole graph, and its path names that.
     """
 
     def asset(name: str) -> str:
@@ -57,10 +59,9 @@ def render(
 
     style, script = asset("page.css"), "\n".join(['"use strict";', *map(asset, _SCRIPTS)])
     about = {"runtime": f"{runtime_title} {graph.runtime_version}", "hasSelection": has_selection}
-    data = json.dumps(about | _data(graph, listing, binaries, new), separators=(",", ":"))
+    data = json.dumps(about | _data(graph, selection, binaries, new), separators=(",", ":"))
     files = ", ".join(dict.fromkeys(each.path.name for each in binaries))
-    subject = files or printable(listing.path.name)
-    compared = "\n".join(document.html(comparison))
+    subject = files or printable(selection.path.name)
     return string.Template(asset("page.html")).substitute(
         stamp=format_versions.stamp(format_versions.REPORT),
         policy=f"script-src {digest(script)}; style-src {digest(style)}",
@@ -69,23 +70,37 @@ def render(
         script=script,
         data=data.replace("<", "\\u003c"),
         warnings="".join(f'<p class="warning">{escape(printable(w))}</p>' for w in warnings),
-        comparison=compared
-        and f'<section id="comparison"><h2>Against the baseline</h2>\n{compared}</section>',
+        other_parts=_section("other-parts", "Other parts", _other_parts(selection)),
+        comparison=_section("comparison", "Against the baseline", comparison),
     )
 
 
+def _section(anchor: str, title: str, blocks: Sequence[document.Block]) -> str:
+    """Nothing, if there are no blocks."""
+    content = "\n".join(document.html(blocks))
+    return content and f'<section id="{anchor}"><h2>{title}</h2>\n{content}</section>'
+
+
+def _other_parts(selection: Selection) -> list[document.Block]:
+    rows = [
+        [kind_in_words(part.kind), document.Code(reason), document.Code(part.name)]
+        for part, reason in selection.other_parts.items()
+    ]
+    return [document.Table(["Kind", "Why it is kept", "Part"], rows)] if rows else []
+
+
 def _data(
-    graph: OperatorGraph, listing: Listing, binaries: "Sequence[Measured]", new: Container[str]
+    graph: OperatorGraph, selection: Selection, binaries: "Sequence[Measured]", new: Container[str]
 ) -> dict[str, Any]:
     """What assets/data.js reads. Nodes and steps are referred to by their index."""
-    graph = listing.view(graph)
-    roots = set(listing.roots(graph))
-    classes = filter(None, map(listing.caller, listing.reasons))
+    graph = reach.view(selection, graph)
+    roots = set(reach.roots(selection, graph))
+    classes = filter(None, map(selection.caller, selection.operators))
     callers = graph.closure([*roots, *filter(model.is_class, classes), model.BASE, model.ROOT])
     present = {name for each in binaries for name in _operators_in(each)}
-    names = sorted({*listing.reasons, *present, *_MEANINGS, *filter(model.is_class, callers)})
+    names = sorted({*selection.operators, *present, *_MEANINGS, *filter(model.is_class, callers)})
     numbers = {name: number for number, name in enumerate(names)}
-    dominators = listing.dominators(graph)
+    dominators = reach.dominators(selection, graph)
     steps: dict[Step, int] = {}
 
     def site(chain: Chain) -> int:
@@ -93,12 +108,14 @@ def _data(
         return chain.index(step) if step else -1
 
     def describe(name: str) -> dict[str, Any]:
-        role = "root" if name in roots else "dependency" if name in listing.reasons else "unlisted"
+        role = (
+            "root" if name in roots else "dependency" if name in selection.operators else "unlisted"
+        )
         kernels = graph.nodes[name].kernels if name in graph.nodes else []
         return {
             "name": name,
             "role": role if model.is_operator(name) else "",
-            "reason": _MEANINGS.get(name) or listing.reasons.get(name, ""),
+            "reason": _MEANINGS.get(name) or str(selection.operators.get(name, "")),
             "isNew": name in new,
             "caller": numbers.get(callers.get(name, ""), -1),
             "dominator": numbers.get(dominators.get(name, ""), -1),
@@ -118,13 +135,13 @@ def _data(
             ],
         }
 
-    nodes, source = list(map(describe, names)), printable(listing.path.name)
+    nodes, source = list(map(describe, names)), printable(selection.path.name)
     return {
-        "selection": f"{count(len(listing.reasons), 'operator')} in {source}",
+        "selection": f"{count(len(selection.operators), 'operator')} in {source}",
         "nodes": nodes,
         "steps": [[step.function, step.file, step.line] for step in steps],
         "binaries": [
-            {"name": name} | _binary(each, graph, listing, numbers)
+            {"name": name} | _binary(each, graph, selection, numbers)
             for name, each in zip(_distinct_names(binaries), binaries, strict=True)
         ],
     }
@@ -147,10 +164,10 @@ def _distinct_names(binaries: "Sequence[Measured]") -> list[str]:
 
 
 def _binary(
-    binary: "Measured", graph: OperatorGraph, listing: Listing, numbers: dict[str, int]
+    binary: "Measured", graph: OperatorGraph, selection: Selection, numbers: dict[str, int]
 ) -> dict[str, Any]:
     """`prunable` and `notSelective` are the operators that the two warnings count."""
-    prunable, not_selective = listing.outside(binary.held, graph)
+    prunable, not_selective = reach.unselected(selection, binary.held, graph)
     described: dict[str, Any] = {
         "shipped": binary.image.shipped,
         "compressed": binary.compressed,

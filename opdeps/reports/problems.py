@@ -7,7 +7,8 @@ from itertools import takewhile
 from opdeps.core.diagnostics import Diagnostic, Severity
 from opdeps.core.graph import model
 from opdeps.core.graph.model import DUPLICATE_KERNEL, DUPLICATE_SCHEMA, Chain, Graph, Problem
-from opdeps.cxx.project.sources import SOURCE_SUFFIXES
+from opdeps.files.file_names import SOURCE_SUFFIXES
+from opdeps.support.text import some_of
 
 _SHOWN_NAMES = 3
 _REMEDIES = {
@@ -64,8 +65,8 @@ def _group_of(problem: Problem) -> tuple[str, str, bool]:
 
 
 def _summarised(problems: list[Problem]) -> Diagnostic:
-    shown, first = ", ".join(problem.function for problem in problems[:_SHOWN_NAMES]), problems[0]
-    message = f"{shown} and {len(problems) - _SHOWN_NAMES} more {_SUMMARIES[first.kind]}"
+    first, names = problems[0], [problem.function for problem in problems]
+    message = f"{some_of(names, _SHOWN_NAMES)} {_SUMMARIES[first.kind]}"
     remedy = _NOTE_REMEDIES.get(first.kind, "graph.json lists them").format(name='"NAME"')
     return Diagnostic(
         Severity.ERROR if first.blocking else Severity.NOTE, message, first.file, remedy
@@ -76,8 +77,8 @@ def as_diagnostic(problem: Problem, reached_by: dict[str, Chain] | None = None) 
     """`reached_by` has the operators that reach the problem, each with its chain."""
     details = []
     if problem.blocking and reached_by:
-        names, rest = list(reached_by)[:_SHOWN_NAMES], len(reached_by) - _SHOWN_NAMES
-        details.append(f"  affects {', '.join(names)}" + (f" and {rest} more" if rest > 0 else ""))
+        names = list(reached_by)
+        details.append(f"  affects {some_of(names, _SHOWN_NAMES)}")
         details += [f"    via {s.function} at {s.file}:{s.line}" for s in reached_by[names[0]][:-1]]
     severity = Severity.ERROR if problem.blocking else Severity.NOTE
     remedy = _NOTE_REMEDIES.get(problem.kind, "").format(name=_toml(problem.function))

@@ -36,7 +36,7 @@ class Report:
         return [each.text for each in self.remarks if each.severity == Severity.WARNING]
 
     def data(self) -> dict[str, Any]:
-        """The JSON document. docs/reference.md describes its fields."""
+        """The JSON document. docs/reference/json-output.md describes its fields."""
         heading = {"format": f"opdeps-{self.command}", "version": JSON_VERSION}
         return {**heading, **self.fields(), "warnings": self._warnings}
 
@@ -60,7 +60,7 @@ class Report:
         here = Path.cwd()
         repositories = (folder for folder in (here, *here.parents) if (folder / ".git").exists())
         top = Path(os.environ.get("GITHUB_WORKSPACE") or next(repositories, here)).resolve()
-        sources = self.graph.source_files() if self.graph else []
+        sources = self.graph.source_files if self.graph else []
         same = [file for file in sources if Path(file).as_posix().endswith(f"/{annotation.file}")]
         file = Path(min(same, key=len, default=here / annotation.file))
         inside = file.relative_to(top).as_posix() if file.is_relative_to(top) else ""

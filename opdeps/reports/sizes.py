@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 from opdeps.binary.size import tables
 from opdeps.binary.size.measure import Measured
 from opdeps.binary.size.tables import Row
+from opdeps.core import reach
 from opdeps.core.diagnostics import Diagnostic, note, warning
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.core.listing import Listing
+from opdeps.core.selection import Selection
 from opdeps.reports.document import Block, Code, Heading, Paragraph, Table
 from opdeps.support.errors import OpdepsError
-from opdeps.support.text import count
+from opdeps.support.text import count, some_of
 
 _LONGEST_NAME = 120
 _SHOWN_NAMES = 5
@@ -203,20 +204,18 @@ def _row_data(row: Row) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value is not None}
 
 
-def _some(names: list[str]) -> str:
-    rest = len(names) - _SHOWN_NAMES
-    return ", ".join(names[:_SHOWN_NAMES]) + (f" and {rest:,} more" if rest > 0 else "")
-
-
 def still_stripped(binaries: Sequence[Measured]) -> Iterator[Diagnostic]:
     """A note on the binaries that none of the given symbols were for."""
     stripped = (each for each in binaries if each.image.is_stripped and not each.symbols_applied)
     if names := [f"{each.name} ({each.found.abi})" for each in stripped]:
-        yield note(f"no symbols were given for {_some(names)}, so only exported ones have rows")
+        yield note(
+            f"no symbols were given for {some_of(names, _SHOWN_NAMES)}, so only exported ones "
+            "have rows"
+        )
 
 
 def diagnostics(
-    binary: Measured, graph: OperatorGraph, listing: Listing | None
+    binary: Measured, graph: OperatorGraph, selection: Selection | None
 ) -> Iterator[Diagnostic]:
     """What is wrong with a binary, or limits what its figures mean."""
     name = binary.name
@@ -228,16 +227,17 @@ def diagnostics(
         )
     if binary.found.unstripped:
         yield warning(f"{name} ships {binary.found.unstripped:,} bytes of symbols and debug data")
-    prunable, fixed = listing.outside(binary.held, graph) if listing else ([], [])
-    if listing and prunable:
+    prunable, fixed = reach.unselected(selection, binary.held, graph) if selection else ([], [])
+    if selection and prunable:
         yield warning(
-            f"{name} has {count(len(prunable), 'operator')} outside {listing.path}, so its build "
-            f"ignored that selection or used another: {_some(prunable)}"
+            f"{name} has {count(len(prunable), 'operator')} outside {selection.path}, so its build "
+            f"ignored that selection or used another: {some_of(prunable, _SHOWN_NAMES)}"
         )
-    if listing and fixed:
+    if selection and fixed:
         yield warning(
-            f"{name} has {count(len(fixed), 'operator')} outside {listing.path} that no build can "
-            f"leave out, for want of TORCH_SELECTIVE_SCHEMA: {_some(fixed)}"
+            f"{name} has {count(len(fixed), 'operator')} outside {selection.path} that no "
+            f"build can leave out, for want of TORCH_SELECTIVE_SCHEMA: "
+            f"{some_of(fixed, _SHOWN_NAMES)}"
         )
     if binary.untraced and (binary.held or not binary.found.member):
         yield note(f"{name} is not broken down by operator: {binary.untraced}")

@@ -5,8 +5,9 @@ from itertools import groupby
 from typing import Any
 
 from opdeps.core.inputs import Input
+from opdeps.core.selection import Selection
 from opdeps.core.verdict import Consequence, Finding, Verdict
-from opdeps.support.error_lists import first_few
+from opdeps.support.text import first_few
 
 _HEADINGS = {
     Consequence.NEVER_LOADS: "will not load, whatever is selected",
@@ -17,21 +18,12 @@ _HEADINGS = {
 }
 
 
-def indented(lines: list[str]) -> list[str]:
-    """The first few lines, to go under a heading."""
-    return [f"  {line}" for line in first_few(lines)]
-
-
-def select_command(inputs: list[Input], options: list[str]) -> str:
-    return shlex.join(["opdeps", "select", *(str(each.path) for each in inputs), *options])
-
-
-def extension(built_from: Input, model: Input, options: list[str]) -> str:
-    """A sentence that says how to extend a build to a model. Its command repeats `options`."""
-    if built_from.is_binary:
+def extension(build: Selection, model: Input, flags: list[str]) -> str:
+    """A sentence that says how to extend a build to a model. Its command repeats the `flags`."""
+    if build.is_from_binary:
         return "To run it, give `opdeps select` this model with the app's others, and build again."
-    command = select_command([built_from, model], options + built_from.premises.words())
-    return f"A runtime built from `{command}` would run it."
+    words = ["opdeps", "select", str(build.path), str(model.path), *flags, *build.stated.words()]
+    return f"A runtime built from `{shlex.join(words)}` would run it."
 
 
 def lines(verdict: Verdict, extend: str) -> list[str]:
@@ -44,7 +36,8 @@ def lines(verdict: Verdict, extend: str) -> list[str]:
         label = "To settle it" if consequence == Consequence.UNKNOWN else "Fix"
         remedies = dict.fromkeys(f"{label}: {each.remedy}." for each in findings if each.remedy)
         text.append(f"{verdict.model} {_HEADINGS[consequence]}:")
-        text += [*indented([each.text for each in findings]), *first_few(list(remedies))]
+        text += [f"  {line}" for line in first_few([each.text for each in findings])]
+        text += first_few(list(remedies))
     return text if any(each.remedy for each in verdict.findings) else [*text, extend]
 
 

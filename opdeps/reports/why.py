@@ -1,145 +1,35 @@
-"""Explains why an operator is needed, or why it is not."""
+"""Describes why a part is kept, or why it is not, and the failures that come of a missing one."""
 
-import itertools
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
-from opdeps.core.graph import model, solve
-from opdeps.core.graph.operator_graph import Hop, OperatorGraph
-from opdeps.core.listing import Listing
-from opdeps.core.opname import respelt
-from opdeps.core.selection_options import NONE, SelectionOptions
+from opdeps.core import dtypes, parts
+from opdeps.core.diagnosis import Diagnosis
+from opdeps.core.graph import model
+from opdeps.core.graph.model import Chain
+from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps.core.parts import Part, Reason
+from opdeps.core.selection import Selection
+from opdeps.core.why import CallChain, CalledOperator
 from opdeps.reports.frames import without_lambdas
-from opdeps.runtimes.lite import conditions
-from opdeps.runtimes.lite.conditions import Condition
-from opdeps.support.errors import OpdepsError, did_you_mean
 
-# If one of the usual conditions is off, that was the user's doing.
-_LIKELIEST = [each.name for each in sorted(conditions.TABLE, key=lambda each: not each.is_usual)]
 _MEANINGS = {
     model.ROOT: "an exported symbol",
     model.BASE: "code that runs whatever the model",
 }
 
 
-def explain(
-    graph: OperatorGraph,
-    operator: str,
-    source: str | None,
-    listing: Listing | None = None,
-    premises: SelectionOptions = NONE,
-) -> list[str]:
-    """The answer of `opdeps why`. It is empty if `source` does not need the operator."""
-    operator, source = spelling(graph, operator), source and spelling(graph, source)
-    own = [name for name, node in graph.top.nodes.items() if node.kind != model.SYMBOL]
-    sources = matching(graph, source) if source else []
-    searches = [sources] if source else [own] if graph.beneath else [[model.BASE], own]
-    on = listing.solved(graph).on if listing else {}
-    given = dict.fromkeys(on, "") if listing else premises.conditions()
-    on = solve.solve(graph, sources, given).on | on
-    if listing and not source:
-        searches.insert(0, [*listing.roots(graph), model.BASE, model.ROOT])
-    lines = []
-    # The JIT has a bare `aten::add`, for numbers, and that is seldom what is being asked about.
-    targets = matching(graph, operator)
-    if graph.is_primitive(operator):
-        family = dict.fromkeys([*targets, *graph.overloads(operator)])
-        targets = [t for t in family if graph.shortest_chain(searches[-1], t)] or targets
-    for target in targets:
-        # What the operator itself turns on is no reason for it.
-        others = [name for name, origin in on.items() if origin.maker != target]
-        view, hops = best_chain(graph, others, searches, target)
-        lines += chain_lines(hops, view) + condition_lines(view, hops, on) if hops else []
-        if listing and not source:
-            lines += _listing_lines(listing, target, bool(hops and hops[0].caller in searches[0]))
-        if not source and target in graph.nodes and (not hops or not graph.beneath):
-            lines += _registration_lines(graph, target)
-            if target not in graph.top.nodes:
-                lines.append("Your sources do not need it. To start elsewhere, use --from.")
-        elif not source and not hops:
-            lines.append(f"{target} is not registered, and your sources do not need it.")
-    return lines
+def _steps(chain: Chain) -> list[str]:
+    return [f"    {step.file}:{step.line}  {step.function}" for step in without_lambdas(chain)]
 
 
-def spelling(graph: OperatorGraph, name: str) -> str:
-    """A name as the graph spells it. A class's name has dots too, and is left as it is."""
-    return name if name in graph or model.is_class(name) else respelt(name)
-
-
-def best_chain(
-    graph: OperatorGraph, on: Collection[str], searches: list[list[str]], target: str
-) -> tuple[OperatorGraph, list[Hop]]:
-    """A chain to `target` from the first group of `searches` that has one, and the view it is in.
-
-    One that can run under the conditions in `on` is best, and then one that needs just one more.
-    """
-    for sources in (each for each in searches if graph.shortest_chain(each, target)):
-        views = (graph.under({*on, more}) for more in ("", *_LIKELIEST) if more not in on)
-        for view in itertools.chain(views, [graph]):
-            if hops := view.shortest_chain(sources, target):
-                return view, hops
-    return graph, []
-
-
-def _listing_lines(listing: Listing, name: str, is_reached: bool) -> list[str]:
-    if name not in listing.reasons:
-        why = "" if is_reached else ": nothing that is selected calls it"
-        return [f"{name} is left out of {listing.path}{why}."] if model.is_operator(name) else []
-    reason = "" if listing.caller(name) else listing.reasons[name]
-    return [f"{name} is a root of {listing.path}: it is {reason}."] if reason[:3] == "in " else []
-
-
-def closed_conditions(
-    graph: OperatorGraph, hops: list[Hop], on: Collection[str]
-) -> list[Condition]:
-    return [each for each in _conditions(graph, hops) if each.name not in on]
-
-
-def _conditions(graph: OperatorGraph, hops: list[Hop]) -> list[Condition]:
-    names = {name for hop in hops for name in graph.conditions(hop.caller, hop.callee)}
-    return [each for each in conditions.TABLE if each.name in names]
-
-
-def switch(condition: Condition) -> str:
-    """What the user can do to turn a condition on."""
-    if not condition.is_usual:
-        return f"add --with {condition.word}"
-    typed = ", or add complex64 to --dtypes" if condition.name == "complex" else ""
-    return f"drop --assume {condition.word}{typed}"
-
-
-def condition_lines(
-    graph: OperatorGraph, hops: list[Hop], on: Mapping[str, solve.Origin]
-) -> list[str]:
-    lines = []
-    for each in _conditions(graph, hops):
-        if origin := on.get(each.name):
-            state = "is on" + (f": {origin.reason}" if origin.reason else "")
-        else:
-            state = f"is off, so the chain cannot run; to keep it, {switch(each)}"
-        lines.append(f"The condition `{each.name}` ({each.meaning}) {state}.")
-    return lines
-
-
-def matching(graph: OperatorGraph, name: str) -> list[str]:
-    """The node of that name or, if there is none, its overloads."""
-    if found := [name] if name in graph else graph.overloads(name):
-        return found
-    operators = [known for known in graph.names() if model.is_operator(known)]
-    hint = did_you_mean(name, operators) or did_you_mean(f"aten::{name}", operators)
-    raise OpdepsError(f"nothing in the graph registers or calls {name}{hint}")
-
-
-def chain_lines(hops: list[Hop], graph: OperatorGraph | None = None) -> list[str]:
-    first = hops[0].caller
+def chain_lines(chain: CallChain) -> list[str]:
+    first = chain.hops[0].caller
     lines = [f"{first} ({_MEANINGS[first]})" if first in _MEANINGS else first]
     needs: tuple[str, ...] = ()
-    for hop in hops:
-        needs += graph.conditions(hop.caller, hop.callee) if graph else ()
-        lines += [
-            f"    {step.file}:{step.line}  {step.function}" for step in without_lambdas(hop.chain)
-        ]
-        if not hop.chain:
-            lines.append("    takes an object of this class")
+    for hop in chain.hops:
+        needs += chain.graph.conditions(hop.caller, hop.callee)
+        lines += _steps(hop.chain) or ["    takes an object of this class"]
         if not hop.callee.startswith(model.SYMBOL_PREFIX):
             only = f"  (only if {' and '.join(dict.fromkeys(needs))})" if needs else ""
             lines.append(f"-> {hop.callee}{only}")
@@ -147,11 +37,93 @@ def chain_lines(hops: list[Hop], graph: OperatorGraph | None = None) -> list[str
     return lines
 
 
-def _registration_lines(graph: OperatorGraph, name: str) -> list[str]:
-    lines = [f"{name} is registered at"]
-    for kernel in graph.nodes[name].kernels:
-        key = f" for {kernel.key}" if kernel.key else ""
-        what = f"{kernel.function}{key}" if kernel.function or key else "schema"
-        unused = "" if kernel.active else " (not in this build)"
-        lines.append(f"    {kernel.file}:{kernel.line}  {what.strip()}{unused}")
+def chain_with_conditions(called: CalledOperator) -> list[str]:
+    """Nothing, if there is no chain."""
+    lines = chain_lines(called.chain) if called.chain else []
+    for each in called.chain.conditions():
+        if trigger := called.on.get(each.name):
+            state = "is on" + (f": {trigger.reason}" if trigger.reason else "")
+        else:
+            state = f"is off, so the chain cannot run; to keep it, {each.remedy}"
+        lines.append(f"The condition `{each.name}` ({each.meaning}) {state}.")
     return lines
+
+
+def called_operator(
+    called: CalledOperator, graph: OperatorGraph, selection: Selection | None
+) -> list[str]:
+    """The chain, how the operator stands in the selection, and where it is registered."""
+    name, lines = called.name, chain_with_conditions(called)
+    if selection and name not in selection.operators and model.is_operator(name):
+        cause = "" if called.is_from_selection else ": nothing that is selected calls it"
+        lines.append(f"{name} is left out of {selection.path}{cause}.")
+    elif selection and (reason := selection.reason(parts.operator(name))).is_named_by_input:
+        lines.append(f"{name} is a root of {selection.path}: it is {reason}.")
+    if name in graph.nodes and not (called.chain and graph.user):
+        lines += [f"{name} is registered at", *map(_registration, graph.nodes[name].kernels)]
+        if name not in graph.top.nodes:
+            lines.append("Your sources do not need it. To start elsewhere, use --from.")
+    elif not called.chain:
+        lines.append(f"{name} is not registered, and your sources do not need it.")
+    return lines
+
+
+def _registration(kernel: model.Kernel) -> str:
+    key = f" for {kernel.key}" if kernel.key else ""
+    what = f"{kernel.function}{key}".strip() or "schema"
+    return (
+        f"    {kernel.file}:{kernel.line}  {what}{'' if kernel.active else ' (not in this build)'}"
+    )
+
+
+def operator(name: str, kernel_places: list[str], selection: Selection | None) -> str:
+    """A sentence or two on an operator that no other calls."""
+    code = f"has {', and '.join(kernel_places) or 'no kernel'}"
+    if not selection:
+        return f"{name} {code}."
+    if name not in selection.operators:
+        return f"{name} is not in {selection.path}. It {code}."
+    return f"{name} is {selection.operators[name] or f'in {selection.path}'}. It {code}."
+
+
+def dtype_cases(cases: Iterable[tuple[Part, Reason]]) -> list[str]:
+    groups = defaultdict(list)
+    for case, reason in cases:
+        tag, dtype = parts.tag_and_dtype(case)
+        groups[tag, reason].append(dtype)
+    lines = []
+    for (tag, reason), names in groups.items():
+        written = ", ".join(map(dtypes.written, dtypes.in_order(names)))
+        if not reason.by:
+            cause = "of code that is no kernel"
+        elif reason.source:
+            cause = f"{reason.source} calls {reason.by}"
+        else:
+            cause = f"{reason.by} can ask for that"
+        lines.append(f"The tag {tag} keeps {written}, because {cause}:")
+        lines += [f"    {step.place}  leads on to" for step in reason.chain[:-1]]
+        lines.append(f"    {reason.chain[-1].place}  switches on {reason.switches_on}")
+    return lines
+
+
+def trail(links: Sequence[tuple[Part, Reason]]) -> list[str]:
+    """A part, what needs that, and so on, each with the lines of C++ that lead to it."""
+    lines = []
+    for part, reason in links:
+        subject = (
+            part.name
+            if part.kind == parts.OPERATOR
+            else f"The {parts.kind_in_words(part.kind)} {part.name}"
+        )
+        cause = str(reason._replace(chain=())) or "selected"
+        lines += [f"{subject} is {cause}{':' if reason.chain else '.'}", *_steps(reason.chain)]
+    return lines
+
+
+def diagnoses(found: Iterable[Diagnosis]) -> list[str]:
+    """A paragraph for each."""
+    lines = []
+    for each in found:
+        chain = ["Chain:", *(f"  {line}" for line in chain_lines(each.chain))] if each.chain else []
+        lines += ["", *each.cause, *chain, *each.fix]
+    return lines[1:]

@@ -1,1 +1,4 @@
-"""The runtimes that opdeps selects for. Each has a folder, and an entry in `catalogue`."""
+"""The runtimes. Each has a folder with all that is particular to it, and an entry in `catalogue`.
+
+Commands see them only as a `Runtime` and its `Component`s.
+"""

@@ -5,12 +5,12 @@ A pickle's memo and a flatbuffer's offsets let a small file repeat a long name a
 
 from collections.abc import Iterable
 
-from opdeps.core.graph.model import classes_in
-from opdeps.core.inputs import Input, Malformed
-from opdeps.cxx.torch_api import CLASS_PREFIX
+from opdeps.core.inputs import Input, Root
+from opdeps.core.opname import OpName
+from opdeps.support.errors import Malformed
 
 MAX_NAMES = 100_000  # PyTorch has about 3,000 operators.
-MAX_NAME_LENGTH, MAX_TYPE_LENGTH = 1024, 1 << 16
+MAX_NAME_LENGTH = 1024
 
 
 class Operators:
@@ -23,23 +23,22 @@ class Operators:
     def add(self, name: object, overload: object = "") -> None:
         if not (isinstance(name, str) and isinstance(overload, str)):
             raise Malformed("an operator's name is not text")
-        _require_short(len(name) + len(overload), MAX_NAME_LENGTH, "an operator's name")
+        require_short(len(name) + len(overload), MAX_NAME_LENGTH, "an operator's name")
         if (name, overload) not in self._seen:
             self._seen.add((name, overload))
             require_few(len(self._seen), "operators")
-            self._model.add(name, overload)
+            try:
+                parsed = OpName.parse(full_name(name, overload))
+            except ValueError as error:
+                raise Malformed(f"its operator {error}") from error
+            self._model.operators.append(Root(parsed, str(self._model.path)))
 
 
-def add_classes(model: Input, type_name: str) -> None:
-    if CLASS_PREFIX in type_name:  # Any other text may be an argument's default, of any length.
-        _require_short(len(type_name), MAX_TYPE_LENGTH, "a type's name")
-        for name in classes_in(type_name):
-            _require_short(len(name), MAX_NAME_LENGTH, "a class's name")
-        model.add_classes(type_name)
-        require_few(len(model.classes), "custom classes")
+def full_name(name: str, overload: str) -> str:
+    return f"{name}.{overload}" if overload else name
 
 
-def _require_short(length: int, limit: int, what: str) -> None:
+def require_short(length: int, limit: int, what: str) -> None:
     if length > limit:
         raise Malformed(f"{what} has {length:,} characters, and the limit is {limit:,}")
 

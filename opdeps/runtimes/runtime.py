@@ -1,120 +1,34 @@
 """What opdeps asks of a runtime. Commands ask these questions, and never which runtime it is."""
 
+import functools
+import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from mmap import mmap
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, ClassVar, NamedTuple, Self
 
-from opdeps.commands.workspace import Workspace
-from opdeps.core.diagnostics import Diagnostic, Reporter
-from opdeps.core.fingerprint import Fingerprint
+from opdeps.core import verdict
+from opdeps.core.advice import Advice, SizeOf
+from opdeps.core.diagnostics import Reporter
 from opdeps.core.graph.model import Graph
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.core.inputs import Input, Kind
-from opdeps.core.listing import Listing
+from opdeps.core.graph.rules import NO_RULES, GraphRules
+from opdeps.core.inputs import Input
 from opdeps.core.parts import Part
-from opdeps.core.selection_options import SelectionOptions
-from opdeps.core.verdict import Finding, Verdict
-from opdeps.files.cost_table import BinaryClues
-from opdeps.runtimes import bundled
+from opdeps.core.selection import Selection
+from opdeps.core.verdict import Verdict
+from opdeps.files import graph_store
+from opdeps.runtimes.component import Component, Request
 from opdeps.runtimes.formats import Format
-from opdeps.runtimes.lite.advice import Weigh
-from opdeps.runtimes.lite.closure import Selection
-from opdeps.runtimes.reader import parse_selection
 from opdeps.support import versions
 from opdeps.support.errors import OpdepsError
 
 if TYPE_CHECKING:
-    from opdeps.cxx.analysis import Linker
-    from opdeps.cxx.project.plan import Plan
-    from opdeps.cxx.project.request import PlanRequest
+    from opdeps.runtimes.sources import Sources
 
-
-@dataclass(frozen=True)
-class Chosen:
-    """A selection for a runtime, ready to be written in any of that runtime's formats.
-
-    `comments` head the file, and `summary` describes it in a few words. `advise` works out what
-    would make it smaller, given a way to estimate sizes. If it is for any version, `by_version`
-    works out what each one alone needs, by the runtime's name.
-    """
-
-    runtime: "Runtime"
-    selection: Selection
-    summary: str
-    comments: Sequence[str] = ()
-    advise: Callable[[Weigh], list[str]] = field(default=lambda weigh: [], compare=False)
-    by_version: Callable[[], Mapping[str, Listing]] = field(default=dict, compare=False)
-
-    def made_from(self, fingerprint: Fingerprint) -> "Chosen":
-        """The same selection, for files that record its inputs."""
-        return replace(self, selection=replace(self.selection, fingerprint=fingerprint))
-
-    def render(self, format_name: str | None = None) -> str:
-        form = self.runtime.formats[format_name or self.runtime.default_format]
-        return form.render(self.selection, list(self.comments))
-
-    def listing(self) -> Listing:
-        """All that a build of it keeps."""
-        return self.runtime.listing_of_chosen(self)
-
-    def as_input(self, path: Path) -> Input:
-        """What reading it back would give, if it were written to `path`."""
-        return self.runtime.read_back(self, path)
-
-
-class Wanted(NamedTuple):
-    """What to select for. With no `inputs`, that is all that the analysed sources register.
-
-    With `allow_incomplete`, errors only warn. `is_incomplete` says that the graph had such errors.
-    """
-
-    inputs: list[Input]
-    premises: SelectionOptions
-    allow_incomplete: bool = False
-    is_incomplete: bool = False
-
-
-class Question(NamedTuple):
-    """What `why` is asked: its argument, --from and --dtype."""
-
-    subject: str
-    source: str | None = None
-    dtype: str | None = None
-
-
-class Reason(NamedTuple):
-    """The answer of `why`. `is_found` is false if what was asked about is not needed."""
-
-    lines: list[str]
-    is_found: bool
-
-
-class Shipped(NamedTuple):
-    """Binaries for one ABI: the known operators that they define, and all their data."""
-
-    operators: set[str]
-    data: bytes
-
-    def has_string(self, text: str) -> bool:
-        """A linker may keep a string only as the end of another, so that counts too."""
-        return f"{text}\0".encode() in self.data
-
-
-class Contents(NamedTuple):
-    """What a build has, as far as its binaries show it. `classes` have no namespaces.
-
-    `backends` have their code there. `doubts` hold for any model. `details` are as in `Input`.
-    """
-
-    operators: set[str]
-    classes: set[str]
-    backends: set[str]
-    has_every_dtype: bool
-    doubts: tuple[Finding, ...] = ()
-    details: object = None
+GRAPH_SUFFIX = ".json.xz"
 
 
 class TrialRun(NamedTuple):
@@ -124,41 +38,38 @@ class TrialRun(NamedTuple):
     libraries: Sequence[Path]
 
 
+class StockBuild(NamedTuple):
+    """The build that most apps start from: its name, and what it links whatever the models."""
+
+    title: str = ""
+    parts: frozenset[Part] = frozenset()
+
+
 @dataclass(frozen=True)
 class Runtime(ABC):
-    """One version of one runtime.
+    """One version of one runtime: its bundled data, its files, and its prunable `components`.
 
-    A subclass imports what only one of its methods needs inside that method, because every command
-    loads the catalogue. If nothing says which version the app has, it is `versions.ANY`, whose
-    graph is the union of the bundled ones.
+    If nothing says which version the app has, it is `versions.ANY`, whose graph is the union of the
+    bundled ones. Every command loads the catalogue, so a subclass imports its code only on use.
     """
 
     version: str
 
     family: ClassVar[str]  # As in the runtime's name.
     title: ClassVar[str]  # As in a sentence.
-    model_kinds: ClassVar[frozenset[Kind]]
-    runnable_kinds: ClassVar[frozenset[Kind]] = frozenset()  # The models that a TrialRun can run.
-    formats: ClassVar[Mapping[str, Format]]  # The files that its build takes, the default first.
     # Each version that opdeps has seen, the newest first, and the one whose graph it has.
     graph_versions: ClassVar[Mapping[str, str]]
-    graph_folder: ClassVar[Path]
-    # What its stock build for Android links whatever the models, and how a sentence names that.
-    stock_parts: ClassVar[frozenset[Part]] = frozenset()
-    stock_build: ClassVar[str] = ""
+    data_folder: ClassVar[Path]
+    graph_rules: ClassVar[GraphRules] = NO_RULES
+    formats: ClassVar[Mapping[str, Format]]  # The files that `select` writes, the default first.
+    stock_build: ClassVar[StockBuild] = StockBuild()
+    primitive_prefixes: ClassVar[tuple[str, ...]] = ()  # Of operators that its lists never name.
+
+    # Versions and bundled data
 
     @property
     def name(self) -> str:
         return f"{self.family}-{self.version}"
-
-    @property
-    def default_format(self) -> str:
-        return next(iter(self.formats))
-
-    @property
-    def selection_name(self) -> str:
-        """The name of a selection's file, unless the user chooses another."""
-        return self.formats[self.default_format].file_name
 
     @property
     def is_known(self) -> bool:
@@ -169,25 +80,39 @@ class Runtime(ABC):
     def graph_file(self) -> Path:
         """The bundled graph of its own kernels. The union stands in if it is not known."""
         version = self.graph_versions.get(self.version, versions.ANY)
-        return self.graph_folder / f"{self.family}-{version}{bundled.SUFFIX}"
-
-    def distinct_versions(self) -> list[Self]:
-        """One runtime of its family for each bundled graph but the union, the newest first."""
-        return [replace(self, version=each) for each in dict.fromkeys(self.graph_versions.values())]
+        return self.data_folder / f"{self.family}-{version}{GRAPH_SUFFIX}"
 
     @property
     @abstractmethod
     def graph_source(self) -> str:
         """The sources that this version's bundled graph was made from."""
 
-    @property
-    def cost_table_file(self) -> Path:
-        """The bundled cost table. One version's serves the whole family."""
-        return self.graph_folder / "costs.json.xz"
+    def bundled_graph(self, symbols: set[str]) -> Graph:
+        """The graph in `graph_file`, under this version's name, with only these C++ symbols."""
+        graph = graph_store.read(self.graph_file, symbols)
+        graph.torch_version, graph.is_stand_in = self.version, not self.is_known
+        return graph
+
+    def distinct_versions(self) -> list[Self]:
+        """One runtime of its family for each bundled graph but the union, the newest first."""
+        return [replace(self, version=each) for each in dict.fromkeys(self.graph_versions.values())]
+
+    def graphs_by_version(self, graph: OperatorGraph) -> dict[str, OperatorGraph]:
+        """The user's graph over that of each version that this one may be, by that one's name."""
+        if self.version != versions.ANY:
+            return {graph.runtime_name: graph}
+        symbols = graph.top.callees() if graph.user else set()
+        return {v.name: graph.over(v.bundled_graph(symbols)) for v in self.distinct_versions()}
+
+    # Recognising it
 
     @abstractmethod
-    def binary_clues(self, graph: OperatorGraph) -> BinaryClues:
-        """What `opdeps costs` has to know of its binaries."""
+    def is_checkout(self, folder: Path) -> bool:
+        """Whether the folder holds its own sources."""
+
+    def bundled_version_of(self, checkout: Path) -> str | None:
+        """The version whose bundled graph an analysis of the checkout is sure to give, if any."""
+        return None
 
     @abstractmethod
     def found_version(self, headers: str | None) -> str | None:
@@ -196,131 +121,70 @@ class Runtime(ABC):
         `headers` is the version that the user's sources were parsed with, if there are any.
         """
 
-    def bundled_graphs(self, graph: Graph) -> dict[Path, Graph]:
-        """The files to bundle for this version, given the graph of its checkout."""
-        return {self.graph_file: graph}
-
-    @abstractmethod
-    def union_of(self, graphs: list[Graph]) -> Graph:
-        """The graph for `versions.ANY`, given those of its `distinct_versions`."""
-
-    def stand_in_graph(self, graph: Graph) -> Graph:
-        """Make the graph in `graph_file`, which is named after another version, this one's."""
-        graph.torch_version, graph.is_stand_in = self.version, not self.is_known
-        return graph
-
-    @abstractmethod
-    def read_model(self, path: Path, file: BinaryIO, libraries: Sequence[Path]) -> Input | None:
-        """Read one of its models, or a selection that only it has. None for any other file."""
-
-    def caveats(self, model: Input) -> list[Diagnostic]:
-        """Warnings that a model's operators may not be the ones that a phone runs."""
-        return []
-
-    def resolve_names(self, graph: OperatorGraph, source: Input) -> None:
-        """Give the names in a list that a person wrote the spelling that its build takes."""
-        return
-
-    def is_checkout(self, folder: Path) -> bool:
-        """Whether the folder holds its own sources, in a form that `plan` can read."""
-        return False
-
-    def is_unchanged_checkout(self, folder: Path) -> bool:
-        """Whether analysing a checkout is sure to give the bundled graph."""
-        return False
-
-    def fetch_headers(self, cache: Path, reporter: Reporter) -> Path:
-        """Download this version's headers into the cache, and return their folder."""
-        raise OpdepsError(
-            f"opdeps cannot fetch {self.title}'s headers; install its wheel, or name its checkout "
-            "with --runtime"
-        )
-
-    def is_used_by(self, files: Iterable[Path]) -> bool:
-        """Whether a user's sources are for it, rather than for the default runtime."""
-        return False
-
     def is_in_binary(self, data: bytes | mmap) -> bool:
         """Whether a binary has it, rather than the default runtime."""
         return False
 
-    @abstractmethod
-    def plan(self, request: "PlanRequest", *, is_checkout: bool) -> "Plan":
-        """The compile commands for its own checkout, or for a user's sources that use it."""
+    # Its files
 
     @abstractmethod
-    def linker(self, plan: "Plan", workspace: Workspace, *, is_beneath: bool = False) -> "Linker":
-        """`is_beneath` is set for a checkout that --runtime names."""
+    def read(self, path: Path, file: BinaryIO, libraries: Sequence[Path]) -> Input | None:
+        """Read one of its models, or a selection that only it has. None for any other file."""
 
     @abstractmethod
-    def select(self, graph: OperatorGraph, wanted: Wanted, reporter: Reporter) -> Chosen | None:
-        """Select what is wanted. After reporting an error, it returns None."""
+    def resolve_names(self, graph: OperatorGraph, inputs: list[Input], reporter: Reporter) -> None:
+        """Give the inputs' operators the exact names that its build takes."""
 
-    def read_back(self, chosen: Chosen, path: Path) -> Input:
-        """See `Chosen.as_input`."""
-        return parse_selection(path, chosen.render())
+    @property
+    def default_format(self) -> Format:
+        return next(iter(self.formats.values()))
 
-    def listing_of_chosen(self, chosen: Chosen) -> Listing:
-        """See `Chosen.listing`."""
-        return Listing.of(Path(), chosen.selection)
+    @property
+    @abstractmethod
+    def sources(self) -> "Sources":
+        """How its C++ is analysed."""
+
+    # Its parts
+
+    @property
+    @abstractmethod
+    def components(self) -> Sequence[Component]:
+        """Its prunable pieces. The first has the operators, and gives a selection its `details`."""
+
+    def needs(self, graph: OperatorGraph, request: Request) -> Selection:
+        shares = (each.needs(graph, request) for each in self.components)
+        return functools.reduce(operator.or_, shares)
+
+    def needs_by_version(
+        self, graph: OperatorGraph, request: Request, selection: Selection
+    ) -> Mapping[str, Selection]:
+        """What each version alone needs of a `selection` that is for any version."""
+        return {name: self.needs(g, request) for name, g in self.graphs_by_version(graph).items()}
 
     @abstractmethod
-    def listing_of(self, graph: OperatorGraph, model: Input, premises: SelectionOptions) -> Listing:
-        """The operators that a model needs, to compare with another's."""
+    def advice(
+        self, graph: OperatorGraph, request: Request, selection: Selection, size_of: SizeOf
+    ) -> Advice:
+        """The changes that would make a selection smaller."""
 
-    @abstractmethod
-    def gaps(
-        self,
-        graph: OperatorGraph,
-        built_from: Input,
-        inputs: list[Input],
-        premises: SelectionOptions,
-    ) -> list[Finding]:
-        """What a build from an earlier selection lacks for these inputs, the worst first."""
+    def completed(self, stored: Selection) -> Selection:
+        """See `Component.completed`."""
+        return functools.reduce(
+            lambda so_far, each: each.completed(so_far), self.components, stored
+        )
 
-    @abstractmethod
-    def contents_of(
-        self, shipped: Shipped, graph: OperatorGraph, models: list[Input]
-    ) -> Contents | None:
-        """What binaries have of all that the models can ask for. None if they lack the runtime."""
-
-    def is_for_other_kernels(self, graph: OperatorGraph, built_from: Input) -> bool:
-        """Whether a selection records that it was made from other sources than the graph's."""
-        return False
-
-    @abstractmethod
     def verify(
-        self, graph: OperatorGraph, built_from: Input, model: Input, reporter: Reporter
+        self, graph: OperatorGraph, build: Selection, model: Input, reporter: Reporter
     ) -> Verdict:
         """Whether a model runs on a build, if the graph is right about that build."""
+        return verdict.joined([c.check(graph, build, model, reporter) for c in self.components])
 
     def verify_by_running(
-        self, graph: OperatorGraph, built_from: Input, model: Input, trial: TrialRun
+        self, graph: OperatorGraph, build: Selection, model: Input, trial: TrialRun
     ) -> Verdict:
-        """Whether a build has all that one run on this machine needs. See `runnable_kinds`."""
-        raise NotImplementedError
+        """Whether a build has all that one run of a model on this machine needs."""
+        raise OpdepsError(f"torch cannot run the {self.title} program {model.path}; drop --run")
 
-    @abstractmethod
-    def why(
-        self,
-        workspace: Workspace,
-        graph: OperatorGraph,
-        selection: Input | None,
-        question: Question,
-    ) -> Reason:
-        """Say why something is kept."""
-
-    def recognises(self, log: bytes) -> bool:
-        """Whether a log has a message with which a selective build of this runtime fails."""
-        return False
-
-    def explain(
-        self,
-        workspace: Workspace,
-        log: bytes,
-        built_from: Input | None,
-        models: list[Input],
-        options: list[str],
-    ) -> list[str]:
-        """The cause and the fix of each message in a log that it `recognises`."""
+    def kernel_places(self, graph: OperatorGraph, name: str) -> list[str]:
+        """A phrase for each of an operator's kernels, if its graph has no calls to show for it."""
         return []

@@ -1,1 +1,1 @@
-"""Plumbing that knows nothing of operators: atomic writes, signals, text, zips and sizes."""
+"""Plumbing that knows nothing of operators: errors, text, atomic writes, zips and signals."""

@@ -18,6 +18,14 @@ class UsageError(OpdepsError):
         self.option = option
 
 
+class Malformed(Exception):
+    """A file breaks its format. The message says how, and leaves out the file's name."""
+
+
+class Unrelated(OpdepsError):
+    """A file is neither a model nor an operator list."""
+
+
 class ParserFailed(Exception):
     """libclang gave no syntax tree for a file. That is a finding about one unit, not the end."""
 

@@ -12,7 +12,7 @@ import mmap
 import struct
 from collections.abc import Iterator
 
-from opdeps.core.inputs import Malformed
+from opdeps.support.errors import Malformed
 
 _MAX_TEXT_BYTES = 1 << 16
 MAX_READS = 10_000_000  # A value in a model takes about 15, however large it is.

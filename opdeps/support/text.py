@@ -2,11 +2,15 @@
 
 import codecs
 import re
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import webencodings
 
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _QUOTED_LENGTH = 100
+SHOWN = 20  # The most items in a message, since an input can make a list any length.
+_Item = TypeVar("_Item")
 
 
 def _escape_bytes(error: UnicodeError) -> tuple[str, int]:
@@ -38,6 +42,24 @@ def printable(line: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], line)
 
 
+def plural(noun: str) -> str:
+    return f"{noun[:-1]}ies" if noun.endswith("ry") else f"{noun}{'e' * noun.endswith('s')}s"
+
+
 def count(number: int, noun: str) -> str:
     """A number and its noun: `1 operator`, `1,200 operators`."""
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+    return f"{number:,} {noun if number == 1 else plural(noun)}"
+
+
+def first_few(
+    items: Sequence[_Item], describe: Callable[[_Item], str] = str, shown: int = SHOWN
+) -> list[str]:
+    """The first items, and `and N more` for the rest. Only those that are shown are described."""
+    more = [f"and {len(items) - shown:,} more"] if len(items) > shown else []
+    return [*map(describe, items[:shown]), *more]
+
+
+def some_of(names: Sequence[str], shown: int = SHOWN) -> str:
+    """As `first_few`, on one line: `a, b and 3 more`."""
+    words = first_few(names, shown=shown)
+    return " ".join([", ".join(words[:shown]), *words[shown:]])

@@ -14,3 +14,8 @@ def numbers(version: str) -> tuple[int, ...]:
 def in_words(version: str) -> str:
     """A version as it stands after a runtime's title."""
     return ANY_IN_WORDS if version == ANY else version
+
+
+def in_name(runtime: str) -> str:
+    """The version in a name such as torch-1.13.1, as `in_words` gives it."""
+    return in_words(runtime.partition("-")[2] or "of unknown version")

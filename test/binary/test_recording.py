@@ -107,7 +107,7 @@ def test_an_estimate_is_near_the_size_of_the_build_with_those_dtypes(recorded, p
     # Each of the three switches has eight dtypes, and bool has the same code as uint8.
     assert "21 dtype cases" in recorded.run("costs", "shape.so", "-o", "shape.xz").stdout
     selection = api.select(PROGRAMS / f"{program}.pte", runtime="executorch-1.4.1")
-    by_tag = selection._selected.chosen.listing().dtypes
+    by_tag = selection._selected.selection.dtypes_by_tag
     kept = {name: bits(by_tag.get(name[6:], ())) for name in selection.operators}
     real = link(recorded, "selected", executorch(kept), "aarch64-linux-gnu", *flags)
     assert real < full / 2

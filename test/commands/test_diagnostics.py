@@ -29,7 +29,7 @@ def test_an_error_has_its_location_and_reaches_the_listener_too(project):
     (error,) = diagnostics
     assert (error.severity, error.location) == (Severity.ERROR, "src/a.cpp:1")
     assert error.details == ("  affects __ROOT__", "    via main at src/a.cpp:2")
-    assert (result.chosen, heard, steps) == (None, [error], [("src/a.cpp", 1, 1)])
+    assert (result.selected, heard, steps) == (None, [error], [("src/a.cpp", 1, 1)])
 
 
 def test_a_warning_has_its_remedy_apart(project):

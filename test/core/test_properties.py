@@ -13,15 +13,20 @@ from opdeps.core.graph import model
 from opdeps.core.graph.model import Graph, Kernel, Node, Problem, Step, Way
 from opdeps.core.graph.operator_graph import OperatorGraph
 from opdeps.core.opname import OpName, respelt
-from opdeps.core.selection_options import NONE, SelectionOptions
+from opdeps.core.parts import OPERATOR, Reason
+from opdeps.core.selection import Selection, kept_of
+from opdeps.core.selection_options import EVERY_BRANCH, NO_OPTIONS, SelectionOptions
 from opdeps.files import graph_store, lists
+from opdeps.files import reasons as stored_reasons
 from opdeps.reports import export
 from opdeps.runtimes import catalogue
+from opdeps.runtimes.formats import Provenance
 from opdeps.runtimes.lite import closure, conditions, formats
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 WORD = r"[A-Za-z_][A-Za-z0-9_]{0,8}"
 OPERATORS = [f"ns::op{n}{overload}" for n in range(5) for overload in ("", ".out")]
+RULES = catalogue.DEFAULT.graph_rules
 CONDITIONS = sorted(conditions.BY_NAME)[:4]
 
 names = st.from_regex(rf"{WORD}::{WORD}(\.{WORD})?", fullmatch=True)
@@ -30,7 +35,7 @@ operators = st.sampled_from(OPERATORS)
 text, lines = st.text(max_size=6), st.integers(0, 99)
 chains = st.lists(st.builds(Step, text, text, lines), min_size=1, max_size=2).map(tuple)
 guards = st.sets(st.sampled_from(CONDITIONS), max_size=2).map(sorted).map(tuple)
-ways = st.lists(st.builds(Way, guards, chains), min_size=1, max_size=2).map(model.least)
+ways = st.lists(st.builds(Way, guards, chains), min_size=1, max_size=2).map(model.minimal_ways)
 problems = st.builds(Problem, text, lines, text, text, text, st.booleans())
 
 
@@ -50,50 +55,54 @@ def graphs(draw):
     return Graph(nodes, found, "2.6.0", ["arm64"], 1)
 
 
-def close(graph, roots, premises=NONE):
-    return closure.close(graph, dict.fromkeys(roots, "asked for"), premises)
+def close(graph, roots, options=NO_OPTIONS):
+    return closure.close(graph, dict.fromkeys(roots, Reason(note="asked for")), options)
 
 
-def assert_closed_and_monotone(graph, some, more, premises):
-    small, large = close(graph, some, premises), close(graph, some + more, premises)
+def assert_closed_and_monotone(graph, some, more, options):
+    small, large = close(graph, some, options), close(graph, some + more, options)
     assert set(some) <= set(small.operators) <= set(large.operators)
-    assert set(small.on) <= set(large.on)
-    assert set(large.operators) <= set(close(graph, some + more, closure.EVERY_BRANCH).operators)
-    assert close(graph, (some + more)[::-1], premises) == large
+    assert set(small.conditions) <= set(large.conditions)
+    assert set(large.operators) <= set(
+        close(graph, some + more, SelectionOptions(added=(EVERY_BRANCH,))).operators
+    )
+    assert close(graph, (some + more)[::-1], options) == large
     for name in filter(graph.nodes.__contains__, large.operators):
         node = graph.nodes[name]
         for callee in filter(graph.nodes.__contains__, filter(model.is_operator, node.edges)):
-            if any(set(way.conditions) <= set(large.on) for way in node.ways(callee)):
+            if any(set(way.conditions) <= set(large.conditions) for way in node.ways(callee)):
                 assert callee in large.operators, (name, callee)
-    assert set(close(graph, large.operators, premises).operators) == set(large.operators)
+    assert set(close(graph, large.operators, options).operators) == set(large.operators)
 
 
 @seeded
 @given(graphs(), st.lists(operators), st.lists(operators))
 def test_a_selection_is_closed_monotone_and_independent_of_order(graph, some, more):
-    assert_closed_and_monotone(OperatorGraph(graph), some, more, NONE)
+    assert_closed_and_monotone(OperatorGraph(graph, RULES), some, more, NO_OPTIONS)
     backwards = Graph(dict(reversed(graph.nodes.items())), graph.problems)
-    assert close(OperatorGraph(backwards), some) == close(OperatorGraph(graph), some)
+    assert close(OperatorGraph(backwards, RULES), some) == close(OperatorGraph(graph, RULES), some)
 
 
 @pytest.fixture(scope="module")
 def pytorch():
-    return OperatorGraph(catalogue.GRAPHS.runtime_graph(None))
+    return OperatorGraph(graph_store.read(catalogue.DEFAULT.graph_file), RULES)
 
 
 @settings(seeded, max_examples=25)
 @given(data=st.data())
 def test_the_same_holds_on_pytorchs_graph(pytorch, data):
     roots = st.lists(st.sampled_from(pytorch.top.names(model.OPERATOR)), max_size=6)
-    premises = data.draw(st.sampled_from([NONE, SelectionOptions(("inference", "no-complex"))]))
-    assert_closed_and_monotone(pytorch, data.draw(roots), data.draw(roots), premises)
+    options = data.draw(
+        st.sampled_from([NO_OPTIONS, SelectionOptions(("inference", "no-complex"))])
+    )
+    assert_closed_and_monotone(pytorch, data.draw(roots), data.draw(roots), options)
 
 
 @seeded
 @given(graphs())
 def test_a_graph_is_read_back_as_it_was_written(graph):
     assert graph_store.decode(graph_store.encode(graph), Path("graph.json")) == graph
-    entries = yaml.safe_load(export.op_deps(OperatorGraph(graph)))
+    entries = yaml.safe_load(export.op_deps(OperatorGraph(graph, RULES)))
     exported = {e["name"]: {d["name"] for d in e.get("depends", ())} for e in entries}
     assert exported == {name: set(node.edges) for name, node in graph.nodes.items()}
 
@@ -101,11 +110,14 @@ def test_a_graph_is_read_back_as_it_was_written(graph):
 @seeded
 @given(st.dictionaries(names, st.text(max_size=20), min_size=1, max_size=5), st.text(max_size=20))
 def test_a_selection_is_read_back_whatever_its_comments_say(reasons, remark):
-    for form in (formats.DEFAULT, formats.LIST):
-        written = formats.FORMATS[form].render(closure.Selection(reasons), [remark])
-        read = {root.name for root in lists.read(Path("closure.yaml"), written).operators}
+    parsed = {name: stored_reasons.parse(text) for name, text in reasons.items()}
+    assert {name: str(reason) for name, reason in parsed.items()} == reasons
+    selection = Selection("torch-2.6.0", kept_of(OPERATOR, parsed))
+    for form in ("selective-builder", "list"):
+        written = formats.FORMATS[form].text(selection, Provenance(warnings=[remark]))
+        read = {root.name for root in lists.read(Path("selection.yaml"), written).operators}
         assert {name.base for name in read} == {OpName.parse(name).base for name in reasons}
-        assert form == formats.LIST or set(map(str, read)) == set(reasons)
+        assert form == "list" or set(map(str, read)) == set(reasons)
 
 
 @seeded
@@ -145,7 +157,7 @@ def assert_searches_agree_with_networkx(graph, whole, roots, target, on):
 @given(graphs(), st.lists(operators), operators, st.sets(st.sampled_from(CONDITIONS)))
 def test_closure_and_shortest_chain_are_those_of_networkx(graph, roots, target, on):
     assert_searches_agree_with_networkx(
-        OperatorGraph(graph), graph.to_networkx(), roots, target, on
+        OperatorGraph(graph, RULES), OperatorGraph(graph).to_networkx(), roots, target, on
     )
 
 

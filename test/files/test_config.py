@@ -15,7 +15,7 @@ def test_all_mistakes_are_reported_together(tmp_path):
     lines = str(error.value).splitlines()
     assert len(lines) == 4
     assert "exclud: unknown setting; did you mean exclude?" in lines[0]
-    assert "resolve[0].calls: missing" in lines[3]
+    assert "resolve[0]: Object missing required field `calls`" in lines[3]
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ def app(project):
 
 
 def test_no_bundled_runtime_registers_a_name_that_is_skipped():
-    for runtime in (each for each in catalogue.BUNDLED if each.family == "torch"):
+    for runtime in (each for each in catalogue.BUNDLED.values() if each.family == "torch"):
         graph = OperatorGraph(graph_store.read(runtime.graph_file, symbols=()))
         assert [name for name in INSTRUCTIONS if graph.overloads(name)] == []
 

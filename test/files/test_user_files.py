@@ -8,7 +8,7 @@ import graphs
 import pytest
 
 from opdeps.files import baseline, config, graph_store
-from opdeps.runtimes import catalogue
+from opdeps.runtimes import catalogue, reader
 from opdeps.support.amount import Amount
 from opdeps.support.errors import OpdepsError
 
@@ -24,9 +24,7 @@ encodings = pytest.mark.parametrize("encode", ENCODINGS.values(), ids=ENCODINGS)
 
 def names(tmp_path, data):
     (tmp_path / "ops.txt").write_bytes(data)
-    return {
-        str(root.name) for root in catalogue.input_reader().read(tmp_path / "ops.txt").operators
-    }
+    return {str(root.name) for root in reader.read(tmp_path / "ops.txt").operators}
 
 
 @pytest.mark.parametrize(
@@ -115,7 +113,7 @@ def test_settings_baseline_and_graph_may_be_saved_on_windows(tmp_path, encode):
     path = tmp_path / "baseline.json"
     stored = {"format": "opdeps-baseline", "version": 1, "operators": dict.fromkeys(NAMES, "")}
     path.write_bytes(encode(json.dumps(stored, indent=1)))
-    assert set(baseline.read(path).operators) == NAMES
+    assert set(baseline.read(path, catalogue.VOCABULARY).selection.operators) == NAMES
     path = graphs.write(tmp_path, {"ns::é": {"aten::sin": 3}}) / "graph.json"
     graph = graph_store.read(path)
     path.write_bytes(encode(path.read_text()))
@@ -173,7 +171,7 @@ def test_a_newer_or_cut_graph_is_refused(tmp_path):
     path = graphs.write(tmp_path, {"ns::a": {}}) / "graph.json"
     data = path.read_bytes()
     for changed, message in [
-        (data.replace(b'"version":2', b'"version":3'), "upgrade opdeps"),
+        (data.replace(b'"version":3', b'"version":4'), "upgrade opdeps"),
         (lzma.compress(data)[:-20], "not an intact opdeps graph"),
     ]:
         path.write_bytes(changed)

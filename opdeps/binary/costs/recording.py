@@ -19,8 +19,8 @@ from opdeps.binary.image import Ints, ints, joined
 from opdeps.binary.size.pieces import Edges
 from opdeps.binary.size.retention import Retention
 from opdeps.core import dtypes
-from opdeps.core.parts import Part, PartKind
-from opdeps.files.cost_table import EVERY_DTYPE, BinaryClues, Case, Costs, PartClue, class_tag
+from opdeps.core.costs import EVERY_DTYPE, BinaryClues, Case, Costs, PartClue, class_tag
+from opdeps.core.parts import Part
 
 _POINTER, _FEWEST_ENTRIES = 8, 4
 
@@ -63,7 +63,7 @@ def record(whole: Retention, held: Collection[str], clues: BinaryClues) -> Costs
         if tags := tuple(sorted(case.tags or of_operators)):
             recorded[group] = Case(tag_sets.setdefault(tags, len(tag_sets)), case.dtypes)
     operators = dict(sorted((dict.fromkeys(held, 0) | operators).items()))
-    parts = defaultdict[PartKind, dict[str, int]](dict)
+    parts = defaultdict[str, dict[str, int]](dict)
     for part, node in graph.parts.items():
         parts[part.kind][part.name] = groups[node]
         own = (operators[name] for name in clues.parts[part].operators if name in operators)

@@ -14,8 +14,9 @@ from opdeps.binary.size.names import Names
 from opdeps.binary.size.ownership import Ownership
 from opdeps.binary.size.pieces import Pieces
 from opdeps.binary.size.registrations import Registrations
+from opdeps.core import reach
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.core.listing import Listing
+from opdeps.core.selection import Selection
 
 _COMPRESSED_WHOLE = 48 << 20
 _BLOCK, _WINDOW, _SAMPLES = 64 << 10, 32 << 10, 256
@@ -64,7 +65,7 @@ class Measured:
 def measure(
     path: Path,
     graph: OperatorGraph,
-    listing: Listing | None,
+    selection: Selection | None,
     *,
     abi: str | None = None,
     by_operator: bool = True,
@@ -75,7 +76,7 @@ def measure(
     `symbols` that match nothing are no error here; see `require_symbols_used`.
     """
     names, results = Names(graph), []
-    dominators = listing.dominators(graph) if listing and by_operator else {}
+    dominators = reach.dominators(selection, graph) if selection and by_operator else {}
     with ThreadPoolExecutor(1) as pool:
         for found in reader.read(path, symbols):
             if abi not in (None, found.abi, found.image.arch):
@@ -89,7 +90,7 @@ def measure(
                 compressed = pool.submit(_compressed, found.image, result.is_estimate)
                 if links:
                     try:
-                        _attribute(result, links, names, schemas, listing, dominators)
+                        _attribute(result, links, names, schemas, selection, dominators)
                     except image.Untraceable as reason:
                         result.untraced = str(reason)
             result.compressed = compressed.result()
@@ -117,14 +118,14 @@ def _attribute(
     links: image.Links,
     names: Names,
     schemas: dict[int, bytes],
-    listing: Listing | None,
+    selection: Selection | None,
     dominators: Mapping[str, str],
 ) -> None:
     pieces = Pieces(result.image, links)
     registered = Registrations(pieces, names.within(result.held), schemas)
     result.held |= names.own.keys() & registered.operators.keys()
     # A selective runtime still has a few kernels of operators that it does not define.
-    counted = result.held | listing.reasons.keys() if listing else registered.operators.keys()
+    counted = result.held | selection.operators.keys() if selection else registered.operators.keys()
     # Where the dispatcher is linked in, only its symbols tell which calls register an operator.
     is_mostly_lost = 2 * len(result.held - registered.operators.keys()) > len(result.held)
     if is_mostly_lost and result.image.is_stripped:

@@ -29,7 +29,7 @@ class Names:
 
     def __init__(self, graph: OperatorGraph) -> None:
         self._known = set(filter(model.is_operator, graph.nodes))
-        own = graph.top.nodes if graph.beneath else {}
+        own = graph.own_nodes
         self.own = {name: node for name, node in own.items() if name in self._known}
         self._generated = {
             n for n in self._known if any(k.is_generated for k in graph.nodes[n].kernels)

@@ -1,1 +1,1 @@
-"""The operator graph: its records, files and queries."""
+"""The operator graph: its records, and searches in it."""

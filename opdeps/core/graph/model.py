@@ -1,23 +1,17 @@
 """The operator graph's records."""
 
 import re
-from collections.abc import Container, Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
 import msgspec
 
-from opdeps.cxx import torch_api
-from opdeps.runtimes.lite.conditions import BY_NAME
-
-if TYPE_CHECKING:
-    import networkx
-
 ROOT = "__ROOT__"  # What exported symbols reach.
 BASE = "__BASE__"  # What is needed whatever the model.
-CLASS_PREFIX = torch_api.CLASS_PREFIX
+CLASS_PREFIX = "__torch__.torch.classes."  # Starts the name of a custom class.
 _CLASS = re.compile(re.escape(CLASS_PREFIX) + r"\w+\.\w+", re.ASCII)
 SYMBOL_PREFIX = "symbol:"
 VIRTUAL_PREFIX = "symbol:virtual "  # Every override of a method.
+_GENERATED_REGISTRATIONS = re.compile(r"(^|/)aten/src/ATen/Register\w+\.cpp$")
 
 USUAL_FAMILY = "torch"  # The runtime of a graph that names none.
 
@@ -37,6 +31,15 @@ class Step(msgspec.Struct, frozen=True, order=True, array_like=True, gc=False):
     function: str
     file: str
     line: int
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+    @property
+    def is_users(self) -> bool:
+        """Whether it is in the user's project. Other files start with a name in angle brackets."""
+        return not self.file.startswith("<")
 
 
 Chain = tuple[Step, ...]
@@ -78,7 +81,7 @@ class Kernel(msgspec.Struct, frozen=True, order=True, omit_defaults=True, gc=Fal
     @property
     def is_generated(self) -> bool:
         """Whether torchgen writes the registration, and so leaves it out if it is not selected."""
-        return torch_api.GENERATED_REGISTRATIONS.search(self.file) is not None
+        return _GENERATED_REGISTRATIONS.search(self.file) is not None
 
 
 class Way(msgspec.Struct, frozen=True, order=True, gc=False):
@@ -129,7 +132,7 @@ class Node(msgspec.Struct):
         )
 
 
-def least(ways: Iterable[Way]) -> Ways:
+def minimal_ways(ways: Iterable[Way]) -> Ways:
     """The ways whose sets of conditions are minimal, the smallest first."""
     found: list[Way] = []
     for way in sorted(ways, key=lambda way: (len(way.conditions), way.conditions)):
@@ -138,19 +141,16 @@ def least(ways: Iterable[Way]) -> Ways:
     return tuple(found)
 
 
-def open_way(ways: Ways, on: Container[str]) -> Way | None:
-    """The first way whose conditions are all in `on`. An unknown condition counts as on."""
+def open_way(ways: Ways, off: frozenset[str]) -> Way | None:
+    """The first way that has none of the conditions that are `off`."""
     for way in ways:
-        for name in way.conditions:
-            if name not in on and name in BY_NAME:
-                break
-        else:
+        if off.isdisjoint(way.conditions):
             return way
     return None
 
 
 def _joined(ours: dict[str, Ways], theirs: dict[str, Ways]) -> dict[str, Ways]:
-    both = {name: least(ours[name] + theirs[name]) for name in ours if name in theirs}
+    both = {name: minimal_ways(ours[name] + theirs[name]) for name in ours if name in theirs}
     return ours | theirs | both
 
 
@@ -159,8 +159,9 @@ class Graph(msgspec.Struct):
 
     An edge of a user's graph may lead to a name that only the runtime's graph has as a node.
     `family` and `torch_version` name the runtime, and `details` is JSON that only it reads.
-    `arguments` says which operators take a dtype, a layout or a device. See `model.arguments`.
+    `arguments` says which operators take a dtype, a layout or a device.
     `runtime` is the name, with a version, that the user gave when analysing their own sources.
+    If it `is_stand_in`, it is other versions' graph under this one's name, and is never stored.
     """
 
     nodes: dict[str, Node] = {}
@@ -174,9 +175,7 @@ class Graph(msgspec.Struct):
     details: bytes = b""
     arguments: dict[str, str] = {}
     runtime: str = ""
-    is_stand_in: bool = (
-        False  # It is other versions' graph, under this one's name. It is not stored.
-    )
+    is_stand_in: bool = False
 
     @property
     def complete(self) -> bool:
@@ -192,28 +191,6 @@ class Graph(msgspec.Struct):
 
     def callees(self) -> set[str]:
         return {name for node in self.nodes.values() for name in node.edges}
-
-    def to_networkx(self) -> "networkx.DiGraph[str]":
-        """A copy of the graph, with an edge from each node to all that it needs directly.
-
-        A node has `kind`, `kernels` and `unresolved`. An edge has `ways`, any one of which leads to
-        the call, and the `conditions` and `chain` of the way with the fewest conditions.
-        """
-        import networkx
-
-        copy: networkx.DiGraph[str] = networkx.DiGraph()
-        classes = (name for node in self.nodes.values() for name in node.classes)
-        for name in sorted({*self.nodes, *self.callees(), *classes}):
-            node = self.nodes.get(name) or Node(kind_of(name))
-            copy.add_node(
-                name, kind=node.kind, kernels=(*node.kernels,), unresolved=(*node.unresolved,)
-            )
-        for name, node in sorted(self.nodes.items()):
-            for callee in sorted({*node.edges, *node.classes}):
-                ways = (Way(()),) if callee in node.classes else node.ways(callee)
-                chain = node.edges.get(callee, ())
-                copy.add_edge(name, callee, conditions=ways[0].conditions, chain=chain, ways=ways)
-        return copy
 
     def add(self, other: "Graph") -> None:
         """Take in another graph's nodes, edges and problems. Existing witnesses stay."""

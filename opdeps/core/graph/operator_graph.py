@@ -1,20 +1,18 @@
-"""Questions about the operator graph."""
+"""Searches in a runtime's operator graph, with the graph of the user's sources laid over it."""
 
 import copy
-import os
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 
 from opdeps.core.graph import model
 from opdeps.core.graph.model import Chain, Graph, Node, Problem
+from opdeps.core.graph.rules import NO_RULES, GraphRules
 from opdeps.core.opname import base_of
-from opdeps.cxx import freshness
 from opdeps.support import versions
 
 if TYPE_CHECKING:
@@ -29,96 +27,87 @@ class Hop(NamedTuple):
     chain: Chain
 
 
-def _opened(node: Node, on: Container[str]) -> Node:
-    ways = {to: way for to, each in node.guards.items() if (way := model.open_way(each, on))}
+class UserGraph(NamedTuple):
+    """The graph of the user's own sources, and how it stands to them.
+
+    `file` is where it was read from, or is being written. `source_files` are the absolute paths
+    that it was made from, and `changed` those of them and of the settings that differ now. If it
+    `lacks_record`, the sources are here, and nothing says what they were when they were analysed.
+    """
+
+    graph: Graph
+    file: Path
+    source_files: Sequence[str] = ()
+    changed: Sequence[str] = ()
+    lacks_record: bool = False
+
+
+def _opened(node: Node, off: frozenset[str]) -> Node:
+    ways = {to: way for to, each in node.guards.items() if (way := model.open_way(each, off))}
     edges = {to: chain for to, chain in node.edges.items() if to not in node.guards}
     edges |= {to: way.chain for to, way in ways.items()}
-    return msgspec.structs.replace(node, edges=edges, guards={to: (w,) for to, w in ways.items()})
+    return replace(node, edges=edges, guards={to: (w,) for to, w in ways.items()})
 
 
 class OperatorGraph:
-    """A graph that is ready for queries. If `graph` is a user's, it is laid over `pytorch`.
+    """All the operators that an app can have, and the calls between them.
 
-    `file` is where a user's graph was read from. For one that has only just been made, there is no
-    file, and `source_files` says what it was made from, and `saved_as` where it is being written.
+    `nodes` joins the graph of the `runtime` with that of the `user`, if there is one. `top` is the
+    upper of the two, and `own_nodes` are the user's alone.
     """
 
     def __init__(
-        self,
-        graph: Graph,
-        pytorch: Graph | None = None,
-        file: Path | None = None,
-        source_files: Iterable[str] = (),
-        saved_as: Path | None = None,
+        self, runtime: Graph, rules: GraphRules = NO_RULES, user: UserGraph | None = None
     ) -> None:
-        self.top, self.beneath, self.file = graph, pytorch, file
-        self.runtime = pytorch or graph
-        self.saved_as = file or saved_as
-        self._source_files = sorted(source_files)
-        whole = Graph(dict(pytorch.nodes), arguments=pytorch.arguments) if pytorch else Graph()
-        whole.add(graph)
-        self.nodes, self.arguments = whole.nodes, whole.arguments
+        self.runtime, self.rules, self.user = runtime, rules, user
+        self.top = user.graph if user else runtime
+        self.own_nodes = user.graph.nodes if user else {}
+        joined = Graph(dict(runtime.nodes), arguments=runtime.arguments)
+        if user:
+            joined.add(user.graph)
+        self.nodes, self.arguments = joined.nodes, joined.arguments
         self.whole = self
         self._views: dict[frozenset[str], OperatorGraph] = {}
 
-    def under(self, on: Iterable[str]) -> "OperatorGraph":
+    def under(self, on: Container[str]) -> "OperatorGraph":
         """A view with only the edges that can run while these conditions, and no others, are on."""
-        whole, on = self.whole, frozenset(on)
-        if on not in whole._views:
-            view = whole._views[on] = copy.copy(whole)
+        whole, off = self.whole, self.rules.off(on)
+        if off not in whole._views:
+            view = whole._views[off] = copy.copy(whole)
             vars(view).pop("_callers", None)
             view._names = whole._names
             guarded = ((name, node) for name, node in whole.nodes.items() if node.guards)
-            view.nodes = whole.nodes | {name: _opened(node, on) for name, node in guarded}
-        return whole._views[on]
-
-    @property
-    def runtime_version(self) -> str:
-        """The version of the runtime whose graph this is, or completes the user's, for a reader."""
-        return versions.in_words(self.runtime.torch_version or "of unknown version")
-
-    @property
-    def runtime_name(self) -> str:
-        """That runtime as files record it, such as torch-1.13.1. It may have no version."""
-        graph = self.runtime
-        return "-".join(filter(None, (graph.family, graph.torch_version)))
+            view.nodes = whole.nodes | {name: _opened(node, off) for name, node in guarded}
+        return whole._views[off]
 
     def over(self, runtime: Graph) -> "OperatorGraph":
         """The user's graph, if there is one, laid over another graph of the runtime."""
-        if not self.beneath:
-            return OperatorGraph(runtime)
-        return OperatorGraph(self.top, runtime, self.file, self._source_files, self.saved_as)
+        return OperatorGraph(runtime, self.rules, self.user)
 
-    def to_networkx(self) -> "networkx.DiGraph[str]":
-        """Both graphs as one. See `Graph.to_networkx`."""
-        return Graph(self.nodes).to_networkx()
+    @property
+    def runtime_name(self) -> str:
+        """The runtime as files record it, such as torch-1.13.1. It may have no version."""
+        return "-".join(filter(None, (self.runtime.family, self.runtime.torch_version)))
 
-    def source_files(self) -> list[str]:
-        """The absolute paths of the files that the user's graph was made from."""
-        return list(freshness.sources(self.file)) if self.file else self._source_files
+    @property
+    def runtime_version(self) -> str:
+        """The runtime's version, for a reader."""
+        return versions.in_name(self.runtime_name)
+
+    @property
+    def source_files(self) -> Sequence[str]:
+        return self.user.source_files if self.user else ()
 
     @cached_property
-    def outdated(self) -> list[str]:
-        """The sources and settings that have changed since the user's graph was written."""
-        return list(map(os.path.relpath, freshness.changed(self.file))) if self.file else []
+    def runtime_namespaces(self) -> set[str]:
+        """The namespaces of the runtime's own operators."""
+        return {name.partition("::")[0] for name in self.runtime.names(model.OPERATOR)}
 
-    @cached_property
-    def has_unrecorded_sources(self) -> bool:
-        """Whether the user's sources are here, and nothing says what they were when analysed."""
-        if not self.file or freshness.is_with_its_sources(self.file):
-            return False
-        nodes = self.top.nodes.values()
-        files = {kernel.file for node in nodes for kernel in node.kernels}
-        files.update(s.file for node in nodes for chain in node.edges.values() for s in chain)
-        roots = {Path.cwd(), *Path.cwd().parents, self.file.resolve().parent.parent}
-        own = (file for file in files if not file.startswith("<"))
-        return any((root / file).is_file() for file in own for root in roots)
-
-    def _needs(self, name: str, on: Container[str] | None = None) -> list[str]:
+    def _needs(self, name: str, off: frozenset[str] = frozenset()) -> list[str]:
         if not (node := self.nodes.get(name)):
             return []
-        guards = () if on is None else node.guards.items()
-        closed = (to for to, ways in guards if not model.open_way(ways, on or ()))
+        guards = node.guards.items() if off else ()
+        closed = (to for to, ways in guards if not model.open_way(ways, off))
         return sorted(set(node.edges).difference(closed).union(node.classes))
 
     @cached_property
@@ -141,7 +130,7 @@ class OperatorGraph:
     @cached_property
     def _overloads(self) -> dict[str, list[str]]:
         found = defaultdict(list)
-        for name in filter(model.is_operator, self.names()):
+        for name in self.operators():
             found[base_of(name)].append(name)
         return found
 
@@ -154,7 +143,7 @@ class OperatorGraph:
         return node is not None and all(kernel.key == "Prim" for kernel in node.kernels)
 
     def blocking_problems(self) -> list[Problem]:
-        problems = self.top.problems + (self.beneath.problems if self.beneath else [])
+        problems = self.top.problems + (self.runtime.problems if self.user else [])
         not_kept = [
             replace(each, message=f"{each.message}; run `opdeps analyze` again", blocking=True)
             for each in problems
@@ -175,13 +164,17 @@ class OperatorGraph:
         With `on`, only edges that those conditions open are followed.
         """
         callers = dict.fromkeys(sorted(roots), "")
-        queue = list(callers)
+        queue, off = list(callers), frozenset[str]() if on is None else self.rules.off(on)
         for name in queue:
             caller = callers[name] if name.startswith(model.SYMBOL_PREFIX) else name
-            new = [callee for callee in self._needs(name, on) if callee not in callers]
+            new = [callee for callee in self._needs(name, off) if callee not in callers]
             callers |= dict.fromkeys(new, caller)
             queue += new
         return callers
+
+    def operators(self) -> list[str]:
+        """Every operator that is registered or called."""
+        return list(filter(model.is_operator, self.names()))
 
     def callers(self, name: str) -> list[str]:
         return sorted(filter(model.is_operator, self._callers.get(name, ())))
@@ -215,7 +208,7 @@ class OperatorGraph:
                 ways.append(
                     model.Way(tuple(dict.fromkeys(parts[0].conditions + parts[1].conditions)))
                 )
-        return model.least(ways)[0].conditions if ways else ()
+        return model.minimal_ways(ways)[0].conditions if ways else ()
 
     def dominators(self, roots: Iterable[str], within: Container[str]) -> dict[str, str]:
         """The operators that the roots need only through one other, each with the nearest such."""
@@ -258,3 +251,27 @@ class OperatorGraph:
             hops.append(Hop(caller, callee, self.nodes[caller].edges.get(callee, ())))
             caller = callee
         return hops
+
+    def to_networkx(self) -> "networkx.DiGraph[str]":
+        """A copy of the graph, with an edge from each node to all that it needs directly.
+
+        A node has `kind`, `kernels` and `unresolved`. An edge has `ways`, any one of which leads to
+        the call, and the `conditions` and `chain` of the way with the fewest conditions.
+        """
+        import networkx
+
+        exported: networkx.DiGraph[str] = networkx.DiGraph()
+        needed = (name for node in self.nodes.values() for name in (*node.edges, *node.classes))
+        for name in sorted({*self.nodes, *needed}):
+            node = self.nodes.get(name) or Node(model.kind_of(name))
+            exported.add_node(
+                name, kind=node.kind, kernels=(*node.kernels,), unresolved=(*node.unresolved,)
+            )
+        for name, node in sorted(self.nodes.items()):
+            for callee in sorted({*node.edges, *node.classes}):
+                ways = (model.Way(()),) if callee in node.classes else node.ways(callee)
+                chain = node.edges.get(callee, ())
+                exported.add_edge(
+                    name, callee, conditions=ways[0].conditions, chain=chain, ways=ways
+                )
+        return exported

@@ -17,6 +17,7 @@ import msgspec
 from opdeps.cxx.project import flags, sources, toolchain
 from opdeps.cxx.project.platforms import ANDROID_TRIPLES
 from opdeps.cxx.project.sources import Language
+from opdeps.files.file_names import HEADER_SUFFIXES
 from opdeps.support.errors import OpdepsError
 from opdeps.support.text import from_bytes
 
@@ -69,7 +70,7 @@ class Entry(msgspec.Struct):
         if named and named.endswith("-header"):
             return Language.HEADER
         # Bazel's exporters give headers a source's flags.
-        if named and not self.file.endswith(sources.HEADER_SUFFIXES):
+        if named and not self.file.endswith(HEADER_SUFFIXES):
             return _LANGUAGES.get(named, Language.OTHER)
         return sources.language_of(self.file) or Language.OTHER
 

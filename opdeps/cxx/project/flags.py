@@ -13,11 +13,11 @@ from pathlib import Path
 
 from opdeps.cxx.project import toolchain
 from opdeps.cxx.project.command import SEARCH_ORDER
+from opdeps.files.file_names import WHITELIST_HEADER
 from opdeps.support.errors import OpdepsError
 from opdeps.support.text import from_bytes
 
 # opdeps writes this header from the analysis, so the analysis must not need it.
-WHITELIST_HEADER = "opdeps_whitelist.h"
 _VALUE_FLAGS = (
     *("-include-pch", "-include", "-imacros", "-isysroot", "--sysroot", "--target", "-target"),
     *("-iframework", *SEARCH_ORDER, "-D", "-U", "-F", "-arch", "-x", "-o", "-MF", "-MT", "-MQ"),

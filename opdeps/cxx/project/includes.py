@@ -17,7 +17,7 @@ from typing import NamedTuple
 from opdeps.cxx.project.command import Command
 from opdeps.cxx.project.heavy_headers import HEAVY_HEADERS
 from opdeps.cxx.project.layout import Layout
-from opdeps.cxx.project.sources import SOURCE_SUFFIXES
+from opdeps.files.file_names import SOURCE_SUFFIXES
 from opdeps.support.reachability import reachable
 from opdeps.support.text import from_bytes
 

@@ -13,6 +13,7 @@ from opdeps.cxx.project.flags import Flags
 from opdeps.cxx.project.layout import Layout
 from opdeps.cxx.project.platforms import Target
 from opdeps.cxx.project.request import PlanRequest
+from opdeps.files.file_names import SOURCE_SUFFIXES
 from opdeps.support.errors import OpdepsError
 
 # Hidden visibility is what makes an exported symbol stand out. CAFFE2_API is TORCH_API's old name.
@@ -98,7 +99,7 @@ def require_units(request: PlanRequest, has_any: bool) -> None:
     if not has_any:
         raise OpdepsError(
             f"no C++ sources in {', '.join(map(str, request.paths))}; name a folder with "
-            f"{', '.join(sources.SOURCE_SUFFIXES)} files, or a header, or check what is excluded"
+            f"{', '.join(SOURCE_SUFFIXES)} files, or a header, or check what is excluded"
         )
 
 

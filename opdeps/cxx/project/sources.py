@@ -8,13 +8,15 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 
+from opdeps.files.file_names import (
+    FRAGMENT_SUFFIXES,
+    GPU_SUFFIXES,
+    HEADER_SUFFIXES,
+    OTHER_SUFFIXES,
+    SOURCE_SUFFIXES,
+)
 from opdeps.support.errors import OpdepsError
 
-SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".C", ".CPP", ".cppm", ".c", ".mm")
-GPU_SUFFIXES = (".cu", ".hip", ".metal")
-HEADER_SUFFIXES = (".h", ".hpp", ".hh", ".hxx", ".h++")
-_FRAGMENT_SUFFIXES = (".inl", ".ipp", ".tpp", ".inc")
-_OTHER_SUFFIXES = (".s", ".S", ".sx", ".asm", ".m")
 _PROJECT_FILES = ("opdeps.toml", ".git", "pyproject.toml", "setup.py")
 _BUILD_FILES = ("CMakeLists.txt", "Makefile", "meson.build", "compile_commands.json", "build")
 _SOURCE_FOLDERS = ("src", "csrc", "source", "sources", "cpp", "jni", "lib", "main")
@@ -34,9 +36,9 @@ class Language(enum.Enum):
 def language_of(file: str) -> Language | None:
     for suffixes, language in (
         (SOURCE_SUFFIXES, Language.PARSED),
-        (HEADER_SUFFIXES + _FRAGMENT_SUFFIXES, Language.HEADER),
+        (HEADER_SUFFIXES + FRAGMENT_SUFFIXES, Language.HEADER),
         (GPU_SUFFIXES, Language.GPU),
-        (_OTHER_SUFFIXES, Language.OTHER),
+        (OTHER_SUFFIXES, Language.OTHER),
     ):
         if file.endswith(suffixes):
             return language

@@ -1,35 +1,25 @@
 """ExecuTorch, as a runtime."""
 
-from collections.abc import Iterable, Sequence
-from functools import lru_cache, partial
+from collections.abc import Sequence
 from mmap import mmap
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, BinaryIO
 
-from opdeps.commands.workspace import Workspace
 from opdeps.core import parts
+from opdeps.core.advice import Advice, Saving, SizeOf
 from opdeps.core.diagnostics import Reporter
-from opdeps.core.graph.model import Graph
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.core.inputs import Input, Kind
-from opdeps.core.listing import Listing
-from opdeps.core.selection_options import SelectionOptions
-from opdeps.core.verdict import Finding, Verdict
+from opdeps.core.inputs import Input
+from opdeps.core.selection import Selection
 from opdeps.files import graph_store, lists
-from opdeps.files.cost_table import BinaryClues
-from opdeps.runtimes.executorch import formats, installation
-from opdeps.runtimes.executorch.backends import catalogue
-from opdeps.runtimes.executorch.kernels import libraries
-from opdeps.runtimes.lite.closure import Selection
-from opdeps.runtimes.runtime import Chosen, Contents, Question, Reason, Runtime, Shipped, Wanted
-from opdeps.support.text import count
+from opdeps.runtimes.component import Component, Request
+from opdeps.runtimes.executorch import build, formats, installation
+from opdeps.runtimes.executorch.kernels import libraries, names
+from opdeps.runtimes.runtime import Runtime, StockBuild
 
 if TYPE_CHECKING:
-    from opdeps.cxx.analysis import Linker
-    from opdeps.cxx.project.plan import Plan
-    from opdeps.cxx.project.request import PlanRequest
-    from opdeps.runtimes.executorch.kernels.lookup import Kernels
+    from opdeps.runtimes.sources import Sources
 
 # The kernels' sources of 1.4.0 and 1.3.0 are the very same as those of the releases after them.
 _GRAPH_VERSIONS = {
@@ -45,203 +35,87 @@ _MAX_SELECTION_BYTES = 16 << 20
 
 
 class ExecuTorch(Runtime):
-    """Its kernels call each other as plain functions, so the operators need no closure.
-
-    The dtypes do: see the `switches` package.
-    """
-
     family = installation.NAME
     title = "ExecuTorch"
-    model_kinds = frozenset({Kind.EXECUTORCH})
-    formats = formats.FORMATS
     graph_versions = MappingProxyType(_GRAPH_VERSIONS)
-    graph_folder = Path(__file__).with_name("data")
-    stock_parts = frozenset(
-        {parts.backend(catalogue.XNNPACK.name), parts.kernel_library(libraries.LLM.name)}
+    data_folder = Path(__file__).with_name("data")
+    formats = formats.FORMATS
+    stock_build = StockBuild(
+        "The Android preset",
+        frozenset({parts.backend("XnnpackBackend"), parts.kernel_library(libraries.LLM.name)}),
     )
-    stock_build = "The Android preset"
+    primitive_prefixes = build.PRIMITIVES
 
     @property
     def graph_source(self) -> str:
         return f"pytorch/executorch, tag v{self.graph_versions[self.version]}"
 
-    def union_of(self, graphs: list[Graph]) -> Graph:
-        from opdeps.runtimes.executorch.kernels import linking
+    def is_checkout(self, folder: Path) -> bool:
+        return installation.is_checkout(folder)
 
-        return linking.union_of(graphs)
+    def bundled_version_of(self, checkout: Path) -> str | None:
+        from opdeps.runtimes.executorch.kernels.switches import table
 
-    def binary_clues(self, graph: OperatorGraph) -> BinaryClues:
-        from opdeps.runtimes.executorch.kernels import binaries
-
-        return binaries.clues(_kernels(graph))
+        headers = installation.at(checkout)
+        if not (headers and headers.version) or headers.version not in self.graph_versions:
+            return None
+        bundled = table.of_graph(graph_store.read(ExecuTorch(headers.version).graph_file))
+        is_same = bundled.sources_digest == installation.sources_digest(checkout)
+        return headers.version if is_same else None
 
     def found_version(self, headers: str | None) -> str | None:
         installed = None if headers else installation.installed()
         return installed.version if installed else headers
-
-    def resolve_names(self, graph: OperatorGraph, source: Input) -> None:
-        from opdeps.runtimes.executorch.kernels import names
-
-        names.resolve(graph, source)
-
-    def read_model(self, path: Path, file: BinaryIO, libraries: Sequence[Path]) -> Input | None:
-        from opdeps.runtimes.executorch import selections
-        from opdeps.runtimes.executorch.programs import reading
-
-        if program := reading.read_file(path, file):
-            return program
-        file.seek(0)
-        text = lists.decode(file.read(_MAX_SELECTION_BYTES))
-        return selections.read(path, text) if text else None
-
-    def is_checkout(self, folder: Path) -> bool:
-        return installation.is_checkout(folder)
-
-    def is_unchanged_checkout(self, folder: Path) -> bool:
-        headers = installation.at(folder)
-        if not headers or headers.version != self.version:
-            return False
-        analysed = _kernels(OperatorGraph(graph_store.read(self.graph_file))).builtin.sources_digest
-        return analysed == installation.sources_digest(folder)
-
-    def is_used_by(self, files: Iterable[Path]) -> bool:
-        from opdeps.runtimes.executorch.kernels import planning
-
-        return planning.is_project(files)
 
     def is_in_binary(self, data: bytes | mmap) -> bool:
         from opdeps.runtimes.executorch.kernels import binaries
 
         return binaries.has_runtime(data)
 
-    def plan(self, request: "PlanRequest", *, is_checkout: bool) -> "Plan":
-        from opdeps.runtimes.executorch.kernels import planning
+    def read(self, path: Path, file: BinaryIO, libraries: Sequence[Path]) -> Input | None:
+        from opdeps.runtimes.executorch import reading, selections
 
-        return planning.for_checkout(request) if is_checkout else planning.for_project(request)
+        if program := reading.read(path, file):
+            return program
+        file.seek(0)
+        text = lists.decode(file.read(_MAX_SELECTION_BYTES))
+        return selections.read(path, text) if text else None
 
-    def linker(self, plan: "Plan", workspace: Workspace, *, is_beneath: bool = False) -> "Linker":
-        from opdeps.runtimes.executorch.kernels import linking
+    def resolve_names(self, graph: OperatorGraph, inputs: list[Input], reporter: Reporter) -> None:
+        for source in inputs:
+            names.resolve(graph, source)
 
-        beneath = None if plan.is_runtimes_own else workspace.runtime_graph()
-        return linking.linker_for(plan, workspace.config.settings, beneath)
+    @property
+    def sources(self) -> "Sources":
+        from opdeps.runtimes.executorch.sources import KernelSources
 
-    def select(self, graph: OperatorGraph, wanted: Wanted, reporter: Reporter) -> Chosen | None:
-        from opdeps.runtimes.executorch import advice
-        from opdeps.runtimes.executorch.kernels import remarks, selecting
-        from opdeps.runtimes.executorch.programs import reading
+        return KernelSources(self.version, self.graph_file)
 
-        kernels, inputs = _kernels(graph), wanted.inputs
-        needs = selecting.needs_of(graph, kernels, inputs)
-        needs.is_incomplete |= wanted.is_incomplete
-        errors = remarks.errors(needs, kernels, inputs)
-        if not reporter.admits(errors, allow_incomplete=wanted.allow_incomplete):
-            return None
-        reporter.report(*remarks.notes(needs, kernels, inputs) if inputs else ())
-        listed = {
-            n: why for n, why in needs.operators.items() if not n.startswith(reading.PRIMITIVES)
+    @property
+    def components(self) -> Sequence[Component]:
+        from opdeps.runtimes.executorch import components
+
+        return components.in_order()
+
+    def advice(
+        self, graph: OperatorGraph, request: Request, selection: Selection, size_of: SizeOf
+    ) -> Advice:
+        by_operator = {
+            name: Saving.between(selection, selection.without_operator(name), size_of)
+            for name in selection.operators
         }
-        counts = [count(len(listed), "operator")]
-        counts += [count(len(needs.backends), "backend")] if needs.backends else []
-        cases = count(sum(map(len, needs.dtypes_by_tag().values())), "dtype case")
-        return Chosen(
-            self,
-            Selection(listed, details=needs),
-            f"{', '.join(counts)} and {cases}, for ExecuTorch {kernels.version}",
-            advise=partial(advice.lines, graph, kernels, inputs, needs),
-            by_version=partial(self._listings_by_version, graph, inputs),
-        )
-
-    def _listings_by_version(self, graph: OperatorGraph, inputs: list[Input]) -> dict[str, Listing]:
-        from opdeps.runtimes.executorch.kernels import selecting
-
-        alone = {
-            v.name: graph.over(graph_store.read(v.graph_file)) for v in self.distinct_versions()
+        by_input = {
+            str(left_out.path): Saving.between(
+                selection, self.needs(graph, Request(others)), size_of
+            )
+            for left_out in request.inputs
+            if (others := [each for each in request.inputs if each is not left_out])
         }
-        return {
-            name: selecting.needs_of(each, _kernels(each), inputs).listing()
-            for name, each in alone.items()
-        }
+        return {"Without the operator": by_operator, "Without the input": by_input}
 
-    def read_back(self, chosen: Chosen, path: Path) -> Input:
-        from opdeps.runtimes.executorch import needs, selections
+    def kernel_places(self, graph: OperatorGraph, name: str) -> list[str]:
+        from opdeps.runtimes.executorch.kernels.lookup import kernels_of
 
-        return selections.of_needs(path, needs.of(chosen.selection), path)
-
-    def listing_of_chosen(self, chosen: Chosen) -> Listing:
-        from opdeps.runtimes.executorch import needs
-
-        return needs.of(chosen.selection).listing()
-
-    def listing_of(self, graph: OperatorGraph, model: Input, premises: SelectionOptions) -> Listing:
-        from opdeps.runtimes.executorch import selections
-        from opdeps.runtimes.executorch.kernels import selecting
-
-        needs = selecting.needs_of(graph, _kernels(graph), [model])
-        return Listing.read(selections.of_needs(model.path, needs, model.path), graph)
-
-    def gaps(
-        self,
-        graph: OperatorGraph,
-        built_from: Input,
-        inputs: list[Input],
-        premises: SelectionOptions,
-    ) -> list[Finding]:
-        verdicts = (self.verify(graph, built_from, each, Reporter()) for each in inputs)
-        return [finding for each in verdicts for finding in each.findings if finding.part]
-
-    def contents_of(
-        self, shipped: Shipped, graph: OperatorGraph, models: list[Input]
-    ) -> Contents | None:
-        from opdeps.runtimes.executorch.kernels import binaries
-
-        return binaries.contents_of(shipped, models)
-
-    def is_for_other_kernels(self, graph: OperatorGraph, built_from: Input) -> bool:
-        from opdeps.runtimes.executorch import selections
-        from opdeps.runtimes.executorch.kernels import selecting
-
-        recorded = selections.recorded_needs(built_from)
-        return recorded is not None and not selecting.is_for(_kernels(graph), recorded)
-
-    def verify(
-        self, graph: OperatorGraph, built_from: Input, model: Input, reporter: Reporter
-    ) -> Verdict:
-        from opdeps.runtimes.executorch.kernels import verification
-
-        return verification.verdict_for(_kernels(graph), built_from, model)
-
-    def why(
-        self,
-        workspace: Workspace,
-        graph: OperatorGraph,
-        selection: Input | None,
-        question: Question,
-    ) -> Reason:
-        from opdeps.runtimes.executorch import reasons
-
-        return reasons.why(_kernels(graph), selection, question)
-
-    def recognises(self, log: bytes) -> bool:
-        from opdeps.runtimes.executorch.kernels import symptoms
-
-        return bool(symptoms.find(log))
-
-    def explain(
-        self,
-        workspace: Workspace,
-        log: bytes,
-        built_from: Input | None,
-        models: list[Input],
-        options: list[str],
-    ) -> list[str]:
-        from opdeps.runtimes.executorch.kernels import crash, symptoms
-
-        explainer = crash.Explainer(_kernels(workspace.load_graph()), built_from, models, options)
-        return explainer.explain(symptoms.find(log))
-
-
-@lru_cache(maxsize=8)
-def _kernels(graph: OperatorGraph) -> "Kernels":
-    from opdeps.runtimes.executorch.kernels.lookup import Kernels
-
-    return Kernels(graph)
+        return [
+            f"{libraries.kernel_in(k.library)}, at {k.place}" for k in kernels_of(graph).of(name)
+        ]

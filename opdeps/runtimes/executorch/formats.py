@@ -3,71 +3,88 @@
 Every command loads this table, so the code that writes the files is imported only when it runs.
 """
 
+import os
+import re
 import shlex
 from pathlib import Path
 
-from opdeps.runtimes.formats import Companions, Format
-from opdeps.runtimes.lite.closure import Selection
+from opdeps.core.selection import Selection
+from opdeps.files import overwriting
+from opdeps.runtimes.executorch import build
+from opdeps.runtimes.executorch.build import CMAKE_SUFFIX, HEADER_NAME
+from opdeps.runtimes.formats import PARTS, PARTS_NAME, Format, Placement, Provenance
 
-HEADER_NAME, CMAKE_SUFFIX = "selected_op_variants.h", ".cmake"
+_LIST_NAME = "selected_ops.txt"
 
 
-def _operator_list(selection: Selection, _comments: list[str]) -> list[str]:
-    return [",".join(selection.operators)]
+def _operator_list(selection: Selection, _provenance: Provenance) -> list[str]:
+    return [",".join(build.listed_operators(selection))]
 
 
-def _dtype_header(selection: Selection, _comments: list[str]) -> list[str]:
-    from opdeps.runtimes.executorch import header, needs, record
+def _is_our_list(path: Path, head: str) -> bool:
+    """A list has no comment. It is known by its form, and by its name or the file beside it."""
+    is_named = path.name == _LIST_NAME or overwriting.is_our_selection(
+        path.with_suffix(CMAKE_SUFFIX)
+    )
+    return is_named and re.fullmatch(r"[\w:.,]*", head) is not None
 
-    needed = needs.of(selection)
-    return record.appended([*header.lines(needed), ""], needed.without_paths(), "//")
+
+def _dtype_header(selection: Selection, _provenance: Provenance) -> list[str]:
+    from opdeps.runtimes.executorch import record
+    from opdeps.runtimes.executorch.kernels import header
+
+    return record.appended([*header.lines(selection), ""], record.without_paths(selection), "//")
 
 
 def _companion_paths(operator_list: Path) -> list[Path]:
     return [operator_list.with_suffix(CMAKE_SUFFIX), operator_list.with_name(HEADER_NAME)]
 
 
-def _header_and_cmake_file(selection: Selection, operator_list: Path) -> Companions:
-    from opdeps.runtimes.executorch import cmake, needs
+def _with_cmake_file_and_header(selection: Selection, operator_list: Path) -> Placement:
+    from opdeps.runtimes.executorch import cmake
 
-    needed, (cmake_file, header_file) = needs.of(selection), _companion_paths(operator_list)
-    files = {
-        cmake_file: cmake.lines(needed, cmake_file.resolve().parent),
-        header_file: _dtype_header(selection, []),
-    }
+    cmake_file, header_file = _companion_paths(operator_list)
     setting = shlex.quote(f"-DCMAKE_PROJECT_executorch_INCLUDE={cmake_file.resolve()}")
-    advice = [
+    instructions = [
         "Configure ExecuTorch, or an app that has it as a subdirectory, with:",
         f"    {setting}",
         "It selects the operators and their dtypes, and replaces EXECUTORCH_SELECT_OPS_LIST.",
         "For the Android AAR or the Apple frameworks, add it to the `cmake` command in",
         "scripts/build_android_library.sh or scripts/build_apple_frameworks.sh.",
     ]
-    if needed.own_slots:
-        advice.append("For the dtypes of your own kernels, call opdeps_select_dtypes(TARGET).")
-    return Companions({path: "\n".join([*lines, ""]) for path, lines in files.items()}, advice)
+    if build.details_of(selection).own_slots:
+        instructions.append(
+            "For the dtypes of your own kernels, call opdeps_select_dtypes(TARGET)."
+        )
+    companions = [
+        (cmake_file, "\n".join([*cmake.lines(selection, cmake_file.resolve().parent), ""])),
+        (header_file, _HEADER.text(selection, Provenance())),
+    ]
+    return Placement(instructions, companions=companions)
 
 
-LIST, DTYPES = "executorch", "executorch-dtypes"
+def _header_alone(_selection: Selection, file: Path) -> Placement:
+    instructions = [
+        "Compile every kernel with:",
+        f"    -include {shlex.quote(os.path.realpath(file))}",
+        "In ExecuTorch's own tree, the default format's CMake file does that for you.",
+    ]
+    return Placement(instructions)
+
+
+_HEADER = Format(
+    HEADER_NAME, _dtype_header, _header_alone, accepts_dtypes=False, may_replace_selection=True
+)
 FORMATS = {
-    LIST: Format(
-        "selected_ops.txt",
+    "executorch": Format(
+        _LIST_NAME,
         _operator_list,
-        (),
+        _with_cmake_file_and_header,
+        _companion_paths,
         accepts_dtypes=False,
         may_replace_selection=True,
-        companions=_header_and_cmake_file,
-        companion_paths=_companion_paths,
+        is_earlier_output=_is_our_list,
     ),
-    DTYPES: Format(
-        HEADER_NAME,
-        _dtype_header,
-        (
-            "Compile every kernel with:",
-            "    -include {path}",
-            "In ExecuTorch's own tree, the default format's CMake file does that for you.",
-        ),
-        accepts_dtypes=False,
-        may_replace_selection=True,
-    ),
+    "executorch-dtypes": _HEADER,
+    PARTS_NAME: PARTS._replace(accepts_dtypes=False),
 }

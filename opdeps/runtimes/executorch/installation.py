@@ -9,7 +9,7 @@ from opdeps.cxx.project import environment
 from opdeps.runtimes.executorch.kernels import libraries
 from opdeps.support.text import from_bytes
 
-NAME = "executorch"
+NAME = "executorch"  # Of the package, and of the folder that its includes start with.
 _MARKER = "runtime/core/exec_aten/exec_aten.h"
 _SOURCE_LISTS = "shim_et/xplat/executorch/build/build_variables.bzl"
 _CHECK_HEADER, _SWITCH_HEADER = "/selective_build.h", "/scalar_type_util.h"

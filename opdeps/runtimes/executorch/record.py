@@ -8,21 +8,29 @@ import hashlib
 import json
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from opdeps.files.lists import WRITTEN_BY
-from opdeps.runtimes.executorch import installation
-from opdeps.runtimes.executorch.needs import Needs
+from opdeps.core import parts
+from opdeps.core.fingerprint import Fingerprint
+from opdeps.core.parts import Part, Reason
+from opdeps.core.selection import Selection, is_other_kind, kept_of
+from opdeps.files import reasons
+from opdeps.files.selection_comments import WRITTEN_BY
+from opdeps.runtimes.executorch import build
+from opdeps.runtimes.executorch.build import BuildDetails, Case
+from opdeps.runtimes.executorch.kernels import selecting
+from opdeps.runtimes.executorch.programs.program import FAMILY
 from opdeps.support import format_versions
 from opdeps.support.errors import OpdepsError
 
 VERSION = 2
 _MARK = "opdeps-record"
 _RECORD_LINE = re.compile(rf"^(?://|#) {_MARK} (.*)$", re.MULTILINE)
-_HEADING = re.compile(rf"\s*(?://|#) {WRITTEN_BY} for {installation.NAME}")
+_HEADING = re.compile(rf"\s*(?://|#) {WRITTEN_BY} for {FAMILY}")
 _DIGESTS_OF_VERSION_1 = re.compile(r"^set\(OPDEPS_PROGRAM_DIGESTS([^)]*)\)", re.MULTILINE)
 
 
@@ -31,23 +39,61 @@ class _Heading(msgspec.Struct):
     checksum: str = ""
 
 
-def relative_to(needs: Needs, folder: Path) -> Needs:
-    """The needs with paths that start at `folder`, so that a project can be moved."""
+class _Parts(msgspec.Struct, omit_defaults=True):
+    """The record has these fields, and those of `BuildDetails`.
+
+    The kinds of part inside a backend are only named if they are pruned.
+    """
+
+    runtime: str
+    operators: dict[str, str] = {}
+    backends: dict[str, str] = {}
+    cases: list[Case] = []
+    inputs: Fingerprint = Fingerprint()
+    is_incomplete: bool = False
+    inside_backends: dict[str, dict[str, Reason]] = {}
+
+
+def relative_to(selection: Selection, folder: Path) -> Selection:
+    """The selection with paths that start at `folder`, so that a project can be moved."""
 
     def relative(path: str) -> str:
         return Path(os.path.relpath(path, folder)).as_posix()
 
-    return msgspec.structs.replace(
-        needs,
-        inputs=needs.inputs.relative_to(folder),
-        own_sources=list(map(relative, needs.own_sources)),
-        own_graph=needs.own_graph and relative(needs.own_graph),
+    details = build.details_of(selection)
+    details = msgspec.structs.replace(
+        details,
+        own_sources=list(map(relative, details.own_sources)),
+        own_graph=details.own_graph and relative(details.own_graph),
     )
+    return replace(selection, inputs=selection.inputs.relative_to(folder), details=details)
 
 
-def appended(code: list[str], needs: Needs, comment: str) -> list[str]:
+def without_paths(selection: Selection) -> Selection:
+    """For a file that does not know where it is. What it keeps then follows no program."""
+    details = msgspec.structs.replace(
+        build.details_of(selection),
+        roots=list(selection.operators),
+        fixed_backends=list(selection.of_kind(parts.BACKEND)),
+        own_sources=[],
+        own_graph="",
+    )
+    return replace(selection, inputs=Fingerprint(), details=details)
+
+
+def appended(code: list[str], selection: Selection, comment: str) -> list[str]:
     """A file's lines, followed by the record. `comment` starts a comment in its language."""
-    document = msgspec.to_builtins(needs)
+    inner_kinds = sorted(filter(is_other_kind, selection.pruned - parts.LINKED_BY_OPTION))
+    stored = _Parts(
+        selection.runtime,
+        {name: str(why) for name, why in selection.operators.items()},
+        {name: str(why) for name, why in selection.of_kind(parts.BACKEND).items()},
+        build.cases_in(selection),
+        selection.inputs,
+        selection.is_incomplete,
+        {kind: selection.of_kind(kind) for kind in inner_kinds},
+    )
+    document = msgspec.to_builtins(stored) | msgspec.to_builtins(build.details_of(selection))
     document |= {"version": VERSION, "checksum": _checksum("\n".join(code), document)}
     lines = re.sub(r'(?<=[\]}],) (?=\[|"\w+":)', "\n", json.dumps(document)).split("\n")
     return [*code, *(f"{comment} {_MARK} {line}" for line in lines)]
@@ -64,8 +110,8 @@ def is_expected_in(text: str) -> bool:
     return bool(_HEADING.match(text) or _RECORD_LINE.search(text))
 
 
-def read(path: Path, text: str) -> Needs:
-    """The needs, with the paths of their inputs made absolute."""
+def read(path: Path, text: str) -> Selection:
+    """The selection, with the paths of its inputs made absolute."""
     try:
         # Unlike msgspec, the json module takes a file's name that is not UTF-8.
         document = json.loads(" ".join(_RECORD_LINE.findall(text)))
@@ -76,15 +122,26 @@ def read(path: Path, text: str) -> Needs:
             document = _from_version_1(document, text)
         elif heading.checksum != _checksum(_RECORD_LINE.sub("", text), document):
             raise ValueError("its checksum does not match")
-        needs = msgspec.convert(document, Needs)
+        stored, details = msgspec.convert(document, _Parts), msgspec.convert(document, BuildDetails)
     except (msgspec.ValidationError, ValueError, TypeError, RecursionError) as error:
         cause = error if _RECORD_LINE.search(text) else "it is cut short"
         raise OpdepsError(
             f"{path} is damaged or was edited ({cause}), so what its build keeps is not known; "
             "restore it, or run `opdeps select` again"
         ) from error
-    needs.inputs = needs.inputs.absolute_from(path.resolve().parent)
-    return needs
+    operators, backends = (
+        {name: reasons.parse(why) for name, why in each.items()}
+        for each in (stored.operators, stored.backends)
+    )
+    kernels = selecting.selection_of(stored.runtime, operators, stored.cases, details)
+    kept: dict[Part, tuple[Reason, ...]] = kept_of(parts.BACKEND, backends)
+    for kind, names in stored.inside_backends.items():
+        kept |= kept_of(kind, names)
+    selection = kernels | Selection(
+        kept=kept, pruned=frozenset({parts.BACKEND, *stored.inside_backends})
+    )
+    inputs = stored.inputs.absolute_from(path.resolve().parent)
+    return replace(selection, inputs=inputs, is_incomplete=stored.is_incomplete)
 
 
 def _from_version_1(document: dict[str, Any], text: str) -> dict[str, Any]:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from opdeps.core.diagnostics import Diagnostic, Severity
 from opdeps.core.graph import model
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.runtimes.lite import mismatches, rules
+from opdeps.runtimes.lite import rules
 from opdeps.support import versions
+from opdeps.support.text import some_of
 
 _SHOWN = 5
 _EXCLUDE = "if the app does not build this file, --exclude it"
@@ -53,16 +54,14 @@ def diagnostics(graph: OperatorGraph, lacking: list[str]) -> Iterator[Diagnostic
     lacking = [name for name in lacking if name not in defined]
     version, headers = graph.runtime_version, graph.top.torch_version
     has_other_headers = headers not in (None, version)
-    lines = _calling_lines(graph, set(lacking)) if lacking and graph.beneath else {}
-    namespaces = mismatches.pytorchs_namespaces(graph) if lacking else set()
+    lines = _calling_lines(graph, set(lacking)) if lacking else {}
     by_cause = defaultdict(list)
     for name in lacking:
         is_newer = has_other_headers and name in lines
-        by_cause[_cause_of(name, namespaces, is_newer=is_newer)].append(name)
+        by_cause[_cause_of(name, graph.runtime_namespaces, is_newer=is_newer)].append(name)
     for cause, names in by_cause.items():
         names.sort(key=lambda name: (name not in lines, lines.get(name), name))
-        shown = ", ".join(name.removeprefix(model.SYMBOL_PREFIX) for name in names[:_SHOWN])
-        shown += f" and {len(names) - _SHOWN} more" if names[_SHOWN:] else ""
+        shown = some_of([name.removeprefix(model.SYMBOL_PREFIX) for name in names], _SHOWN)
         facts = {"names": shown, "version": version, "headers": headers}
         facts["name"] = graph.runtime_name.replace(versions.ANY, "VERSION")
         message, remedy = (text.format(**facts) for text in cause)
@@ -88,8 +87,8 @@ def _cause_of(name: str, namespaces: set[str], *, is_newer: bool) -> _Cause:
 def _calling_lines(graph: OperatorGraph, wanted: set[str]) -> dict[str, tuple[str, int]]:
     """For each name, the first place where the user's own code leads to it."""
     places = defaultdict(list)
-    for node in graph.top.nodes.values():
+    for node in graph.own_nodes.values():
         for name in wanted.intersection(node.edges):
-            if own := [step for step in node.edges[name] if not step.file.startswith("<")]:
+            if own := [step for step in node.edges[name] if step.is_users]:
                 places[name].append((own[-1].file, own[-1].line))
     return {name: min(each) for name, each in places.items()}

@@ -1,95 +1,64 @@
-"""What would make a selection smaller."""
+"""Finds the roots and options that make a selection for the lite interpreter large."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Mapping
 
-from opdeps.core import dtypes
+from opdeps.core import dtypes, parts
+from opdeps.core.advice import Advice, Saving, SizeOf
 from opdeps.core.graph import model
 from opdeps.core.graph.operator_graph import OperatorGraph
 from opdeps.core.inputs import Input
-from opdeps.core.listing import Listing
-from opdeps.core.selection_options import SelectionOptions
-from opdeps.runtimes.lite import closure, conditions
-from opdeps.runtimes.lite.closure import Selection
+from opdeps.core.parts import Reason
+from opdeps.core.selection import Selection
+from opdeps.runtimes.lite import closure, conditions, roots
 
 _ROOTS = 10
-_USUAL_DTYPES = ("Float",)
-Weigh = Callable[[Listing], int]  # The estimated bytes of a build.
+_USUAL_DTYPE = "Float"
 
 
-class Advice(NamedTuple):
-    """The operators that would go without each root, and with each further assumption.
-
-    `bytes` has the estimated saving of each, and `for_dtypes` that of --dtypes, by its value.
-    """
-
-    roots: dict[str, list[str]]
-    assumptions: dict[str, list[str]]
-    bytes: Mapping[str, int] = {}
-    for_dtypes: Mapping[str, int] = {}
-
-
-def find(
-    graph: OperatorGraph,
-    roots: Mapping[str, str],
-    inputs: list[Input],
-    chosen: Selection,
-    weigh: Weigh | None = None,
-) -> Advice:
-    def close(kept: Mapping[str, str], stated: SelectionOptions) -> Selection:
-        return closure.close(graph, kept, stated, inputs)
-
-    def size(each: Selection) -> int:
-        return weigh(Listing.of(Path(), each)) if weigh else 0
-
-    premises, whole = chosen.premises, size(chosen)
-    words = [word for word in conditions.ASSUMPTIONS if word not in premises.assumed]
-    stricter = [(word,) for word in words] + ([tuple(words)] if words[1:] else [])
-    assuming = {
-        ",".join(more): close(roots, premises._replace(assumed=premises.assumed + more))
-        for more in stricter
-    }
-    without = {
-        name: close({root: why for root, why in roots.items() if root != name}, premises)
-        for name in _suspects(graph, roots, chosen, weigh)
-    }
-    smaller = assuming | without
-    gone = {n: sorted(chosen.operators.keys() - s.operators.keys()) for n, s in smaller.items()}
-    saved = {name: whole - size(each) for name, each in smaller.items()}
-    worst = sorted(without, key=lambda name: (-saved[name], -len(gone[name]), name))
-    worst = [name for name in worst if saved[name] or gone[name][1:]][:_ROOTS]
-    for_dtypes = {}
-    if weigh and not premises.dtypes:
-        typed = close(roots, premises._replace(dtypes=_USUAL_DTYPES))
-        if typed.tags and not typed.unknown_dtype:
-            for_dtypes[",".join(map(dtypes.written, _USUAL_DTYPES))] = whole - size(typed)
-    by_root, by_assumption = ({name: gone[name] for name in each} for each in (worst, assuming))
-    return Advice(by_root, by_assumption, saved if weigh else {}, for_dtypes)
+def find(graph: OperatorGraph, inputs: list[Input], whole: Selection, size_of: SizeOf) -> Advice:
+    named, options = roots.resolve(graph, inputs, allow_unknown=True), whole.stated
+    by_root = {}
+    for name in _suspects(graph, named, whole, size_of):
+        others = {root: reason for root, reason in named.items() if root != name}
+        saving = Saving.between(whole, closure.close(graph, others, options, inputs), size_of)
+        if saving.bytes or len(saving.operators or ()) > 1:
+            by_root[name] = saving
+    by_option = {}
+    words = [c.word for c in conditions.TABLE if c.is_usual and c.word not in options.assumed]
+    for more in [(word,) for word in words] + ([tuple(words)] if words[1:] else []):
+        smaller = closure.close(
+            graph, named, options._replace(assumed=options.assumed + more), inputs
+        )
+        by_option[f"--assume {','.join(more)}"] = Saving.between(whole, smaller, size_of)
+    if not options.dtypes:
+        typed = closure.close(graph, named, options._replace(dtypes=(_USUAL_DTYPE,)), inputs)
+        if typed.dtypes_by_tag and not closure.details_of(typed).unknown_dtype:
+            saved = size_of(whole) - size_of(typed)
+            by_option[f"--dtypes {dtypes.written(_USUAL_DTYPE)}"] = Saving(saved)
+    largest = sorted(by_root, key=lambda name: (-len(by_root[name].operators or ()), name))
+    return {"Without the root": {n: by_root[n] for n in largest}, "With the option": by_option}
 
 
 def _suspects(
-    graph: OperatorGraph, roots: Mapping[str, str], chosen: Selection, weigh: Weigh | None
+    graph: OperatorGraph, named: Mapping[str, Reason], whole: Selection, size_of: SizeOf
 ) -> set[str]:
     """The roots with the most operators or bytes behind them, and those behind a condition."""
-    starts, view = [*roots, model.BASE, model.ROOT], graph.under(chosen.on)
-    dominators, callers = view.dominators(starts, chosen.operators), view.closure(starts)
+    on = whole.conditions or {}
+    starts, view = [*named, model.BASE, model.ROOT], graph.under(on)
+    dominators, callers = view.dominators(starts, whole.operators), view.closure(starts)
 
     def first(name: str, before: Mapping[str, str]) -> str:
         while before.get(name):
             name = before[name]
         return name
 
+    heads = {name: first(name, dominators) for name in whole.operators}
+
+    def size_without(root: str) -> tuple[int, str]:
+        return size_of(whole.without(parts.operator(n) for n in heads if heads[n] == root)), root
+
     behind = Counter(first(name, dominators) for name in dominators)
     found = {name for name, _ in behind.most_common(2 * _ROOTS)}
-    if weigh:
-        listing, heads = Listing.of(Path(), chosen), {n: first(n, dominators) for n in callers}
-
-        def size_without(root: str) -> tuple[int, str]:
-            kept = {name: why for name, why in listing.reasons.items() if heads[name] != root}
-            return weigh(replace(listing, reasons=kept)), root
-
-        found.update(sorted(roots, key=size_without)[: 2 * _ROOTS])
-    return (found | {first(origin.maker, callers) for origin in chosen.on.values()}) & roots.keys()
+    found.update(sorted(named, key=size_without)[: 2 * _ROOTS])
+    return (found | {first(trigger.maker, callers) for trigger in on.values()}) & named.keys()

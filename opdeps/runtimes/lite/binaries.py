@@ -1,11 +1,14 @@
 """What the strings and symbols in a build of the lite interpreter say about it."""
 
-from opdeps.core import verdict
+from opdeps.core import parts, verdict
+from opdeps.core.costs import BinaryClues
 from opdeps.core.graph.model import is_class
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.core.listing import is_prunable
-from opdeps.files.cost_table import BinaryClues
-from opdeps.runtimes.runtime import Contents, Shipped
+from opdeps.core.parts import NO_REASON
+from opdeps.core.reach import is_prunable
+from opdeps.core.selection import Selection, kept_of
+from opdeps.core.selection_options import SelectionOptions
+from opdeps.runtimes.component import Shipped
 
 # From AT_DISPATCH's messages for a dtype that has no case, and for one whose case was left out.
 _NO_CASE, _CASE_LEFT_OUT = b"\" not implemented for '", b"' not selected for kernel tag "
@@ -23,7 +26,7 @@ def clues(graph: OperatorGraph) -> BinaryClues:
     return BinaryClues(fixed, tags, _NO_CASE, _classes(graph), _ONLY_IN_FULL)
 
 
-def contents_of(shipped: Shipped, graph: OperatorGraph) -> Contents | None:
+def contents_of(shipped: Shipped, graph: OperatorGraph) -> Selection | None:
     """A schema shows an operator. One of torchgen's also needs its kernel, which goes by name."""
     if shipped.operators.isdisjoint(graph.runtime.nodes):
         return None
@@ -41,6 +44,14 @@ def contents_of(shipped: Shipped, graph: OperatorGraph) -> Contents | None:
         )
         for name in sorted(without_kernel)[:1]
     ]
-    classes = set(filter(shipped.has_string, _classes(graph)))
-    has_every_dtype = _CASE_LEFT_OUT not in shipped.data
-    return Contents(shipped.operators - without_kernel, classes, set(), has_every_dtype, (*doubts,))
+    operators = dict.fromkeys(sorted(shipped.operators - without_kernel), NO_REASON)
+    classes = dict.fromkeys(filter(shipped.has_string, _classes(graph)), NO_REASON)
+    prunes_dtypes = _CASE_LEFT_OUT in shipped.data
+    return Selection(
+        kept=kept_of(parts.OPERATOR, operators) | kept_of(parts.CUSTOM_CLASS, classes),
+        pruned=frozenset({parts.OPERATOR, parts.CUSTOM_CLASS}),
+        unrecorded=frozenset([parts.DTYPE_CASE] if prunes_dtypes else []),
+        doubts=tuple(doubts),
+        # A selection of dtypes also leaves out the calls that only complex tensors need.
+        options=SelectionOptions(assumed=("no-complex",)) if prunes_dtypes else None,
+    )

@@ -7,10 +7,11 @@ from opdeps.core.diagnostics import Diagnostic, Severity
 from opdeps.core.graph import model
 from opdeps.core.graph.model import Kernel, Node
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.core.inputs import Input, Kind
-from opdeps.runtimes.lite import abilities
-from opdeps.runtimes.lite.closure import Selection
+from opdeps.core.inputs import Input, is_selection
+from opdeps.core.selection import Selection
+from opdeps.runtimes.lite import abilities, closure
 from opdeps.runtimes.lite.conditions.predicates import UNKNOWN_TAG
+from opdeps.runtimes.lite.models.model import TorchModel
 from opdeps.support.errors import OpdepsError
 
 
@@ -24,31 +25,34 @@ def find(graph: OperatorGraph, selection: Selection, inputs: list[Input]) -> lis
         for problem in graph.top.problems
         if problem.kind in (model.DUPLICATE_SCHEMA, model.DUPLICATE_KERNEL)
     ]
-    own = graph.top.nodes if graph.beneath else {}
+    own = graph.own_nodes
     # A selection also lists what is only called on other backends.
-    asked = {str(r.name) for each in inputs if each.kind != Kind.SELECTION for r in each.operators}
+    asked = {name for each in inputs if not is_selection(each) for name in each.names}
     for name in selection.operators:
         node = graph.nodes.get(name)
         if node and not has_kernel(node) and (name in asked or (name in own and inputs)):
             found.append(_no_kernel(name, node, is_error=name in asked and name in own))
         if name in own:
             found += _unmatchable(name, own[name])
-    return found + list(_redefinitions(own, graph.beneath.nodes if graph.beneath else {}))
+    return found + list(_redefinitions(own, graph.runtime.nodes))
 
 
 def require_tags(graph: OperatorGraph, selection: Selection, inputs: list[Input]) -> None:
     """A build has no dtype at all for a tag that its file lacks, so every tag has to be known."""
-    stored = graph.runtime
-    if selection.dtypes and not stored.has_tags:
+    if not selection.stated.dtypes:
+        return
+    if not graph.runtime.has_tags:
         raise OpdepsError(
             "this graph of PyTorch has no dtype tags; analyse the checkout again, or drop --dtypes"
         )
-    if selection.dtypes and not stored.arguments and any(each.calls for each in inputs):
+    if not graph.runtime.arguments and any(
+        isinstance(each, TorchModel) and each.calls for each in inputs
+    ):
         raise OpdepsError(
             "this graph of PyTorch does not say which arguments are dtypes, so a model's casts are "
             "not seen; analyse the checkout again, or drop --dtypes"
         )
-    for tag in (tag for tag in selection.tags if tag.startswith(UNKNOWN_TAG)):
+    for tag in (tag for tag in selection.dtypes_by_tag if tag.startswith(UNKNOWN_TAG)):
         raise OpdepsError(
             f"{tag.removeprefix(UNKNOWN_TAG)}: the tag of this AT_DISPATCH is not a plain string "
             "constant; make it one, or drop --dtypes"
@@ -58,7 +62,9 @@ def require_tags(graph: OperatorGraph, selection: Selection, inputs: list[Input]
 def require_known_dtypes(graph: OperatorGraph, selection: Selection) -> None:
     """A dtype that the version lacks would only show as a compiler's error, deep in its build."""
     absent = abilities.of_graph(graph.runtime).absent_dtypes
-    if names := [dtypes.written(name) for name in selection.dtypes if name in absent]:
+    if names := [
+        dtypes.written(name) for name in closure.details_of(selection).dtypes if name in absent
+    ]:
         raise OpdepsError(
             f"PyTorch {graph.runtime_version} has no {', '.join(names)}; leave that out of "
             "--dtypes and of the models, or name another version with --runtime"

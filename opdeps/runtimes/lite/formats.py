@@ -3,15 +3,19 @@
 import json
 import os
 import re
+import shlex
 import textwrap
+from functools import partial
 from pathlib import Path
 
+from opdeps.core import parts
 from opdeps.core.diagnostics import Diagnostic, error
+from opdeps.core.graph import model
 from opdeps.core.inputs import Input
-from opdeps.cxx.project.flags import WHITELIST_HEADER
-from opdeps.files.file_names import SELECTION_FILE
-from opdeps.runtimes.formats import Companions, Format
-from opdeps.runtimes.lite.closure import Selection
+from opdeps.core.selection import Selection
+from opdeps.files import selection_comments
+from opdeps.files.file_names import SELECTION_FILE, WHITELIST_HEADER
+from opdeps.runtimes.formats import PARTS, PARTS_NAME, Format, Placement, Provenance
 from opdeps.support import format_versions
 
 # Note [Every operator is a root]
@@ -21,7 +25,14 @@ from opdeps.support import format_versions
 # reads a missing one as true, and `include_all_overloads: true` stops the build.
 _FLAGS = "is_root_operator: true, is_used_for_training: false, include_all_overloads: false"
 STATIC_DISPATCH = "is quantized, and fails under the static dispatch that a flat list forces"
-_CLEAN = "Start from an empty build folder: PyTorch's build misses some edits to this file."
+_TRACING_BASED = (
+    "The scripts need TRACING_BASED=1 exactly: ON would drop operators. Leave "
+    "STATIC_DISPATCH_BACKEND and USE_LIGHTWEIGHT_DISPATCH unset."
+)
+_NOT_TRACING_BASED = (
+    "That build keeps all of ATen's registrations and dispatches statically, which breaks "
+    "quantized models. The default format has neither fault."
+)
 # op_allowlist.h calls the first, and the others cannot be the names of macros.
 _LEFT_ALONE = re.compile(r"assert|defined|compl|(bit)?(and|or)|not|xor|(and|not|or|xor)_eq")
 _PROLOGUE = """\
@@ -47,44 +58,50 @@ def _plain(text: str) -> str:
     return "".join(c if c.isprintable() and c != "\\" else "?" for c in text)
 
 
-def _comments(remarks: list[str], mark: str) -> list[str]:
+def _comments(selection: Selection, provenance: Provenance, mark: str) -> list[str]:
     wrap = textwrap.TextWrapper(96, break_long_words=False, break_on_hyphens=False).wrap
-    remarks = [format_versions.stamp(format_versions.SELECTION), *remarks]
-    return [f"{mark} {line}" for remark in remarks for line in wrap(_plain(remark))]
+    sentences = [
+        format_versions.stamp(format_versions.SELECTION),
+        *selection_comments.first_sentences(selection, provenance.inputs),
+        *(f"Warning: {text}" for text in provenance.warnings),
+    ]
+    return [f"{mark} {line}" for sentence in sentences for line in wrap(_plain(sentence))]
 
 
 def _non_operators(selection: Selection) -> list[str]:
-    if not selection.dtypes:  # Without this, every dtype and custom class is compiled out.
+    if selection.keeps_whole(parts.DTYPE_CASE):  # Or every dtype and custom class is compiled out.
         return ["include_all_non_op_selectives: true"]
+    by_tag = selection.dtypes_by_tag
     return [
         "include_all_non_op_selectives: false",
         "build_features: []",
-        f"custom_classes: {json.dumps(selection.custom_classes())}",
-        "kernel_metadata:" if selection.tags else "kernel_metadata: {}",
-        *(f"  {json.dumps(tag)}: [{', '.join(selection.dtypes)}]" for tag in selection.tags),
+        f"custom_classes: {json.dumps(selection.class_names)}",
+        "kernel_metadata:" if by_tag else "kernel_metadata: {}",
+        *(f"  {json.dumps(tag)}: [{', '.join(names)}]" for tag, names in by_tag.items()),
     ]
 
 
-def _selective_builder(selection: Selection, remarks: list[str]) -> list[str]:
-    """Provenance goes in comments: gen_oplist.py accepts no extra keys."""
+def _selective_builder(selection: Selection, provenance: Provenance) -> list[str]:
+    operators = selection.operators
     return [
-        *_comments(remarks, "#"),
+        *_comments(selection, provenance, "#"),
         *_non_operators(selection),
-        "operators:" if selection.operators else "operators: {}",
-        *(f"  {name}: {{{_FLAGS}}}  # {_plain(why)}" for name, why in selection.operators.items()),
+        "operators:" if operators else "operators: {}",
+        *(f"  {name}: {{{_FLAGS}}}  # {_plain(str(why))}" for name, why in operators.items()),
     ]
 
 
-def _flat_list(selection: Selection, remarks: list[str]) -> list[str]:
-    return _comments(remarks, "#") + ([f"- {name}" for name in selection.operators] or ["[]"])
+def _flat_list(selection: Selection, provenance: Provenance) -> list[str]:
+    names = [f"- {name}" for name in selection.operators]
+    return _comments(selection, provenance, "#") + (names or ["[]"])
 
 
-def _header(selection: Selection, remarks: list[str]) -> list[str]:
+def _header(selection: Selection, provenance: Provenance) -> list[str]:
     """The list is turned into a string as it stands, so it may have no quotes and no spaces."""
     listed = "".join(f"{name};" for name in selection.operators)
     words = sorted({w for w in re.findall(r"\b[^\W\d]\w*", listed) if not _LEFT_ALONE.fullmatch(w)})
     return [
-        *_comments(remarks, "//"),
+        *_comments(selection, provenance, "//"),
         _PROLOGUE,
         f"#define TORCH_OPERATOR_WHITELIST {listed}\n",
         _GUARDED_INCLUDE,
@@ -97,8 +114,8 @@ def _header(selection: Selection, remarks: list[str]) -> list[str]:
 
 def is_quantized(source: Input) -> bool:
     """If so, a build from a flat list cannot run it."""
-    names = (*source.implied, *(str(root.name) for root in source.operators))
-    return any("quantize" in name for name in names)
+    implied = filter(model.is_operator, source.other_needs())
+    return any("quantize" in name for name in (*source.names, *implied))
 
 
 def _static_dispatch_errors(inputs: list[Input]) -> list[Diagnostic]:
@@ -108,62 +125,49 @@ def _static_dispatch_errors(inputs: list[Input]) -> list[Diagnostic]:
     ]
 
 
-def _build_commands(*, is_tracing_based: bool) -> tuple[str, ...]:
+def _for_pytorchs_build(selection: Selection, file: Path, *, is_tracing_based: bool) -> Placement:
     """The scripts read the environment, and the one for Android discards any -D argument."""
     digit, word = ("1", "ON") if is_tracing_based else ("0", "OFF")
-    environment = f"BUILD_LITE_INTERPRETER=1 TRACING_BASED={digit} SELECTED_OP_LIST={{path}}"
-    return (
+    path = shlex.quote(os.path.realpath(file))
+    environment = f"BUILD_LITE_INTERPRETER=1 TRACING_BASED={digit} SELECTED_OP_LIST={path}"
+    instructions = [
         "In PyTorch's checkout, build for Android or for iOS, or configure CMake yourself:",
         f"    {environment} scripts/build_pytorch_android.sh arm64-v8a",
         f"    {environment} IOS_ARCH=arm64 scripts/build_ios.sh",
-        f"    -DBUILD_LITE_INTERPRETER=ON -DTRACING_BASED={word} -DSELECTED_OP_LIST={{path}}",
-    )
+        f"    -DBUILD_LITE_INTERPRETER=ON -DTRACING_BASED={word} -DSELECTED_OP_LIST={path}",
+        _TRACING_BASED if is_tracing_based else _NOT_TRACING_BASED,
+        "Start from an empty build folder: PyTorch's build misses some edits to this file.",
+    ]
+    if re.search(r"[\s*?\[]", os.path.realpath(file)):  # The scripts do not quote the path.
+        instructions.append("For the scripts, copy the file to a path with no space or wildcard.")
+    return Placement(instructions, selection_comments.last_lines(selection.inputs, file))
 
 
-def _path_advice(_selection: Selection, path: Path) -> Companions:
-    """The scripts do not quote the path."""
-    if not re.search(r"[\s*?\[]", os.path.realpath(path)):
-        return Companions({}, [])
-    return Companions({}, ["For the scripts, copy the file to a path with no space or wildcard."])
+def _for_own_operators(_selection: Selection, file: Path) -> Placement:
+    path = shlex.quote(os.path.realpath(file))
+    instructions = [
+        "Compile and link your operators with these (on Apple's linker, -Wl,-dead_strip):",
+        f"    -include {path} -O2 -ffunction-sections -fdata-sections -Wl,--gc-sections",
+        "Only names in TORCH_SELECTIVE_SCHEMA and TORCH_SELECTIVE_NAME are pruned.",
+    ]
+    return Placement(instructions)
 
 
-DEFAULT, LIST, HEADER = "selective-builder", "list", "header"
 FORMATS = {
-    DEFAULT: Format(
+    "selective-builder": Format(
         SELECTION_FILE,
         _selective_builder,
-        (
-            *_build_commands(is_tracing_based=True),
-            "The scripts need TRACING_BASED=1 exactly: ON would drop operators. Leave "
-            "STATIC_DISPATCH_BACKEND and USE_LIGHTWEIGHT_DISPATCH unset.",
-            _CLEAN,
-        ),
+        partial(_for_pytorchs_build, is_tracing_based=True),
         may_replace_selection=True,
-        records_inputs=True,
-        companions=_path_advice,
     ),
-    LIST: Format(
+    "list": Format(
         "selected_ops_list.yaml",
         _flat_list,
-        (
-            *_build_commands(is_tracing_based=False),
-            "That build keeps all of ATen's registrations and dispatches statically, which breaks "
-            "quantized models. The default format has neither fault.",
-            _CLEAN,
-        ),
+        partial(_for_pytorchs_build, is_tracing_based=False),
         accepts_dtypes=False,
         may_replace_selection=True,
-        records_inputs=True,
-        companions=_path_advice,
         obstacles=_static_dispatch_errors,
     ),
-    HEADER: Format(
-        WHITELIST_HEADER,
-        _header,
-        (
-            "Compile and link your operators with these (on Apple's linker, -Wl,-dead_strip):",
-            "    -include {path} -O2 -ffunction-sections -fdata-sections -Wl,--gc-sections",
-            "Only names in TORCH_SELECTIVE_SCHEMA and TORCH_SELECTIVE_NAME are pruned.",
-        ),
-    ),
+    "header": Format(WHITELIST_HEADER, _header, _for_own_operators),
+    PARTS_NAME: PARTS,
 }

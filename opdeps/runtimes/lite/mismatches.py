@@ -7,27 +7,25 @@ from pathlib import Path
 
 from opdeps.core import dtypes
 from opdeps.core.diagnostics import Diagnostic, Severity
-from opdeps.core.graph import model as graph_model
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.core.inputs import Input, Kind
 from opdeps.core.verdict import Consequence, Finding
 from opdeps.runtimes.lite import abilities, releases, rules
 from opdeps.runtimes.lite.conditions import arguments
 from opdeps.runtimes.lite.models import source_schemas
+from opdeps.runtimes.lite.models.model import TorchModel
 from opdeps.support import versions
-from opdeps.support.error_lists import joined
+from opdeps.support.text import some_of
 from opdeps.support.versions import numbers
 
 _INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)')
 
 
-def absent_operators(graph: OperatorGraph, model: Input) -> list[str]:
+def absent_operators(graph: OperatorGraph, model: TorchModel) -> list[str]:
     """The model's operators that are in one of PyTorch's namespaces, and that the runtime lacks."""
     absent = [root.name for root in model.operators if str(root.name) not in graph.nodes]
-    if not (absent and model.is_model) or _is_later_than_any_graph(graph):
+    if not absent or _is_later_than_any_graph(graph):
         return []
-    namespaces = pytorchs_namespaces(graph)
-    return sorted({str(name) for name in absent if name.namespace in namespaces})
+    return sorted({str(name) for name in absent if name.namespace in graph.runtime_namespaces})
 
 
 def _is_later_than_any_graph(graph: OperatorGraph) -> bool:
@@ -36,12 +34,7 @@ def _is_later_than_any_graph(graph: OperatorGraph) -> bool:
     return is_stand_in and numbers(graph.runtime_version) > max(map(numbers, releases.SOURCES))
 
 
-def pytorchs_namespaces(graph: OperatorGraph) -> set[str]:
-    names = filter(graph_model.is_operator, graph.runtime.nodes)
-    return {name.partition("::")[0] for name in names}
-
-
-def obstacles(graph: OperatorGraph, model: Input) -> list[Finding]:
+def obstacles(graph: OperatorGraph, model: TorchModel) -> list[Finding]:
     """What keeps the runtime from loading a model or making its calls, whatever is selected."""
     title = f"PyTorch {graph.runtime_version}"
     export = f"export the model with {title}"
@@ -63,16 +56,18 @@ def obstacles(graph: OperatorGraph, model: Input) -> list[Finding]:
     ]
 
 
-def _argument_counts(graph: OperatorGraph, model: Input) -> dict[str, int]:
+def _argument_counts(graph: OperatorGraph, model: TorchModel) -> dict[str, int]:
     """How many arguments the model's operators take, where that is known."""
-    own = sorted(model.argument_counts.keys() & graph.top.nodes if graph.beneath else ())
+    own = sorted(model.argument_counts.keys() & graph.own_nodes)
     schemas = source_schemas.of_operators(graph, own).items()
     counts = {name: n for name, schema in schemas if (n := arguments.count_in(schema)) is not None}
     builtin = abilities.of_graph(graph.runtime).argument_counts
     return counts if _is_later_than_any_graph(graph) else counts | (builtin or {})
 
 
-def _load_obstacles(graph: OperatorGraph, model: Input, export: str) -> Iterator[tuple[str, str]]:
+def _load_obstacles(
+    graph: OperatorGraph, model: TorchModel, export: str
+) -> Iterator[tuple[str, str]]:
     """Each cause, as a clause, and its remedy. `export` is the usual one."""
     able = abilities.of_graph(graph.runtime)
     if model.bytecode_version > able.newest_bytecode:
@@ -83,7 +78,7 @@ def _load_obstacles(graph: OperatorGraph, model: Input, export: str) -> Iterator
         yield f"its bytecode's version, {model.bytecode_version}, is too old", export
     if model.operator_version > able.newest_operator_version:
         yield f"its operator version, {model.operator_version}, is too new", export
-    if model.kind == Kind.FLATBUFFER and not able.reads_flatbuffers:
+    if model.is_flatbuffer and not able.reads_flatbuffers:
         cause = "it is a flatbuffer, and this version's lite build has no loader for those"
         yield cause, "save it without _use_flatbuffer=True"
     if stored := [dtypes.written(name) for name in able.absent_dtypes if name in model.dtypes]:
@@ -91,7 +86,7 @@ def _load_obstacles(graph: OperatorGraph, model: Input, export: str) -> Iterator
         yield cause, "convert them to another dtype"
     if absent := absent_operators(graph, model):
         remedy = f"{export} or, if the app has another version, name that with --runtime"
-        yield f"it calls {joined(absent)}, which the runtime lacks", remedy
+        yield f"it calls {some_of(absent)}, which the runtime lacks", remedy
 
 
 def newer_apis(graph: OperatorGraph) -> Iterator[Diagnostic]:
@@ -101,9 +96,9 @@ def newer_apis(graph: OperatorGraph) -> Iterator[Diagnostic]:
     newer = {
         folder: what
         for folder, (what, since) in releases.NEWER_HEADERS.items()
-        if graph.beneath and release < since <= numbers(headers)
+        if graph.user and release < since <= numbers(headers)
     }
-    for file in graph.source_files() if newer else ():
+    for file in graph.source_files if newer else ():
         for number, line in enumerate(abilities.text_of(Path(file)).split("\n"), 1):
             match = _INCLUDE.match(line)
             for folder in [each for each in newer if match and match[1].startswith(each)]:

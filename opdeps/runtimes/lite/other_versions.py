@@ -1,15 +1,19 @@
 """All the bundled versions at once, for a user who has not said which one they ship."""
 
+from dataclasses import replace
+
 import msgspec
 
+from opdeps.core import parts
 from opdeps.core.graph import model
 from opdeps.core.graph.model import Chain, Graph, Kernel, Node, Step, Way, Ways
 from opdeps.core.graph.operator_graph import OperatorGraph
 from opdeps.core.inputs import Input
+from opdeps.core.parts import Reason
+from opdeps.core.selection import Selection, with_shared_dtypes
 from opdeps.core.selection_options import SelectionOptions
 from opdeps.files import graph_store
 from opdeps.runtimes.lite import abilities, closure, releases
-from opdeps.runtimes.lite.closure import Selection
 from opdeps.support import versions
 
 
@@ -68,20 +72,23 @@ def outline(graph: Graph) -> Graph:
 
 
 def selections(
-    graph: OperatorGraph, roots: dict[str, str], premises: SelectionOptions, inputs: list[Input]
+    graph: OperatorGraph, roots: dict[str, Reason], options: SelectionOptions, inputs: list[Input]
 ) -> dict[str, Selection]:
     """What each bundled version alone needs, by the runtime's name. `graph` has the union."""
-    own = graph.top if graph.beneath else Graph()
-    starts = [*roots, *own.nodes, *own.callees(), model.BASE, model.ROOT]
+    callees = graph.top.callees() if graph.user else set()
+    starts = [*roots, *graph.own_nodes, *callees, model.BASE, model.ROOT]
     # An outline has no symbols, so what the user's code calls through them comes from the union.
-    symbols = {n: graph.nodes[n] for n in own.callees() & graph.nodes.keys() if _is_symbol(n)}
+    symbols = {name: graph.nodes[name] for name in callees & graph.nodes.keys() if _is_symbol(name)}
     starts += [callee for node in symbols.values() for callee in node.edges]
     by_name = {}
     for version in releases.SOURCES:
-        stored = graph_store.read(releases.outline_file(version), roots=starts)
-        stored.nodes |= symbols
-        alone = OperatorGraph(own, stored)
-        by_name[alone.runtime_name] = closure.close(alone, roots, premises, inputs)
+        outlined = graph_store.read(releases.outline_file(version), roots=starts)
+        outlined.nodes |= symbols
+        alone = closure.close(graph.over(outlined), roots, options, inputs)
+        # Nor has it tags, so it says nothing of dtypes, or of the classes pruned with them.
+        kept = {part: why for part, why in alone.kept.items() if part.kind == parts.OPERATOR}
+        bare = replace(alone, kept=kept, pruned=frozenset({parts.OPERATOR}))
+        by_name[alone.runtime] = with_shared_dtypes(bare, {})
     return by_name
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from opdeps.runtimes import bundled
+from opdeps.runtimes.runtime import GRAPH_SUFFIX
 
 # Each version, the newest first, with the sources that its graph was made from.
 SOURCES = {
@@ -19,9 +19,10 @@ NEWER_HEADERS = {
     "torch/headeronly/": ("the header-only API", (2, 8)),
 }
 
+ZIP_MAGIC, FLATBUFFER_MAGIC = b"PK\x03\x04", b"PTMF"  # At bytes 0 and 4 of a model.
 GRAPH_FOLDER = Path(__file__).with_name("data")
 
 
 def outline_file(version: str) -> Path:
     """See `other_versions.outline`."""
-    return GRAPH_FOLDER / f"torch-{version}.outline{bundled.SUFFIX}"
+    return GRAPH_FOLDER / f"torch-{version}.outline{GRAPH_SUFFIX}"

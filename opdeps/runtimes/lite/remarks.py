@@ -1,14 +1,25 @@
-"""Says what a selection is closed for, and where that may not be enough."""
+"""What `select` has to say about a selection: its mistakes, and where it may not be enough."""
 
-from opdeps import __version__
+from collections.abc import Iterator
+
 from opdeps.core import dtypes
-from opdeps.core.diagnostics import Diagnostic, note, warning
+from opdeps.core.diagnostics import Diagnostic, error, note, warning
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.core.inputs import Input
+from opdeps.core.inputs import Input, selection_files
+from opdeps.core.selection import Selection
 from opdeps.core.selection_options import SelectionOptions
-from opdeps.files.lists import CLOSED_FOR, CONDITIONS, INCOMPLETE, PREMISES, WRITTEN_BY
-from opdeps.runtimes.lite import absent_code, conditions, mismatches
-from opdeps.runtimes.lite.closure import Selection
+from opdeps.core.verdict import Consequence
+from opdeps.files.selection_comments import INCOMPLETE
+from opdeps.runtimes.lite import (
+    absent_code,
+    checks,
+    closure,
+    conditions,
+    mismatches,
+    roots,
+    unsupported,
+)
+from opdeps.runtimes.lite.models.model import Container, TorchModel
 from opdeps.support.text import count
 
 _MATCHING_GRAPH = (
@@ -17,68 +28,67 @@ _MATCHING_GRAPH = (
 )
 
 
-def provenance(graph: OperatorGraph, inputs: list[Input]) -> str:
-    names = ", ".join(sorted({each.path.name for each in inputs}))
-    sources = names or "all that the sources register and export"
-    return f"{WRITTEN_BY} {__version__} from {sources}. {CLOSED_FOR} {graph.runtime_version}."
+def of_selection(
+    graph: OperatorGraph, inputs: list[Input], selection: Selection
+) -> Iterator[Diagnostic]:
+    checks.require_tags(graph, selection, inputs)
+    checks.require_known_dtypes(graph, selection)
+    yield from checks.find(graph, selection, inputs)
+    for model in (each for each in inputs if isinstance(each, TorchModel)):
+        yield from _about_model(graph, model)
+    yield from mismatches.newer_apis(graph)
+    yield from graph_diagnostics(graph, selection, inputs)
+    if selection.is_incomplete:
+        yield warning(f"{INCOMPLETE}: the app may need more operators than the graph shows.")
+    yield from assumption_warnings(selection)
+    if clause := computed_dtype(selection):
+        yield warning(clause, "make sure that --dtypes has all that it can be")
+    for name, overloads in roots.widened(graph, inputs).items():
+        yield note(f"{name} stands for all of its {count(overloads, 'overload')}")
+    if kept := ", ".join(map(dtypes.written, closure.details_of(selection).dtypes)):
+        message = f"kernels keep only {kept}. A tensor of another dtype fails at run time"
+        yield note(message, "test this build on real inputs")
+    yield from _inheritance_notes(selection.stated, inputs)
 
 
-def record(selection: Selection) -> list[str]:
-    """The comments that say how a selection was made. `inputs.lists` reads them back."""
-    words = " ".join(selection.premises.words())
-    lines = [f"{CONDITIONS} {', '.join(selection.on) or 'none'}."]
-    return lines + ([f"{PREMISES} {words}."] if words else [])
-
-
-def summary(graph: OperatorGraph, selection: Selection) -> str:
-    total = count(len(selection.operators), "operator")
-    own = " and the analysed sources" if graph.beneath else ""
-    return f"{total}, closed for PyTorch {graph.runtime_version}{own}"
+def _about_model(graph: OperatorGraph, model: TorchModel) -> Iterator[Diagnostic]:
+    """An error if no build can run it. One branch that always fails leaves the others of use."""
+    if model.container == Container.EXPORTED:
+        message = f"{model.path} is no model for a phone, and conversion changes its operators"
+        yield error(message, "select from the final .ptl or .pte")
+    for finding in (*mismatches.obstacles(graph, model), *unsupported.findings(graph, model)[:1]):
+        if finding.consequence == Consequence.MAY_FAIL:
+            yield warning(f"{model.path} may fail on a phone: {finding.text}", finding.remedy)
+        else:
+            yield error(f"{model.path} cannot run on a phone: {finding.text}", finding.remedy)
 
 
 def assumption_warnings(selection: Selection) -> list[Diagnostic]:
     """A warning for each word of --assume that the models or the sources contradict."""
+    on = selection.conditions or {}
     return [
-        warning(
-            f"{each.word} does not hold, since {selection.on[each.name].reason}; it is not applied"
-        )
+        warning(f"{each.word} does not hold, since {on[each.name].reason}; it is not applied")
         for each in conditions.TABLE
-        if each.word in selection.premises.assumed and each.name in selection.on
+        if each.word in selection.stated.assumed and each.name in on
     ]
 
 
-def inheritance_notes(selection: Selection, inputs: list[Input]) -> list[Diagnostic]:
+def _inheritance_notes(ours: SelectionOptions, inputs: list[Input]) -> Iterator[Diagnostic]:
     """A note for each earlier selection whose --assume or --dtypes this one does not repeat."""
-    notes, ours = [], selection.premises
-    for each in inputs:
-        assumed = tuple(word for word in each.premises.assumed if word not in ours.assumed)
-        if words := SelectionOptions(
-            assumed, (), () if ours.dtypes else each.premises.dtypes
-        ).words():
-            flags = " ".join(words)
-            notes.append(note(f"{each.path} was selected with {flags}, and this one is not"))
-    return notes
-
-
-def kept_dtype_notes(selection: Selection) -> list[Diagnostic]:
-    if not selection.dtypes:
-        return []
-    kept = ", ".join(map(dtypes.written, selection.dtypes))
-    message = f"kernels keep only {kept}. A tensor of another dtype fails at run time"
-    return [note(message, "test this build on real inputs")]
+    for each in selection_files(inputs):
+        theirs = each.recorded.stated
+        assumed = tuple(word for word in theirs.assumed if word not in ours.assumed)
+        if words := SelectionOptions(assumed, (), () if ours.dtypes else theirs.dtypes).words():
+            yield note(f"{each.path} was selected with {' '.join(words)}, and this one is not")
 
 
 def computed_dtype(selection: Selection) -> str:
     """Under --dtypes, a clause about a dtype that is taken on the user's word. Otherwise empty."""
-    if not (selection.dtypes and (origin := selection.unknown_dtype)):
+    details = closure.details_of(selection)
+    if not (details.dtypes and (trigger := details.unknown_dtype)):
         return ""
-    reason = f"{origin.maker} computes a dtype" if origin.maker else origin.reason
+    reason = f"{trigger.maker} computes a dtype" if trigger.maker else trigger.reason
     return f"a dtype is only known at run time: {reason}"
-
-
-def dtype_warnings(selection: Selection) -> list[Diagnostic]:
-    clause = computed_dtype(selection)
-    return [warning(clause, "make sure that --dtypes has all that it can be")] if clause else []
 
 
 def graph_diagnostics(
@@ -86,8 +96,9 @@ def graph_diagnostics(
 ) -> list[Diagnostic]:
     """That the headers are of another version, or that the graph lacks something that is called."""
     warnings, ours = [], graph.runtime_version
-    versions = {"the sources' headers": graph.top.torch_version if graph.beneath else None}
-    versions |= {each.path.name: each.torch_version for each in inputs}
+    models = [each for each in inputs if isinstance(each, TorchModel)]
+    versions = {"the sources' headers": graph.top.torch_version if graph.user else None}
+    versions |= {each.path.name: each.torch_version for each in models}
     if others := [f"{v} for {what}" for what, v in versions.items() if v not in (None, ours)]:
         message = (
             f"the selection is closed for PyTorch {ours}, but the version is {', '.join(others)}, "
@@ -95,11 +106,6 @@ def graph_diagnostics(
         )
         warnings.append(warning(message, _MATCHING_GRAPH))
     # `mismatches` says of these that the model cannot be loaded.
-    told = {name for each in inputs for name in mismatches.absent_operators(graph, each)}
-    lacking = [name for name in selection.lacking if name not in told]
+    told = {name for each in models for name in mismatches.absent_operators(graph, each)}
+    lacking = [name for name in closure.details_of(selection).lacking if name not in told]
     return [*warnings, *absent_code.diagnostics(graph, lacking)]
-
-
-def incompleteness_warnings(selection: Selection) -> list[Diagnostic]:
-    message = f"{INCOMPLETE}: the app may need more operators than the graph shows."
-    return [warning(message)] if selection.is_incomplete else []

@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from opdeps.cxx.torch_api import CLASS_PREFIX
-from opdeps.support.text import from_bytes
+from opdeps.core.graph.model import CLASS_PREFIX
 
 
 class Cause(enum.Enum):
@@ -94,9 +93,9 @@ _MISMATCHES = {
 }
 
 
-def find(log: bytes) -> list[Symptom]:
+def find(log: str) -> list[Symptom]:
     """The symptoms in a log, each once however often it is repeated."""
-    text = _LOGCAT_PREFIX.sub("", from_bytes(log))
+    text = _LOGCAT_PREFIX.sub("", log)
     text = " ".join(_ESCAPED_SPACE.sub(" ", text).replace("\\/", "/").split())
     found = [
         Symptom(Cause.ROOT_MISSING, name)

@@ -5,86 +5,80 @@ from collections.abc import Iterator
 from opdeps.core import parts, verdict
 from opdeps.core.diagnostics import Reporter, Severity
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.core.inputs import Input, Kind
+from opdeps.core.inputs import Input, SelectionFile
+from opdeps.core.selection import Selection
+from opdeps.core.selection_options import EVERY_BRANCH
 from opdeps.core.verdict import Consequence, Finding, Verdict
 from opdeps.runtimes.lite import (
     abilities,
-    backends,
     checks,
     closure,
-    coverage,
     formats,
     mismatches,
     remarks,
     roots,
+    rules,
+    unsupported,
 )
-from opdeps.runtimes.lite.closure import Selection
-from opdeps.runtimes.lite.conditions import EVERY_BRANCH
 from opdeps.runtimes.lite.coverage import BuiltRuntime
 from opdeps.runtimes.lite.live import client
-from opdeps.runtimes.lite.models import reading, torchscript
+from opdeps.runtimes.lite.models.model import UNCONVERTED, TorchModel
 from opdeps.runtimes.runtime import TrialRun
-
-# How torch opens each kind of model. See `opdeps.runtimes.lite.live.child`.
-_LOADERS = {
-    Kind.LITE_ZIP: "lite",
-    Kind.FLATBUFFER: "lite",
-    Kind.TORCHSCRIPT: "script",
-    Kind.EXPORTED: "export",
-}
+from opdeps.support.errors import OpdepsError
 
 
-def by_graph(graph: OperatorGraph, built_from: Input, model: Input, reporter: Reporter) -> Verdict:
-    """Judge by all that the model can reach, on any branch."""
-    torchscript.narrow([model], graph, reporter)
-    wanted = roots.resolve(graph, [model], allow_unknown=True)
+def by_graph(graph: OperatorGraph, build: Selection, source: Input, reporter: Reporter) -> Verdict:
+    """Judge by all that a model, or a list, can reach on any branch."""
+    named = roots.resolve(graph, [source], allow_unknown=True)
     # With every-branch the runtime has more than is needed, and a model need not be held to that.
-    premises = built_from.premises
-    premises = premises._replace(added=tuple(w for w in premises.added if w != EVERY_BRANCH))
-    chosen = closure.close(graph, wanted, premises, [model])
-    about_graph = remarks.graph_diagnostics(graph, chosen, [model])
+    options = build.stated._replace(added=tuple(w for w in build.stated.added if w != EVERY_BRANCH))
+    needed, runtime = closure.close(graph, named, options, [source]), BuiltRuntime(graph, build)
+    about_graph = remarks.graph_diagnostics(graph, needed, [source])
     reporter.report(*(each for each in about_graph if each.severity < Severity.ERROR))
-    reporter.report(*remarks.assumption_warnings(chosen))
+    reporter.report(*remarks.assumption_warnings(needed))
+    model = source if isinstance(source, TorchModel) else TorchModel(source.path)
+    # An upgrader's operators are only looked up on first use.
+    upgraders = model.implied.keys() - {*rules.QUANTIZED_LOADERS, *source.names}
     findings = mismatches.obstacles(graph, model) or [
-        *backends.findings(graph, model),
-        *coverage.gaps(BuiltRuntime(graph, built_from), model, wanted, chosen),
-        *_of_build(built_from, model, chosen),
-        *_of_graph(graph, built_from, model, chosen),
-        *reading.unconverted(model),
+        *unsupported.findings(graph, model),
+        *runtime.gaps(needed, at_load=named.keys() - upgraders),
+        *_of_build(build, source, needed),
+        *_of_graph(graph, runtime, model, needed),
     ]
-    promises = " ".join(premises._replace(added=()).words())
+    promises = " ".join(options._replace(added=()).words())
     return Verdict(
-        model.path,
-        built_from.path,
+        source.path,
+        build.path,
         verdict.in_order(findings),
-        f"will run: the runtime has the {len(chosen.operators)} operators it needs",
+        f"will run: the runtime has the {len(needed.operators)} operators it needs",
         (f"That rests on `{promises}`.",) if promises else (),
     )
 
 
-def _of_build(built_from: Input, model: Input, chosen: Selection) -> Iterator[Finding]:
+def _of_build(build: Selection, source: Input, needed: Selection) -> Iterator[Finding]:
     """What the way in which the runtime was built rules out, or leaves open."""
-    if built_from.kind == Kind.LIST and formats.is_quantized(model):
+    is_flat_list = isinstance(build.details, SelectionFile) and build.details.is_list
+    if is_flat_list and formats.is_quantized(source):
         remedy = "build from the default format of `opdeps select`"
         yield Finding(Consequence.MAY_FAIL, f"it {formats.STATIC_DISPATCH}", remedy)
-    if not (built_from.keeps_all_else or built_from.premises.dtypes):
+    if not (build.keeps_whole(parts.DTYPE_CASE) or build.stated.dtypes):
         yield verdict.unknown(
-            f"{built_from.path} also prunes dtypes, and does not say which the app uses",
+            f"{build.path} also prunes dtypes, and does not say which the app uses",
             "verify against a selection that `opdeps select` wrote, or run the model on the build",
         )
-    if computed := remarks.computed_dtype(chosen):
+    if computed := remarks.computed_dtype(needed):
         yield verdict.unknown(computed, "run the model on the build, or build without --dtypes")
 
 
 def _of_graph(
-    graph: OperatorGraph, built_from: Input, model: Input, chosen: Selection
+    graph: OperatorGraph, runtime: BuiltRuntime, model: TorchModel, needed: Selection
 ) -> Iterator[Finding]:
-    """What the graphs do not say."""
-    runtime, own = BuiltRuntime(graph, built_from), graph.top.nodes if graph.beneath else {}
-    for name in chosen.operators:
-        if name in chosen.lacking and not runtime.why_absent(name):
+    """What the graphs, or the model's file, do not say."""
+    lacking = closure.details_of(needed).lacking
+    for name in needed.operators:
+        if name in lacking and not runtime.why_absent(name):
             yield verdict.unknown(f"{name} is in no graph", "run `opdeps analyze` on its sources")
-        elif name in own and not checks.has_kernel(graph.nodes[name]):
+        elif name in graph.own_nodes and not checks.has_kernel(graph.nodes[name]):
             remedy = "analyse the sources of its CPU kernel"
             yield verdict.unknown(f"{name} can be called, and has no kernel for the CPU", remedy)
     if model.argument_counts and abilities.of_graph(graph.runtime).argument_counts is None:
@@ -92,11 +86,16 @@ def _of_graph(
             "this graph of PyTorch does not say how many arguments each operator takes",
             "analyse the checkout again",
         )
+    if model.container in UNCONVERTED:  # The file that a phone would be given does not exist yet.
+        message, remedy = UNCONVERTED[model.container]
+        yield verdict.unknown(f"it has to be converted first: {message}", remedy)
 
 
-def by_running(graph: OperatorGraph, built_from: Input, model: Input, trial: TrialRun) -> Verdict:
+def by_running(graph: OperatorGraph, build: Selection, model: Input, trial: TrialRun) -> Verdict:
     """Judge by the operators that one run of the model calls."""
-    loader, runtime = _LOADERS[model.kind], BuiltRuntime(graph, built_from)
+    if not isinstance(model, TorchModel):
+        raise OpdepsError(f"torch cannot run the operator list {model.path}; drop --run")
+    loader, runtime = model.container.value, BuiltRuntime(graph, build)
     profile = client.profile(model.path, loader, [*trial.libraries], [*trial.arguments])
     on_torch = f"on torch {profile.torch_version}"
     # Another version's kernels may call other operators than the runtime's.
@@ -112,4 +111,4 @@ def by_running(graph: OperatorGraph, built_from: Input, model: Input, trial: Tri
         if (why := runtime.why_absent(name))
     ]
     checked = f"ran {len(profile.callers)} operators {on_torch}, and the runtime has them all"
-    return Verdict(model.path, built_from.path, tuple(findings), checked)
+    return Verdict(model.path, build.path, tuple(findings), checked)

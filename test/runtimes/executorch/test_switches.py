@@ -10,8 +10,8 @@ from harness import Project
 from opdeps import api
 from opdeps.core import dtypes
 from opdeps.runtimes.executorch.kernels.lookup import Kernels
-from opdeps.runtimes.executorch.kernels.switches.evaluate import DOUBLE, LONG, Items, Scalar, Tensor
 from opdeps.runtimes.executorch.programs.calls import KernelCall
+from opdeps.runtimes.executorch.programs.values import DOUBLE, LONG, Items, Scalar, Tensor
 
 pytestmark = pytest.mark.xdist_group("switches")
 

@@ -10,7 +10,7 @@ from torchgen.selective_build.selector import SelectiveBuilder
 
 from opdeps.core import dtypes
 from opdeps.files import graph_store
-from opdeps.runtimes import catalogue
+from opdeps.runtimes import reader
 
 FILE = "selected_ops.yaml"
 # As opdeps wrote a graph in format version 1.
@@ -81,7 +81,7 @@ def test_a_stored_tensor_turns_its_condition_on(project, is_flat):
 
 def test_stored_views_and_dtypes_are_read(project):
     def read(tensor, **options):
-        return catalogue.input_reader().read(holding(project, tensor, **options))
+        return reader.read(holding(project, tensor, **options))
 
     assert read(torch.ones(2, dtype=torch.cfloat).conj()).stored == {"conjugate"}
     assert read(torch.ones(2).to_sparse()).stored == {"sparse"}
@@ -207,7 +207,7 @@ def test_a_graph_of_the_first_format_keeps_every_edge_and_has_no_tags(project):
     assert "has no dtype tags" in project.run(*select, "--dtypes=float").stderr
     graph = graph_store.read(path)
     assert graph_store.decode(graph_store.encode(graph), path) == graph
-    newer = json.loads(FIRST_FORMAT) | {"version": graph_store.VERSION + 1}
+    newer = json.loads(FIRST_FORMAT) | {"version": 4}
     project.write("old.json", json.dumps(newer))
     assert "upgrade opdeps" in project.run(*select).stderr
 

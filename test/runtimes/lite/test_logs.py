@@ -5,6 +5,7 @@ import json
 import pytest
 
 from opdeps.runtimes.lite.symptoms import Cause, Symptom, find
+from opdeps.support.text import from_bytes
 
 MISSING = "Following ops cannot be found"
 ADVICE = (
@@ -46,7 +47,7 @@ def test_every_missing_operator_is_found_in_each_wording(wrap):
         f"{MISSING}: [{names}]. {ADVICE}c/mobile/",
         f"{MISSING}: [{names}",
     ):
-        assert find(wrap(message).encode()) == expected, message
+        assert find(from_bytes(wrap(message).encode())) == expected, message
 
 
 @pytest.mark.parametrize(
@@ -87,7 +88,7 @@ def test_every_missing_operator_is_found_in_each_wording(wrap):
 )
 def test_each_other_message_gives_its_cause(message, expected):
     for name, wrap in WRAPPINGS.items():
-        assert find(wrap(message).encode()) == [Symptom(*expected)], name
+        assert find(from_bytes(wrap(message).encode())) == [Symptom(*expected)], name
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,5 @@
 """The bundled graphs of PyTorch, against what those versions were seen to do."""
 
-import lzma
-from pathlib import Path
-
 import pytest
 import yaml
 from harness import REPOSITORY, TESTS, Project
@@ -15,6 +12,7 @@ from opdeps.files import graph_store
 from opdeps.runtimes import catalogue
 from opdeps.runtimes.lite import other_versions, releases
 
+RULES = catalogue.DEFAULT.graph_rules
 OBSERVED = TESTS / "observed"
 
 
@@ -49,9 +47,9 @@ def test_selection_has_all_that_an_app_ran_on_its_version(project, model):
 
 @pytest.mark.parametrize("version", releases.SOURCES)
 def test_each_graph_is_complete_and_has_its_own_outline(version):
-    graph = graph_store.read(catalogue.GRAPHS.files[f"torch-{version}"])
+    graph = graph_store.read(catalogue.BUNDLED[f"torch-{version}"].graph_file)
     assert (graph.complete, graph.torch_version) == (True, version)
-    outline = lzma.decompress(releases.outline_file(version).read_bytes())
+    outline = graph_store.encode(graph_store.read(releases.outline_file(version)))
     assert graph_store.encode(other_versions.outline(graph)) == outline
     # The loader, and the `contiguous` that PyTorch's Android binding calls on each output.
     assert {"aten::set_.source_Storage", "aten::contiguous"} <= graph.nodes["__BASE__"].edges.keys()
@@ -74,15 +72,17 @@ def test_selection_has_all_that_a_model_was_seen_to_run(project, file):
 
 @pytest.mark.parametrize("version", ["1.13.1", "2.6.0"])
 def test_no_observed_edge_is_behind_a_condition_that_was_off(version):
-    graph = OperatorGraph(graph_store.read(catalogue.GRAPHS.files[f"torch-{version}"], symbols=()))
+    graph = OperatorGraph(
+        graph_store.read(catalogue.BUNDLED[f"torch-{version}"].graph_file, symbols=()), RULES
+    )
     lines = (OBSERVED / f"edges-{version}.tsv").read_text().splitlines()
     rows = [line.split("\t") for line in lines]
-    dense = selection_options.NONE.conditions()
+    dense = RULES.stated_by(selection_options.NO_OPTIONS)
     closed = [
         (caller, callee)
         for caller, callee, _, inputs, _ in rows[1:]
         for given in [dense if inputs == "dense" else dense | {"quantized": ""}]
-        if not open_way(graph.nodes[caller].ways(callee), given)
+        if not open_way(graph.nodes[caller].ways(callee), RULES.off(given))
         and callee not in solve.solve(graph, [caller], given).callers
     ]
     assert closed == []
@@ -109,14 +109,14 @@ def test_it_covers_each_kind_of_kernel(edges, caller, callee):
 
 
 def test_classes_that_a_model_does_not_use_are_not_in_base():
-    base = catalogue.GRAPHS.runtime_graph(None).nodes["__BASE__"]
+    base = graph_store.read(catalogue.DEFAULT.graph_file).nodes["__BASE__"]
     files = {step.file for chain in base.edges.values() for step in chain}
     assert [file for file in files if "xnnpack" in file or "fbgemm_utils" in file] == []
 
 
 def test_it_is_small_complete_and_for_both_targets():
-    graph = catalogue.GRAPHS.runtime_graph(None)
-    assert catalogue.GRAPHS.locate(Path("torch-2.6.0")).stat().st_size < 3_000_000
+    graph = graph_store.read(catalogue.DEFAULT.graph_file)
+    assert catalogue.DEFAULT.graph_file.stat().st_size < 3_000_000
     assert (graph.complete, graph.targets) == (True, ["arm64", "x86-64"])
     schemas = [
         name

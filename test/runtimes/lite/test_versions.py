@@ -1,7 +1,6 @@
 """Which version of PyTorch a command goes by, and what it says of a model that does not suit it."""
 
 import json
-import lzma
 import os
 import re
 import shutil
@@ -77,11 +76,11 @@ def test_with_no_version_the_selection_suits_each_and_says_what_naming_it_saves(
 
 @pytest.mark.parametrize("runtime", catalogue.RUNTIMES, ids=lambda runtime: runtime.family)
 def test_the_graph_for_any_version_is_the_union_of_the_bundled_ones(runtime):
-    union = runtime.union_of(
+    union = runtime.sources.union_of(
         [graph_store.read(each.graph_file) for each in runtime.distinct_versions()]
     )
-    bundled = catalogue.GRAPHS.files[f"{runtime.family}-any"]
-    assert graph_store.encode(union) == lzma.decompress(bundled.read_bytes())
+    bundled = graph_store.read(catalogue.BUNDLED[f"{runtime.family}-any"].graph_file)
+    assert graph_store.encode(union) == graph_store.encode(bundled)
 
 
 @pytest.mark.parametrize("version", ["1.12.1", "2.1.0", "2.8.0"])

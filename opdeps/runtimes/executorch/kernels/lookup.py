@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import sha256
 from typing import NamedTuple
 
-from opdeps.core import dtypes
+from opdeps.core import dtypes, parts
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.core.inputs import Input
+from opdeps.core.inputs import Input, SelectionFile
 from opdeps.runtimes.executorch.kernels import libraries
 from opdeps.runtimes.executorch.kernels.switches import origins, table
-from opdeps.runtimes.executorch.kernels.switches.evaluate import Calls, Evaluator, Items, Values
+from opdeps.runtimes.executorch.kernels.switches.evaluate import Calls, Evaluator
 from opdeps.runtimes.executorch.kernels.switches.facts import Place, Switch
 from opdeps.runtimes.executorch.kernels.switches.table import Kernel, KernelTable
 from opdeps.runtimes.executorch.programs.calls import KernelCall
+from opdeps.runtimes.executorch.programs.values import Items, Values
 from opdeps.support import recursion
 from opdeps.support.errors import OpdepsError
 
@@ -36,8 +37,8 @@ class Kernels:
     def __init__(self, graph: OperatorGraph) -> None:
         self.version, self.runtime = graph.runtime_version, graph.runtime_name
         self.builtin = table.of_graph(graph.runtime)
-        self.own = table.of_graph(graph.top) if graph.beneath else KernelTable()
-        self.own_digest = sha256(graph.top.details).hexdigest() if graph.beneath else ""
+        self.own = table.of_graph(graph.top) if graph.user else KernelTable()
+        self.own_digest = sha256(graph.top.details).hexdigest() if graph.user else ""
         self._graph = graph
         self._calls: dict[int, Calls] = {id(self.builtin): {}, id(self.own): {}}
         if self.own.sources_digest and not self.is_covered_by(self.own.sources_digest):
@@ -70,7 +71,7 @@ class Kernels:
         for root in source.operators:
             overloads = self._graph.overloads(str(root.name)) if root.all_overloads else []
             names.update(overloads or [str(root.name)])
-        if source.keeps_all_operators:
+        if isinstance(source, SelectionFile) and source.recorded.keeps_whole(parts.OPERATOR):
             names.update(n for n in self.operators if self.library_of(n) == libraries.PORTABLE.name)
         return sorted(names)
 
@@ -134,6 +135,12 @@ class Kernels:
     def reached_always(self) -> Iterator[Reached]:
         for source in (self.builtin, self.own):
             yield from _reached(source, Evaluator(source.terms), source.always, ())
+
+
+@lru_cache(maxsize=8)
+def kernels_of(graph: OperatorGraph) -> Kernels:
+    """Decoding the tables takes a while, and a command asks about them many times."""
+    return Kernels(graph)
 
 
 @recursion.up_to(20_000)

@@ -1,13 +1,13 @@
 """Turns the names that people write for ExecuTorch's operators into those that its build takes."""
 
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.core.inputs import Input, Kind, Root
+from opdeps.core.inputs import Input, Root, is_list
 from opdeps.core.opname import OpName
 
 
 def resolve(graph: OperatorGraph, source: Input) -> None:
     """Respell a list. A name that stands for no kernel stays as it is, to be reported."""
-    if source.kind == Kind.LIST:
+    if is_list(source):
         source.operators = [each for root in source.operators for each in _exact(graph, root)]
 
 

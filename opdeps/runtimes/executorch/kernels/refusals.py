@@ -10,7 +10,7 @@ from opdeps.core import dtypes
 from opdeps.core.inputs import Input
 from opdeps.runtimes.executorch.kernels import libraries
 from opdeps.runtimes.executorch.kernels.lookup import Kernels
-from opdeps.runtimes.executorch.programs import reading
+from opdeps.runtimes.executorch.programs.program import calls_of
 
 _OPTIMIZED = libraries.OPTIMIZED.name
 
@@ -32,7 +32,7 @@ class Refusals(NamedTuple):
 
 def of(kernels: Kernels, program: Input) -> Refusals:
     refusals = Refusals([], [], [])
-    for call in reading.calls_of(program):
+    for call in calls_of(program):
         if not (refusing := kernels.refusing(call)):
             continue
         kernel, numbers = refusing[0], sorted(call.tensor_dtypes())

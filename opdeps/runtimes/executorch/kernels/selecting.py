@@ -1,101 +1,133 @@
-"""Works out what some programs, lists and earlier selections need of an ExecuTorch build."""
+"""Works out which kernels and dtype cases some programs, lists and earlier selections need."""
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
+from opdeps.core import parts
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.core.inputs import Input
-from opdeps.runtimes.executorch import selections
+from opdeps.core.inputs import Input, SelectionFile
+from opdeps.core.parts import Reason
+from opdeps.core.selection import Selection, kept_of
+from opdeps.runtimes.executorch import build
+from opdeps.runtimes.executorch.build import BuildDetails, Case
 from opdeps.runtimes.executorch.kernels import libraries, refusals
-from opdeps.runtimes.executorch.kernels.lookup import Kernels, Reached
-from opdeps.runtimes.executorch.needs import Case, Needs
-from opdeps.runtimes.executorch.programs import reading
+from opdeps.runtimes.executorch.kernels.lookup import Kernels, Reached, kernels_of
 from opdeps.runtimes.executorch.programs.calls import KernelCall
+from opdeps.runtimes.executorch.programs.program import Program
 
-_IN_THE_SOURCES = "in the sources"
+_OPTIMIZED, _LLM = libraries.OPTIMIZED.name, libraries.LLM.name
 
 
-def needs_of(graph: OperatorGraph, kernels: Kernels, inputs: list[Input]) -> Needs:
+def select(graph: OperatorGraph, inputs: list[Input]) -> Selection:
     """With no inputs, every operator of the analysed sources is needed, with all its dtypes."""
-    needs = Needs(kernels.runtime, kernels.builtin.sources_digest, tags=kernels.tags)
-    needs.own_digest = kernels.own_digest
-    needs.cases = list(_cases(kernels.reached_always(), "", ""))
-    for name in () if inputs else graph.top.nodes:
-        _add_call(needs, kernels, KernelCall(name, ()), _IN_THE_SOURCES, "")
+    kernels = kernels_of(graph)
+    collector = _Collector(kernels)
+    if not inputs:
+        calls = [KernelCall(name, ()) for name in graph.top.nodes]
+        collector.add_calls(calls, parts.IN_THE_SOURCES, source="")
     for source in inputs:
-        _add_input(needs, kernels, source)
-    needs.operators = dict(sorted(needs.operators.items()))
-    needs.backends = dict(sorted(needs.backends.items()))
-    first_reasons = {(c.tag, c.dtype, c.operator): c for c in reversed(needs.cases)}
-    needs.cases = sorted(first_reasons.values())
-    needs.roots, needs.fixed_backends = sorted({*needs.roots}), sorted({*needs.fixed_backends})
-    needs.refused_by_optimized = sorted({*needs.refused_by_optimized})
+        collector.add_input(source)
+    operators, details = dict(sorted(collector.operators.items())), collector.details
+    first_reasons = {(c.tag, c.dtype, c.operator): c for c in reversed(collector.cases)}
+    for names in (details.roots, details.fixed_backends, details.refused_by_optimized):
+        names[:] = sorted(set(names))
+    details.libraries = _by_library(kernels, operators, collector.needing_optimized)
     # A list of names never has the primitive operators that its programs need.
-    _add_libraries(needs, kernels, has_every_primitive=bool(inputs) and not needs.roots)
-    needs.kernel_sources = kernels.sources_for(needs.operators)
-    if graph.beneath:
-        needs.own_sources = [file for file in graph.source_files() if os.path.isfile(file)]
-        needs.own_graph = os.path.abspath(graph.saved_as) if graph.saved_as else ""
-    return needs
+    _count_slots(details, kernels, has_every_primitive=bool(inputs) and not details.roots)
+    details.kernel_sources = kernels.sources_for(operators)
+    if graph.user:
+        details.own_sources = list(filter(os.path.isfile, graph.source_files))
+        details.own_graph = os.path.abspath(graph.user.file)
+    return selection_of(kernels.runtime, operators, sorted(first_reasons.values()), details)
 
 
-def keeps_every_dtype(kernels: Kernels, source: Input) -> bool:
-    """Whether an input has only names or, as an earlier selection, is for other kernels."""
-    earlier = selections.recorded_needs(source)
-    return not (source.is_model or (earlier and is_for(kernels, earlier)))
-
-
-def is_for(kernels: Kernels, earlier: Needs) -> bool:
-    """Whether a selection was made for these kernels, ExecuTorch's and the user's."""
-    return (
-        kernels.is_covered_by(earlier.sources_digest) and earlier.own_digest == kernels.own_digest
+def selection_of(
+    runtime: str, operators: Mapping[str, Reason], cases: list[Case], details: BuildDetails
+) -> Selection:
+    """The kernel libraries that take an option follow from the `details`."""
+    needed = {
+        name: Reason(parts.operator(names[0]))
+        for name, names in details.libraries.items()
+        if name in libraries.BY_NAME and libraries.BY_NAME[name].options
+    }
+    if _LLM in needed:
+        needed.setdefault(_OPTIMIZED, Reason(parts.kernel_library(_LLM)))
+    kept = kept_of(parts.OPERATOR, operators) | build.as_parts(cases)
+    return Selection(
+        runtime,
+        kept | kept_of(parts.KERNEL_LIBRARY, dict(sorted(needed.items()))),
+        frozenset({parts.OPERATOR, parts.DTYPE_CASE, parts.KERNEL_LIBRARY}),
+        is_ours=True,
+        unlisted=build.PRIMITIVES if details.primitive_macros is None else (),
+        details=details,
     )
 
 
-def _add_input(needs: Needs, kernels: Kernels, source: Input) -> None:
-    names, reason = kernels.named_in(source), f"in {source.path.name}"
-    if earlier := selections.recorded_needs(source):
-        _inherit(needs, earlier)
-        if is_for(kernels, earlier):
-            return
-    # An operator that a method lists and never calls still has to be there.
-    needs.operators = dict.fromkeys(names, reason) | needs.operators
-    needs.backends = dict.fromkeys(source.delegates, reason) | needs.backends
-    any_calls = [KernelCall(name, ()) for name in names]
-    for call in reading.calls_of(source) if source.is_model else any_calls:
-        _add_call(needs, kernels, call, reason, source.path.name)
-    if source.is_model:
-        refused = refusals.of(kernels, source)
-        needs.refused_by_optimized += [f"{r.text} {reason}" for r in refused.with_optimized]
-        _need_optimized(needs, (each.operator for each in refused.without_optimized))
-    if not (source.is_model and source.path.is_file()):
-        needs.roots += names
-        needs.fixed_backends += () if earlier else source.delegates
+def has_optimized(selection: Selection) -> bool:
+    """Whether a build of it is sure to have the optimized library."""
+    return parts.kernel_library(_OPTIMIZED) in selection.kept
 
 
-def _inherit(needs: Needs, earlier: Needs) -> None:
-    needs.operators = earlier.operators | needs.operators
-    needs.backends = earlier.backends | needs.backends
-    needs.cases += earlier.cases
-    needs.roots += earlier.roots
-    needs.fixed_backends += earlier.fixed_backends
-    needs.refused_by_optimized += earlier.refused_by_optimized
-    needs.is_incomplete |= earlier.is_incomplete
-    _need_optimized(needs, earlier.libraries.get(libraries.OPTIMIZED.name, ()))
+def is_for(kernels: Kernels, earlier: Selection) -> bool:
+    """Whether opdeps made a selection for these very kernels, ExecuTorch's and the user's."""
+    details = build.details_in(earlier)
+    return (
+        details is not None
+        and kernels.is_covered_by(details.sources_digest)
+        and details.own_digest == kernels.own_digest
+    )
 
 
-def _need_optimized(needs: Needs, operators: Iterable[str]) -> None:
-    needs.libraries.setdefault(libraries.OPTIMIZED.name, []).extend(operators)
+class _Collector:
+    """Gathers what one input after another needs. The first reason for an operator stays."""
 
+    def __init__(self, kernels: Kernels) -> None:
+        self._kernels = kernels
+        self.operators: dict[str, Reason] = {}
+        self.cases = list(_cases(kernels.reached_always(), "", ""))
+        self.needing_optimized: set[str] = set()
+        self.details = BuildDetails(
+            sources_digest=kernels.builtin.sources_digest,
+            tags=kernels.tags,
+            own_digest=kernels.own_digest,
+        )
 
-def _add_call(needs: Needs, kernels: Kernels, call: KernelCall, reason: str, source: str) -> None:
-    needs.operators.setdefault(call.operator, reason)
-    needs.cases += cases_of(kernels, call, source)
+    def add_calls(self, calls: Iterable[KernelCall], reason: Reason, source: str) -> None:
+        for call in calls:
+            self.operators.setdefault(call.operator, reason)
+            self.cases += _cases(self._kernels.reached_by(call), call.operator, source)
 
+    def add_input(self, source: Input) -> None:
+        names, details = self._kernels.named_in(source), self.details
+        if isinstance(source, Program):
+            # An operator that a method lists and never calls still has to be there.
+            self.operators = dict.fromkeys(names, source.reason) | self.operators
+            self.add_calls(source.calls, source.reason, source.path.name)
+            refused = refusals.of(self._kernels, source)
+            details.refused_by_optimized += [
+                f"{r.text} {source.reason}" for r in refused.with_optimized
+            ]
+            self.needing_optimized.update(each.operator for each in refused.without_optimized)
+            if not source.path.is_file():
+                details.roots += names
+                details.fixed_backends += source.delegates
+        elif not (isinstance(source, SelectionFile) and self._inherit(source.recorded)):
+            self.add_calls(
+                [KernelCall(name, ()) for name in names], source.reason, source.path.name
+            )
+            details.roots += names
 
-def cases_of(kernels: Kernels, call: KernelCall, source: str) -> Iterator[Case]:
-    return _cases(kernels.reached_by(call), call.operator, source)
+    def _inherit(self, earlier: Selection) -> bool:
+        """Take in what an earlier selection recorded. Return whether its cases are enough."""
+        if theirs := build.details_in(earlier):
+            self.operators = earlier.operators | self.operators
+            self.cases += build.cases_in(earlier)
+            self.needing_optimized.update(theirs.libraries.get(_OPTIMIZED, ()))
+            self.details.roots += theirs.roots
+            self.details.fixed_backends += theirs.fixed_backends
+            self.details.refused_by_optimized += theirs.refused_by_optimized
+        return is_for(self._kernels, earlier)
 
 
 def _cases(reached: Iterable[Reached], operator: str, source: str) -> Iterator[Case]:
@@ -104,31 +136,37 @@ def _cases(reached: Iterable[Reached], operator: str, source: str) -> Iterator[C
         yield from (Case(each.tag, d, operator, source, places, each.origin) for d in each.dtypes)
 
 
-def _add_libraries(needs: Needs, kernels: Kernels, *, has_every_primitive: bool) -> None:
+def _by_library(
+    kernels: Kernels, operators: Iterable[str], needing_optimized: set[str]
+) -> dict[str, list[str]]:
     """An operator goes to the first library that has it, unless a call needs the optimized one."""
-    optimized, by_library = libraries.OPTIMIZED.name, defaultdict(list)
-    for name in needs.operators:
+    by_library = defaultdict(list)
+    for name in operators:
         having = [kernel.library for kernel in kernels.of(name)]
-        is_for_optimized = optimized in having and name in needs.libraries.get(optimized, ())
-        by_library[optimized if is_for_optimized else next(iter(having), "")].append(name)
-    needs.libraries = dict(sorted(by_library.items()))
-    used = [kernel for name in needs.operators for kernel in kernels.of(name)]
-    primitive, llm = libraries.PRIMITIVE.name, libraries.LLM.name
+        is_for_optimized = _OPTIMIZED in having and name in needing_optimized
+        by_library[_OPTIMIZED if is_for_optimized else next(iter(having), "")].append(name)
+    return dict(sorted(by_library.items()))
+
+
+def _count_slots(details: BuildDetails, kernels: Kernels, *, has_every_primitive: bool) -> None:
+    """Fill in which kernels are registered, given the `libraries`."""
+    used = [k for names in details.libraries.values() for name in names for k in kernels.of(name)]
     # What a registration with no visible function reaches is kept with the load-time code.
     unread = (
-        k for k in used if not k.summaries and (k.library == llm or not k.is_registered_by_code)
+        k for k in used if not k.summaries and (k.library == _LLM or not k.is_registered_by_code)
     )
-    needs.unread = sorted({kernel.library for kernel in unread})
+    details.unread = sorted({kernel.library for kernel in unread})
+    primitive = libraries.PRIMITIVE.name
     primitives = [
         k for each in kernels.builtin.kernels.values() for k in each if k.library == primitive
     ]
     if has_every_primitive and primitives and all(kernel.macro for kernel in primitives):
         # C++ has no empty arrays, so one stays in any case.
         primitives = [kernel for kernel in used if kernel.library == primitive] or primitives[:1]
-        needs.primitive_macros = sorted({kernel.macro for kernel in primitives})
+        details.primitive_macros = sorted({kernel.macro for kernel in primitives})
     counted_whole = (primitive, libraries.OWN, *libraries.LINKED_WHOLE)
     listed = sum(
-        len(names) for library, names in by_library.items() if library not in counted_whole
+        len(names) for name, names in details.libraries.items() if name not in counted_whole
     )
-    needs.own_slots, needs.llm_slots = kernels.count_in(libraries.OWN), kernels.count_in(llm)
-    needs.slots = len(primitives) + listed + needs.own_slots
+    details.own_slots, details.llm_slots = kernels.count_in(libraries.OWN), kernels.count_in(_LLM)
+    details.slots = len(primitives) + listed + details.own_slots

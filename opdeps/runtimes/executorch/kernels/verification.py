@@ -1,47 +1,50 @@
-"""Says whether a program will run on an ExecuTorch build, and what that build lacks."""
+"""Says whether a build has the kernels that a program needs, and what it lacks."""
 
+import re
 from collections.abc import Iterator
 
 from opdeps.core import dtypes, parts, verdict
-from opdeps.core.inputs import Input
-from opdeps.core.parts import Part, PartKind
+from opdeps.core.inputs import Input, SelectionFile
+from opdeps.core.parts import Part
+from opdeps.core.selection import Selection
 from opdeps.core.verdict import Consequence, Finding, Verdict
-from opdeps.runtimes.executorch import selections
-from opdeps.runtimes.executorch.backends import catalogue
-from opdeps.runtimes.executorch.kernels import libraries, refusals, remarks
-from opdeps.runtimes.executorch.kernels.binaries import Strings
+from opdeps.files import lists
+from opdeps.runtimes.executorch.build import CMAKE_SUFFIX, PRIMITIVES, details_in
+from opdeps.runtimes.executorch.findings import (
+    NAME_THE_BINARY,
+    NAME_THE_RECORD,
+    NAME_THE_RECORD_OR_RUN,
+    not_turned_on,
+)
+from opdeps.runtimes.executorch.kernels import libraries, refusals, remarks, selecting
 from opdeps.runtimes.executorch.kernels.lookup import Kernels
-from opdeps.runtimes.executorch.programs import reading
+from opdeps.runtimes.executorch.kernels.stock_selections import KernelLibrary, SelectedOperators
 from opdeps.runtimes.executorch.programs.calls import KernelCall
-from opdeps.runtimes.executorch.selections import KernelLibrary, SelectedOperators
+from opdeps.runtimes.executorch.programs.program import calls_of, external_weights
 
 _DEFAULT_SPARE_SLOTS = 64  # As in the CMake file.
 # ExecuTorch's own options select from these. Any other library is linked whole, or not at all.
 _SELECTED_BY_LIST = (libraries.PORTABLE.name, libraries.OPTIMIZED.name)
-_NAME_THE_BINARY = "name the built library with --binary"
-_NAME_THE_RECORD = "name the selected_ops.cmake that the build was given with --selection"
+_ONE_LINE_OF_NAMES = re.compile(r"[\w:., \t]*")
 
 
-def verdict_for(kernels: Kernels, built_from: Input, program: Input) -> Verdict:
-    scope = [
-        f"For {name}, that covers the backend's presence, and not what is inside the delegate."
-        for name in sorted(program.delegates)
-    ]
-    scope += [f"It {clause}." for clause in [reading.external_weights(program)] if clause]
-    what = "operator and dtype" if selections.recorded_needs(built_from) else "operator"
-    checked = f"has every {what} that it needs"
-    findings = _Comparison(kernels, built_from, program).findings()
-    return Verdict(program.path, built_from.path, findings, checked, tuple(scope))
+def verdict_for(kernels: Kernels, build: Selection, program: Input) -> Verdict:
+    scope = tuple(f"It {clause}." for clause in [external_weights(program)] if clause)
+    checked = f"has every {'operator and dtype' if details_in(build) else 'operator'} that it needs"
+    findings = _Comparison(kernels, build, program).findings()
+    return Verdict(program.path, build.path, findings, checked, scope)
 
 
 class _Comparison:
     """Holds one program, or one list of names, to one build."""
 
-    def __init__(self, kernels: Kernels, built_from: Input, program: Input) -> None:
-        self._kernels, self._build, self._program = kernels, built_from, program
-        self._recorded = selections.recorded_needs(built_from)
-        self._listed = set(kernels.named_in(built_from))
-        self._names = sorted({str(root.name) for root in program.operators})
+    def __init__(self, kernels: Kernels, build: Selection, program: Input) -> None:
+        self._kernels, self._build, self._program = kernels, build, program
+        self._recorded, self._listed, self._names = (
+            details_in(build),
+            set(build.operators),
+            program.names,
+        )
 
     def findings(self) -> tuple[Finding, ...]:
         of_operators = {name: list(self._of_operator(name)) for name in self._names}
@@ -50,7 +53,6 @@ class _Comparison:
             [
                 *(finding for findings in of_operators.values() for finding in findings),
                 *self._of_unrecorded_libraries(present),
-                *(f for name in sorted(self._program.delegates) for f in self._of_backend(name)),
                 *self._of_dtypes(present),
                 *self._of_refusals(),
                 *self._of_record(),
@@ -59,24 +61,24 @@ class _Comparison:
 
     def _of_operator(self, name: str) -> Iterator[Finding]:
         build, library, part = self._build, self._kernels.library_of(name), parts.operator(name)
-        is_listed = name in self._listed or build.keeps_all_operators
+        is_listed = name in self._listed or build.keeps_whole(parts.OPERATOR)
         absent = Finding(Consequence.DOES_NOT_LOAD, f"{name} {build.absence}", part=part)
         if library is None:
-            brings_kernel = build.is_binary or isinstance(build.details, KernelLibrary)
+            brings_kernel = build.is_from_binary or isinstance(build.details, KernelLibrary)
             if not (is_listed and brings_kernel):
                 yield self._without_kernel(name, is_listed=is_listed)
         elif is_listed:
             return
-        elif build.is_binary or self._is_left_out(name, library):
+        elif build.is_from_binary or self._is_left_out(name, library):
             yield absent
         elif self._recorded and library in libraries.LINKED_WHOLE:
             if library not in self._recorded.libraries:
-                yield _not_turned_on(parts.kernel_library(library), f"the {library} library")
+                yield not_turned_on(parts.kernel_library(library), f"the {library} library")
 
     def _without_kernel(self, name: str, *, is_listed: bool) -> Finding:
         text = remarks.no_kernel(self._kernels, name)
         remedy, part = remarks.kernel_remedy(self._kernels, name), parts.operator(name)
-        if self._build.is_binary:
+        if self._build.is_from_binary:
             return Finding(Consequence.DOES_NOT_LOAD, f"{name} {self._build.absence}", remedy, part)
         if not remarks.is_custom(name):
             return Finding(Consequence.NEVER_LOADS, text, remedy, part)
@@ -94,43 +96,23 @@ class _Comparison:
 
     def _of_unrecorded_libraries(self, present: set[str]) -> Iterator[Finding]:
         """ExecuTorch's own selections say nothing of the libraries that take an option."""
-        if self._recorded or self._build.is_binary:
+        if self._recorded or self._build.is_from_binary:
             return
         if isinstance(self._build.details, KernelLibrary):
             present = present - self._listed
         for library in (each for each in libraries.BY_NAME.values() if each.options):
             if names := sorted(n for n in present if self._kernels.library_of(n) == library.name):
                 text = f"it loads only if the app links {library.target}, which has "
-                remedy = f"{_NAME_THE_BINARY}; it needs {' and '.join(library.options)}"
+                remedy = f"{NAME_THE_BINARY}; it needs {' and '.join(library.options)}"
                 if library.name not in _SELECTED_BY_LIST:
                     whole = map(self._kernels.count_in, (libraries.PRIMITIVE.name, library.name))
                     remedy += f", and a MAX_KERNEL_NUM of {len(self._listed) + sum(whole)} or more"
                 part = parts.kernel_library(library.name)
                 yield Finding(Consequence.UNKNOWN, text + ", ".join(names), remedy, part)
 
-    def _of_backend(self, name: str) -> Iterator[Finding]:
-        build, part = self._build, parts.backend(name)
-        if build.is_binary and name in build.delegates:
-            return
-        if isinstance(build.details, Strings) and name in build.details.named_backends:
-            text = f"{build.path} has the name {name}, but no sign of that backend's code"
-            remedy = f"{_NAME_THE_RECORD}, or run the program on the build"
-            yield Finding(Consequence.UNKNOWN, text, remedy, part)
-        elif build.is_binary:
-            yield Finding(Consequence.DOES_NOT_LOAD, f"{name} {build.absence}", part=part)
-        elif lacking := remarks.no_backend(self._kernels, name):
-            yield Finding(Consequence.NEVER_LOADS, lacking, "use a later version", part)
-        elif not (self._recorded and name in catalogue.BY_NAME):
-            text = (
-                f"it needs the backend {name}, and {build.path} does not say whether that is built"
-            )
-            yield Finding(Consequence.UNKNOWN, text, _NAME_THE_BINARY, part)
-        elif name not in self._recorded.backends:
-            yield _not_turned_on(part, name)
-
     def _of_dtypes(self, present: set[str]) -> Iterator[Finding]:
         build = self._build
-        calls = [call for call in reading.calls_of(self._program) if call.operator in present]
+        calls = [call for call in calls_of(self._program) if call.operator in present]
         library_of = self._kernels.library_of
         calls = [call for call in calls if library_of(call.operator) not in libraries.LINKED_WHOLE]
         needed = [
@@ -142,28 +124,28 @@ class _Comparison:
         if self._recorded:
             is_pruned = not set(self._recorded.unread) - {libraries.OPTIMIZED.name}
             for call, each, dtype in needed if is_pruned else ():
-                if not self._recorded.keeps(each.tag, dtype):
+                if not _is_kept(build, self._recorded.tags, each.tag, dtype):
                     why = f"is compiled out of the switch at {each.switch.place}"
                     yield _lacks_dtype(call.operator, dtype, why)
         elif isinstance(build.details, SelectedOperators):
             yield from _of_executorchs_dtype_build(self._kernels, build.details, calls)
-        elif build.is_binary and needed and not build.keeps_all_else:
+        elif build.is_from_binary and needed and parts.DTYPE_CASE in build.unrecorded:
             text = f"{build.path} does not show which dtypes its kernels keep"
-            yield verdict.unknown(text, f"{_NAME_THE_RECORD}, or run the program on the build")
-        elif selections.may_have_lost_its_record(build) and self._may_be_pruned(bool(needed)):
+            yield verdict.unknown(text, NAME_THE_RECORD_OR_RUN)
+        elif _may_have_lost_its_record(build) and self._may_be_pruned(bool(needed)):
             yield verdict.unknown(
                 f"{build.path} has no CMake file beside it that agrees with it, so it does not say "
                 "which dtypes and primitive operators the build keeps",
-                f"{_NAME_THE_RECORD} or, if the build took this list in "
+                f"{NAME_THE_RECORD} or, if the build took this list in "
                 "EXECUTORCH_SELECT_OPS_LIST, the selected_operators.yaml in its folder",
             )
 
     def _may_be_pruned(self, needs_dtypes: bool) -> bool:
-        return needs_dtypes or any(name.startswith(reading.PRIMITIVES) for name in self._names)
+        return needs_dtypes or any(name.startswith(PRIMITIVES) for name in self._names)
 
     def _of_refusals(self) -> Iterator[Finding]:
         refused, recorded = refusals.of(self._kernels, self._program), self._recorded
-        is_on = bool(recorded and recorded.has_optimized)
+        is_on = selecting.has_optimized(self._build)
         is_off = bool(recorded and recorded.refused_by_optimized) and not is_on
         for each in refused.always:
             yield Finding(Consequence.NEVER_RUNS, each.text, remarks.ANOTHER_DTYPE)
@@ -199,15 +181,27 @@ class _Comparison:
             yield Finding(Consequence.DOES_NOT_LOAD, text)
 
 
-def _not_turned_on(part: Part, name: str) -> Finding:
-    """The build's own options, such as a preset's, may still turn it on."""
-    text = f"{name} is not turned on by the selection, so the build may lack it"
-    return Finding(Consequence.UNKNOWN, text, part=part)
+def _is_kept(build: Selection, seen_tags: list[str] | None, tag: str, dtype: str) -> bool:
+    """The header keeps every case of a tag that was not among those seen."""
+    if seen_tags is not None and tag not in (*seen_tags, dtypes.ANY_TAG):
+        return True
+    return any(parts.dtype_case(each, dtype) in build.kept for each in (tag, dtypes.ANY_TAG))
+
+
+def _may_have_lost_its_record(build: Selection) -> bool:
+    """Whether a list has the form in which opdeps writes one, or lies beside a CMake file."""
+    if not (isinstance(build.details, SelectionFile) and build.details.is_list):
+        return False
+    if build.path.with_suffix(CMAKE_SUFFIX).is_file():
+        return True
+    text = lists.decode(build.path.read_bytes()) if build.path.is_file() else ""
+    lines = (line.partition("#")[0] for line in lists.as_typed(text or "").split("\n"))
+    return _ONE_LINE_OF_NAMES.fullmatch("\n".join(lines).strip()) is not None
 
 
 def _lacks_dtype(operator: str, dtype: str, why: str) -> Finding:
     case = f"{operator} for {dtypes.written(dtype)}"
-    return Finding(Consequence.MAY_FAIL, f"{case} {why}", part=Part(PartKind.DTYPE_CASE, case))
+    return Finding(Consequence.MAY_FAIL, f"{case} {why}", part=Part(parts.DTYPE_CASE, case))
 
 
 def _of_executorchs_dtype_build(

@@ -1,1 +1,1 @@
-"""Reads ExecuTorch's programs: their operator calls, delegates and weights."""
+"""What a program holds: its operator calls, their arguments, and its delegates' payloads."""

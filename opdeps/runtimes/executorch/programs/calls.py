@@ -4,8 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from opdeps.runtimes.executorch.kernels.switches import evaluate
-from opdeps.runtimes.executorch.kernels.switches.evaluate import Items, Scalar, Tensor, Values
+from opdeps.runtimes.executorch.programs.values import (
+    BOOL,
+    DOUBLE,
+    LONG,
+    Items,
+    Scalar,
+    Tensor,
+    Values,
+    union,
+)
 from opdeps.runtimes.model_names import require_listed
 from opdeps.support.flatbuffer import Table
 
@@ -14,7 +22,7 @@ VALUES, INPUTS, CHAINS, OPERATORS, DELEGATES = 2, 3, 5, 6, 7
 _INSTRUCTIONS = 2
 _KERNEL_CALL, _DELEGATE_CALL, _MOVE = 1, 2, 3
 _NULL, _INT, _BOOL, _DOUBLE, TENSOR, _TENSOR_LIST, _OPTIONAL_TENSOR_LIST = 1, 2, 3, 4, 5, 10, 11
-_SCALAR_DTYPES = {_INT: evaluate.LONG, _BOOL: evaluate.BOOL, _DOUBLE: evaluate.DOUBLE}
+_SCALAR_DTYPES = {_INT: LONG, _BOOL: BOOL, _DOUBLE: DOUBLE}
 _ANY_SCALAR: Values = frozenset(map(Scalar, _SCALAR_DTYPES.values()))
 
 
@@ -89,7 +97,7 @@ class _MethodValues:
                 sources += self.moved_into[source] - seen
                 seen |= self.moved_into[source]
             require_listed(sources, len(self._tables), "value")
-            self._known[index] = evaluate.union(map(self._stored, sources))
+            self._known[index] = union(map(self._stored, sources))
         return self._known[index]
 
     def _stored(self, index: int) -> Values:

@@ -7,21 +7,8 @@ each a bit mask of conditions that must all be on.
 
 from collections.abc import Iterable
 from functools import cache
-from typing import NamedTuple
 
-
-class Condition(NamedTuple):
-    """A kind of tensor, or a mode, that may or may not occur in an app.
-
-    `word` is its name on the command line. If `is_usual`, it is on unless `--assume word` is given.
-    Otherwise it is off unless `--with word` turns it on.
-    """
-
-    name: str
-    meaning: str
-    word: str
-    is_usual: bool = False
-
+from opdeps.core.graph.rules import Condition
 
 TABLE = (
     Condition("quantized", "a quantized tensor", "quantized-inputs"),
@@ -33,15 +20,18 @@ TABLE = (
     Condition("zero", "one of forward-mode autograd's zero tensors", "zero-inputs"),
     Condition("device", "a device other than the CPU", "other-devices"),
     Condition("disabled", "code that the build's constants turn off", "disabled-code"),
-    Condition("complex", "a complex tensor", "no-complex", is_usual=True),
+    Condition(
+        "complex",
+        "a complex tensor",
+        "no-complex",
+        is_usual=True,
+        other_remedy="add complex64 to --dtypes",
+    ),
     Condition("named", "a tensor with named dimensions", "no-named-tensors", is_usual=True),
     Condition("autograd", "code that runs outside c10::InferenceMode", "inference", is_usual=True),
     Condition("dropout", "dropout that is switched on", "no-dropout", is_usual=True),
 )
 BY_NAME = {condition.name: condition for condition in TABLE}
-EVERY_BRANCH = "every-branch"
-ASSUMPTIONS = tuple(condition.word for condition in TABLE if condition.is_usual)
-ADDITIONS = (*(condition.word for condition in TABLE if not condition.is_usual), EVERY_BRANCH)
 
 Formula = frozenset[int]
 Outcomes = dict[int | None, Formula]  # What it takes for an expression to have each value.

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from opdeps.core import dtypes
-from opdeps.core.inputs import Argument, Computed, Input, OperatorCall
 from opdeps.runtimes.lite.conditions import arguments
+from opdeps.runtimes.lite.models.model import Argument, Computed, OperatorCall, TorchModel
 
 # The condition that each value of c10::Layout needs.
 _LAYOUTS = ("", "sparse", "sparse", "mkldnn", "sparse", "sparse", "sparse", "nested")
@@ -24,8 +24,8 @@ class Request(NamedTuple):
     device: str = ""
 
 
-def requests(model: Input, kinds: Mapping[str, str]) -> list[Request]:
-    """`kinds` says what each operator's arguments are. See `model.arguments`."""
+def requests(model: TorchModel, kinds: Mapping[str, str]) -> list[Request]:
+    """`kinds` says what each operator's arguments are. See `arguments`."""
     found = []
     for call in model.calls:
         if (name := call.operator.removeprefix(_FIXED_CAST)) in dtypes.ALL:

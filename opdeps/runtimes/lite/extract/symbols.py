@@ -7,7 +7,6 @@ demand, so of PyTorch's headers it reads only what is used, each template instan
 from opdeps.cxx import facts, torch_api
 from opdeps.cxx.facts import Use, split_place
 from opdeps.cxx.project import sources
-from opdeps.cxx.project.sources import SOURCE_SUFFIXES
 from opdeps.cxx.tree import clang, definitions
 from opdeps.cxx.tree.carriers import Kind, mentions_torch, takes_function_pointer
 from opdeps.cxx.tree.clang import Cursor, K, T
@@ -24,6 +23,7 @@ from opdeps.cxx.tree.declarations import (
 )
 from opdeps.cxx.tree.definitions import Definition
 from opdeps.cxx.tree.references import References
+from opdeps.files.file_names import SOURCE_SUFFIXES
 from opdeps.runtimes.lite.extract import (
     dead_ends,
     guards,

@@ -8,6 +8,7 @@ There, IMPL reads that library from `m`, the string and the Function, and yields
 
 from collections.abc import Callable
 
+from opdeps.core.graph.model import CLASS_PREFIX
 from opdeps.core.opname import OpName
 from opdeps.cxx import torch_api
 from opdeps.cxx.torch_api import Role
@@ -295,7 +296,7 @@ class ApiCall:
         for namespace in namespaces:
             for name in self._strings(self._texts[-1] if self._texts else []):
                 if namespace and name.whole:
-                    qualified = f"{torch_api.CLASS_PREFIX}{namespace}.{name.text}"
+                    qualified = f"{CLASS_PREFIX}{namespace}.{name.text}"
                     self._memory.add(self._result, [CustomClass(qualified)])
                     self._add(findings.CLASS, qualified, Library(None, None), [])
                 else:

@@ -67,7 +67,7 @@ def link(units: Iterable[CallFacts], policy: LinkPolicy) -> Graph:
 
     def ways_of(paths: dict[int, Path]) -> Ways:
         ways = [Way(conditions.names(mask), calls.chain(path)) for mask, path in paths.items()]
-        return model.least(ways) if ways[1:] else (ways[0],)
+        return model.minimal_ways(ways) if ways[1:] else (ways[0],)
 
     reach = Reach(chain(*entries.values(), unreferenced.entries), links)
     for name, group in entries.items():
@@ -78,7 +78,7 @@ def link(units: Iterable[CallFacts], policy: LinkPolicy) -> Graph:
         for callee in node.edges:
             if condition := origins.told_by(callee):
                 known = node.makes.get(condition, ())
-                node.makes[condition] = model.least(known + node.ways(callee))
+                node.makes[condition] = model.minimal_ways(known + node.ways(callee))
     reached = {problem for node in graph.nodes.values() for problem in node.unresolved}
     twice = () if policy.is_runtimes_own else duplicates.find(registrations, program)
     unreached = (*notes.unreached_problems(calls, reached), *unreferenced.notes(reach))

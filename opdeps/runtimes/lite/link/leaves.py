@@ -22,7 +22,7 @@ def add(name: str, node: Node, found: dict[Leaf, Ways], policy: LinkPolicy) -> N
         elif isinstance(leaf, ConditionSource):
             node.makes[leaf.condition] = ways
         elif isinstance(leaf, str):
-            ways = model.least(node.ways(leaf) + ways) if leaf in node.edges else ways
+            ways = model.minimal_ways(node.ways(leaf) + ways) if leaf in node.edges else ways
             node.edges[leaf] = ways[0].chain
             node.guards.pop(leaf, None)
             if ways[0].conditions:

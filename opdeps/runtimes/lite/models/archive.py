@@ -5,15 +5,18 @@ from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 from opdeps.core import dtypes
-from opdeps.core.inputs import Input, Malformed
-from opdeps.cxx import torch_api
-from opdeps.runtimes.model_names import add_classes, require_few
+from opdeps.core.graph.model import CLASS_PREFIX
+from opdeps.runtimes.lite.models.model import (
+    TorchModel,
+)
+from opdeps.runtimes.model_names import require_few
 from opdeps.support import zips
+from opdeps.support.errors import Malformed
 
 MAX_MEMBER_BYTES, MAX_TOTAL_BYTES = 128 << 20, 256 << 20
 _CUT_SHORT = "it starts as a zip file, but is cut short or damaged"
 _CLASS_GLOBAL = re.compile(
-    rb"c" + re.escape(torch_api.CLASS_PREFIX.encode()) + rb"(\w+)\n(\w+)\n",
+    rb"c" + re.escape(CLASS_PREFIX.encode()) + rb"(\w+)\n(\w+)\n",
 )
 _STORAGE_GLOBAL = re.compile(rb"ctorch\n(\w+)Storage\n")
 # What rebuilds a sparse tensor or a complex number, and the keys in a view's metadata.
@@ -69,15 +72,15 @@ class Archive:
             raise Malformed(f"its {name:.200} is damaged ({error})") from error
 
 
-def add_stored_tensors(model: Input, pickle: bytes) -> None:
+def add_stored_tensors(model: TorchModel, pickle: bytes) -> None:
     names = (match[1].decode() for match in _globals(_STORAGE_GLOBAL, pickle))
     model.dtypes.update(name for name in names if name in dtypes.ALL)
     model.stored.update(name for sign, name in _SIGNS.items() if sign in pickle)
 
 
-def add_stored_classes(model: Input, pickle: bytes) -> None:
+def add_stored_classes(model: TorchModel, pickle: bytes) -> None:
     for match in _globals(_CLASS_GLOBAL, pickle):
-        add_classes(model, f"{torch_api.CLASS_PREFIX}{match[1].decode()}.{match[2].decode()}")
+        model.add_classes(f"{CLASS_PREFIX}{match[1].decode()}.{match[2].decode()}")
 
 
 def _globals(pattern: re.Pattern[bytes], pickle: bytes) -> Iterator[re.Match[bytes]]:

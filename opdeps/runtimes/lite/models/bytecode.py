@@ -9,12 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from opdeps.core import dtypes
-from opdeps.core.inputs import Input, Kind, Malformed, OperatorCall
 from opdeps.runtimes.lite import rules
 from opdeps.runtimes.lite.models import code, pickles
 from opdeps.runtimes.lite.models.archive import Archive, add_stored_classes, add_stored_tensors
-from opdeps.runtimes.model_names import Operators, add_classes, require_listed
-from opdeps.support.errors import OpdepsError
+from opdeps.runtimes.lite.models.model import (
+    OperatorCall,
+    TorchModel,
+)
+from opdeps.runtimes.model_names import Operators, require_listed
+from opdeps.support.errors import Malformed, OpdepsError
 from opdeps.support.flatbuffer import Buffer, Table
 
 _VERSIONS = range(4, 10)
@@ -32,8 +35,8 @@ _CALLS = (0, 1)  # The opcodes OP and OPN.
 _DTYPE, _QUANTIZATION, _SCALES = 1, 6, 3
 
 
-def read_zip(path: Path, archive: Archive) -> Input:
-    model = Input(path, Kind.LITE_ZIP)
+def read_zip(path: Path, archive: Archive) -> TorchModel:
+    model = TorchModel(path)
     archive.require_small(("bytecode.pkl", "data.pkl", "constants.pkl", *_VERSION_MEMBERS))
     bytecode = archive.read("bytecode.pkl")
     content = _sequence(pickles.load(bytecode))
@@ -47,7 +50,7 @@ def read_zip(path: Path, archive: Archive) -> Input:
             model.note_argument_count(name, overload, counts[0])
     schemas = (schema for method in methods for schema in method[2:])
     for text in _texts((*(_section(each, "types") for each in codes), *schemas)):
-        add_classes(model, text)
+        model.add_classes(text)
     if "data.pkl" not in archive:
         raise Malformed("it has no data.pkl")
     stored = [archive.read(name) for name in ("data.pkl", "constants.pkl") if name in archive]
@@ -94,15 +97,15 @@ def _texts(value: Any) -> list[str]:
     return _once(item for item in queue if isinstance(item, str))
 
 
-def read_flatbuffer(path: Path, buffer: Buffer) -> Input:
-    model, module = Input(path, Kind.FLATBUFFER), buffer.root()
+def read_flatbuffer(path: Path, buffer: Buffer) -> TorchModel:
+    model, module = TorchModel(path, is_flatbuffer=True), buffer.root()
     _set_version(model, module.number(_BYTECODE_VERSION, "I"))
     for storage in module.tables(_STORAGE):
         storage.items(0, item_size=1)
     module.require(_METHODS, _IVALUES, _OBJECT_TYPES)
     types = [object_type.name(0) for object_type in module.tables(_OBJECT_TYPES)]
     for name in types:
-        add_classes(model, name)
+        model.add_classes(name)
     # Any further values belong to the TorchScript source that the file may also hold.
     count = module.number(_MOBILE_IVALUES, "I") or len(module.items(_IVALUES))
     operators, tags, values, functions = Operators(model), [], [], []
@@ -134,7 +137,7 @@ def _check_values(module: Table, tags: list[int]) -> None:
             raise Malformed(f"{what} is missing from its values")
 
 
-def _add_tensor(model: Input, tensor: Table) -> None:
+def _add_tensor(model: TorchModel, tensor: Table) -> None:
     number = tensor.number(_DTYPE, "B")
     model.dtypes.update(names := dtypes.ALL[number : number + 1])
     if quantization := tensor.table(_QUANTIZATION):
@@ -143,7 +146,7 @@ def _add_tensor(model: Input, tensor: Table) -> None:
         raise Malformed("one of its quantized tensors has no scale")
 
 
-def _add_function(model: Input, operators: Operators, function: Table) -> None:
+def _add_function(model: TorchModel, operators: Operators, function: Table) -> None:
     if not function.require(_OPERATORS, _TYPES).items(_INSTRUCTIONS):
         raise Malformed("one of its methods has no instructions")
     for operator in function.tables(_OPERATORS):
@@ -154,13 +157,13 @@ def _add_function(model: Input, operators: Operators, function: Table) -> None:
     used = (x for opcode, x in function.records(_INSTRUCTIONS, "b3xi") if opcode in _CALLS)
     require_listed(used, len(function.items(_OPERATORS)), "operator")
     for type_name in function.texts(_TYPES):
-        add_classes(model, type_name)
+        model.add_classes(type_name)
     if schema := function.table(_SCHEMA):
         for argument in chain(schema.tables(0), schema.tables(1)):
-            add_classes(model, argument.text(1))
+            model.add_classes(argument.text(1))
 
 
-def _set_version(model: Input, version: int) -> None:
+def _set_version(model: TorchModel, version: int) -> None:
     """The layout of any other version is unknown, so such a model cannot be read at all."""
     if version not in _VERSIONS:
         remedy = "export it again with the runtime's version of PyTorch"
@@ -173,11 +176,11 @@ def _set_version(model: Input, version: int) -> None:
     model.bytecode_version = version
 
 
-def _add_quantized(model: Input, loader: str) -> None:
+def _add_quantized(model: TorchModel, loader: str) -> None:
     model.implied[loader] = "loads its quantized tensors"
 
 
-def _add_upgraders(model: Input, version: int) -> None:
+def _add_upgraders(model: TorchModel, version: int) -> None:
     """An upgrader's operators are looked up on first use, so a gap passes loading."""
     model.operator_version = version
     for name in (str(root.name) for root in model.operators):

@@ -8,10 +8,15 @@ from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from typing import Any
 
-from opdeps.core.inputs import Computed, Malformed, OperatorCall
 from opdeps.runtimes.lite.models import instructions, pickles
 from opdeps.runtimes.lite.models.instructions import OPCODES, Constant, Method, Stored
+from opdeps.runtimes.lite.models.model import (
+    Computed,
+    OperatorCall,
+)
 from opdeps.runtimes.lite.models.pickles import Built
+from opdeps.runtimes.model_names import full_name
+from opdeps.support.errors import Malformed
 from opdeps.support.flatbuffer import Table
 
 _MOST_INSTRUCTIONS = 2_000_000
@@ -57,12 +62,8 @@ def _instruction(entry: Any) -> tuple[str, int, int]:
 def _operator(entry: Any) -> tuple[str, int]:
     match entry:
         case (str(name), str(overload), *rest):
-            return _full_name(name, overload), rest[0] if rest and isinstance(rest[0], int) else -1
+            return full_name(name, overload), rest[0] if rest and isinstance(rest[0], int) else -1
     return "", -1
-
-
-def _full_name(name: str, overload: str) -> str:
-    return f"{name}.{overload}" if overload else name
 
 
 def _pickled(values: Sequence[Any], index: int) -> Constant:
@@ -120,7 +121,7 @@ def calls_in_flatbuffer(
                 for code, n, x in function.records(_INSTRUCTIONS, "bxHi")
             ],
             [
-                (_full_name(each.text(0), each.text(1)), each.number(_ARGUMENT_COUNT, "i", -1))
+                (full_name(each.text(0), each.text(1)), each.number(_ARGUMENT_COUNT, "i", -1))
                 for each in function.tables(_OPERATORS)
             ],
             partial(listed, list(function.records(_CONSTANTS, "I"))),

@@ -5,14 +5,17 @@ from functools import cache
 from pathlib import Path
 
 from opdeps.core import dtypes
-from opdeps.core.graph import solve
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.core.inputs import Input, Malformed
 from opdeps.files import graph_store
+from opdeps.runtimes.lite import releases
+from opdeps.runtimes.lite.conditions import evidence
 from opdeps.runtimes.lite.link.link_rules import ModelNeeds
 from opdeps.runtimes.lite.models import bytecode
 from opdeps.runtimes.lite.models.archive import Archive
-from opdeps.support.errors import OpdepsError
+from opdeps.runtimes.lite.models.model import (
+    TorchModel,
+)
+from opdeps.support.errors import Malformed, OpdepsError
 from opdeps.support.flatbuffer import Buffer
 
 _NAME = Path("the model")
@@ -26,13 +29,15 @@ def needs(graph_file: Path, data: bytes) -> ModelNeeds | None:
         return None
     if not model:
         return None
-    names = {*(str(root.name) for root in model.operators), *model.implied, *model.classes}
-    made = {*solve.shown_by(_graph(graph_file), [model])}.union(*map(dtypes.making, model.dtypes))
+    names = {*model.names, *model.implied, *model.classes}
+    made = {*evidence.shown_by(_graph(graph_file), [model])}.union(
+        *map(dtypes.making, model.dtypes)
+    )
     return ModelNeeds(tuple(sorted(names)), tuple(sorted(made)))
 
 
-def _read(data: bytes) -> Input | None:
-    if data[4:8] == b"PTMF":
+def _read(data: bytes) -> TorchModel | None:
+    if data[4:8] == releases.FLATBUFFER_MAGIC:
         return bytecode.read_flatbuffer(_NAME, Buffer(data))
     archive = Archive(io.BytesIO(data))
     return bytecode.read_zip(_NAME, archive) if "bytecode.pkl" in archive else None
@@ -40,4 +45,4 @@ def _read(data: bytes) -> Input | None:
 
 @cache
 def _graph(graph_file: Path) -> OperatorGraph:
-    return OperatorGraph(graph_store.read(graph_file, symbols=()), None)
+    return OperatorGraph(graph_store.read(graph_file, symbols=()))

@@ -5,9 +5,13 @@ import re
 from pathlib import Path
 from typing import Any
 
-from opdeps.core.inputs import Input, Kind, Malformed
 from opdeps.runtimes.lite.models.archive import Archive
-from opdeps.runtimes.model_names import Operators, add_classes
+from opdeps.runtimes.lite.models.model import (
+    Container,
+    TorchModel,
+)
+from opdeps.runtimes.model_names import Operators
+from opdeps.support.errors import Malformed
 
 _PROGRAM = re.compile(r"models/[^/]+\.json|serialized_exported_program\.json")
 _TARGET = re.compile(r"torch\.ops\.(\w+)\.(\w+)(?:\.(\w+))?")
@@ -21,8 +25,8 @@ def programs(archive: Archive) -> list[str]:
     return [name for name in archive.names() if _PROGRAM.fullmatch(name)]
 
 
-def read(path: Path, archive: Archive) -> Input:
-    model = Input(path, Kind.EXPORTED)
+def read(path: Path, archive: Archive) -> TorchModel:
+    model = TorchModel(path, container=Container.EXPORTED)
     operators, items = Operators(model), 0
     archive.require_small(names := programs(archive))
     for name in names:
@@ -45,7 +49,7 @@ def read(path: Path, archive: Archive) -> Input:
     return model
 
 
-def _add_graph(model: Input, operators: Operators, graph: Any) -> None:
+def _add_graph(model: TorchModel, operators: Operators, graph: Any) -> None:
     for node in graph["nodes"]:
         _add_target(operators, node["target"])
         for argument in (item["arg"] for item in node["inputs"]):
@@ -54,7 +58,7 @@ def _add_graph(model: Input, operators: Operators, graph: Any) -> None:
             elif operator := argument.get("as_operator"):  # As auto_functionalized takes.
                 _add_target(operators, operator)
             elif custom := argument.get("as_custom_obj"):
-                add_classes(model, custom["class_fqn"])
+                model.add_classes(custom["class_fqn"])
 
 
 def _add_target(operators: Operators, target: str) -> None:

@@ -8,7 +8,11 @@ leaves on the stack.
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from opdeps.core.inputs import Argument, Computed, OperatorCall
+from opdeps.runtimes.lite.models.model import (
+    Argument,
+    Computed,
+    OperatorCall,
+)
 
 # The opcodes in the order of their numbers (runtime/instruction.h), as far as we have rules.
 OPCODES = (

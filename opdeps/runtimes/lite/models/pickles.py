@@ -4,7 +4,7 @@ import pickletools
 from dataclasses import dataclass, field
 from typing import Any
 
-from opdeps.core.inputs import Malformed
+from opdeps.support.errors import Malformed
 
 # MobileNetV2's bytecode has about 85,000.
 _MAX_OPCODES = 5_000_000

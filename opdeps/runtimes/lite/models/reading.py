@@ -5,33 +5,27 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from opdeps.core import verdict
-from opdeps.core.diagnostics import Diagnostic, warning
-from opdeps.core.inputs import Input, Kind, Unrelated
-from opdeps.core.verdict import Finding
+from opdeps.runtimes.lite import releases
 from opdeps.runtimes.lite.live import client
 from opdeps.runtimes.lite.models import bytecode, exported, torchscript
 from opdeps.runtimes.lite.models.archive import Archive
-from opdeps.support.errors import OpdepsError
+from opdeps.runtimes.lite.models.model import (
+    CONVERT,
+    TorchModel,
+)
+from opdeps.support.errors import OpdepsError, Unrelated
 from opdeps.support.flatbuffer import Buffer
 
-_CONVERT = "torch.jit.load(PATH)._save_for_lite_interpreter('model.ptl')"
-_CAVEATS = {
-    Kind.TORCHSCRIPT: ("a lite runtime cannot load this file", f"convert it with {_CONVERT}"),
-    Kind.EXPORTED: ("conversion for a phone changes the operators", "use the final .ptl or .pte"),
-}
+
+def read(path: Path, file: BinaryIO, libraries: Sequence[Path]) -> TorchModel:
+    """Read a file that starts as a zip file does, or as one of PyTorch's flatbuffers."""
+    if file.read(8)[4:] != releases.FLATBUFFER_MAGIC:
+        return _read_zip(path, file, libraries)
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return bytecode.read_flatbuffer(path, Buffer(data))
 
 
-def read(path: Path, file: BinaryIO, libraries: Sequence[Path]) -> Input | None:
-    """None if the file is not one of PyTorch's models."""
-    head = file.read(8)
-    if head[4:] == b"PTMF":
-        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            return bytecode.read_flatbuffer(path, Buffer(data))
-    return _read_zip(path, file, libraries) if head.startswith(b"PK\x03\x04") else None
-
-
-def _read_zip(path: Path, file: BinaryIO, libraries: Sequence[Path]) -> Input:
+def _read_zip(path: Path, file: BinaryIO, libraries: Sequence[Path]) -> TorchModel:
     archive = Archive(file)
     if "bytecode.pkl" in archive:
         return bytecode.read_zip(path, archive)
@@ -47,27 +41,11 @@ def _read_zip(path: Path, file: BinaryIO, libraries: Sequence[Path]) -> Input:
     raise Unrelated(f"{path} is a zip file with no model's code in it; name the model itself")
 
 
-def _read_torchscript(path: Path, archive: Archive, libraries: Sequence[Path]) -> Input:
+def _read_torchscript(path: Path, archive: Archive, libraries: Sequence[Path]) -> TorchModel:
     """Its source text has no overloads, so only PyTorch's compiler can say what it calls."""
     if not client.is_available():
         raise OpdepsError(
             f"{path} is a TorchScript model, which only torch can read and no lite runtime can "
-            f"load; install torch here, or convert it in Python with {_CONVERT}"
+            f"load; install torch here, or convert it in Python with {CONVERT}"
         )
     return torchscript.read(path, archive, libraries)
-
-
-def caveats(model: Input) -> list[Diagnostic]:
-    """A warning, if the model's operators may not be the ones that a phone runs."""
-    if model.kind not in _CAVEATS:
-        return []
-    message, remedy = _CAVEATS[model.kind]
-    return [warning(f"{model.path}: {message}", remedy)]
-
-
-def unconverted(model: Input) -> list[Finding]:
-    """The file that a phone would be given does not exist yet, so it cannot be checked."""
-    if model.kind not in _CAVEATS:
-        return []
-    message, remedy = _CAVEATS[model.kind]
-    return [verdict.unknown(f"it has to be converted first: {message}", remedy)]

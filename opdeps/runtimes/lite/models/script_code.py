@@ -6,12 +6,12 @@ primitive operators. It names no overloads.
 """
 
 import re
-from typing import NamedTuple
 
-from opdeps.cxx.torch_api import CLASS_PREFIX
+from opdeps.core.graph.model import CLASS_PREFIX
 from opdeps.files.instruction_names import INSTRUCTIONS
 from opdeps.runtimes import model_names
 from opdeps.runtimes.lite.models.archive import Archive
+from opdeps.runtimes.lite.models.model import ScriptNames
 
 _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
 _CALL = re.compile(r"(?<![\w.])(?:torch|ops\.(\w+))\.(?:autograd\.)?(\w+)\(", re.ASCII)
@@ -48,15 +48,7 @@ _OLD_DIVISION = {
 }
 
 
-class Named(NamedTuple):
-    """What the text names. Of the `primitives`, it can only mean the overloads in the JIT."""
-
-    operators: frozenset[str]
-    primitives: frozenset[str]
-    classes: frozenset[str]
-
-
-def read(archive: Archive) -> Named:
+def read(archive: Archive) -> ScriptNames:
     members = [n for n in archive.names() if n.startswith("code/") and n.endswith(".py")]
     archive.require_small(members)
     operators, primitives, classes = set[str](), set[str](), set[str]()
@@ -68,7 +60,9 @@ def read(archive: Archive) -> Named:
         model_names.require_few(len(operators) + len(classes), "operators")
     if _has_old_division(archive):
         operators.update(*(each for name, each in _OLD_DIVISION.items() if name in operators))
-    return Named(frozenset(operators - INSTRUCTIONS), frozenset(primitives), frozenset(classes))
+    return ScriptNames(
+        frozenset(operators - INSTRUCTIONS), frozenset(primitives), frozenset(classes)
+    )
 
 
 def _has_old_division(archive: Archive) -> bool:

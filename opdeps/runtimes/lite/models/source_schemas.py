@@ -1,7 +1,7 @@
 """Reads the schemas of the user's operators from the lines where the graph has them defined."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from opdeps.core.graph.model import Kernel
@@ -29,14 +29,14 @@ def of_operators(graph: OperatorGraph, operators: list[str]) -> dict[str, str]:
         for kernel in graph.nodes[name].kernels
         if kernel.defines
     )
-    files = graph.source_files() if definitions else []
+    files = graph.source_files
     found: dict[str, set[str]] = {}
     for kernel, name in definitions:
         found.setdefault(name, set()).update(_at(kernel, OpName.parse(name), files) or {""})
     return {name: text for name, (text, *others) in found.items() if text and not others}
 
 
-def _at(definition: Kernel, name: OpName, files: list[str]) -> set[str]:
+def _at(definition: Kernel, name: OpName, files: Sequence[str]) -> set[str]:
     """The graph's paths start at the project's root, and those in `files` are absolute."""
     own_name = re.escape(str(name).removeprefix(f"{name.namespace}::"))
     pattern = re.compile(rf"\s*(?:{name.namespace}::)?{own_name}\s*(\(.*\)\s*->.+)", re.DOTALL)

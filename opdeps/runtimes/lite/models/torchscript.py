@@ -12,27 +12,32 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from opdeps.core.diagnostics import Reporter
+from opdeps.core.graph.model import CLASS_PREFIX
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.core.inputs import Input, Kind
+from opdeps.core.inputs import Input
 from opdeps.core.opname import OpName
-from opdeps.cxx.torch_api import CLASS_PREFIX
 from opdeps.runtimes import model_names
 from opdeps.runtimes.lite.live import client
 from opdeps.runtimes.lite.models import script_code, source_schemas
 from opdeps.runtimes.lite.models.archive import Archive, add_stored_classes, add_stored_tensors
-from opdeps.support.error_lists import joined
+from opdeps.runtimes.lite.models.model import (
+    Container,
+    ScriptNames,
+    TorchModel,
+)
+from opdeps.support.text import some_of
 
 # Of operators and classes. One that is missing here only makes a model take both steps.
 _PYTORCHS_NAMESPACES = {"aten", "prim", "quantized", "_quantized", "sparse", "rnn", "profiler"}
 
 
-def read(path: Path, archive: Archive, libraries: Sequence[Path]) -> Input:
-    model, named = Input(path, Kind.TORCHSCRIPT), script_code.read(archive)
+def read(path: Path, archive: Archive, libraries: Sequence[Path]) -> TorchModel:
+    model, named = TorchModel(path, container=Container.TORCHSCRIPT), script_code.read(archive)
     for member in ("data.pkl", "constants.pkl"):
         add_stored_classes(model, pickle := archive.read(member))
         add_stored_tensors(model, pickle)
     for name in named.classes:
-        model_names.add_classes(model, name)
+        model.add_classes(name)
     namespaces = {name.partition("::")[0] for name in named.operators}
     namespaces |= {name.removeprefix(CLASS_PREFIX).partition(".")[0] for name in model.classes}
     if libraries or namespaces <= _PYTORCHS_NAMESPACES:
@@ -40,19 +45,15 @@ def read(path: Path, archive: Archive, libraries: Sequence[Path]) -> Input:
     else:
         _set_operators(model, named.operators | named.primitives)
         model.operators = [root._replace(all_overloads=True) for root in model.operators]
-        model.details = named
+        model.unresolved = named
     return model
-
-
-def awaits_graph(model: Input) -> bool:
-    return isinstance(model.details, script_code.Named)
 
 
 def narrow(models: Iterable[Input], graph: OperatorGraph, reporter: Reporter) -> None:
     """Give exact names to the operators of each model that `awaits_graph`."""
     for model in models:
-        if isinstance(named := model.details, script_code.Named):
-            model.details = None
+        if isinstance(model, TorchModel) and (named := model.unresolved):
+            model.unresolved = None
             if cause := _narrow(model, named, graph):
                 _set_operators(model, _every_overload(named, graph))
                 reporter.warn(
@@ -63,15 +64,15 @@ def narrow(models: Iterable[Input], graph: OperatorGraph, reporter: Reporter) ->
                 )
 
 
-def _narrow(model: Input, named: script_code.Named, graph: OperatorGraph) -> str | None:
+def _narrow(model: TorchModel, named: ScriptNames, graph: OperatorGraph) -> str | None:
     """Set the model's operators to what torch finds, or return why that cannot be done."""
-    own = graph.top.nodes.keys() - graph.beneath.nodes.keys() if graph.beneath else set()
+    own = graph.own_nodes.keys() - graph.runtime.nodes.keys()
     if classes := sorted(model.classes & own):
-        return f"torch cannot load it without the code of {joined(classes)}"
+        return f"torch cannot load it without the code of {some_of(classes)}"
     custom = [each for name in named.operators for each in graph.overloads(name) if each in own]
     schemas = source_schemas.of_operators(graph, custom)
     if unwritten := sorted(set(custom) - schemas.keys()):
-        return f"the sources have no schema in one string for {joined(unwritten)}"
+        return f"the sources have no schema in one string for {some_of(unwritten)}"
     if not model.path.is_file():
         return "it came through a pipe, which cannot be read twice"
     try:
@@ -84,14 +85,14 @@ def _narrow(model: Input, named: script_code.Named, graph: OperatorGraph) -> str
     return None
 
 
-def _every_overload(named: script_code.Named, graph: OperatorGraph) -> set[str]:
+def _every_overload(named: ScriptNames, graph: OperatorGraph) -> set[str]:
     """A name that the graph lacks is kept as it is, to be reported."""
     exact = {each for name in named.operators for each in graph.overloads(name) or [name]}
     primitives = (each for name in named.primitives for each in graph.overloads(name))
     return exact | set(filter(graph.is_primitive, primitives))
 
 
-def _set_operators(model: Input, operators: Iterable[str]) -> None:
+def _set_operators(model: TorchModel, operators: Iterable[str]) -> None:
     model.operators = []
     limited = model_names.Operators(model)
     for name in sorted(operators):

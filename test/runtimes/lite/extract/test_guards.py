@@ -7,10 +7,10 @@ import native
 import pytest
 from harness import Project
 
-from opdeps.core.graph.operator_graph import OperatorGraph
+from opdeps import api
+from opdeps.core.parts import Reason
 from opdeps.core.selection_options import SelectionOptions
 from opdeps.files import graph_store
-from opdeps.runtimes import catalogue
 from opdeps.runtimes.lite import closure, conditions
 
 FILE = "selected_ops.yaml"
@@ -162,15 +162,15 @@ def test_whatever_runs_under_the_profiler_is_selected(guards):
     flags = (*native.FLAGS, "-O0", "-shared", "src/ops.cpp", *libraries)
     native.call("g++", *flags, "-o", "libguards.so", cwd=guards.root)
     ran = json.loads(native.call(sys.executable, "-c", PROFILE, *EXPECTED, cwd=guards.root))
-    own = graph_store.read(guards.root / "opdeps-out/graph.json")
-    graph = OperatorGraph(own, catalogue.GRAPHS.runtime_graph(None, own.callees()))
+    graph = api.load_graph(guards.root / "opdeps-out", runtime="torch-2.6.0")._graph
     for kind, names in ran.items():
         added = tuple(conditions.BY_NAME[name].word for name in kind.split() if name != "complex")
-        premises = SelectionOptions(("no-complex",) * ("complex" not in kind), added)
+        options = SelectionOptions(("no-complex",) * ("complex" not in kind), added)
         selected = {
             f"g::{name}"
             for name in EXPECTED
-            if "aten::sin" in closure.close(graph, {f"g::{name}": "-"}, premises).operators
+            if "aten::sin"
+            in closure.close(graph, {f"g::{name}": Reason(note="-")}, options).operators
         }
         assert set(names) <= selected
         # And a condition is only found where there is one: no kernel is kept for nothing.

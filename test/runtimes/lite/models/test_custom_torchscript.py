@@ -7,8 +7,7 @@ import pytest
 import torch
 from harness import Project
 
-from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.files import graph_store
+from opdeps import api
 from opdeps.runtimes.lite.models import script_code, source_schemas
 from opdeps.runtimes.lite.models.archive import Archive
 
@@ -89,7 +88,7 @@ pytestmark = pytest.mark.xdist_group("custom_torchscript")
 
 
 def test_only_a_schema_that_is_written_out_is_read_from_the_sources(app):
-    graph = OperatorGraph(graph_store.read(file := app.root / "opdeps-out/graph.json"), file=file)
+    graph = api.load_graph(app.root / "opdeps-out")._graph
     names = [*SCHEMAS, "standin::inferred", "standin::pieced"]
     assert source_schemas.of_operators(graph, names) == SCHEMAS
 

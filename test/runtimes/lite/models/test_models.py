@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.jit.mobile import _export_operator_list, _load_for_lite_interpreter
 
-from opdeps.runtimes import catalogue
+from opdeps.runtimes import reader
 from opdeps.support.errors import OpdepsError
 
 LITE = (
@@ -156,13 +156,11 @@ def test_model_cut_anywhere_is_refused_or_has_all_of_its_roots(saved, name, data
     content = whole.read_bytes()
     part.write_bytes(content[: data.draw(st.integers(0, len(content) - 1))])
     try:
-        found = catalogue.input_reader().read(part)
+        found = reader.read(part)
     except OpdepsError as error:
         assert str(part) in str(error)  # noqa: PT017
     else:
-        assert [r.name for r in found.operators] == [
-            r.name for r in catalogue.input_reader().read(whole).operators
-        ]
+        assert [r.name for r in found.operators] == [r.name for r in reader.read(whole).operators]
 
 
 def test_folder_gives_the_union_of_its_models_and_lists(project, saved):

@@ -4,42 +4,21 @@ Each term gives the set of values that it may have, or None if it may have any.
 """
 
 import itertools
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from opdeps.core import dtypes
 from opdeps.runtimes.executorch.kernels.switches.terms import Operation, Term
+from opdeps.runtimes.executorch.programs.values import (
+    Items,
+    Scalar,
+    Tensor,
+    Value,
+    Values,
+    union,
+)
 
-
-@dataclass(frozen=True)
-class Tensor:
-    """A tensor in a program, by the number of its dtype."""
-
-    dtype: int
-    is_empty: bool = False
-
-
-@dataclass(frozen=True)
-class Scalar:
-    """A number in a program. It counts as Bool, Long or Double. `value` is None if not known."""
-
-    dtype: int
-    value: int | None = None
-
-
-@dataclass(frozen=True)
-class Items:
-    """A list or a pair."""
-
-    items: "tuple[Values, ...]"
-
-
-# A plain int is an enum or a boolean, and None is an empty optional.
-Value = Tensor | Scalar | Items | int | str | None
-Values = frozenset[Value] | None
 Calls = dict[tuple[int, tuple[Values, ...]], Values]  # By the callee's term and the arguments.
 
-BOOL, LONG, DOUBLE = map(dtypes.ALL.index, ("Bool", "Long", "Double"))
 _BOTH = frozenset({0, 1})
 
 # Promotion gives the first dtype, in this order, that can stand for both.
@@ -66,16 +45,6 @@ def promoted(first: int, second: int, half_to_float: int) -> int | None:
         return first if first == second else None
     name = next(name for name, others in _STANDS_FOR.items() if names <= {name, *others})
     return dtypes.ALL.index("Float" if half_to_float and name in ("Half", "BFloat16") else name)
-
-
-def union(alternatives: Iterable[Values]) -> Values:
-    """All the values of several alternatives, or None if one of them may have any value."""
-    values: frozenset[Value] = frozenset()
-    for each in alternatives:
-        if each is None:
-            return None
-        values |= each
-    return values
 
 
 def _only(value: Value) -> Values:

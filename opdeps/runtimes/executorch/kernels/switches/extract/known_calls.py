@@ -4,9 +4,9 @@ from opdeps.cxx.tree import clang, definitions
 from opdeps.cxx.tree.clang import K
 from opdeps.cxx.tree.declarations import Decl
 from opdeps.cxx.tree.syntax import Node
-from opdeps.runtimes.executorch.kernels.switches import evaluate
 from opdeps.runtimes.executorch.kernels.switches.extract import api_names
 from opdeps.runtimes.executorch.kernels.switches.terms import FALSE, Operation, Terms
+from opdeps.runtimes.executorch.programs.values import BOOL, DOUBLE, LONG
 
 
 def of_function(terms: Terms, callee: Decl, arguments: list[int]) -> int | None:
@@ -43,12 +43,12 @@ def of_method(
             is_present = terms.make(Operation.IS_PRESENT, subject)
             return terms.choice(is_present, terms.make(Operation.VALUE, subject), default)
         case "isBoolean", []:
-            return is_scalar_of(evaluate.BOOL)
+            return is_scalar_of(BOOL)
         case "isFloatingPoint", []:
-            return is_scalar_of(evaluate.DOUBLE)
+            return is_scalar_of(DOUBLE)
         case "isIntegral", [includes_bool]:
-            as_bool = terms.make(Operation.AND, includes_bool, is_scalar_of(evaluate.BOOL))
-            return terms.make(Operation.OR, is_scalar_of(evaluate.LONG), as_bool)
+            as_bool = terms.make(Operation.AND, includes_bool, is_scalar_of(BOOL))
+            return terms.make(Operation.OR, is_scalar_of(LONG), as_bool)
     return None
 
 

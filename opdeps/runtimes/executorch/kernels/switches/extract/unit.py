@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from opdeps.cxx.project.layout import Layout
-from opdeps.cxx.project.sources import SOURCE_SUFFIXES
 from opdeps.cxx.tree import clang
 from opdeps.cxx.tree.clang import Cursor, K
 from opdeps.cxx.tree.context import Context, ParsedUnit
 from opdeps.cxx.tree.declarations import INITIALIZER, Decl
+from opdeps.files.file_names import SOURCE_SUFFIXES
 from opdeps.runtimes.executorch.kernels.switches.extract import api_names
 from opdeps.runtimes.executorch.kernels.switches.extract.bodies import Bodies
 from opdeps.runtimes.executorch.kernels.switches.extract.function import FunctionReader, Unit

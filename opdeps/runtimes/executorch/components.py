@@ -1,0 +1,10 @@
+"""ExecuTorch's prunable pieces."""
+
+from opdeps.runtimes.component import Component
+from opdeps.runtimes.executorch.backends import catalogue
+from opdeps.runtimes.executorch.backends.presence import Presence
+from opdeps.runtimes.executorch.kernels.component import KernelLibraries
+
+
+def in_order() -> list[Component]:
+    return [KernelLibraries(), Presence(), *catalogue.BACKENDS]
