@@ -11,9 +11,12 @@ from harness import REPOSITORY
 from opdeps.cli import main
 from opdeps.files import config
 
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
-REFERENCE = (REPOSITORY / "docs/reference.md").read_text()
-pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+README = REPOSITORY / "README.md"
+DOCS = sorted(REPOSITORY.glob("docs/**/*.md"))
+PAGES = [README, REPOSITORY / "CHANGELOG.md", *DOCS, *sorted(REPOSITORY.glob("test/**/README.md"))]
+COMMANDS = (REPOSITORY / "docs/reference/commands.md").read_text()
+PYTHON_API = (REPOSITORY / "docs/reference/python-api.md").read_text()
+pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPOSITORY)))
 
 
 def blocks(text, language):
@@ -39,6 +42,11 @@ def test_every_link_leads_to_one_place(page):
         assert not anchor or anchors(target).count(anchor) == 1, (path, anchor)
 
 
+def test_the_readme_leads_to_every_page():
+    linked = {REPOSITORY / path for path in re.findall(r"\]\(([^):#]+)\)", README.read_text())}
+    assert set(DOCS) <= linked
+
+
 @pages
 def test_every_command_line_has_real_options(page):
     for name, rest in re.findall(
@@ -50,7 +58,7 @@ def test_every_command_line_has_real_options(page):
 
 @pytest.mark.parametrize("name", main.commands)
 def test_the_reference_has_every_option(name):
-    section = REFERENCE.partition(f"### {name}\n")[2].partition("\n#")[0]
+    section = COMMANDS.partition(f"\n## {name}\n")[2].partition("\n#")[0]
     section = section.replace("[PREMISES]", "--assume --with --dtypes")
     section = section.replace("[OUTPUT]", "--output-format --summary")
     assert section
@@ -69,7 +77,7 @@ def test_the_settings_in_the_manual_load(tmp_path):
 def test_the_python_example_runs(project, monkeypatch):
     monkeypatch.setenv("OPDEPS_CACHE_DIR", str(project.cache_dir))
     (project.root / "examples").symlink_to(REPOSITORY / "examples")
-    (example,) = blocks(REFERENCE, "python")
+    (example,) = blocks(PYTHON_API, "python")
     command = [sys.executable, "-c", example]
     done = subprocess.run(command, cwd=project.root, capture_output=True, text=True)
     assert "audio::spectrogram -> aten::hann_window" in done.stdout, done.stderr
