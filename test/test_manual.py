@@ -59,7 +59,7 @@ def test_every_command_line_has_real_options(page):
 @pytest.mark.parametrize("name", main.commands)
 def test_the_reference_has_every_option(name):
     section = COMMANDS.partition(f"\n## {name}\n")[2].partition("\n#")[0]
-    section = section.replace("[PREMISES]", "--assume --with --dtypes")
+    section = section.replace("[APP OPTIONS]", "--assume --with --dtypes")
     section = section.replace("[OUTPUT]", "--output-format --summary")
     assert section
     words = set(re.findall(r"--?[a-z][a-z-]*", section))

@@ -127,7 +127,7 @@ def test_why_shows_the_condition_that_keeps_or_drops_an_operator(project):
     assert "`quantized` (a quantized tensor) is on: aten::" in kept
 
 
-def test_verify_and_the_gate_hold_a_selection_to_its_own_premises(project, saved):
+def test_verify_and_the_gate_hold_a_selection_to_its_own_options(project, saved):
     project.write("opdeps.toml", 'assume = ["no-complex"]\nwith = ["quantized-inputs"]')
     first = project.run("select", saved / "v8.ptl", "-o", "shipped.yaml")
     (project.root / "opdeps.toml").unlink()
@@ -195,7 +195,7 @@ def test_dtypes_are_numbered_as_in_pytorch():
         (["--dtypes", "float32", "--format", "list"], "has no place for --dtypes"),
     ],
 )
-def test_a_wrong_premise_is_refused(project, words, message):
+def test_a_wrong_option_is_refused(project, words, message):
     run = project.run("select", "--root=aten::relu", *words)
     assert (run.code, message in run.stderr, run.out.exists()) == (2, True, False), run.stderr
 

@@ -19,8 +19,8 @@ def test_no_call_is_lost_in_silence(project, case):
     assert {p["kind"] for p in run.load("graph.json")["problems"]} & UNREAD == set()
 
     def selected(name):
-        premises = {"assume": expected.get("assume", ()), "dtypes": expected.get("dtypes", ())}
-        return api.select(roots=[name], graph=graph, allow_incomplete=True, **premises).operators
+        options = {"assume": expected.get("assume", ()), "dtypes": expected.get("dtypes", ())}
+        return api.select(roots=[name], graph=graph, allow_incomplete=True, **options).operators
 
     lost = {
         name: missing
