@@ -7,8 +7,8 @@ from typing import NamedTuple
 from opdeps.cxx import torch_api
 from opdeps.cxx.facts import Origin
 from opdeps.cxx.tree import clang
-from opdeps.cxx.tree.clang import K, T
 from opdeps.cxx.tree.declarations import Decl, Declarations
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.records import Records
 
 

@@ -15,6 +15,7 @@ from ctypes import POINTER, byref, c_char_p, c_int, c_longlong, c_size_t, c_uint
 from pathlib import Path
 from typing import Any
 
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.support.errors import OpdepsError, ParserFailed
 
 
@@ -53,61 +54,6 @@ class Range(ctypes.Structure):
 
 class _String(ctypes.Structure):
     _fields_ = (("data", c_void_p), ("flags", c_uint))
-
-
-class K:
-    """Cursor kinds: the values of libclang's CXCursorKind, and sets of them."""
-
-    UNEXPOSED_DECL, STRUCT, UNION, CLASS, ENUM, FIELD, ENUMERATOR = range(1, 8)
-    FUNCTION, VAR, PARAMETER = 8, 9, 10
-    OBJC_INTERFACE, OBJC_CATEGORY, OBJC_PROPERTY, OBJC_VARIABLE = 11, 12, 14, 15
-    OBJC_METHOD, OBJC_CLASS_METHOD, OBJC_IMPLEMENTATION, OBJC_CATEGORY_BODY = range(16, 20)
-    METHOD, NAMESPACE, LINKAGE_SPEC, CONSTRUCTOR, DESTRUCTOR, CONVERSION = range(21, 27)
-    VALUE_PARAMETER = 28
-    FUNCTION_TEMPLATE, CLASS_TEMPLATE, PARTIAL_SPECIALIZATION = 30, 31, 32
-    TYPE_REF, BASE, MEMBER_INITIALIZER = 43, 44, 47
-    UNEXPOSED, DECL_REF, MEMBER_REF, CALL, OBJC_MESSAGE, OBJC_BLOCK = range(100, 106)
-    INTEGER, STRING, CHARACTER, PAREN, UNARY, SUBSCRIPT, BINARY = 106, 109, 110, 111, 112, 113, 114
-    COMPOUND_ASSIGN, CONDITIONAL, C_CAST, COMPOUND_LITERAL, INIT_LIST = range(115, 120)
-    GNU_NULL, STATIC_CAST, FUNCTIONAL_CAST, NULLPTR, THIS = 123, 124, 128, 131, 132
-    REINTERPRET_CAST, BOOLEAN, THROW = 126, 130, 133
-    NEW, DELETE, SIZEOF, LAMBDA, CONCEPT, REQUIRES, PAREN_LIST = 134, 135, 136, 144, 153, 154, 155
-    LABEL, BLOCK, CASE, DEFAULT, IF, SWITCH, WHILE, DO, FOR = range(201, 210)
-    CONTINUE, BREAK, RETURN, TRY, RANGE_FOR, EMPTY, DECL_STMT = 212, 213, 214, 224, 225, 230, 231
-    UNEXPOSED_STATEMENT, ASSEMBLY, OBJC_THROW, OBJC_FOR, CATCH = 200, 215, 219, 222, 223
-    VISIBILITY_ATTRIBUTE = 417
-    FRIEND = 603
-
-    ALIASES = frozenset({20, 36})  # Made with `typedef` and with `using`.
-    RECORDS = frozenset({STRUCT, UNION, CLASS})
-    TEMPLATES = frozenset({FUNCTION_TEMPLATE, CLASS_TEMPLATE, PARTIAL_SPECIALIZATION})
-    METHODS = frozenset({METHOD, CONSTRUCTOR, DESTRUCTOR, CONVERSION})
-    FUNCTIONS = METHODS | {FUNCTION}
-    OBJC_CLASSES = frozenset(
-        {OBJC_INTERFACE, OBJC_CATEGORY, OBJC_IMPLEMENTATION, OBJC_CATEGORY_BODY}
-    )
-    OBJC_METHODS = frozenset({OBJC_METHOD, OBJC_CLASS_METHOD})
-    OBJC_DATA = frozenset({OBJC_PROPERTY, OBJC_VARIABLE})
-    OBJC_MEMBERS = OBJC_METHODS | OBJC_DATA
-    CASTS = frozenset({C_CAST, COMPOUND_LITERAL, *range(STATIC_CAST, FUNCTIONAL_CAST + 1)})
-    EXPRESSIONS, STATEMENTS = range(100, 200), range(200, 300)
-    # What is in these may run many times.
-    LOOPS = frozenset({WHILE, DO, FOR, RANGE_FOR, OBJC_FOR, OBJC_BLOCK})
-
-
-class T:
-    """Type kinds: the values of libclang's CXTypeKind, and sets of them."""
-
-    POINTER, LVALUE_REFERENCE, RVALUE_REFERENCE, RECORD, ENUM = 101, 103, 104, 105, 106
-    BOOL, BLOCK_POINTER, FUNCTION, VARIABLE_ARRAY, MEMBER_POINTER = 3, 102, 111, 115, 117
-    VOID = 2
-    LONGS = frozenset({18, 19})
-    CHARS = frozenset({4, 13})
-    BYTES = CHARS | {5, 14}
-    NUMBERS = range(BOOL, 24)
-    ARRAYS = frozenset({112, 114, VARIABLE_ARRAY})
-    REFERENCES = frozenset({LVALUE_REFERENCE, RVALUE_REFERENCE})
-    INDIRECT = REFERENCES | {POINTER}
 
 
 class Visit:

@@ -7,7 +7,8 @@ from opdeps.cxx import facts, torch_api
 from opdeps.cxx.facts import Origin
 from opdeps.cxx.project.layout import Layout, is_within
 from opdeps.cxx.tree import clang, syntax
-from opdeps.cxx.tree.clang import Cursor, K
+from opdeps.cxx.tree.clang import Cursor
+from opdeps.cxx.tree.kinds import K, T
 
 # Code that the compiler writes has no cursor, so it gets a declaration of our own.
 LIFETIME, DEFAULT_CONSTRUCTION, COPY, INITIALIZER, PART, INTERFACE, CLEANUP = range(-1, -8, -1)
@@ -110,9 +111,9 @@ class Declarations:
 
     def record(self, type_: clang.Type) -> Decl | None:
         """The class of a canonical type, or of the elements of an array."""
-        while type_.kind in clang.T.ARRAYS:
+        while type_.kind in T.ARRAYS:
             type_ = clang.element_type(type_)
-        return self.of(clang.type_declaration(type_)) if type_.kind == clang.T.RECORD else None
+        return self.of(clang.type_declaration(type_)) if type_.kind == T.RECORD else None
 
     def class_of(self, cursor: Cursor) -> Decl | None:
         """The class of an expression or a variable, or of its elements if it is an array."""

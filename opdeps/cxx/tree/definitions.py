@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from opdeps.cxx import torch_api
 from opdeps.cxx.facts import Use
 from opdeps.cxx.tree import clang, project_code, syntax
-from opdeps.cxx.tree.clang import Cursor, K
+from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.context import Context
 from opdeps.cxx.tree.declarations import (
     CLEANUP,
@@ -25,6 +25,7 @@ from opdeps.cxx.tree.declarations import (
     LIFETIME,
     Decl,
 )
+from opdeps.cxx.tree.kinds import K
 from opdeps.cxx.tree.syntax import Node
 from opdeps.support.reachability import reachable
 

@@ -10,7 +10,8 @@ import ctypes
 from typing import NamedTuple
 
 from opdeps.cxx.tree import clang
-from opdeps.cxx.tree.clang import Cursor, K
+from opdeps.cxx.tree.clang import Cursor
+from opdeps.cxx.tree.kinds import K
 
 _WORD = 8
 

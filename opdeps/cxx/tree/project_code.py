@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from opdeps.cxx.tree import clang, hidden
-from opdeps.cxx.tree.clang import Cursor, K
+from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.declarations import Decl, Declarations
+from opdeps.cxx.tree.kinds import K
 
 CONTAINERS = K.RECORDS | {K.NAMESPACE, K.LINKAGE_SPEC, K.UNEXPOSED_DECL, K.FRIEND}
 _NAMES_FUNCTION = re.compile(r'\b(alias|weakref|ifunc|cleanup)\("?([^()"]+)"?\)')

@@ -8,8 +8,9 @@ from collections import defaultdict
 
 from opdeps.cxx import torch_api
 from opdeps.cxx.tree import clang, hidden, syntax
-from opdeps.cxx.tree.clang import Cursor, K
+from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.declarations import Decl, Declarations
+from opdeps.cxx.tree.kinds import K
 from opdeps.support.reachability import reachable
 
 

@@ -11,7 +11,7 @@ from opdeps.cxx.facts import Origin, Use
 from opdeps.cxx.torch_api import Role
 from opdeps.cxx.tree import clang, definitions, project_code, syntax, template_values
 from opdeps.cxx.tree.carriers import Kind
-from opdeps.cxx.tree.clang import Cursor, K, T
+from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.context import Context
 from opdeps.cxx.tree.declarations import (
     CLEANUP,
@@ -22,6 +22,7 @@ from opdeps.cxx.tree.declarations import (
     Decl,
 )
 from opdeps.cxx.tree.definitions import ALLOCATORS, DEALLOCATORS, Definition
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.syntax import Node
 
 _NO_KERNEL = frozenset({Role.IGNORE, Role.SAME, Role.LOOKUP, Role.OPERATOR_NAME})

@@ -17,9 +17,10 @@ from pathlib import Path
 
 from opdeps.cxx.project.layout import Layout
 from opdeps.cxx.tree import clang, definitions, hidden, syntax
-from opdeps.cxx.tree.clang import Cursor, K
+from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.context import Context, ParsedUnit
 from opdeps.cxx.tree.declarations import INITIALIZER, Decl
+from opdeps.cxx.tree.kinds import K
 from opdeps.cxx.tree.references import References
 from opdeps.support.errors import OpdepsError
 from opdeps.support.reachability import reachable

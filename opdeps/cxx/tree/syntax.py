@@ -9,7 +9,8 @@ import codecs
 import copy
 
 from opdeps.cxx.tree import clang, hidden
-from opdeps.cxx.tree.clang import Cursor, K, T, Visit
+from opdeps.cxx.tree.clang import Cursor, Visit
+from opdeps.cxx.tree.kinds import K, T
 
 
 class Node:

@@ -1,10 +1,11 @@
 """Template arguments of class type, as in `layer<Config{&relu}>` and `call<"aten::relu">`."""
 
 from opdeps.cxx.tree import hidden
-from opdeps.cxx.tree.clang import Cursor, K
+from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.context import Context
 from opdeps.cxx.tree.declarations import Decl
 from opdeps.cxx.tree.hidden import Address, Constant
+from opdeps.cxx.tree.kinds import K
 
 
 def value_of(target: Cursor) -> Constant:

@@ -12,7 +12,8 @@ from dataclasses import dataclass, field
 
 from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.carriers import Kind
-from opdeps.cxx.tree.clang import Cursor, K, T
+from opdeps.cxx.tree.clang import Cursor
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.lite.extract import ir
 from opdeps.runtimes.lite.extract.context import LiteContext

@@ -6,7 +6,7 @@ or rare syntax cannot lose a value. See Note [What is not understood escapes].
 
 from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.carriers import Kind
-from opdeps.cxx.tree.clang import K, T
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.lite.extract import ir
 from opdeps.runtimes.lite.extract.builder import Builder

@@ -9,8 +9,8 @@ from operator import or_
 from opdeps.cxx import torch_api
 from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.carriers import Carriers, Kind, is_mutable
-from opdeps.cxx.tree.clang import K, T
 from opdeps.cxx.tree.declarations import Decl, Declarations
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.records import Records
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.lite.extract import ir

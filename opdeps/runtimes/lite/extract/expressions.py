@@ -4,8 +4,9 @@ from opdeps.cxx import torch_api
 from opdeps.cxx.torch_api import Role
 from opdeps.cxx.tree import clang, definitions, syntax, template_values
 from opdeps.cxx.tree.carriers import Kind
-from opdeps.cxx.tree.clang import Cursor, K, T
+from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.declarations import Decl, constant_text
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.references import References
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.lite.extract import ir, standard_library, template_terms

@@ -8,9 +8,10 @@ from collections.abc import Iterable
 from functools import reduce
 
 from opdeps.cxx.tree import clang, syntax
-from opdeps.cxx.tree.clang import Cursor, K, T
+from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.declarations import Decl
 from opdeps.cxx.tree.definitions import Definition
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.references import References
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.lite import conditions

@@ -8,8 +8,8 @@ the user is told. Code that never runs also leaves marks, so that is walked too,
 from collections.abc import Callable, Iterator
 
 from opdeps.cxx.tree import clang, project_code, syntax
-from opdeps.cxx.tree.clang import K
 from opdeps.cxx.tree.declarations import DEAD_CODE, Decl
+from opdeps.cxx.tree.kinds import K
 from opdeps.cxx.tree.references import References
 from opdeps.runtimes.lite.extract.context import LiteContext
 

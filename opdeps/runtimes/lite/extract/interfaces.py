@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from opdeps.cxx.facts import Use
 from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.carriers import is_mutable
-from opdeps.cxx.tree.clang import K, T
 from opdeps.cxx.tree.declarations import DEFAULT_CONSTRUCTION, Decl
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.runtimes.lite.extract.context import LiteContext
 from opdeps.support.reachability import reachable
 

@@ -8,8 +8,8 @@ import enum
 from opdeps.cxx import torch_api
 from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.carriers import Kind
-from opdeps.cxx.tree.clang import K, T
 from opdeps.cxx.tree.declarations import Decl
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.lite.extract import ir
 from opdeps.runtimes.lite.extract.builder import Builder

@@ -1,8 +1,9 @@
 """What a definition's linkage and attributes say about who can use it, as flags of its symbol."""
 
 from opdeps.cxx.tree import clang, project_code
-from opdeps.cxx.tree.clang import Cursor, K
+from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.declarations import Decl
+from opdeps.cxx.tree.kinds import K
 from opdeps.runtimes.lite.extract import objective_c
 from opdeps.runtimes.lite.extract.facts import Flag
 

@@ -1,7 +1,7 @@
 """Tells whether a `for` loop's counter stands for one row of a table during a whole iteration."""
 
 from opdeps.cxx.tree import clang, syntax
-from opdeps.cxx.tree.clang import K, T
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.lite.extract.library_calls import words
 

@@ -12,8 +12,9 @@ from opdeps.core import dtypes
 from opdeps.cxx import torch_api
 from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.carriers import is_mutable
-from opdeps.cxx.tree.clang import Cursor, K, T
+from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.declarations import Decl, Declarations, constant_text
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.lite import conditions
 from opdeps.runtimes.lite.conditions import ALWAYS, Outcomes, arguments, origins, predicates

@@ -4,7 +4,8 @@ import codecs
 import re
 
 from opdeps.cxx.tree import clang
-from opdeps.cxx.tree.clang import Cursor, T
+from opdeps.cxx.tree.clang import Cursor
+from opdeps.cxx.tree.kinds import T
 
 _MODEL_START = re.compile(rb"PK\x03\x04|(?s:.{4})PTMF")
 # How clang prints the value of a variable, whatever the source looked like.

@@ -9,8 +9,9 @@ read as part of the function that writes it.
 
 from opdeps.cxx.tree import clang
 from opdeps.cxx.tree.carriers import mentions_torch
-from opdeps.cxx.tree.clang import Cursor, K, T
+from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.declarations import Decl
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.runtimes.lite.extract.facts import Flag
 
 

@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 from functools import cached_property, reduce
 
 from opdeps.cxx.tree import clang, syntax
-from opdeps.cxx.tree.clang import K, T
 from opdeps.cxx.tree.declarations import Decl
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.lite import conditions
 from opdeps.runtimes.lite.conditions import (

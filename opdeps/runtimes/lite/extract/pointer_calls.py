@@ -3,8 +3,8 @@
 from opdeps.cxx import torch_api
 from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.carriers import Kind
-from opdeps.cxx.tree.clang import K
 from opdeps.cxx.tree.declarations import Decl
+from opdeps.cxx.tree.kinds import K
 from opdeps.cxx.tree.references import References
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.lite.extract.context import LiteContext

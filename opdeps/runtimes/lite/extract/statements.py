@@ -6,9 +6,10 @@ from functools import partial
 from opdeps.cxx.torch_api import Role
 from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.carriers import Kind, is_mutable
-from opdeps.cxx.tree.clang import Cursor, K, T
+from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.declarations import DEFAULT_CONSTRUCTION, INITIALIZER, LIFETIME, Decl
 from opdeps.cxx.tree.definitions import Definition
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.references import References
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.lite.extract import escapes, ir, loop_counters, standard_library

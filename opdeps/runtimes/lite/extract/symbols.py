@@ -9,7 +9,7 @@ from opdeps.cxx.facts import Use, split_place
 from opdeps.cxx.project import sources
 from opdeps.cxx.tree import clang, definitions
 from opdeps.cxx.tree.carriers import Kind, mentions_torch, takes_function_pointer
-from opdeps.cxx.tree.clang import Cursor, K, T
+from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.declarations import (
     CALLBACKS,
     CLEANUP,
@@ -22,6 +22,7 @@ from opdeps.cxx.tree.declarations import (
     Decl,
 )
 from opdeps.cxx.tree.definitions import Definition
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.references import References
 from opdeps.files.file_names import SOURCE_SUFFIXES
 from opdeps.runtimes.lite.extract import (

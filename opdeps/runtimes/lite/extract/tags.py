@@ -2,8 +2,9 @@
 
 from opdeps.cxx import facts
 from opdeps.cxx.tree import syntax
-from opdeps.cxx.tree.clang import Cursor, K
+from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.declarations import Declarations, constant_text
+from opdeps.cxx.tree.kinds import K
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.lite.conditions import predicates
 

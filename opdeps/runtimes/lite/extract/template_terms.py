@@ -1,9 +1,9 @@
 """Lowers a template argument of class type, as in `call<Config{"aten::relu"}>`, to an IR term."""
 
 from opdeps.cxx.tree import clang
-from opdeps.cxx.tree.clang import K, T
 from opdeps.cxx.tree.declarations import constant_text
 from opdeps.cxx.tree.hidden import Address, Constant
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.template_values import addresses
 from opdeps.runtimes.lite.extract import ir
 from opdeps.runtimes.lite.extract.context import LiteContext

@@ -6,12 +6,13 @@ walks from them.
 
 from opdeps.cxx.facts import file_id, split_place
 from opdeps.cxx.tree import clang
-from opdeps.cxx.tree.clang import Cursor, K
+from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.context import ParsedUnit
 from opdeps.cxx.tree.declarations import (
     INITIALIZER,
     Decl,
 )
+from opdeps.cxx.tree.kinds import K
 from opdeps.cxx.tree.project_code import CONTAINERS
 from opdeps.runtimes.lite.extract import (
     dead_ends,

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from opdeps.cxx.facts import Origin
 from opdeps.cxx.tree import clang, definitions
-from opdeps.cxx.tree.clang import K, T
 from opdeps.cxx.tree.context import Context
 from opdeps.cxx.tree.declarations import INITIALIZER, PART, Decl
 from opdeps.cxx.tree.definitions import Definition
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.references import References
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.executorch.kernels.switches.extract import api_names

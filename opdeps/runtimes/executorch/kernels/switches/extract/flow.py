@@ -6,7 +6,8 @@ from itertools import chain, repeat
 from typing import NamedTuple
 
 from opdeps.cxx.tree import clang, syntax
-from opdeps.cxx.tree.clang import Cursor, K, T
+from opdeps.cxx.tree.clang import Cursor
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.executorch.kernels.switches.extract.bodies import Body
 from opdeps.runtimes.executorch.kernels.switches.extract.variables import Variables, switch_sections

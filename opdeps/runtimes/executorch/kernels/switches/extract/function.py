@@ -6,9 +6,10 @@ from typing import NamedTuple, Self
 
 from opdeps.core import dtypes
 from opdeps.cxx.tree import clang, syntax
-from opdeps.cxx.tree.clang import Cursor, K, T
+from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.context import Context
 from opdeps.cxx.tree.declarations import Decl, constant_text
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.executorch.kernels.switches.extract import (
     api_names,

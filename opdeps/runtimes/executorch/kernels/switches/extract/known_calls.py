@@ -1,8 +1,8 @@
 """The terms for the calls that have a rule: those that look into tensors, scalars and optionals."""
 
 from opdeps.cxx.tree import clang, definitions
-from opdeps.cxx.tree.clang import K
 from opdeps.cxx.tree.declarations import Decl
+from opdeps.cxx.tree.kinds import K
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.executorch.kernels.switches.extract import api_names
 from opdeps.runtimes.executorch.kernels.switches.terms import FALSE, Operation, Terms

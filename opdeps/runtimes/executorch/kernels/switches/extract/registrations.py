@@ -1,9 +1,9 @@
 """Finds the function that a registration names."""
 
 from opdeps.cxx.tree import clang, definitions, syntax
-from opdeps.cxx.tree.clang import K
 from opdeps.cxx.tree.context import Context
 from opdeps.cxx.tree.declarations import Decl
+from opdeps.cxx.tree.kinds import K
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.executorch.kernels.switches.extract import api_names
 

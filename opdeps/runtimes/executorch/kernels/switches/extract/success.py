@@ -9,8 +9,9 @@ still run on into a switch.
 """
 
 from opdeps.cxx.tree import clang, syntax
-from opdeps.cxx.tree.clang import Cursor, K, T
+from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.declarations import Decl
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.executorch.kernels.switches.extract import api_names
 from opdeps.runtimes.executorch.kernels.switches.extract.bodies import Body

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from opdeps.cxx.project.layout import Layout
 from opdeps.cxx.tree import clang
-from opdeps.cxx.tree.clang import Cursor, K
+from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.context import Context, ParsedUnit
 from opdeps.cxx.tree.declarations import INITIALIZER, Decl
+from opdeps.cxx.tree.kinds import K
 from opdeps.files.file_names import SOURCE_SUFFIXES
 from opdeps.runtimes.executorch.kernels.switches.extract import api_names
 from opdeps.runtimes.executorch.kernels.switches.extract.bodies import Bodies

@@ -8,8 +8,8 @@ other use that could change it, the variable has escaped, and may hold anything 
 from collections import defaultdict
 
 from opdeps.cxx.tree import clang, syntax
-from opdeps.cxx.tree.clang import K, T
 from opdeps.cxx.tree.declarations import Decl, Declarations
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.executorch.kernels.switches.extract import api_names
 from opdeps.runtimes.executorch.kernels.switches.extract.bodies import Bodies, Body
