@@ -17,6 +17,7 @@ from opdeps.cli import main
 
 TESTS = Path(__file__).parent
 REPOSITORY = TESTS.parent
+STAND_IN_TORCH = TESTS / "stand_in_torch"
 PRELUDE = """\
 #include <ATen/core/Tensor.h>
 #include <torch/library.h>
@@ -50,11 +51,15 @@ class Run:
 
 
 class Project:
-    """A folder of sources. Its commands run in the test's own process, which is much faster."""
+    """A folder of sources. Its commands run in the test's own process, which is much faster.
 
-    def __init__(self, root, cache_dir):
+    If `torch` names a folder, `analyze` reads the headers there, and not the installed torch's.
+    """
+
+    def __init__(self, root, cache_dir, torch=None):
         self.root = root
         self.cache_dir = cache_dir
+        self.torch = torch
 
     def write(self, name, text):
         path = self.root / name
@@ -68,6 +73,8 @@ class Project:
 
     def run(self, *arguments, **environment):
         environment = {"OPDEPS_CACHE_DIR": str(self.cache_dir), **environment}
+        if self.torch and arguments[0] == "analyze":
+            arguments = ("analyze", "--torch", self.torch, *arguments[1:])
         code, stdout, stderr = self._invoke(list(map(str, arguments)), environment)
         return Run(code, stdout, stderr, self.root / "opdeps-out")
 
@@ -82,7 +89,7 @@ class Project:
     @property
     def in_own_process(self):
         """The same project, for a test of something that only a new process shows."""
-        return _ProjectInOwnProcess(self.root, self.cache_dir)
+        return _ProjectInOwnProcess(self.root, self.cache_dir, self.torch)
 
     def json(self, *arguments):
         run = self.run(*arguments, "--output-format", "json")

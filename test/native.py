@@ -3,10 +3,10 @@
 import importlib.util
 import struct
 import subprocess
-import sys
 from pathlib import Path
 
 TORCH = Path(importlib.util.find_spec("torch").origin).parent
+_ZIG = Path(importlib.util.find_spec("ziglang").origin).with_name("zig")
 FLAGS = (
     *("-std=c++20", "-Os", "-g0", "-DNDEBUG", "-fPIC", "-isystem", TORCH / "include"),
     *("-fvisibility=hidden", "-fvisibility-inlines-hidden"),
@@ -23,7 +23,7 @@ def call(*command, cwd=None):
 
 
 def zig(*arguments, cwd=None):
-    return call(sys.executable, "-m", "ziglang", *arguments, cwd=cwd)
+    return call(_ZIG, *arguments, cwd=cwd)
 
 
 def link_apple(output, *objects, cwd, target="aarch64-macos", is_program=False):

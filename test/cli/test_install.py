@@ -106,13 +106,13 @@ def test_help_groups_every_command_by_job_with_its_whole_summary(project):
 
 def test_the_demo_selects_explains_and_catches_a_change(project):
     """The installed torch's headers stand in for those that it would download."""
-    fetched = project.root / "cache/torch-headers/1.13.1"
+    fetched = project.cache_dir / "torch-headers/1.13.1"
     fetched.mkdir(parents=True)
     (fetched / "torch").symlink_to(Path(find_spec("torch").origin).parent)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
         [REPOSITORY / "examples/demo.sh", project.root],
-        env={**os.environ, "PATH": path, "OPDEPS_CACHE_DIR": str(project.root / "cache")},
+        env={**os.environ, "PATH": path, "OPDEPS_CACHE_DIR": str(project.cache_dir)},
         capture_output=True,
         text=True,
     )

@@ -7,9 +7,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import example_compiler
+import pytest
 import torch
 from harness import REPOSITORY
 
+pytestmark = pytest.mark.xdist_group("example")
 EXAMPLE = REPOSITORY / "examples/audio_ops"
 TOOLS = Path(sys.executable).parent
 RUN = """
@@ -36,7 +39,9 @@ for event in profile.events():
 """
 
 
-def test_selected_library_is_smaller_runs_the_model_and_follows_changes(project, monkeypatch):
+def test_selected_library_is_smaller_runs_the_model_and_follows_changes(
+    project, monkeypatch, example_store
+):
     monkeypatch.setenv("OPDEPS_CACHE_DIR", str(project.cache_dir))
     monkeypatch.setenv("PATH", str(TOOLS), prepend=os.pathsep)
     shutil.copytree(EXAMPLE, project.root / "audio ops", ignore=shutil.ignore_patterns("build*"))
@@ -48,6 +53,9 @@ def test_selected_library_is_smaller_runs_the_model_and_follows_changes(project,
 
     def configure(name, *options):
         options += ("-DCMAKE_BUILD_TYPE=MinSizeRel",)
+        options += (f"-DCMAKE_CXX_FLAGS={example_compiler.LEAN_HEADERS}",)
+        launcher = f"{sys.executable};{example_compiler.__file__};{example_store}"
+        options += (f"-DCMAKE_CXX_COMPILER_LAUNCHER={launcher}",)
         options += (f"-DCMAKE_PREFIX_PATH={torch.utils.cmake_prefix_path}",)
         call("cmake", "-S", "audio ops", "-B", name, "-GNinja", *options)
 

@@ -1,11 +1,10 @@
 """The example library, built for real, changed, and built again."""
 
-import hashlib
 import json
 import re
 import shutil
-from pathlib import Path
 
+import example_compiler
 import native
 import pytest
 from harness import REPOSITORY, Project
@@ -13,8 +12,9 @@ from harness import REPOSITORY, Project
 pytestmark = pytest.mark.xdist_group("example")
 EXAMPLE = REPOSITORY / "examples/audio_ops"
 ROOTS = ["audio::deltas", "audio::mfcc", "audio::mu_law_encode", "audio::preemphasis"]
-SETTINGS = """
+SETTINGS = f"""
 sources = ["src"]
+flags = ["{example_compiler.LEAN_HEADERS}"]
 models = ["model.json"]
 
 [check]
@@ -29,20 +29,19 @@ NEW_CALL = """Tensor deltas(const Tensor& frames) {
 
 
 class Example(Project):
+    def __init__(self, root, cache_dir, store):
+        super().__init__(root, cache_dir)
+        self.store = store
+
     def build(self, roots=ROOTS):
         """Select, compile what has changed, and link. Return the stripped size."""
         self.write("model.json", json.dumps(roots))
         assert self.run("analyze").code == self.run("select", "--format", "header").code == 0
-        objects = []
-        for source in sorted(self.root.glob("src/*.cpp")):
-            is_selective = "TORCH_SELECTIVE" in source.read_text()
-            inputs = [self.root / "opdeps-out/opdeps_whitelist.h"] * is_selective + [source]
-            digest = hashlib.sha256(b"".join(map(Path.read_bytes, inputs))).hexdigest()
-            objects.append(self.root / f"{digest}.o")
-            if not objects[-1].exists():
-                flags = ["-includeshared.h", *["-include"] * is_selective, *inputs]
-                flags += ["-Iinclude", *native.FLAGS]
-                native.call("g++", "-c", *flags, "-o", objects[-1], cwd=self.root)
+        whitelist = self.root / "opdeps-out/opdeps_whitelist.h"
+        objects = [
+            example_compiler.object_of(self.store, source, whitelist)
+            for source in sorted(self.root.glob("src/*.cpp"))
+        ]
         # Without padding to whole pages, the file shrinks by just what is dropped.
         link = (
             "-shared",
@@ -57,13 +56,11 @@ class Example(Project):
 
 
 @pytest.fixture(scope="module")
-def example(tmp_path_factory, cache_dir):
+def example(tmp_path_factory, cache_dir, example_store):
     root = tmp_path_factory.mktemp("example") / "audio"
     shutil.copytree(EXAMPLE, root, ignore=shutil.ignore_patterns("build*", "opdeps-out"))
     (root / "opdeps.toml").write_text(SETTINGS)
-    (root / "shared.h").write_text("#include <ATen/core/dispatch/Dispatcher.h>\n")
-    native.call("g++", "-xc++-header", "shared.h", *native.FLAGS, cwd=root)
-    return Example(root, cache_dir)
+    return Example(root, cache_dir, example_store)
 
 
 def test_one_new_call_fails_the_gate_with_its_line_operators_and_bytes(example):
