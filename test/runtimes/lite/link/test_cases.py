@@ -1,5 +1,7 @@
 """The conformance cases in mobile/op_deps. Their README explains expected.yaml."""
 
+import shutil
+
 import pytest
 import yaml
 from harness import TESTS
@@ -10,7 +12,12 @@ CASES = sorted(path.parent for path in TESTS.glob("mobile/op_deps/*/expected.yam
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_case_has_its_edges_and_none_of_its_decoys(project, case):
     expected = yaml.safe_load((case / "expected.yaml").read_text())
-    run = project.run("analyze", case, "--allow-incomplete")
+    # At the same path as in test_referee.py, so that one parse serves both.
+    sources = shutil.copytree(case, project.root / "src" / case.name)
+    settings = project.write("opdeps.toml", "")
+    if (sources / "opdeps.toml").exists():
+        (sources / "opdeps.toml").replace(settings)
+    run = project.analyze("--allow-incomplete")
     edges, unresolved = run.edges, set(expected.get("unresolved", []))
     wanted = expected["operators"] | ({"__ROOT__": expected["root"]} if "root" in expected else {})
 

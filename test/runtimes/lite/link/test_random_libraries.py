@@ -16,7 +16,7 @@ def faults(project, libraries):
     """Analyse the libraries as one program, and describe where its graph differs from theirs."""
     for library in libraries:
         library.write(project.root / "src" / library.namespace)
-    options = ("--allow-incomplete", "-j", "1", "--", "-std=c++20", "-fvisibility=hidden")
+    options = ("--allow-incomplete", "-j", "1", "--", "-fvisibility=hidden")
     graph = project.analyze(*options).load("graph.json")
     # These libraries are whole programs, so nothing else calls their unused external functions.
     unused = {p["function"] for p in graph["problems"] if p["kind"] == "assumed-entry-point"}

@@ -36,14 +36,15 @@ def test_the_referee_sees_a_call_that_the_analysis_is_not_shown(project, unaccou
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_case(project, unaccounted, case):
-    shutil.copytree(case, project.root / "src", ignore=shutil.ignore_patterns("opdeps.toml"))
+    sources = project.root / "src" / case.name
+    shutil.copytree(case, sources, ignore=shutil.ignore_patterns("opdeps.toml"))
     expected = yaml.safe_load((case / "expected.yaml").read_text())
     assert unaccounted() == set(expected.get("compiled_but_dead", ()))
 
 
 def test_random_library(project, unaccounted):
     library = Library(0)
-    library.write(project.root / "src")
+    library.write(project.root / "src" / library.namespace)
     # An object also has dead code: a virtual method, or a stored function, that nothing calls.
     dead = set(library.trails).difference(*(entry.reach() for entry in library.entries.values()))
     assert unaccounted() <= dead
