@@ -8,6 +8,7 @@ import graphs
 import native
 import networkx
 import pytest
+from harness import STAND_IN_TORCH
 
 from opdeps import api
 from opdeps.core.graph.model import Problem
@@ -26,7 +27,7 @@ def test_from_sources_to_a_verified_selection(project):
     project.write("src/test.cpp", "#error excluded")
     project.write("ops.txt", "ns::op")
     with pytest.warns(api.OpdepsWarning, match="2.13.0 for the sources"):
-        graph = api.analyze("src", flags=["-DPICK=sin"], exclude="test.cpp")
+        graph = api.analyze("src", torch=STAND_IN_TORCH, flags=["-DPICK=sin"], exclude="test.cpp")
     assert (graph.operators, graph.unresolved) == (["ns::op"], [])
     assert graph.calls("torch.ops.ns.op") == ["aten::sin"]
     (hop,) = graph.why("aten::sin", "ns::op")

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 import yaml
-from harness import TESTS
+from harness import STAND_IN_TORCH, TESTS
 
 CASES = sorted(case.parent for case in (TESTS / "input_cases").glob("*/case.yaml"))
 
@@ -17,6 +17,7 @@ CASES = sorted(case.parent for case in (TESTS / "input_cases").glob("*/case.yaml
 def test_the_command_gives_the_right_result(project, monkeypatch, folder):
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
     monkeypatch.setenv("OPDEPS_CACHE_DIR", str(project.cache_dir))
+    monkeypatch.setenv("STAND_IN_TORCH", str(STAND_IN_TORCH))
     shutil.copytree(folder, project.root, dirs_exist_ok=True)
     case = yaml.safe_load((folder / "case.yaml").read_text())
     done = subprocess.run(

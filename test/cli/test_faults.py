@@ -10,7 +10,7 @@ import time
 
 import psutil
 import pytest
-from harness import Project
+from harness import STAND_IN_TORCH, Project
 
 PATIENCE = 120
 
@@ -183,7 +183,7 @@ def test_a_full_disk_under_stdout_is_an_error(analysed):
 
 
 def test_damaged_cache_entries_of_every_kind_are_made_again(tmp_path):
-    project, dice = Project(tmp_path, tmp_path / "cache"), random.Random(0)
+    project, dice = Project(tmp_path, tmp_path / "cache", STAND_IN_TORCH), random.Random(0)
     project.source('TORCH_LIBRARY(ns, m) { m.def("op", [](const Tensor& x) { return x.sin(); }); }')
     assert project.analyze().code == 0
     before = stored(project)

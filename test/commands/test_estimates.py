@@ -6,7 +6,7 @@ import re
 import graphs
 import pytest
 import yaml
-from harness import REPOSITORY, TESTS
+from harness import REPOSITORY, STAND_IN_TORCH, TESTS
 
 PROGRAMS = TESTS / "runtimes/executorch/programs"
 BEFORE = {"ns::a": {"aten::relu": 10}}
@@ -151,7 +151,8 @@ def test_why_answers_for_the_sources_as_a_failed_check_saw_them_and_verify_for_a
         Tensor run(const Tensor& x) {{ return x.{}(); }}
         TORCH_LIBRARY(ns, m) {{ m.def("run", run); }}
     """
-    project.write("opdeps.toml", 'sources = ["src"]\nmodels = ["model.txt"]')
+    settings = f'sources = ["src"]\nmodels = ["model.txt"]\ntorch = "{STAND_IN_TORCH}"'
+    project.write("opdeps.toml", settings)
     project.write("model.txt", "ns::run")
     project.source(library.format("neg"))
     assert project.run("check", "--update").code == 0

@@ -12,7 +12,7 @@ import graphs
 import native
 import pytest
 import yaml
-from harness import REPOSITORY
+from harness import REPOSITORY, STAND_IN_TORCH
 
 from opdeps.core.graph.model import Problem
 from opdeps.cxx import freshness
@@ -228,7 +228,7 @@ def test_the_bare_command_analyses_and_fails_on_what_it_cannot_resolve(project):
         void run(const Tensor& x) {{ c10::Dispatcher::singleton().findSchemaOrThrow({}, ""); }}
         TORCH_LIBRARY(ns, m) {{ m.def("run", run); }}
     """
-    project.write("opdeps.toml", 'sources = ["src"]')
+    project.write("opdeps.toml", f'sources = ["src"]\ntorch = "{STAND_IN_TORCH}"')
     project.source(library.format('"aten::neg"'))
     assert project.run("check", "--update").code == 0
     project.source(library.format('getenv("OP")'))

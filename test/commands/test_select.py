@@ -137,6 +137,7 @@ def test_roots_are_closed_over_the_sources_and_pytorch(project):
     assert project.run("select", "roots.yaml").selected == chosen
 
 
+@pytest.mark.stand_in_torch
 def test_graph_that_is_older_than_its_sources_gets_a_warning(project):
     header = project.write("src/kernel.h", "#define KERNEL sin\n")
     project.source(
@@ -176,6 +177,7 @@ def test_misspelt_name_for_executorch_gets_a_warning(project, saved):
     assert "did you mean aten::add.out" in run.stderr
 
 
+@pytest.mark.stand_in_torch
 def test_root_with_no_kernel_for_the_target_is_caught(project):
     project.source(LIBRARY)
     assert project.analyze().code == 0
@@ -215,6 +217,7 @@ def test_operator_registered_twice_is_reported_with_both_places(project):
     assert not (run.out / "selected_ops.yaml").exists()
 
 
+@pytest.mark.stand_in_torch
 def test_alternatives_for_different_targets_are_no_duplicates(project):
     project.source(
         """

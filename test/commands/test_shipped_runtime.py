@@ -66,6 +66,7 @@ def test_operator_that_no_graph_knows_never_passes(project, ship):
     assert (run.code, "cannot be verified" in run.stdout) == (1, True)
 
 
+@pytest.mark.stand_in_torch
 def test_own_operator_counts_only_if_listed_and_the_remedy_keeps_the_graph(project, ship):
     ship("--root", "aten::sin")
     project.source('TORCH_LIBRARY(ns, m) { m.def("op", [](Tensor x) { return x.erfinv(); }); }')

@@ -280,6 +280,7 @@ def test_the_light_std_function_reaches_what_the_real_one_does(project, standard
     assert light[0] == toolchain.LIGHT_HEADERS
 
 
+@pytest.mark.stand_in_torch
 def test_edit_to_a_header_reparses_only_its_includers(project):
     project.source(PICKS)
     project.write("src/other.cpp", "int main() {}\n")
@@ -291,6 +292,7 @@ def test_edit_to_a_header_reparses_only_its_includers(project):
     assert "1 cached" in run.stdout
 
 
+@pytest.mark.stand_in_torch
 def test_new_header_earlier_on_the_path_and_new_flags_are_noticed(project):
     project.source(PICKS)
     project.write(
@@ -331,6 +333,7 @@ def test_macro_above_the_includes_reaches_pytorchs_headers(project):
     assert run.code == 0, run.stderr
 
 
+@pytest.mark.stand_in_torch
 def test_header_that_the_unit_only_might_include_is_not_precompiled_into_it(project):
     project.write(
         "src/a.cpp", "#ifdef NEVER\n#include <torch/library.h>\n#endif\ntorch::Library* m;"
@@ -340,6 +343,7 @@ def test_header_that_the_unit_only_might_include_is_not_precompiled_into_it(proj
     assert "src/a.cpp:4: error:" in run.stderr
 
 
+@pytest.mark.stand_in_torch
 def test_flag_decides_whether_a_guarded_header_is_precompiled(project):
     project.write(
         "src/a.cpp",

@@ -5,12 +5,11 @@ import os
 import shlex
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from harness import STAND_IN_TORCH
 
-TORCH = Path(find_spec("torch").origin).parent / "include"
 # With no PyTorch header, it parses at once. Its one error is the verdict.
 CHECK = "#if !({})\n#error wrong flags\n#endif\n"
 HELPER = """
@@ -92,6 +91,7 @@ def test_the_ndks_sysroot_is_used_and_its_absence_is_told(project):
     assert "note: there is no sysroot at /no" in passes(project).stderr
 
 
+@pytest.mark.stand_in_torch
 def test_androids_branches_are_seen_without_the_ndk(project):
     project.source(
         """
@@ -132,6 +132,7 @@ def test_the_language_is_the_one_that_the_command_says(project):
     assert "C++ API: src/start.S, src/view.m" in run.stderr
 
 
+@pytest.mark.stand_in_torch
 def test_one_file_under_several_flag_sets_gives_their_union(project):
     project.source(HELPER, "src/helper.cpp")
     project.source(LIBRARY)
@@ -151,7 +152,7 @@ def test_cmakes_unity_build_with_its_own_precompiled_header(project):
         cmake_minimum_required(VERSION 3.18)
         project(p CXX)
         add_library(p src/helper.cpp src/ops.cpp src/test.cpp)
-        target_include_directories(p SYSTEM PRIVATE "{TORCH}")
+        target_include_directories(p SYSTEM PRIVATE "{STAND_IN_TORCH}/include")
         target_compile_features(p PRIVATE cxx_std_20)
         target_precompile_headers(p PRIVATE pch.h)
         """,

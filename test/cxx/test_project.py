@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from harness import STAND_IN_TORCH
 
 TORCH = Path(find_spec("torch").origin).parent
 CHOICE = """
@@ -33,6 +34,7 @@ def test_default_target_is_a_64_bit_arm_phone(project):
     assert project.analyze().edges["ns::op"] == {"aten::sin"}
 
 
+@pytest.mark.stand_in_torch
 def test_several_targets_give_their_union(project):
     choice(project, "defined(__aarch64__)")
     run = project.analyze("--target", "arm64", "--target", "x86_64")
@@ -47,6 +49,7 @@ def test_32_bit_targets_parse_the_standard_library(project, target):
     assert project.analyze("--target", target).code == 0
 
 
+@pytest.mark.stand_in_torch
 def test_flags_after_two_dashes_reach_the_parser(project):
     choice(project, "FAST")
     project.write("forced.h", "#include <execinfo.h>\n#define FAST 1\n")
@@ -66,8 +69,9 @@ def test_compile_database_is_found_and_its_hostile_flags_are_tamed(project):
     project.write("build/flags.rsp", "-Wp,-DFROM_RESPONSE_FILE=1")
     database(
         project,
-        f"ccache x86_64-linux-gnu-g++ @flags.rsp -isystem {TORCH}/include -std=gnu++20 -DNDEBUG "
-        "-Wall -Werror -fconcepts-diagnostics-depth=2 -MD -MF ops.d -o ops.o -c ../src/ops.cpp",
+        f"ccache x86_64-linux-gnu-g++ @flags.rsp -isystem {STAND_IN_TORCH}/include -std=gnu++20 "
+        "-DNDEBUG -Wall -Werror -fconcepts-diagnostics-depth=2 "
+        "-MD -MF ops.d -o ops.o -c ../src/ops.cpp",
     )
     run = project.analyze()
     assert run.code == 0, run.stderr
@@ -75,6 +79,7 @@ def test_compile_database_is_found_and_its_hostile_flags_are_tamed(project):
     assert not list(project.root.rglob("ops.[do]"))
 
 
+@pytest.mark.stand_in_torch
 def test_openmp_regions_and_branches_stay_visible(project):
     project.source(
         """
@@ -94,6 +99,7 @@ def test_openmp_regions_and_branches_stay_visible(project):
 
 
 @pytest.mark.parametrize("condition", ["", "#if 1"], ids=["certain", "conditional"])
+@pytest.mark.stand_in_torch
 def test_missing_header_is_found_within_the_project_and_its_folder_named(project, condition):
     project.write("setup.py", "")
     project.write("third_party/lib/include/lib/pick.h", "#define PICK sin\n")
@@ -129,6 +135,7 @@ def test_excluded_and_gpu_sources_are_not_parsed(project):
     assert "src/kernel.cu" in run.stderr
 
 
+@pytest.mark.stand_in_torch
 def test_c_sources_take_part(project):
     project.write("src/relay.c", "void work(void);\nvoid relay(void) { int class; work(); }\n")
     project.source(

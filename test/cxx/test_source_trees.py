@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import PRELUDE, Project
+from harness import PRELUDE, STAND_IN_TORCH, Project
 
 OPERATOR = 'TORCH_LIBRARY(ns, m) { m.def("op", [](const Tensor& x) { return x.sin(); }); }\n'
 EDGES = {"aten::sin"}
@@ -16,7 +16,7 @@ EDGES = {"aten::sin"}
     "name", ["my app (é) [1]", os.fsdecode(b"caf\xe9")], ids=["utf-8", "latin-1"]
 )
 def test_odd_folder_names_and_latin_1_text_change_nothing(tmp_path, cache_dir, name):
-    project = Project(tmp_path / name, cache_dir)
+    project = Project(tmp_path / name, cache_dir, STAND_IN_TORCH)
     text = f'// Zoë\n{PRELUDE}#include "{name}.h"\nconst char* author = "Zoë";\n{OPERATOR}'
     source = project.write(f"src/{name}/ops.cpp", "")
     source.write_bytes(
@@ -33,6 +33,7 @@ def test_odd_folder_names_and_latin_1_text_change_nothing(tmp_path, cache_dir, n
     assert "ops.cpp:7" in project.run("why", "aten::sin").stdout
 
 
+@pytest.mark.stand_in_torch
 def test_links_are_followed_once_and_never_upwards(project):
     project.source(OPERATOR, "shared/ops.cpp")
     project.write("neighbour/other.cpp", "#error not asked for\n")
@@ -63,6 +64,7 @@ def test_excluded_folders_are_not_parsed_but_supply_headers(project):
     assert "--exclude third_party" not in run.stderr
 
 
+@pytest.mark.stand_in_torch
 def test_an_operator_in_a_header_is_found_whether_or_not_a_source_includes_it(project):
     project.write("src/macros.h", "#define LIBRARY(n) \\\n  TORCH_LIBRARY(n, m)\n#error no unit\n")
     project.source(f"#pragma once\n{OPERATOR}", "src/ops.h")
@@ -81,6 +83,7 @@ def test_a_libtorch_in_the_tree_is_not_taken_for_operators(project):
     assert (run.code, "Analysed 1 unit" in run.stdout) == (0, True)
 
 
+@pytest.mark.stand_in_torch
 def test_a_header_with_operators_that_the_build_leaves_out_is_analysed(project):
     project.source(OPERATOR, "src/ops.h")
     project.write("src/a.cpp", "int main() {}\n")

@@ -2,15 +2,14 @@
 
 import json
 import shutil
-from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
+from harness import STAND_IN_TORCH
 
 from opdeps.runtimes.lite.checkout import _THIRD_PARTY
 
 pytestmark = pytest.mark.xdist_group("checkout")
-INCLUDE = Path(find_spec("torch").origin).parent / "include"
+INCLUDE = STAND_IN_TORCH / "include"
 FLAGS = ("--", f"-I{INCLUDE}", "-Iheaders", "-std=c++20")
 HEAD = "#include <ATen/core/Tensor.h>\n#include <torch/library.h>\n"
 FILES = {

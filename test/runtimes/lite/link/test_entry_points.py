@@ -43,6 +43,7 @@ def notes(run, kind):
     return {p["function"] for p in run.load("graph.json")["problems"] if p["kind"] == kind}
 
 
+@pytest.mark.stand_in_torch
 def test_external_functions_that_nothing_calls_are_roots(project):
     project.source(ENTRY_POINTS)
     run = project.analyze()
@@ -61,6 +62,7 @@ def test_external_functions_that_nothing_calls_are_roots(project):
     assert project.analyze().edges["__ROOT__"] == aten("erf exp ceil floor")
 
 
+@pytest.mark.stand_in_torch
 def test_they_are_kept_even_if_the_build_hides_them(project):
     project.source(ENTRY_POINTS)
     entry = {"directory": str(project.root), "file": "src/ops.cpp"}

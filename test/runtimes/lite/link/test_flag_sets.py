@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import Project
+from harness import STAND_IN_TORCH, Project
 
 FUNCTIONS = """
 static const char* const names[] = {"aten::sin", "aten::cos"};
@@ -50,7 +50,7 @@ pytestmark = pytest.mark.xdist_group("flag_sets")
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory, cache_dir):
-    project = Project(tmp_path_factory.mktemp("flag_sets"), cache_dir)
+    project = Project(tmp_path_factory.mktemp("flag_sets"), cache_dir, STAND_IN_TORCH)
     definitions = "".join(f'm.def("{name}", &{name});' for name in NAMES)
     spaces = [
         f"namespace {space} {{ {FUNCTIONS.replace('LINKAGE', linkage)}"

@@ -3,6 +3,8 @@
 import json
 import os
 
+import pytest
+
 from opdeps.runtimes.lite.link import evaluate
 
 GOOD = """
@@ -53,6 +55,7 @@ def test_name_known_only_at_run_time_is_located_and_flags_its_operator(project):
     assert 'at = "src/ops.cpp:6"' in run.stdout
 
 
+@pytest.mark.stand_in_torch
 def test_allow_incomplete_writes_a_selection_that_says_so(project):
     project.source(DYNAMIC)
     run = project.analyze("--allow-incomplete")
@@ -61,6 +64,7 @@ def test_allow_incomplete_writes_a_selection_that_says_so(project):
     assert "# Warning: INCOMPLETE" in (run.out / "selected_ops.yaml").read_text()
 
 
+@pytest.mark.stand_in_torch
 def test_incomplete_run_moves_the_earlier_selection_aside(project):
     project.source(GOOD)
     earlier = (project.analyze().out / "selected_ops.yaml").read_text()
@@ -70,6 +74,7 @@ def test_incomplete_run_moves_the_earlier_selection_aside(project):
     assert (run.out / "selected_ops.yaml.stale").read_text() == earlier
 
 
+@pytest.mark.stand_in_torch
 def test_settings_say_what_an_unresolved_site_calls(project):
     project.source(DYNAMIC)
     project.write(
@@ -89,16 +94,19 @@ def test_settings_say_what_an_unresolved_site_calls(project):
     assert "resolve[1] (renamed_since) matches no unresolved site" in run.stderr
 
 
+@pytest.mark.stand_in_torch
 def test_resolution_for_another_line_resolves_nothing(project):
     project.source(DYNAMIC)
     project.write("opdeps.toml", '[[resolve]]\nat = "src/ops.cpp:60"\ncalls = ["aten::erf"]')
     assert_incomplete(project.analyze(), "resolve[0]", "src/ops.cpp:6: error:")
 
 
+@pytest.mark.stand_in_torch
 def test_run_time_name_that_no_kernel_reaches_is_only_noted(project):
     project.source(DYNAMIC.replace('m.def("by_name", &by_name);', ""))
     project.source(
         """
+        #include <string>
         Tensor by_name(const Tensor&, std::string);
         Tensor unused(const Tensor& x) { return by_name(x, getenv("NAME")); }
         """,
@@ -135,11 +143,13 @@ def test_kernel_chosen_at_run_time_flags_its_operator(project):
     assert "ns::op" in run.unresolved
 
 
+@pytest.mark.stand_in_torch
 def test_registration_helper_that_nothing_calls_is_reported(project):
     project.source('void add(torch::Library& m) { m.def("op(Tensor x) -> Tensor"); }')
     assert_incomplete(project.analyze(), "src/ops.cpp:4: error:", "unknown namespace")
 
 
+@pytest.mark.stand_in_torch
 def test_function_with_no_body_in_sight_is_an_error_unless_it_is_plain_c(project):
     project.source(
         """
@@ -156,6 +166,7 @@ def test_function_with_no_body_in_sight_is_an_error_unless_it_is_plain_c(project
     assert run.unresolved == {"ns::first"}
 
 
+@pytest.mark.stand_in_torch
 def test_function_loaded_by_name_is_reported_and_a_cleanup_function_is_followed(project):
     project.source(
         """
@@ -173,6 +184,7 @@ def test_function_loaded_by_name_is_reported_and_a_cleanup_function_is_followed(
     assert run.edges["ns::scoped"] == {"aten::sin"}
 
 
+@pytest.mark.stand_in_torch
 def test_missing_header_is_located_until_it_appears(project):
     project.source('#include "late.h"\n' + GOOD)
     assert_incomplete(project.analyze(), "src/ops.cpp:4: error: 'late.h' file not found")
@@ -180,6 +192,7 @@ def test_missing_header_is_located_until_it_appears(project):
     assert project.analyze().code == 0
 
 
+@pytest.mark.stand_in_torch
 def test_crash_inside_libclang_stops_only_its_own_unit(project):
     project.source(GOOD, "src/good.cpp")
     project.write("src/crash.cpp", "#pragma clang __debug crash\n")
@@ -188,6 +201,7 @@ def test_crash_inside_libclang_stops_only_its_own_unit(project):
     assert run.edges["good::op"] == {"aten::sin"}
 
 
+@pytest.mark.stand_in_torch
 def test_worker_that_dies_stops_only_its_own_unit(project):
     project.source(GOOD, "src/good.cpp")
     project.write("src/crash.cpp", "#pragma clang __debug crash\n")
@@ -200,11 +214,12 @@ def test_hang_inside_libclang_stops_only_its_own_unit(project):
     project.write("src/good.cpp", "int main() {}\n")
     project.write("src/hang.cpp", '#include "pipe.h"\n')
     os.mkfifo(project.root / "src/pipe.h")
-    run = project.analyze("--unit-timeout", "8")
-    assert_incomplete(run, "src/hang.cpp: error: libclang did not finish in 8 s")
+    run = project.analyze("--unit-timeout", "4")
+    assert_incomplete(run, "src/hang.cpp: error: libclang did not finish in 4 s")
     assert "good.cpp: error" not in run.stderr
 
 
+@pytest.mark.stand_in_torch
 def test_the_suggested_resolution_covers_todays_callers_and_no_later_one(project):
     def write(more=""):
         project.source(
@@ -229,6 +244,7 @@ def test_the_suggested_resolution_covers_todays_callers_and_no_later_one(project
     assert project.analyze().unresolved == {"ns::new"}
 
 
+@pytest.mark.stand_in_torch
 def test_a_function_whose_values_take_too_long_to_follow_is_reported(project, monkeypatch):
     monkeypatch.setattr(evaluate, "_MAX_STEPS", -1)
     project.source(DYNAMIC.replace("by_name", "too_long"))

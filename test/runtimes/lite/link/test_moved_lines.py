@@ -35,6 +35,7 @@ RESOLVE = '[[resolve]]\nat = "src/ops.cpp:4"\ncalls = ["aten::tan"]\n'
     ],
     ids=["comment", "blank", "other-call", "split-line", "resolve", "line-in-text"],
 )
+@pytest.mark.stand_in_torch
 def test_the_graph_is_that_of_a_new_link(
     project, monkeypatch, source, settings, old, new, is_linked_again
 ):

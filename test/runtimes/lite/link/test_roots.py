@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 EXPORTS = """
     namespace app {
     TORCH_API Tensor api(const Tensor& x) { return x.sin(); }
@@ -39,9 +41,11 @@ def test_exported_symbols_are_roots_and_others_are_not(project):
     assert project.analyze().edges["__ROOT__"] == aten("sin cos tan exp log ceil floor erf")
 
 
+@pytest.mark.stand_in_torch
 def test_what_an_export_hands_out_is_a_root_too(project):
     project.source(
         """
+        #include <memory>
         struct Engine { virtual Tensor run(const Tensor& x) = 0; };
         struct Fast : Engine { Tensor run(const Tensor& x) override { return x.sin(); } };
         TORCH_API std::unique_ptr<Engine> make_engine() { return std::make_unique<Fast>(); }
@@ -53,6 +57,7 @@ def test_what_an_export_hands_out_is_a_root_too(project):
     assert project.analyze().edges["__ROOT__"] == aten("sin cos tan")
 
 
+@pytest.mark.stand_in_torch
 def test_settings_filter_the_roots(project):
     project.source(EXPORTS)
     project.write(
@@ -75,6 +80,7 @@ def test_call_to_a_pytorch_symbol_out_of_sight_is_recorded(project):
     assert "symbol:at::TensorBase::__dispatch_contiguous" in graph["nodes"]["ns::op"]["edges"]
 
 
+@pytest.mark.stand_in_torch
 def test_what_runs_at_load_is_base_and_not_charged_to_its_readers(project):
     project.source(
         """
@@ -99,6 +105,7 @@ def test_kernels_for_absent_backends_add_no_edges(project):
     assert project.analyze().edges["ns::op"] == aten("sin cos")
 
 
+@pytest.mark.stand_in_torch
 def test_settings_choose_the_dispatch_keys(project):
     project.source(KEYS)
     project.write("opdeps.toml", '[keys]\nkeep = ["Vulkan"]\nskip = ["Autograd*"]')
@@ -162,12 +169,14 @@ def test_virtual_method_of_a_class_in_a_library_block_is_not_kept_for_every_mode
     assert "aten::erfinv" in edges["__torch__.torch.classes.ns.Pack"] - edges["__BASE__"]
 
 
+@pytest.mark.stand_in_torch
 def test_code_that_shuffles_strings_without_end_is_still_analysed(project):
     writers = range(12)
     calls = "".join(f'write{n}(s + "{n}");' for n in writers)
     project.source(
         f"""
         #include <map>
+        #include <string>
         struct Pickler {{
           {" ".join(f"void write{n}(std::string s) {{ seen[s] = s; {calls} }}" for n in writers)}
           std::map<std::string, std::string> seen;
