@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 import zipfile
 
 import pytest
@@ -109,37 +108,8 @@ def test_a_program_in_a_c_array_gives_the_same_selection(project):
     assert (run.code, "cut short" in run.stderr) == (2, True)
 
 
-EXPORT = """
-import pathlib, torch
-from executorch.devtools import BundledProgram
-from executorch.devtools.bundled_program.config import MethodTestCase, MethodTestSuite
-from executorch.devtools.bundled_program import serialize
-from executorch.exir import to_edge
-
-class Branches(torch.nn.Module):
-    def forward(self, flag, x):
-        branches = lambda x: x.short().neg().float(), lambda x: x.double().neg().float()
-        return torch.cond(flag, *branches, [x])
-
-class Scaled(torch.nn.Module):
-    def forward(self, x, factor):
-        return x > factor.item()
-
-x = torch.ones(2)
-methods = {
-    "forward": torch.export.export(Branches(), (torch.tensor(True), x)),
-    "scaled": torch.export.export(Scaled(), (x.int(), torch.tensor(0.5))),
-}
-program = to_edge(methods).to_executorch()
-suite = MethodTestSuite("forward", [MethodTestCase((torch.tensor(True), x), (-x,))])
-bundled = serialize.serialize_from_bundled_program_to_flatbuffer(BundledProgram(program, [suite]))
-pathlib.Path("both.bpte").write_bytes(bundled)
-"""
-
-
-def test_every_method_and_branch_of_a_bundled_program_counts(project):
-    subprocess.run([sys.executable, "-c", EXPORT], cwd=project.root, check=True)
-    (header,) = headers_for(project, [project.root / "both.bpte"])
+def test_every_method_and_branch_of_a_bundled_program_counts(project, exported):
+    (header,) = headers_for(project, [exported / "both.bpte"])
     (allowed,) = allowed_by([header], ["neg.out", "gt.Scalar_out"], project.root)
     assert {dtype for tag, dtype in allowed if tag == "neg.out"} == {"Short", "Double"}
     # The scalar is known only at run time, and a floating one makes this compute in Float.

@@ -1,8 +1,6 @@
 """Pass, fail or unknown: what `select` and `verify` say of programs that may not run."""
 
 import shutil
-import subprocess
-import sys
 
 import native
 import pytest
@@ -15,56 +13,6 @@ pytestmark = pytest.mark.xdist_group("verdicts")
 CASES = TESTS / "input_cases"
 DELEGATED = CASES / "et-empty-list/delegated.pte"
 FLOAT, HALF = (CASES / "verify-list-alone" / name for name in ("float.pte", "half.pte"))
-# Each program is run on the wheel's runtime, which has the optimized kernels.
-EXPORT = """
-import pathlib, torch
-from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
-from executorch.exir import EdgeCompileConfig, to_edge, to_edge_transform_and_lower
-from executorch.exir.passes.external_constants_pass import delegate_external_constants_pass_unlifted
-from executorch.runtime import Runtime
-
-class Calls(torch.nn.Module):
-    def __init__(self, function):
-        super().__init__()
-        self.function = function
-
-    def forward(self, x):
-        return self.function(x)
-
-for name, function, dtype in [
-    ("log_softmax_float", lambda x: x.log_softmax(1), torch.float32),
-    ("log_softmax_double", lambda x: x.log_softmax(1), torch.float64),
-    ("relu_long", torch.relu, torch.int64),
-    ("neg_complex", torch.neg, torch.complex64),
-    ("mm_bool", lambda x: x @ x, torch.bool),
-    ("mm_bool_empty", lambda x: x[:0] @ x, torch.bool),
-    ("topk_bool", lambda x: x.topk(2)[0], torch.bool),
-]:
-    x = torch.ones(4, 4, dtype=dtype)
-    exported = torch.export.export(Calls(function), (x,))
-    edge = to_edge(exported, compile_config=EdgeCompileConfig(_check_ir_validity=False))
-    data = edge.to_executorch().buffer
-    pathlib.Path(f"{name}.pte").write_bytes(data)
-    try:
-        Runtime.get().load_program(data).load_method("forward").execute([x])
-    except RuntimeError:
-        pathlib.Path(f"{name}.fails").touch()
-
-x = torch.ones(1, 4)
-module = torch.export.export(torch.nn.Linear(4, 4), (x,)).module()
-delegate_external_constants_pass_unlifted(module, gen_tag_fn=lambda node: "weights")
-lowered = to_edge_transform_and_lower(
-    torch.export.export(module, (x,)), partitioner=[XnnpackPartitioner()]
-)
-pathlib.Path("external.pte").write_bytes(lowered.to_executorch().buffer)
-"""
-
-
-@pytest.fixture(scope="module")
-def exported(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("exported")
-    subprocess.run([sys.executable, "-c", EXPORT], cwd=folder, check=True)
-    return folder
 
 
 def answers(project, *arguments):
