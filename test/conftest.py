@@ -1,6 +1,7 @@
 import fcntl
 import gc
 import os
+import sys
 
 import bundled_graphs
 import example_compiler
@@ -9,6 +10,9 @@ from harness import STAND_IN_TORCH, Project
 
 # Each core already has a worker, so torch's own threads would only wait for each other.
 os.environ["OMP_NUM_THREADS"] = "1"
+# The tests start Python hundreds of times, and compiling torch takes seconds each time.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 
 def pytest_collection_finish():
