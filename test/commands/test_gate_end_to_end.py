@@ -12,9 +12,8 @@ from harness import REPOSITORY, Project
 pytestmark = pytest.mark.xdist_group("example")
 EXAMPLE = REPOSITORY / "examples/audio_ops"
 ROOTS = ["audio::deltas", "audio::mfcc", "audio::mu_law_encode", "audio::preemphasis"]
-SETTINGS = f"""
+SETTINGS = """
 sources = ["src"]
-flags = ["{example_compiler.LEAN_HEADERS}"]
 models = ["model.json"]
 
 [check]
