@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import opdeps
-from opdeps.files import graph_store
+from opdeps.files import graph_store, json_files
 
 _PACKAGE = Path(opdeps.__file__).parent
 
@@ -22,6 +22,11 @@ _PACKAGE = Path(opdeps.__file__).parent
 def shared():
     """Decode each bundled graph once, and assert on leaving that no command has changed one."""
     real_read, decoded = graph_store.read, {}
+    real_read_text, read_bundled_text = json_files.read_text, functools.cache(json_files.read_text)
+
+    def read_text(path, *limit):
+        is_bundled = path.is_relative_to(_PACKAGE)
+        return (read_bundled_text if is_bundled else real_read_text)(path, *limit)
 
     def read(path, symbols=None, roots=None):
         wants_symbols = symbols is None or any(name.startswith("symbol:") for name in symbols)
@@ -36,6 +41,6 @@ def shared():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(graph_store, "read", read)
-        patch.setattr(graph_store, "_unpacked", functools.lru_cache(32)(graph_store._unpacked))
+        patch.setattr(json_files, "read_text", read_text)
         yield
     assert [path for path, graph in decoded.items() if graph != real_read(path, ())] == []

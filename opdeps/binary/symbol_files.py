@@ -12,6 +12,7 @@ from opdeps.binary import elf, magic, refusals, trees
 from opdeps.binary.image import Data, Image
 from opdeps.binary.macho import MachO
 from opdeps.support.errors import OpdepsError
+from opdeps.support.text import some_of
 
 _EXPECTED = "an unstripped binary, a .dbg or .debug file, a dSYM, or a folder or zip file of those"
 _SHOWN_IDS = 3
@@ -103,6 +104,5 @@ def unused(path: Path, binaries: Sequence[tuple[str, Image]]) -> OpdepsError:
 
 
 def _some_ids(names: Mapping[str, str]) -> str:
-    shown = [f"{build_id:.64} ({name})" for build_id, name in list(names.items())[:_SHOWN_IDS]]
-    more = f" and {len(names) - len(shown):,} more" if len(names) > len(shown) else ""
-    return f"the build id{'s' * (len(names) > 1)} {', '.join(shown)}{more}"
+    ids = [f"{build_id:.64} ({name})" for build_id, name in names.items()]
+    return f"the build id{'s' * (len(ids) > 1)} {some_of(ids, _SHOWN_IDS)}"

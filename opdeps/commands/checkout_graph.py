@@ -8,7 +8,6 @@ from opdeps.core.graph.model import Graph
 from opdeps.cxx import analysis
 from opdeps.cxx.parsing.runner import Limits
 from opdeps.cxx.project.request import PlanRequest
-from opdeps.files.config import Settings
 from opdeps.reports import problems
 from opdeps.runtimes.runtime import Runtime
 from opdeps.support import machine
@@ -25,7 +24,7 @@ def of(runtime: Runtime, checkout: Path, workspace: Workspace) -> Graph:
         )
         plan = runtime.sources.plan(request, is_checkout=True)
         limits = Limits(settings.jobs or machine.default_jobs(), settings.unit_timeout, cache)
-        linker = runtime.sources.linker(plan, Settings(), None)
+        linker = runtime.sources.linker(plan, runtime.sources.for_checkout(settings), None)
         graph = analysis.run(plan, limits, reporter.listener.on_progress, linker).graph
     doubts = (each for each in graph.problems if not each.blocking and each.kind != "undefined")
     reporter.report(*map(problems.as_diagnostic, doubts))

@@ -18,6 +18,7 @@ from opdeps.cxx.parsing import cache, runner, shadows
 from opdeps.cxx.project.plan import Plan
 from opdeps.files import graph_store
 from opdeps.support import code_digest
+from opdeps.support.text import some_of
 
 
 @dataclass
@@ -166,9 +167,8 @@ def _failures(units: list[runner.Unit], plan: Plan) -> list[Problem]:
             sources[failure].add(plan.layout.display(unit.command.source))
     problems = []
     for failure, names in sources.items():
-        first, *others = sorted(names)
         message = failure.message
         if names != {failure.file}:
-            message += f" (included from {first}{f' and {len(others)} more' if others else ''})"
+            message += f" (included from {some_of(sorted(names), 1)})"
         problems.append(Problem(failure.file, failure.line, failure.kind, message))
     return problems

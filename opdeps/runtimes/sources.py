@@ -39,6 +39,10 @@ class Sources(ABC):
     def linker(self, plan: Plan, settings: Settings, beneath: Graph | None) -> Linker:
         """What joins the units' facts into a graph. See `needs_graph_to_link`."""
 
+    def for_checkout(self, settings: Settings) -> Settings:
+        """Those of a project's settings that also apply to the checkout that --runtime names."""
+        return Settings()
+
     @abstractmethod
     def union_of(self, graphs: list[Graph]) -> Graph:
         """The graph to bundle for any version, given those of each, the newest first."""

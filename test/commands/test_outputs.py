@@ -78,7 +78,7 @@ def test_export_writes_op_deps_and_dot(demo):
 
 def test_graph_names_no_absolute_path(demo):
     graph = json.loads((demo.result.out / "graph.json").read_text())
-    assert graph["version"] == 2
+    assert graph["version"] == 3
     assert not [step for step in graph["steps"] if step[1].startswith(("/", ".."))]
 
 
@@ -86,7 +86,7 @@ def test_graph_names_no_absolute_path(demo):
     ("damage", "message"),
     [
         (lambda text: text[:-40], "not an intact opdeps graph"),
-        (lambda text: text.replace('"version":2', '"version":99'), "upgrade opdeps"),
+        (lambda text: text.replace('"version":3', '"version":99'), "upgrade opdeps"),
         (lambda text: text.replace("opdeps-graph", "other"), "not an opdeps graph"),
         (lambda text: text[: text.index('"steps"')] + '"steps":[]}', "not an intact opdeps graph"),
     ],

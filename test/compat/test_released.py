@@ -25,7 +25,8 @@ def test_its_graph_selection_and_baseline_open_whole(release, project, monkeypat
     shutil.copytree(release, "opdeps-out")
     shutil.copy(release / "opdeps-baseline.json", ".")
     graph = graph_store.read(release / "graph.json")
-    assert graph_store.encode(graph) == (release / "graph.json").read_bytes()
+    stored = json.loads((release / "graph.json").read_bytes())
+    assert json.loads(graph_store.encode(graph)) == stored | {"version": 3, "family": "torch"}
     assert "aten::hann_window" in api.load_graph().calls("audio::spectrogram")
     recorded = json.loads((release / "opdeps-baseline.json").read_text())["operators"]
     run = project.run("check", "--no-binaries", "--output-format", "json")

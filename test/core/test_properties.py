@@ -3,6 +3,7 @@
 import random
 from pathlib import Path
 
+import msgspec
 import networkx
 import pytest
 import yaml
@@ -79,7 +80,7 @@ def assert_closed_and_monotone(graph, some, more, options):
 @given(graphs(), st.lists(operators), st.lists(operators))
 def test_a_selection_is_closed_monotone_and_independent_of_order(graph, some, more):
     assert_closed_and_monotone(OperatorGraph(graph, RULES), some, more, NO_OPTIONS)
-    backwards = Graph(dict(reversed(graph.nodes.items())), graph.problems)
+    backwards = msgspec.structs.replace(graph, nodes=dict(reversed(graph.nodes.items())))
     assert close(OperatorGraph(backwards, RULES), some) == close(OperatorGraph(graph, RULES), some)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from opdeps.core.diagnostics import Diagnostic, Reporter, Severity
 from opdeps.cxx.project import flags
+from opdeps.support.text import some_of
 
 _LISTED = 5
 
@@ -45,11 +46,10 @@ class PlanRequest:
             Diagnostic(Severity.WARNING, message, remedy=remedy, is_about_coverage=True)
         )
 
-    def listing(self, files: Iterable[str]) -> str:
+    def some_files(self, files: Iterable[str]) -> str:
         """The first few of some files, for a message."""
         names = sorted({os.path.relpath(file, self.root) for file in files})
-        more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
-        return ", ".join(names[:_LISTED]) + more
+        return some_of(names, _LISTED)
 
 
 def is_wanted(request: PlanRequest, file: str) -> bool:

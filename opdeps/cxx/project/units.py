@@ -73,7 +73,7 @@ def find(request: PlanRequest) -> SourceSet:
     found.gpu_sources = [file for file in kinds if kinds[file] == Language.GPU]
     for kind in (Language.GPU, Language.OTHER):
         if left := [file for file in kinds if kinds[file] == kind]:
-            request.say(f"left out {kind.value}: {request.listing(left)}")
+            request.say(f"left out {kind.value}: {request.some_files(left)}")
     return found
 
 
@@ -91,7 +91,7 @@ def _files(request: PlanRequest) -> list[str]:
                 "a model with --model"
             )
     if broken := [file for file in found if not os.path.exists(file)]:
-        request.warn(f"left out links that lead to no file: {request.listing(broken)}")
+        request.warn(f"left out links that lead to no file: {request.some_files(broken)}")
     return sorted(set(map(os.path.realpath, set(found).difference(broken))))
 
 
@@ -122,12 +122,12 @@ def _from_databases(
         if request.build_dir:
             raise OpdepsError(f"{database} lists none of these sources; check -p, or leave it out")
         request.warn(
-            f"did not use {request.listing(map(str, databases))}, which lists none of these "
+            f"did not use {request.some_files(map(str, databases))}, which lists none of these "
             "sources, so the build's flags are unknown",
             "configure the build again",
         )
         return None
-    others = request.listing(str(each.databases[0]) for each in matches if each is not matched)
+    others = request.some_files(str(each.databases[0]) for each in matches if each is not matched)
     abis = ", ".join(each.parent.name for each in matched.databases[1:])
     used = f"{shown} with those for {abis}" if abis else shown
     request.say(f"using {used}" + (f", and not {others}; -p chooses" if others else ""))
@@ -139,7 +139,7 @@ def _from_databases(
         _report_gone(request, database, matched.gone)
     if unlisted:  # The database may be older than they are.
         request.warn(
-            f"{shown} does not build {request.listing(unlisted)}, so that is analysed with the "
+            f"{shown} does not build {request.some_files(unlisted)}, so that is analysed with the "
             "flags of the nearest source",
             "if the app has it, configure the build again, and otherwise --exclude it",
         )
@@ -192,11 +192,11 @@ def _report_gone(request: PlanRequest, database: Path, gone: list[Entry]) -> Non
     """A file that is gone has been deleted or renamed, unless the build generates it."""
     if future := [e.source for e in gone if e.is_generated(database, request.paths)]:
         raise OpdepsError(
-            f"the build has not yet generated {request.listing(future)}; build first or, if no "
+            f"the build has not yet generated {request.some_files(future)}; build first or, if no "
             "operator is called or registered there, leave the folder out with --exclude"
         )
     shown = os.path.relpath(database, request.root)
     request.warn(
-        f"{shown} lists files that are gone: {request.listing(e.source for e in gone)}",
+        f"{shown} lists files that are gone: {request.some_files(e.source for e in gone)}",
         "configure the build again",
     )

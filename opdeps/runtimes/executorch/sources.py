@@ -32,5 +32,9 @@ class KernelSources(Sources):
     def linker(self, plan: Plan, settings: Settings, beneath: Graph | None) -> Linker:
         return linking.linker_for(plan, settings, beneath)
 
+    def for_checkout(self, settings: Settings) -> Settings:
+        """A [[resolve]] can waive a switch in one of ExecuTorch's own kernels."""
+        return Settings(resolve=settings.resolve)
+
     def union_of(self, graphs: list[Graph]) -> Graph:
         return linking.union_of(graphs)

@@ -52,7 +52,7 @@ def for_project(request: PlanRequest) -> LitePlan:
     commands = commands_for(found.units)
     loose = _not_included(found.headers, commands, layout)
     if loose:
-        request.say(f"parsing headers that no source includes: {request.listing(loose)}")
+        request.say(f"parsing headers that no source includes: {request.some_files(loose)}")
         parsed += (units.Unit(header, found.flags_near(header)) for header in loose)
         commands = commands_for(parsed)
     plan.require_units(request, bool(commands))

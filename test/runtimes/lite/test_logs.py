@@ -100,7 +100,7 @@ def test_each_other_message_gives_its_cause(message, expected):
     ],
 )
 def test_a_near_miss_gives_nothing(log):
-    assert find(log.encode()) == []
+    assert find(log) == []
 
 
 def explain(project, log, *options):

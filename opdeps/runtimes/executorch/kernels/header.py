@@ -35,6 +35,8 @@ _CLOSING = """\
       static_cast<int>(dtype),                             \\
       et_switch_name)
 #endif"""
+_PLAIN = {byte: chr(byte) for byte in range(0x20, 0x7F) if chr(byte) not in '"\\?'}
+_SPELLED = {byte: f"\\{byte:03o}" for byte in range(256)} | _PLAIN
 
 
 def heading(selection: Selection) -> str:
@@ -71,7 +73,5 @@ def lines(selection: Selection) -> list[str]:
 
 def _literal(text: str) -> str:
     """A C++ string. An octal escape has at most three digits, so no digit after it can join it."""
-    plain = (b for b in range(0x20, 0x7F) if chr(b) not in '"\\?')
-    spelled = {byte: f"\\{byte:03o}" for byte in range(256)} | {byte: chr(byte) for byte in plain}
-    escaped = "".join(map(spelled.__getitem__, text.encode(errors="replace")))
+    escaped = "".join(map(_SPELLED.__getitem__, text.encode(errors="replace")))
     return f'"{escaped}"'

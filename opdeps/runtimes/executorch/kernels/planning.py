@@ -87,7 +87,7 @@ def for_project(request: PlanRequest) -> KernelPlan:
     found = units.find(request)
     if for_export := [u.source for u in found.units if includes.registers_operators(u.source)]:
         if for_export := [source for source in for_export if not _has_kernels(source)]:
-            request.say(f"left out what registers with PyTorch: {request.listing(for_export)}")
+            request.say(f"left out what registers with PyTorch: {request.some_files(for_export)}")
     chosen = [unit for unit in found.units if unit.source not in for_export]
     plan.require_units(request, bool(chosen))
     extras = request.parsed_flags()

@@ -52,7 +52,7 @@ class SymbolWalk:
         self, context: LiteContext, main_file: int, is_runtimes_own: bool, memo: Memo
     ) -> None:
         self._memo = memo
-        self.is_pytorch = is_runtimes_own
+        self.is_runtimes_own = is_runtimes_own
         self.context = context
         self.symbols: list[Symbol] = []
         self.places_in_bodies: set[int] = set()
@@ -64,7 +64,7 @@ class SymbolWalk:
 
     def is_defined_in_torch_header(self, cursor: Cursor, origin: int) -> bool:
         """Whether this is a non-inline definition in a header of the PyTorch that is analysed."""
-        if not (self.is_pytorch and origin == Flag.TORCH and clang.is_definition(cursor)):
+        if not (self.is_runtimes_own and origin == Flag.TORCH and clang.is_definition(cursor)):
             return False
         if cursor.kind == K.VAR:
             is_mutable = not clang.is_const(clang.type_of(cursor))
@@ -180,8 +180,8 @@ class SymbolWalk:
         # A table of functions, or an object with virtual methods, is an entry point too.
         holds_callables = self.context.exposure.of_type(clang.type_of(definition)) & ir.CALLABLES
         record = self._declarations.class_of(definition)
-        is_pytorchs = record is not None and record.name in torch_api.OBJECT_TYPES
-        if is_pytorchs or not (holds_callables or interfaces.handed_out(self.context, decl)):
+        belongs_to_pytorch = record is not None and record.name in torch_api.OBJECT_TYPES
+        if belongs_to_pytorch or not (holds_callables or interfaces.handed_out(self.context, decl)):
             return 0
         if linkage.is_retained_by_attribute(definition):
             return Flag.EXPORTED
@@ -277,7 +277,7 @@ class SymbolWalk:
 
     def _may_make(self, function: Symbol, references: References) -> bool:
         """Whether it is the project's, or a library's that may convert the project's values."""
-        if function.flags & Flag.SYSTEM and not self.is_pytorch:
+        if function.flags & Flag.SYSTEM and not self.is_runtimes_own:
             return any(to.origin & Flag.TORCH or to.kind == K.VAR for to, _ in references.found)
         return not function.flags & (Flag.TORCH | Flag.SYSTEM)
 

@@ -56,7 +56,7 @@ def _visit_roots(walk: SymbolWalk, cursors: list[Cursor]) -> None:
         place, origin = walk.context.declarations.locate(cursor)
         in_main_file = walk.is_source(place)
         if origin and not in_main_file:
-            if kind == K.NAMESPACE and walk.is_pytorch and origin == Flag.TORCH:
+            if kind == K.NAMESPACE and walk.is_runtimes_own and origin == Flag.TORCH:
                 _visit_roots(walk, clang.children(cursor))
             elif walk.is_defined_in_torch_header(cursor, origin):
                 walk.visit(walk.context.declarations.of(cursor))

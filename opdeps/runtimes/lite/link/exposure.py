@@ -20,7 +20,7 @@ class Exposer:
     """Applies the masks of `ir.Expose` to the evaluator's memory."""
 
     def __init__(self, terms: Terms, is_runtimes_own: bool) -> None:
-        self._is_pytorch = is_runtimes_own
+        self._is_runtimes_own = is_runtimes_own
         self._terms, self._memory, self._program = terms, terms.memory, terms.program
         self._load_time_functions = self._find_load_time_functions()
 
@@ -28,8 +28,8 @@ class Exposer:
         """Hand a value to code that we do not follow. `exposes` says what it can do with that."""
         # Searching all that PyTorch's own kernels pass about would be slow, and gain nothing.
         task = path[0][0]
-        is_pytorchs = self._is_pytorch or self._program.flags(task) & Flag.TORCH
-        if exposes & ir.CALLABLES and (task in self._load_time_functions or not is_pytorchs):
+        belongs_to_pytorch = self._is_runtimes_own or self._program.flags(task) & Flag.TORCH
+        if exposes & ir.CALLABLES and (task in self._load_time_functions or not belongs_to_pytorch):
             callables, leaves = self._memory.callables(value)
             found.leaks += [(each, path) for each in callables if isinstance(each, Function)]
             self._terms.known(leaves)

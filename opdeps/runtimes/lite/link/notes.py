@@ -11,6 +11,7 @@ from opdeps.runtimes.lite.extract.facts import Flag
 from opdeps.runtimes.lite.link.calls import CallGraph, Link
 from opdeps.runtimes.lite.link.policy import LinkPolicy
 from opdeps.runtimes.lite.link.reach import Reach
+from opdeps.support.text import some_of
 
 _SHOWN_OPERATORS = 5
 
@@ -50,9 +51,7 @@ _MESSAGES = {
 
 
 def _listed(operators: Iterable[str]) -> str:
-    names = sorted(operators)
-    rest = len(names) - _SHOWN_OPERATORS
-    return ", ".join(names[:_SHOWN_OPERATORS]) + (f" and {rest} more" if rest > 0 else "")
+    return some_of(sorted(operators), _SHOWN_OPERATORS)
 
 
 def unreached_problems(calls: CallGraph, reached: set[Problem]) -> set[Problem]:
