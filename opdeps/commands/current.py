@@ -124,7 +124,7 @@ def runtime_and_selection(
         workspace, binaries, needs_selection=not file
     )
     if not file and workspace.selection_file(family).exists():
-        file = reader.read_selection(workspace.selection_file(family))
+        file = workspace.saved_selection(workspace.selection_file(family))
     return runtime_choice.choose(workspace.with_record_of(file), family), file
 
 
@@ -165,7 +165,7 @@ def _has_current_selection(workspace: Workspace) -> bool:
     if not (config.file and (settings.models or settings.roots)):
         return True
     files = filter(Path.exists, map(workspace.selection_file, catalogue.RUNTIMES))
-    if len(saved := list(map(reader.read_selection, files))) != 1:
+    if len(saved := list(map(workspace.saved_selection, files))) != 1:
         return False
     recorded = saved[0].recorded
     return (

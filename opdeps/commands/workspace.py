@@ -1,7 +1,7 @@
 """The settings and files that one command is about, and where its diagnostics go."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -62,6 +62,7 @@ class Workspace:
     graphs: GraphChoice = DEFAULT_GRAPHS
     recorded_runtime: str = ""
     is_being_analysed: bool = False
+    _saved_selections: dict[Path, SelectionFile] = field(default_factory=dict)
 
     @classmethod
     def open(cls, listener: Listener, graphs: GraphChoice = DEFAULT_GRAPHS) -> "Workspace":
@@ -93,6 +94,12 @@ class Workspace:
         if own and own.exists():
             return (own if own.is_dir() else own.parent) / name
         return self.config.output_folder() / name
+
+    def saved_selection(self, path: Path) -> SelectionFile:
+        """One that an earlier run wrote. It is read only once."""
+        if path not in self._saved_selections:
+            self._saved_selections[path] = reader.read_selection(path)
+        return self._saved_selections[path]
 
     def options(self, flags: SelectionOptions = NO_OPTIONS) -> SelectionOptions:
         """Parse the words of the flags together with their settings.
