@@ -109,7 +109,7 @@ added = click.option(
     "added",
     metavar="WORD",
     multiple=True,
-    help="Keep what the app passes in, such as quantized-inputs; or every-branch.",
+    help="Keep what the app passes in, such as quantized-inputs; every-branch; or all-xnnpack.",
 )
 dtypes = click.option(
     "--dtypes",

@@ -17,7 +17,7 @@ from opdeps.core.selection import Selection
 from opdeps.core.selection_options import EVERY_BRANCH
 from opdeps.files.baseline import Baseline
 from opdeps.files.file_names import WITHDRAWN_SUFFIX
-from opdeps.runtimes import input_freshness, reader
+from opdeps.runtimes import catalogue, input_freshness, reader
 from opdeps.runtimes.component import Request
 from opdeps.runtimes.runtime import Runtime
 from opdeps.support import versions
@@ -140,5 +140,9 @@ def _why_outdated(
             if not (is_named and how == input_freshness.GONE):
                 yield f"{path} {how}"
         if saved.options and EVERY_BRANCH not in saved.options.added:
-            added = (word for word in request.options.added if word not in saved.options.added)
+            ignored = {
+                *saved.options.added,
+                *(w for r in catalogue.RUNTIMES for w in r.backend_words),
+            }
+            added = (word for word in request.options.added if word not in ignored)
             yield from (f"it was not made with --with {word}" for word in added)

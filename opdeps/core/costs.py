@@ -33,7 +33,8 @@ class Costs(msgspec.Struct):
     Group N has `sizes[N]` bytes, and keeps the groups in `keeps[N]`. Group 0 is in every build, and
     `operators` has the group of each. A group in `cases` stays only under that condition too.
     `has_dtypes` is false if the dtype switches could not be read, so that every case counts.
-    `parts` has, by kind, the group of each other part, such as a backend.
+    `parts` has, by kind, the group of each other part, such as a backend. `inside` has the backend
+    of each kind that is inside one.
     """
 
     sizes: Annotated[list[_Count], msgspec.Meta(min_length=1)]
@@ -43,6 +44,7 @@ class Costs(msgspec.Struct):
     tag_sets: list[list[str]]
     has_dtypes: bool
     parts: dict[str, dict[str, _Count]] = {}
+    inside: dict[str, str] = {}
 
     def group_of(self, part: Part) -> int | None:
         is_operator = part.kind == OPERATOR
@@ -66,10 +68,13 @@ class PartClue(NamedTuple):
     """How to know a part that a build has whole or not at all.
 
     It has its `operators`, and each static initialiser that keeps a symbol with one of these texts.
+    A part `inside` a backend has `functions` instead, which no build has but for such a part.
     """
 
     symbols: Collection[bytes] = ()
     operators: Collection[str] = ()
+    functions: Collection[str] = ()
+    inside: Part | None = None
 
 
 class BinaryClues(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from opdeps.core import dtypes
 from opdeps.core.costs import EVERY_DTYPE, Costs, CostTable, class_tag
-from opdeps.core.parts import DTYPE_CASE, KERNEL_LIBRARY, LINKED_BY_OPTION, Part, operator
+from opdeps.core.parts import DTYPE_CASE, KERNEL_LIBRARY, Part, backend, operator
 from opdeps.core.selection import Selection
 
 # Each tag's dtypes, as the bits of a `Case`. None if a build keeps every case.
@@ -84,21 +84,27 @@ class Estimator:
 
     def full_size(self, parts: Collection[Part]) -> int:
         """The size with no selection. Of the parts that take an option, it has only these."""
-        inside_backends = [each for each in self._others if each.kind not in LINKED_BY_OPTION]
-        parts = [*parts, *inside_backends]
+        parts = self._as_wholes(parts)
         everything, wanted = (
             self.tally([*self._operators, *each], None).size for each in (self._others, parts)
         )
         return sum(sum(costs.sizes) for costs in self._binaries) - everything + wanted
+
+    def _as_wholes(self, parts: Collection[Part]) -> list[Part]:
+        """The parts, with all that is inside those that are backends."""
+        inside = (each for costs in self._binaries for each in costs.inside.items())
+        kinds = {kind for kind, name in inside if backend(name) in parts}
+        return [*parts, *(each for each in self._others if each.kind in kinds)]
 
     def tally(self, parts: Iterable[Part], kept: KeptCases) -> Tally:
         tally = Tally(self._binaries, kept)
         tally.add(parts)
         return tally
 
-    def size(self, selection: Selection, also: Iterable[Part] = ()) -> int:
-        """The size of a build, as far as its parts have figures."""
-        return self.tally([*self.built_parts(selection), *also], kept_cases(selection)).size
+    def size(self, selection: Selection, also: Collection[Part] = ()) -> int:
+        """The size of a build, as far as its parts have figures. It `also` has some, whole."""
+        parts = [*self.built_parts(selection), *self._as_wholes(also)]
+        return self.tally(parts, kept_cases(selection)).size
 
     def built_parts(self, selection: Selection) -> list[Part]:
         """Those that are selected, and those that the build keeps in any case.

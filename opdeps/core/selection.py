@@ -45,6 +45,8 @@ class Selection:
     shares_dtypes: bool = False  # One set of dtypes is for all kernels, and no case has a reason.
     inputs: Fingerprint = field(default_factory=Fingerprint)  # What it was made from.
     details: object = field(default=None, compare=False)  # What only its runtime reads.
+    # What only one backend reads, by its name. Only a selection that was just made has that.
+    backend_details: Mapping[str, object] = field(default_factory=dict, compare=False)
 
     def __or__(self, other: "Selection") -> "Selection":
         """This selection, with what another component of the runtime adds to it."""
@@ -54,6 +56,7 @@ class Selection:
             pruned=self.pruned | other.pruned,
             unrecorded=(self.unrecorded | other.unrecorded) - other.pruned,
             doubts=self.doubts + other.doubts,
+            backend_details={**self.backend_details, **other.backend_details},
         )
 
     def of_kind(self, kind: str) -> dict[str, Reason]:

@@ -73,6 +73,7 @@ class _File(Origin, kw_only=True):
     has_tags: bool = True
     details: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
     arguments: dict[str, str] = {}
+    backends: dict[str, msgspec.Raw] = {}
 
 
 def encode(graph: Graph) -> bytes:
@@ -117,6 +118,9 @@ def encode(graph: Graph) -> bytes:
     details = b',\n"details":%s' % graph.details if graph.details else b""
     if graph.arguments:
         details += b',\n"arguments":%s' % json(graph.arguments, order="sorted")
+    if graph.backends:
+        backends = {name: msgspec.Raw(each) for name, each in graph.backends.items()}
+        details += b',\n"backends":%s' % json(backends)
     nodes = [json(name) + b":" + json(stored(graph.nodes[name])) for name in sorted(graph.nodes)]
     return b'%s,\n"problems":[\n%s\n],\n"nodes":{\n%s\n},\n"steps":[\n%s\n]%s}\n' % (
         json(heading)[:-1],
@@ -240,4 +244,5 @@ def _graph(file: _File, wanted: Iterable[tuple[str, _Node]]) -> Graph:
     graph.is_runtimes_own, graph.has_tags = file.is_runtimes_own, file.has_tags and file.version > 1
     graph.family, graph.details = file.family, bytes(file.details)
     graph.arguments, graph.runtime = file.arguments, file.runtime
+    graph.backends = {name: bytes(each) for name, each in file.backends.items()}
     return graph

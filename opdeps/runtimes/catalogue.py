@@ -24,7 +24,11 @@ FORMAT_NAMES = tuple(dict.fromkeys(name for each in RUNTIMES for name in each.fo
 _CONDITIONS = [condition for each in RUNTIMES for condition in each.graph_rules.conditions]
 VOCABULARY: Vocabulary = {
     ASSUME: tuple(each.word for each in _CONDITIONS if each.is_usual),
-    WITH: (*(each.word for each in _CONDITIONS if not each.is_usual), EVERY_BRANCH),
+    WITH: (
+        *(each.word for each in _CONDITIONS if not each.is_usual),
+        EVERY_BRANCH,
+        *(word for each in RUNTIMES for word in each.backend_words),
+    ),
 }
 
 

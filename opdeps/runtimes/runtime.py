@@ -64,6 +64,7 @@ class Runtime(ABC):
     formats: ClassVar[Mapping[str, Format]]  # The files that `select` writes, the default first.
     stock_build: ClassVar[StockBuild] = StockBuild()
     primitive_prefixes: ClassVar[tuple[str, ...]] = ()  # Of operators that its lists never name.
+    backend_words: ClassVar[tuple[str, ...]] = ()  # Of --with, each to keep one backend whole.
 
     # Versions and bundled data
 

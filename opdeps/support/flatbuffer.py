@@ -20,20 +20,26 @@ _TEXT_BYTES_PER_READ = 16
 
 
 class Buffer:
-    """The bytes of a flatbuffer. Every read is checked against its bounds and a budget of reads."""
+    """A flatbuffer in a `span` of some data, by default in all of it. Positions are the data's.
 
-    def __init__(self, data: mmap.mmap | bytes) -> None:
-        self.data = data
+    Every read is checked against its bounds and a budget of reads.
+    """
+
+    def __init__(self, data: mmap.mmap | bytes, span: range | None = None) -> None:
+        self.data, self._span = data, range(len(data)) if span is None else span
         # Offsets may all lead to one table, so that a small file could take for ever to read.
-        self._reads, self._most_reads = 0, min(1000 + 8 * len(data), MAX_READS)
+        self._reads, self._most_reads = 0, min(1000 + 8 * len(self._span), MAX_READS)
 
     def root(self) -> Table:
-        return Table(self, self.follow(0))
+        return Table(self, self.follow(self._span.start))
 
     def require(self, start: int, size: int) -> None:
-        if start < 0 or start + size > len(self.data):
+        if start < self._span.start or start + size > self._span.stop:
             raise Malformed(f"it is cut short or damaged: it has no byte {start + size - 1:,}")
         self.charge(1)
+
+    def is_aligned(self, at: int, size: int) -> bool:
+        return (at - self._span.start) % size == 0
 
     def charge(self, reads: int) -> None:
         self._reads += reads
@@ -52,7 +58,7 @@ class Buffer:
     def follow(self, at: int) -> int:
         """The position that the offset stored at `at` leads to."""
         distance = self.number("I", at)
-        if not distance or (at + distance) % 4:
+        if not distance or not self.is_aligned(at + distance, 4):
             raise _damaged("offset", at)
         return at + distance
 
@@ -83,7 +89,8 @@ class Table:
         self._layout = start - buffer.number("i", start)
         self._layout_size = buffer.number("H", self._layout)
         self._size = buffer.number("H", self._layout + 2)
-        if min(self._layout_size, self._size) < 4 or (self._layout | self._layout_size) % 2:
+        is_even = buffer.is_aligned(self._layout, 2) and self._layout_size % 2 == 0
+        if min(self._layout_size, self._size) < 4 or not is_even:
             raise _damaged("table", start)
         buffer.require(start, self._size)
 
@@ -106,6 +113,10 @@ class Table:
 
     def number(self, field: int, code: str, default: int = 0) -> int:
         return self._buffer.number(code, at) if (at := self._find(field)) else default
+
+    def words(self) -> tuple[int, ...]:
+        """Each field as an unsigned number of four bytes, for a table that has no narrower ones."""
+        return tuple(self.number(field, "I") for field in range(self._layout_size // 2 - 2))
 
     def boxed_number(self, field: int, code: str) -> int:
         """The first number in a struct that is a union's value."""

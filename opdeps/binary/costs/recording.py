@@ -6,6 +6,7 @@ together become one group, so the table is small and still counts shared code on
 """
 
 import bisect
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
@@ -39,7 +40,8 @@ def record(whole: Retention, held: Collection[str], clues: BinaryClues) -> Costs
     graph = _Graph(retention)
     graph.set_aside(clues.only_in_full)
     graph.make_classes_optional(clues.classes)
-    graph.make_parts_optional(clues.parts)
+    graph.make_parts_optional({p: c for p, c in clues.parts.items() if not c.inside})
+    graph.cut_at_functions({p: c for p, c in clues.parts.items() if c.inside in graph.parts})
     has_dtypes = retention.pieces.binary.arch == image.ARM64
     if has_dtypes:
         graph.cut_at_switches(clues)
@@ -68,7 +70,9 @@ def record(whole: Retention, held: Collection[str], clues: BinaryClues) -> Costs
         parts[part.kind][part.name] = groups[node]
         own = (operators[name] for name in clues.parts[part].operators if name in operators)
         keeps[groups[node]] = sorted({*keeps[groups[node]], *own})
-    return Costs(sizes, keeps, operators, recorded, [*map(list, tag_sets)], has_dtypes, dict(parts))
+    inside = {p.kind: backend.name for p in graph.parts if (backend := clues.parts[p].inside)}
+    tags_by_number = [*map(list, tag_sets)]
+    return Costs(sizes, keeps, operators, recorded, tags_by_number, has_dtypes, dict(parts), inside)
 
 
 def _reach(keeps: list[list[int]], start: int) -> set[int]:
@@ -138,6 +142,25 @@ class _Graph:
                 self._sources[is_listed & np.isin(pieces.targets, own)] = node
                 self._more_edges += [(node, each) for each in own.tolist()]
                 self._roots = np.setdiff1d(self._roots, own)
+
+    def cut_at_functions(self, clues: Mapping[Part, PartClue]) -> None:
+        """Give each part a node. Only such nodes keep the functions that the parts name.
+
+        A binary that has lost its symbols, or that is itself pruned, gets none.
+        """
+        pieces, symbols = self._pieces, self._pieces.binary.symbols
+        found = {}
+        for name in {name for clue in clues.values() for name in clue.functions}:
+            is_its_symbol = re.compile(rf"_?{name}|_+ZN\w+?{len(name)}{name}E\w*").fullmatch
+            indices = [
+                i for i in symbols.containing(name.encode()) if is_its_symbol(symbols.name(i))
+            ]
+            found[name] = pieces.at(symbols.starts[ints(indices)])
+        cut = joined(found.values())
+        self._sources[np.isin(self._targets, cut)] = self._aside
+        for part, clue in clues.items() if len(cut) else ():
+            self.parts[part] = node = self._new_node(0)
+            self._more_edges += [(node, p) for name in clue.functions for p in found[name].tolist()]
 
     def cut_at_switches(self, clues: BinaryClues) -> None:
         pieces, references, texts = self._pieces, self._pieces.references, self._texts

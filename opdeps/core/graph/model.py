@@ -159,6 +159,7 @@ class Graph(msgspec.Struct):
 
     An edge of a user's graph may lead to a name that only the runtime's graph has as a node.
     `family` and `torch_version` name the runtime, and `details` is JSON that only it reads.
+    So is each of `backends`, for the backend of that name.
     `arguments` says which operators take a dtype, a layout or a device.
     `runtime` is the name, with a version, that the user gave when analysing their own sources.
     If it `is_stand_in`, it is other versions' graph under this one's name, and is never stored.
@@ -176,6 +177,7 @@ class Graph(msgspec.Struct):
     arguments: dict[str, str] = {}
     runtime: str = ""
     is_stand_in: bool = False
+    backends: dict[str, bytes] = {}
 
     @property
     def complete(self) -> bool:

@@ -20,10 +20,8 @@ _SHOWN_ERRORS = 5
 
 
 def _included_files(unit: ctypes.c_void_p) -> list[str]:
-    handles: list[int] = []
-    visitor = clang.InclusionVisitor(lambda file, *_: handles.append(file))
-    clang.visit_inclusions(unit, visitor, None)
-    return sorted({os.path.abspath(clang.file_name(handle)) for handle in set(handles)})
+    handles = clang.files_of(clang.unit_cursor(unit))
+    return sorted({os.path.abspath(clang.file_name(handle)) for handle in handles})
 
 
 def _failures(unit: ctypes.c_void_p, source: str, layout: Layout) -> list[Failure]:

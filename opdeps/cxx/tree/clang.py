@@ -172,6 +172,7 @@ has_attributes = _int_function("Cursor_hasAttrs", Cursor)
 is_definition = _int_function("isCursorDefinition", Cursor)
 is_inlined = _int_function("Cursor_isFunctionInlined", Cursor)
 is_inline_namespace = _int_function("Cursor_isInlineNamespace", Cursor)
+is_anonymous_member = _int_function("Cursor_isAnonymousRecordDecl", Cursor)
 is_dynamic_call = _int_function("Cursor_isDynamicCall", Cursor)
 is_virtual = _int_function("CXXMethod_isVirtual", Cursor)
 is_pure = _int_function("CXXMethod_isPureVirtual", Cursor)
@@ -276,6 +277,13 @@ def fields(record: Type) -> list[Cursor]:
     return _take_collected()
 
 
+def files_of(cursor: Cursor) -> set[int]:
+    """The handles of all the files in a cursor's unit."""
+    handles: set[int] = set()
+    visit_inclusions(cursor.unit, InclusionVisitor(lambda file, *_: handles.add(file)), None)
+    return handles
+
+
 def is_valid(cursor: Cursor) -> bool:
     """Whether a cursor is a real one. libclang returns an invalid one for "there is none"."""
     return not 70 <= cursor.kind <= 73
@@ -376,6 +384,13 @@ def file_and_line(where: Location) -> tuple[int, int]:
     file, line = c_size_t(), c_uint()
     _expansion(where, byref(file), byref(line), None, None)
     return file.value, line.value
+
+
+def lines_of(cursor: Cursor) -> tuple[int, int]:
+    """Its first and its last line, outside any macro."""
+    span = extent(cursor)
+    first, last = (Location(span.manager, span.options, at) for at in (span.begin, span.end))
+    return file_and_line(first)[1], file_and_line(last)[1]
 
 
 def written_at(where: Location) -> tuple[int, int]:

@@ -7,7 +7,7 @@ data/apply_selection.cmake.
 from pathlib import Path
 
 from opdeps.core.selection import Selection
-from opdeps.runtimes.executorch import build, components, installation, record
+from opdeps.runtimes.executorch import build, components, digests, installation, record
 from opdeps.runtimes.executorch.backends import catalogue
 from opdeps.runtimes.executorch.cmake_syntax import assignment, path_assignment
 from opdeps.runtimes.executorch.kernels import header
@@ -19,7 +19,12 @@ def lines(selection: Selection, folder: Path) -> list[str]:
     """The file, to be written into `folder`."""
     moved = record.relative_to(selection, folder)
     details, own_sources = build.details_of(moved), build.details_of(selection).own_sources
-    fixed = filter(None, map(catalogue.named, details.fixed_backends))
+    fixed = [each for each in catalogue.BACKENDS if each.name in details.fixed_backends]
+    whole = [
+        each
+        for each in catalogue.BACKENDS
+        if each.word and (each in fixed or not each.kinds <= selection.pruned)
+    ]
     code = [
         f"# {header.heading(selection)}",
         "# Configure ExecuTorch, or an app that has it as a subdirectory, with",
@@ -27,6 +32,7 @@ def lines(selection: Selection, folder: Path) -> list[str]:
         "",
         assignment("RUNTIME", [selection.runtime]),
         assignment("OPTIONS", []),
+        assignment("PREPARATIONS", []),
         *(line for each in components.in_order() for line in each.emit(selection)),
         # What it takes to notice that the selection is out of date, and to make it again.
         assignment("ANALYSED_FILES", installation.ANALYSED_FILES),
@@ -37,9 +43,10 @@ def lines(selection: Selection, folder: Path) -> list[str]:
         path_assignment("FOLDERS", moved.inputs.folders),
         assignment("ROOTS", details.roots),
         assignment("FIXED_OPTIONS", [backend.option for backend in fixed]),
+        assignment("WITH", [backend.word for backend in whole]),
         path_assignment("OWN_GRAPH", [details.own_graph]),
         path_assignment("OWN_SOURCES", details.own_sources),
-        assignment("OWN_SOURCES_DIGEST", [installation.digest(list(map(Path, own_sources)))]),
+        assignment("OWN_SOURCES_DIGEST", [digests.of_files(list(map(Path, own_sources)))]),
         "",
         _CODE.read_text(encoding="utf-8"),
     ]

@@ -15,8 +15,10 @@ from opdeps.core.selection import Selection
 from opdeps.files import graph_store, lists
 from opdeps.runtimes.component import Component, Request
 from opdeps.runtimes.executorch import build, formats, installation
+from opdeps.runtimes.executorch.backends.catalogue import BACKENDS
 from opdeps.runtimes.executorch.kernels import libraries, names
 from opdeps.runtimes.runtime import Runtime, StockBuild
+from opdeps.support import versions
 
 if TYPE_CHECKING:
     from opdeps.runtimes.sources import Sources
@@ -45,6 +47,7 @@ class ExecuTorch(Runtime):
         frozenset({parts.backend("XnnpackBackend"), parts.kernel_library(libraries.LLM.name)}),
     )
     primitive_prefixes = build.PRIMITIVES
+    backend_words = tuple(each.word for each in BACKENDS if each.word)
 
     @property
     def graph_source(self) -> str:
@@ -59,8 +62,9 @@ class ExecuTorch(Runtime):
         headers = installation.at(checkout)
         if not (headers and headers.version) or headers.version not in self.graph_versions:
             return None
-        bundled = table.of_graph(graph_store.read(ExecuTorch(headers.version).graph_file))
-        is_same = bundled.sources_digest == installation.sources_digest(checkout)
+        bundled = graph_store.read(ExecuTorch(headers.version).graph_file)
+        is_same = table.of_graph(bundled).sources_digest == installation.sources_digest(checkout)
+        is_same &= all(each.is_described_by(bundled, checkout) for each in BACKENDS)
         return headers.version if is_same else None
 
     def found_version(self, headers: str | None) -> str | None:
@@ -89,7 +93,7 @@ class ExecuTorch(Runtime):
     def sources(self) -> "Sources":
         from opdeps.runtimes.executorch.sources import KernelSources
 
-        return KernelSources(self.version, self.graph_file)
+        return KernelSources(self.version, self.graph_file, ExecuTorch(versions.ANY).graph_file)
 
     @property
     def components(self) -> Sequence[Component]:
@@ -106,7 +110,7 @@ class ExecuTorch(Runtime):
         }
         by_input = {
             str(left_out.path): Saving.between(
-                selection, self.needs(graph, Request(others)), size_of
+                selection, self.needs(graph, Request(others, request.options)), size_of
             )
             for left_out in request.inputs
             if (others := [each for each in request.inputs if each is not left_out])

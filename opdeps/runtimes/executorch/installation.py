@@ -1,11 +1,11 @@
 """Finds ExecuTorch's headers and version, in a checkout or a wheel, without importing it."""
 
-import hashlib
 import re
 from pathlib import Path
 from typing import NamedTuple
 
 from opdeps.cxx.project import environment
+from opdeps.runtimes.executorch import digests
 from opdeps.runtimes.executorch.kernels import libraries
 from opdeps.support.text import from_bytes
 
@@ -86,11 +86,4 @@ def has_own_dtype_check(checkout: Path, source: str) -> bool:
 
 def sources_digest(checkout: Path) -> str:
     """What `opdeps_digest` in the CMake file gives for `analysed_files`."""
-    return digest([checkout / name for name in analysed_files(checkout)])
-
-
-def digest(sources: list[Path]) -> str:
-    """One digest of some text files. It is the same whatever their line endings."""
-    contents = (file.read_bytes().replace(b"\r", b"") for file in sources)
-    digests = "".join(hashlib.sha256(content).hexdigest() for content in contents)
-    return hashlib.sha256(digests.encode()).hexdigest()
+    return digests.of_files([checkout / name for name in analysed_files(checkout)])

@@ -72,7 +72,11 @@ def add(program: Program, buffer: Buffer) -> None:
 def _delegate(entry: Table, by_reference: dict[tuple[int, int], Payload]) -> Delegate:
     backend, reference = catalogue.named(entry.name(0)), entry.table(1)
     payload = reference and by_reference.get((reference.number(0, "b"), reference.number(1, "I")))
-    return backend.read(payload) if backend and payload else Delegate(parts=None)
+    return (
+        backend.read(payload)
+        if backend and payload
+        else Delegate(doubt="its bytes are not where the program says")
+    )
 
 
 def _has_external_tensor(plan: Table) -> bool:

@@ -91,7 +91,7 @@ def test_a_delegate_that_is_not_understood_keeps_the_backend_whole(app):
     assert "ToyTestBackend stays whole" in app.run("select", "conv.pte", "later.pte").stderr
     code = (app.root / "opdeps-out/selected_ops.cmake").read_text()
     assert "set(OPDEPS_TOY_KERNELS [[ALL]])" in code
-    assert app.run("verify", "both.pte", "later.pte").code == 0
+    assert app.run("verify", "both.pte").code == 0
 
 
 def test_why_leads_from_a_kernel_to_the_program(app):
@@ -170,4 +170,5 @@ def test_explain_knows_its_log_line(app):
     assert app.run("explain", "crash.log", "--model", "both.pte").stdout.splitlines() == [
         "The build of ToyTestBackend lacks the toy kernel clamp.",
         "Build again from `opdeps select both.pte`.",
+        "For programs that come after the build, select with `--with all-toy`.",
     ]

@@ -72,13 +72,14 @@ def test_each_program_has_an_answer_for_each_build(project):
     assert (bool(verdict), verdict.answer, len(verdict.data["verdicts"])) == (False, "fail", 2)
 
 
-def test_a_pass_says_that_it_covers_only_the_presence_of_a_backend(project):
-    project.run("select", DELEGATED)
-    run = project.run("verify", DELEGATED)
-    assert (run.code, "XnnpackBackend, that covers the backend's presence" in run.stdout) == (
-        0,
-        True,
-    )
+def test_a_pass_says_so_if_it_covers_only_the_presence_of_a_backend(project):
+    other = project.root / "other.pte"
+    other.write_bytes(DELEGATED.read_bytes().replace(b"XnnpackBackend", b"NeutronBackend"))
+    project.run("select", DELEGATED, other)
+    run = project.run("verify", other)
+    assert run.code == 0
+    assert "NeutronBackend, that covers the backend's presence" in run.stdout
+    assert "presence" not in project.run("verify", DELEGATED).stdout
 
 
 BACKEND = """

@@ -8,7 +8,7 @@ import re
 from opdeps.core.costs import BinaryClues, PartClue
 from opdeps.core.graph.model import Step
 from opdeps.core.parts import NO_REASON, Part, Reason
-from opdeps.runtimes.executorch.backends.backend import ANDROID, DESKTOP, Backend
+from opdeps.runtimes.executorch.backends.backend import ANDROID, DESKTOP, Backend, Needs
 from opdeps.runtimes.executorch.cmake_syntax import assignment
 from opdeps.runtimes.executorch.programs.program import Delegate
 
@@ -18,18 +18,22 @@ KERNELS = {"Conv": ("gemm", 10), "Linear": ("gemm", 20), "Relu": ("clamp", 30)}
 
 class Toy(Backend):
     kinds = frozenset({NODE, KERNEL})
+    word = "all-toy"
 
     def read(self, payload):
         data = payload.program.data[payload.span.start : payload.span.stop]
-        nodes = data.partition(b"\0")[0].decode().split()
+        return Delegate(tuple(data.partition(b"\0")[0].decode().split()))
+
+    def needs_of(self, graph, contents):
+        nodes = [name for each in contents for name in each]
         if not KERNELS.keys() >= set(nodes):
-            return Delegate(parts=None)
+            return Needs(doubt="it has a node that is new")
         parts = {Part(NODE, name): NO_REASON for name in nodes}
         for name in nodes:
             kernel, line = KERNELS[name]
             chain = (Step(f"define{name}", "toy/nodes.cpp", line),)
             parts.setdefault(Part(KERNEL, kernel), Reason(Part(NODE, name), chain=chain))
-        return Delegate(parts)
+        return Needs(parts)
 
     def emit(self, selection):
         is_whole = selection.keeps_whole(KERNEL)
@@ -37,9 +41,8 @@ class Toy(Backend):
 
     def locate(self, graph):
         named = [(NODE, name) for name in KERNELS] + [(KERNEL, k) for k, _ in KERNELS.values()]
-        return BinaryClues(
-            parts={Part(*each): PartClue([f"toy_{each[1]}".encode()]) for each in named}
-        )
+        clues = {Part(*each): PartClue([f"toy_{each[1]}".encode()]) for each in named}
+        return BinaryClues(parts=clues)
 
     def missing_parts(self, log):
         return [Part(KERNEL, name) for name in re.findall(r"toy: no kernel (\w+)", log)]

@@ -1,19 +1,22 @@
 """One backend: how a build turns it on, how a binary shows it, and the parts inside it."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
 
 from opdeps.core import parts
 from opdeps.core.diagnosis import Crash, Diagnosis
-from opdeps.core.diagnostics import Diagnostic, Reporter, note
+from opdeps.core.diagnostics import Diagnostic, Reporter, error, note
+from opdeps.core.graph.model import Graph
 from opdeps.core.graph.operator_graph import OperatorGraph
 from opdeps.core.inputs import Input, SelectionFile
 from opdeps.core.parts import Part, Reason
 from opdeps.core.selection import Selection
 from opdeps.core.verdict import Consequence, Finding, Verdict, unknown
 from opdeps.runtimes.component import Component, Request, Shipped
+from opdeps.runtimes.executorch.build import details_in
 from opdeps.runtimes.executorch.programs.payloads import Payload
 from opdeps.runtimes.executorch.programs.program import Delegate, Program
 from opdeps.support.text import SHOWN
@@ -21,18 +24,38 @@ from opdeps.support.versions import numbers
 
 # The CMake file puts a build's CMAKE_SYSTEM_NAME into one of these.
 ANDROID, APPLE, DESKTOP, BARE_METAL = "Android", "Apple", "desktop", "bare-metal"
+_EXPORT_AGAIN = "export it with the version of ExecuTorch that the app has"
+
+
+class Needs(NamedTuple):
+    """The parts inside a backend that something needs.
+
+    With a `doubt` or an `obstacle`, it may need any. Either is a clause: the first says what
+    opdeps does not understand, and the second why no build of this version can load it.
+    `is_certain` says that the obstacle is plain enough for `select` to stop at.
+    """
+
+    parts: Mapping[Part, Reason] = {}
+    doubt: str = ""
+    obstacle: str = ""
+    is_certain: bool = False
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(self.doubt or self.obstacle)
 
 
 @dataclass(frozen=True)
 class Backend(Component):
-    """As a component, it answers for the parts inside it. `presence` does for the backend itself.
+    """It answers for the parts inside it. `Presence` answers for whether a build has it at all.
 
     `name` is the one in a program, and `interface` the C++ class that is registered under it.
     `since` is the first version that has the `option`. `more_symbols` has text from the symbols of
     code that it registers apart from that class, and `messages` text from its own log lines.
 
-    A build has it whole, unless a subclass names `kinds` of part inside it. That subclass then does
-    the four jobs with `read`, `emit`, `locate` and `missing_parts`.
+    A build has it whole, unless a subclass names `kinds` of part inside it, and the `word` of
+    --with that keeps them all. That subclass overrides `read` and `needs_of` (the parts that a
+    program needs), `emit` (CMake code), `locate` (bytes in a binary) and `missing_parts` (logs).
     """
 
     name: str
@@ -44,10 +67,19 @@ class Backend(Component):
     messages: tuple[bytes, ...] = ()
 
     kinds: ClassVar[frozenset[str]] = frozenset()
+    word: ClassVar[str] = ""
 
     def read(self, payload: Payload) -> Delegate:
-        """What one delegate needs. Raise Malformed if it is damaged."""
+        """What one delegate holds. Raise Malformed if it is damaged."""
         return Delegate()
+
+    def needs_of(self, graph: OperatorGraph, contents: Collection[Any]) -> Needs:
+        """What some delegates need of one version, given the `contents` that `read` found."""
+        return Needs()
+
+    def is_described_by(self, bundled: Graph, checkout: Path) -> bool:
+        """Whether what a bundled graph says about it also holds for a checkout."""
+        return True
 
     def missing_parts(self, log: str) -> list[Part]:
         """The parts inside it that a log says a build lacks."""
@@ -74,53 +106,84 @@ class Backend(Component):
         type_name = re.escape(self.mangled_interface) + rb"E?\0"
         return bool(re.search(type_name, data)) or any(text in data for text in self.messages)
 
-    def _needed_by(self, source: Input) -> Mapping[Part, Reason] | None:
-        """The parts inside it that an input needs. None if that may be any of them."""
-        if isinstance(source, SelectionFile):
-            earlier = source.recorded
-            if self.part in earlier.kept and not self.kinds <= earlier.pruned:
-                return None
-            return {part: earlier.reason(part) for part in earlier.kept if part.kind in self.kinds}
-        needed: dict[Part, Reason] = {}
-        for delegate in source.delegates.get(self.name, ()) if isinstance(source, Program) else ():
-            if delegate.parts is None:
-                return None
-            needed = {part: why or source.reason for part, why in delegate.parts.items()} | needed
-        return needed
+    def _needed_by(self, graph: OperatorGraph, source: Input) -> Needs:
+        if not self.kinds:
+            return Needs()
+        if isinstance(source, SelectionFile) and self.part in (earlier := source.recorded).kept:
+            inner = {part: earlier.reason(part) for part in earlier.kept if part.kind in self.kinds}
+            return Needs(inner, "" if self.kinds <= earlier.pruned else "it has all of that")
+        delegates = source.delegates.get(self.name, ()) if isinstance(source, Program) else ()
+        if not delegates:
+            return Needs()
+        if doubt := next((each.doubt for each in delegates if each.doubt), ""):
+            return Needs(doubt=f"one of its delegates cannot be read, as {doubt}")
+        needs = self.needs_of(graph, list(dict.fromkeys(each.contents for each in delegates)))
+        return needs._replace(parts={p: why or source.reason for p, why in needs.parts.items()})
+
+    def is_asked_for(self, request: Request) -> bool:
+        return self.word in request.options.added
+
+    def _needs_of_inputs(self, graph: OperatorGraph, request: Request) -> list[Needs]:
+        """Names of operators stand for unseen programs, whose delegates may need anything."""
+        needs = [self._needed_by(graph, each) for each in request.inputs]
+        if not any(each.parts for each in needs):
+            return needs
+        unseen = Needs(doubt="names of operators do not show what their programs delegate")
+        pairs = zip(request.inputs, needs, strict=True)
+        return [
+            unseen if _has_bare_names(source) and not own.parts else own for source, own in pairs
+        ]
 
     def needs(self, graph: OperatorGraph, request: Request) -> Selection:
-        kept: dict[Part, tuple[Reason, ...]] = {}
-        for source in request.inputs if self.kinds else ():
-            if (needed := self._needed_by(source)) is None:
-                return Selection()
-            kept = {part: (reason,) for part, reason in needed.items()} | kept
+        needs = self._needs_of_inputs(graph, request)
+        if not self.kinds or self.is_asked_for(request) or any(each.is_whole for each in needs):
+            return Selection()
+        kept = {part: (why,) for each in reversed(needs) for part, why in each.parts.items()}
         return Selection(kept=dict(sorted(kept.items())), pruned=self.kinds)
 
     def remarks(
         self, graph: OperatorGraph, request: Request, selection: Selection
     ) -> Iterator[Diagnostic]:
-        for source in request.inputs if self.kinds else ():
-            if self._needed_by(source) is None:
-                yield note(f"{self.name} stays whole, since {source.path} may need any of it")
+        for source, needs in zip(
+            request.inputs, self._needs_of_inputs(graph, request), strict=True
+        ):
+            if needs.is_certain:
+                yield error(f"{source.path} fails in any build: {needs.obstacle}", _EXPORT_AGAIN)
+            elif needs.is_whole and not self.is_asked_for(request):
+                cause = needs.obstacle or needs.doubt
+                yield note(f"{self.name} stays whole for {source.path}: {cause}")
 
     def check(
         self, graph: OperatorGraph, build: Selection, model: Input, reporter: Reporter
     ) -> Verdict:
-        if self.part not in build.kept or all(map(build.keeps_whole, self.kinds)):
-            return Verdict(model.path, build.path)
-        needed = self._needed_by(model)
-        findings = [
-            Finding(Consequence.DOES_NOT_LOAD, f"{part} {build.absence}", part=part)
-            for part in needed or ()
-            if part.kind in build.pruned and part not in build.kept
-        ]
-        if needed is None:
-            text = f"it may need any part of {self.name}, and the build may have only some"
-            findings.append(Finding(Consequence.UNKNOWN, text, part=self.part))
-        elif any(part.kind in build.unrecorded for part in needed):
+        return Verdict(model.path, build.path, tuple(self._findings(graph, build, model)))
+
+    def _findings(self, graph: OperatorGraph, build: Selection, model: Input) -> Iterator[Finding]:
+        needs = self._needed_by(graph, model)
+        if needs.obstacle:
+            yield Finding(Consequence.NEVER_LOADS, needs.obstacle, _EXPORT_AGAIN, self.part)
+        elif self.part not in build.kept:
+            return
+        elif needs.doubt and not all(map(build.keeps_whole, self.kinds)):
+            text = (
+                f"it may need any part of {self.name}, and the build has only some: {needs.doubt}"
+            )
+            yield Finding(Consequence.UNKNOWN, text, part=self.part)
+        elif needs.doubt and isinstance(model, Program):
+            text = f"whether {self.name} can load it is not known: {needs.doubt}"
+            yield unknown(text, "name the app's checkout with --runtime, or load it on the build")
+        elif any(part.kind in build.unrecorded for part in needs.parts):
             text = f"{build.path} does not show which parts of {self.name} it has"
-            findings.append(unknown(text, "name the build's selection with --selection"))
-        return Verdict(model.path, build.path, tuple(findings))
+            yield unknown(text, "name the build's selection with --selection")
+        else:
+            absent = [p for p in needs.parts if p.kind in build.pruned and p not in build.kept]
+            for part in absent[:SHOWN]:
+                yield Finding(Consequence.DOES_NOT_LOAD, f"{part} {build.absence}", part=part)
+
+    def gaps(self, graph: OperatorGraph, saved: Selection, request: Request) -> list[str]:
+        if self.is_asked_for(request) and not all(map(saved.keeps_whole, self.kinds)):
+            return [f"it was not made with --with {self.word}"]
+        return super().gaps(graph, saved, request)
 
     def completed(self, stored: Selection) -> Selection:
         """A build without the backend has none of its parts, whatever the age of the file."""
@@ -139,9 +202,18 @@ class Backend(Component):
 
     def diagnose(self, crash: Crash) -> list[Diagnosis]:
         command = crash.select_command(*(crash.flags if crash.models else ["PROGRAM.pte"]))
+        later = f"For programs that come after the build, select with `--with {self.word}`."
         return [
             Diagnosis(
-                [f"The build of {self.name} lacks {part}."], [f"Build again from `{command}`."]
+                [f"The build of {self.name} lacks {part}."],
+                [f"Build again from `{command}`.", later],
             )
             for part in list(dict.fromkeys(self.missing_parts(crash.log)))[:SHOWN]
         ]
+
+
+def _has_bare_names(source: Input) -> bool:
+    if not isinstance(source, SelectionFile):
+        return False
+    details = details_in(source.recorded)
+    return not details or bool(details.roots)

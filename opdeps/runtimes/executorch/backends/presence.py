@@ -43,6 +43,8 @@ def _too_new(graph: OperatorGraph, name: str) -> str:
 class Presence(Component):
     def needs(self, graph: OperatorGraph, request: Request) -> Selection:
         named = {n: why for each in reversed(request.inputs) for n, why in _named_by(each).items()}
+        for backend in (each for each in catalogue.BACKENDS if each.is_asked_for(request)):
+            named.setdefault(backend.name, Reason(note=f"--with {backend.word} says so"))
         kept = kept_of(parts.BACKEND, dict(sorted(named.items())))
         return Selection(kept=kept, pruned=frozenset({parts.BACKEND}))
 
@@ -111,6 +113,8 @@ class Presence(Component):
         missing, unusable = (
             list(dict.fromkeys(p.findall(crash.log))) for p in (_MISSING, _UNUSABLE)
         )
+        explained = {each.name for each in catalogue.BACKENDS if each.recognises(crash.log)}
+        unusable = [name for name in unusable if name not in explained]
         found = [*map(_missing, missing), *map(_unusable, unusable)][:SHOWN]
         if found or crash.build or "NotFound" not in codes_in(crash.log):
             return found

@@ -179,9 +179,10 @@ function(opdeps_select_again reason folder)
     string(APPEND arguments " --graph \"\${graph}\"")
   endif()
   list(TRANSFORM OPDEPS_ROOTS PREPEND "--root=")
+  list(TRANSFORM OPDEPS_WITH PREPEND "--with=")
   file(MAKE_DIRECTORY "${folder}")
   cmake_language(EVAL CODE "execute_process(
-    COMMAND \"\${OPDEPS_EXECUTABLE}\" select -q ${arguments} \${OPDEPS_ROOTS}
+    COMMAND \"\${OPDEPS_EXECUTABLE}\" select -q ${arguments} \${OPDEPS_ROOTS} \${OPDEPS_WITH}
             --runtime \"\${PROJECT_SOURCE_DIR}\" -o selected_ops.txt
     WORKING_DIRECTORY \"\${folder}\" RESULT_VARIABLE status)")
   if(NOT status EQUAL 0)
@@ -469,3 +470,7 @@ function(opdeps_size_kernel_table)
 endfunction()
 
 cmake_language(DEFER CALL opdeps_apply_selection)
+# A backend that is pruned has brought a function of its own.
+foreach(preparation IN LISTS OPDEPS_PREPARATIONS)
+  cmake_language(CALL ${preparation})
+endforeach()

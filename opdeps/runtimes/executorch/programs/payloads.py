@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from opdeps.support.errors import Malformed
 from opdeps.support.flatbuffer import Buffer
 
 _DELEGATE_DATA, _SEGMENTS = 3, 4  # Field numbers of program.fbs.
@@ -22,8 +23,11 @@ class Payload(NamedTuple):
         if data[start + 4 : start + 8] == header_magic:
             size = self.program.number("I", start + _GRAPH_SIZE)
             start += self.program.number("I", start + _GRAPH_OFFSET)
-            stop = min(stop, start + size)
-        return Buffer(data[start:stop]) if data[start + 4 : start + 8] in identifiers else None
+            if start + size > stop:
+                raise Malformed("a delegate's header puts its graph beyond its end")
+            stop = start + size
+        is_known = data[start + 4 : start + 8] in identifiers
+        return Buffer(data, range(start, stop)) if is_known else None
 
 
 def in_program(buffer: Buffer) -> dict[tuple[int, int], Payload]:

@@ -1,11 +1,10 @@
 """What opdeps reads from one of ExecuTorch's programs."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from opdeps.core.inputs import Input, Model
-from opdeps.core.parts import Part, Reason
 from opdeps.runtimes.executorch.programs.calls import KernelCall
 
 FAMILY = "executorch"
@@ -14,12 +13,13 @@ FAMILY = "executorch"
 class Delegate(NamedTuple):
     """A piece of a program that a backend runs.
 
-    `parts` are those inside the backend that it needs, or None if opdeps cannot tell which.
-    `weight_keys` name the constants that it asks the program for.
+    `contents` is what its backend read, for that backend alone. `weight_keys` name the constants
+    that it asks the program for. `doubt` is a clause that says why it could not be read.
     """
 
-    parts: Mapping[Part, Reason] | None = {}
+    contents: Hashable = None
     weight_keys: Collection[str] = ()
+    doubt: str = ""
 
 
 @dataclass

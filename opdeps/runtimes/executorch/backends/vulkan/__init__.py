@@ -11,7 +11,7 @@ _CONSTANTS, _KEY = 5, 2  # Field numbers of its schema.fbs.
 class Vulkan(Backend):
     def read(self, payload: Payload) -> Delegate:
         if not (graph := payload.flatbuffer(_HEADER, *_FORMATS)):
-            return Delegate(parts=None)
+            return Delegate(doubt="its format is not VK00")
         keys = {each.text(_KEY) for each in graph.root().tables(_CONSTANTS)}
         return Delegate(weight_keys=keys - {""})
 

@@ -1,0 +1,10 @@
+add_subdirectory(third-party/XNNPACK)
+add_library(xnnpack_backend ${CMAKE_CURRENT_SOURCE_DIR}/runtime/XNNCompiler.cpp)
+target_include_directories(xnnpack_backend PUBLIC generated)
+target_link_libraries(xnnpack_backend PUBLIC XNNPACK)
+
+foreach(name IN ITEMS app app_that_uses_xnnpack)
+  add_executable(${name} app.cpp)
+  target_link_libraries(${name} xnnpack_backend -Wl,--gc-sections)
+endforeach()
+target_compile_definitions(app_that_uses_xnnpack PRIVATE USES_XNNPACK_ITSELF)
