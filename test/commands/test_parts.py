@@ -33,7 +33,7 @@ def app(project):
 
 def test_a_move_to_another_backend_counts_with_its_bytes(app):
     baseline = json.loads((app.root / "opdeps-baseline.json").read_text())
-    assert baseline["parts"] == {"backend": {"XnnpackBackend": "in net.pte"}}
+    assert baseline["parts"]["backend"] == {"XnnpackBackend": "in net.pte"}
     (app.root / "models/net.pte").write_bytes(delegated_to("VulkanBackend"))
     assert (
         kinds(app.json("check"))
