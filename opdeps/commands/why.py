@@ -91,6 +91,9 @@ def _by_reasons(
         if not (named or cases):
             return Answer([f"{request.source} does not need {request.subject}"], False)
     if subject and not (named or cases or trails):
+        known_parts = (part for each in runtime.components for part in each.locate(graph).parts)
+        if selection and (part := next((p for p in known_parts if p.name == subject), None)):
+            return Answer([describe.unlisted(part, selection)], selection.keeps_whole(part.kind))
         hint = did_you_mean(subject, [*graph.nodes, *(p.name for p in with_cases.other_parts)])
         raise OpdepsError(f"{subject} is no operator, dtype or kept tag of {runtime.title}{hint}")
     lines = [line for trail in trails for line in describe.trail(trail)]

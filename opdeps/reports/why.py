@@ -106,6 +106,15 @@ def dtype_cases(cases: Iterable[tuple[Part, Reason]]) -> list[str]:
     return lines
 
 
+def unlisted(part: Part, selection: Selection) -> str:
+    """About a part that the runtime has, and that the selection does not name."""
+    if selection.keeps_whole(part.kind):
+        return f"The selection keeps {part}, as it does every {parts.kind_in_words(part.kind)}."
+    if part.kind in selection.unrecorded:
+        return f"{selection.path} does not say whether the build has {part}."
+    return f"The selection does not keep {part}."
+
+
 def trail(links: Sequence[tuple[Part, Reason]]) -> list[str]:
     """A part, what needs that, and so on, each with the lines of C++ that lead to it."""
     lines = []

@@ -199,6 +199,18 @@ def test_why_leads_from_a_node_to_a_config_with_files_and_lines(app):
     assert last.endswith("is in add.pte.")
 
 
+def test_why_says_that_a_config_is_dropped_or_stays_with_all_the_others(app):
+    app.run("select", "add.pte")
+    run = app.run("why", "f16_gemm")
+    assert (run.code, run.stdout) == (
+        1,
+        "The selection does not keep the xnnpack config f16_gemm.\n",
+    )
+    app.run("select", "add.pte", "--with", "all-xnnpack")
+    run = app.run("why", "f16_gemm")
+    assert (run.code, "as it does every xnnpack config" in run.stdout) == (0, True)
+
+
 def test_the_estimate_and_the_gate_count_what_a_program_adds(app):
     def change(*sides):
         estimate = app.json("diff", *sides)["estimate"]
