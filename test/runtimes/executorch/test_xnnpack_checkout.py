@@ -22,6 +22,7 @@ from opdeps.runtimes.executorch.backends.xnnpack import sources, table
 from opdeps.runtimes.executorch.backends.xnnpack.analysis import subgraph
 
 NOT_SUPPORTED = 0x10
+ALIAS = 'void other(void) __attribute__((alias("xnn_define_add")));'
 CHECKOUT = ("--runtime", "executorch")
 
 
@@ -126,6 +127,7 @@ def test_the_table_follows_the_checkouts_own_sources(app):
 
     for file, old, new, cause in [
         (compiler, "return xnn_datatype_fp16", "return xnn_datatype_fp32", "a tensor of fp16"),
+        (nodes, "static void create_add", f"{ALIAS} static void create_add", "a second name"),
         (library_file(app, "src/runtime.c"), "flags);", "flags)", "does not parse"),
     ]:
         edit(file, old, new)

@@ -1,6 +1,7 @@
 """Makes the table of a checkout from its lowered code."""
 
 import itertools
+import re
 from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -24,6 +25,7 @@ from opdeps.support.reachability import reachable
 
 _DATATYPE_PREFIX = "xnn_datatype_"
 _FOLLOWED_INPUTS = 2
+_ALIAS = re.compile(r"(__attribute__|gnu::)[^;{]*\b_*(alias|ifunc|weakref)_*\s*\(")
 _Item = TypeVar("_Item", bound=Hashable)
 
 
@@ -34,6 +36,7 @@ class NoRule(Exception):
 def table_of(checkout: Path, version: str, units: list[ir.UnitCode]) -> Table:
     code, declared = Code(units), schema.read(checkout / sources.SCHEMA)
     _require_known_layout(declared)
+    _require_no_aliases(checkout)
     names = [name.removeprefix(_DATATYPE_PREFIX) for name in declared.enums["XNNDatatype"][1:]]
     known = code.enums.get("xnn_datatype", {})
     datatypes = {known[_DATATYPE_PREFIX + n]: n for n in names if _DATATYPE_PREFIX + n in known}
@@ -73,6 +76,13 @@ def _require_known_layout(declared: schema.Schema) -> None:
     has_datatypes = f"{_DATATYPE_PREFIX}qint8" in declared.enums.get("XNNDatatype", ())
     if not (has_datatypes and "XNodeUnion" in declared.unions):
         raise NoRule(f"{sources.SCHEMA} lacks the usual XNNDatatype or XNodeUnion")
+
+
+def _require_no_aliases(checkout: Path) -> None:
+    """A call of a function by a second name is not followed."""
+    for file in sources.matching(checkout, sources.LIBRARY_FILES):
+        if _ALIAS.search(code_of(file)):
+            raise NoRule(f"{file.relative_to(checkout)} gives a function a second name")
 
 
 def _require_plain_loader(reaches: Reaches, names: list[str], datatypes: dict[int, str]) -> None:
