@@ -109,7 +109,8 @@ added = click.option(
     "added",
     metavar="WORD",
     multiple=True,
-    help="Keep what the app passes in, such as quantized-inputs; every-branch; or all-xnnpack.",
+    help="Keep what the app passes in, such as quantized-inputs; every-branch; or a whole "
+    "backend, with all-xnnpack or all-vulkan.",
 )
 dtypes = click.option(
     "--dtypes",

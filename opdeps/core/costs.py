@@ -69,12 +69,15 @@ class PartClue(NamedTuple):
 
     It has its `operators`, and each static initialiser that keeps a symbol with one of these texts.
     A part `inside` a backend has `functions` instead, which no build has but for such a part.
+    Each may be an array too, and may start with its outermost namespace. If the part `is_listed`,
+    only one function refers to it, which registers all such parts, with a share of code for each.
     """
 
     symbols: Collection[bytes] = ()
     operators: Collection[str] = ()
     functions: Collection[str] = ()
     inside: Part | None = None
+    is_listed: bool = False
 
 
 class BinaryClues(NamedTuple):

@@ -47,6 +47,8 @@ class Selection:
     details: object = field(default=None, compare=False)  # What only its runtime reads.
     # What only one backend reads, by its name. Only a selection that was just made has that.
     backend_details: Mapping[str, object] = field(default_factory=dict, compare=False)
+    # By a backend's name, the forms of its sources that its parts hold for, if they depend on that.
+    backend_sources: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __or__(self, other: "Selection") -> "Selection":
         """This selection, with what another component of the runtime adds to it."""
@@ -57,6 +59,7 @@ class Selection:
             unrecorded=(self.unrecorded | other.unrecorded) - other.pruned,
             doubts=self.doubts + other.doubts,
             backend_details={**self.backend_details, **other.backend_details},
+            backend_sources={**self.backend_sources, **other.backend_sources},
         )
 
     def of_kind(self, kind: str) -> dict[str, Reason]:

@@ -136,6 +136,12 @@ class Table:
         """A text that may be of any length, or nothing if it is too long to be a name."""
         return self.text(field) if len(self.items(field, 1)) <= _MAX_TEXT_BYTES else ""
 
+    def start_of_bytes(self, field: int) -> bytes:
+        """A vector of bytes, cut off after the length of the longest name."""
+        span = self.items(field, 1)[:_MAX_TEXT_BYTES]
+        self._buffer.charge(len(span) // _TEXT_BYTES_PER_READ)
+        return self._buffer.data[span.start : span.stop]
+
     def name(self, field: int) -> str:
         """A text field that must not be empty."""
         if not (text := self.text(field)):

@@ -83,6 +83,14 @@ def _reach(keeps: list[list[int]], start: int) -> set[int]:
     return reached
 
 
+def _symbol_pattern(full_name: str) -> re.Pattern[str]:
+    """For a name in C or in any namespace of C++, or for one such as `outermost::name`."""
+    outermost, _, name = map(re.escape, full_name.rpartition("::"))
+    if outermost:
+        return re.compile(rf"_+ZN{len(outermost)}{outermost}\w*?{len(name)}{name}E\w*")
+    return re.compile(rf"_?{name}|_+ZN\w+?{len(name)}{name}E\w*")
+
+
 class _Graph:
     """A `Retention`'s graph, to which blocks and cases are added."""
 
@@ -150,17 +158,34 @@ class _Graph:
         """
         pieces, symbols = self._pieces, self._pieces.binary.symbols
         found = {}
-        for name in {name for clue in clues.values() for name in clue.functions}:
-            is_its_symbol = re.compile(rf"_?{name}|_+ZN\w+?{len(name)}{name}E\w*").fullmatch
-            indices = [
-                i for i in symbols.containing(name.encode()) if is_its_symbol(symbols.name(i))
-            ]
-            found[name] = pieces.at(symbols.starts[ints(indices)])
+        for full_name in {name for clue in clues.values() for name in clue.functions}:
+            indices = symbols.containing(full_name.rpartition("::")[2].encode())
+            is_its_symbol = _symbol_pattern(full_name).fullmatch
+            own = [index for index in indices if is_its_symbol(symbols.name(index))]
+            found[full_name] = pieces.at(symbols.starts[ints(own)])
+        listed = joined(
+            found[n] for clue in clues.values() if clue.is_listed for n in clue.functions
+        )
+        self._share_out_listers(listed)
         cut = joined(found.values())
         self._sources[np.isin(self._targets, cut)] = self._aside
-        for part, clue in clues.items() if len(cut) else ():
-            self.parts[part] = node = self._new_node(0)
-            self._more_edges += [(node, p) for name in clue.functions for p in found[name].tolist()]
+        with_bytes = {
+            clue.inside for clue in clues.values() if any(len(found[n]) for n in clue.functions)
+        }
+        for part, clue in clues.items():
+            if clue.inside in with_bytes:
+                self.parts[part] = node = self._new_node(0)
+                self._more_edges += [(node, p) for n in clue.functions for p in found[n].tolist()]
+
+    def _share_out_listers(self, listed: Ints) -> None:
+        """Move the bytes of the code that refers to some pieces to those, in equal shares."""
+        is_listing = np.isin(self._targets, listed)
+        for lister in image.distinct(self._sources[is_listing]).tolist():
+            own = image.distinct(self._targets[is_listing & (self._sources == lister)]).tolist()
+            share = self._weights[lister] // len(own)
+            for piece in own:
+                self._weights[piece] += share
+                self._weights[lister] -= share
 
     def cut_at_switches(self, clues: BinaryClues) -> None:
         pieces, references, texts = self._pieces, self._pieces.references, self._texts

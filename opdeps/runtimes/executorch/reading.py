@@ -18,7 +18,7 @@ _START = re.compile(rb"....(ET|BP)\d\d", re.DOTALL)
 # Field numbers and values of program.fbs, and of bundled_program_schema.fbs.
 _PLANS, _CONSTANTS, _NAMED_DATA = 1, 2, 7
 _EXTRA_TENSOR_INFO, _LOCATION, _EXTERNAL = 9, 2, 1
-_BUNDLED_PROGRAM = 2
+_BUNDLED_PROGRAM = _COMPILE_SPECS = 2
 
 
 def read(path: Path, file: BinaryIO) -> Program | None:
@@ -72,11 +72,10 @@ def add(program: Program, buffer: Buffer) -> None:
 def _delegate(entry: Table, by_reference: dict[tuple[int, int], Payload]) -> Delegate:
     backend, reference = catalogue.named(entry.name(0)), entry.table(1)
     payload = reference and by_reference.get((reference.number(0, "b"), reference.number(1, "I")))
-    return (
-        backend.read(payload)
-        if backend and payload
-        else Delegate(doubt="its bytes are not where the program says")
-    )
+    if not (backend and payload):
+        return Delegate(doubt="its bytes are not where the program says")
+    specs = ((each.text(0), each.start_of_bytes(1)) for each in entry.tables(_COMPILE_SPECS))
+    return backend.read(payload._replace(compile_specs=tuple(specs)))
 
 
 def _has_external_tensor(plan: Table) -> bool:

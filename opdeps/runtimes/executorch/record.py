@@ -52,6 +52,7 @@ class _Parts(msgspec.Struct, omit_defaults=True):
     inputs: Fingerprint = Fingerprint()
     is_incomplete: bool = False
     inside_backends: dict[str, dict[str, Reason]] = {}
+    backend_sources: dict[str, tuple[str, ...]] = {}
 
 
 def relative_to(selection: Selection, folder: Path) -> Selection:
@@ -92,6 +93,7 @@ def appended(code: list[str], selection: Selection, comment: str) -> list[str]:
         selection.inputs,
         selection.is_incomplete,
         {kind: selection.of_kind(kind) for kind in inner_kinds},
+        dict(selection.backend_sources),
     )
     document = msgspec.to_builtins(stored) | msgspec.to_builtins(build.details_of(selection))
     document |= {"version": VERSION, "checksum": _checksum("\n".join(code), document)}
@@ -138,7 +140,9 @@ def read(path: Path, text: str) -> Selection:
     for kind, names in stored.inside_backends.items():
         kept |= kept_of(kind, names)
     selection = kernels | Selection(
-        kept=kept, pruned=frozenset({parts.BACKEND, *stored.inside_backends})
+        kept=kept,
+        pruned=frozenset({parts.BACKEND, *stored.inside_backends}),
+        backend_sources=stored.backend_sources,
     )
     inputs = stored.inputs.absolute_from(path.resolve().parent)
     return replace(selection, inputs=inputs, is_incomplete=stored.is_incomplete)

@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from opdeps.core.diagnostics import Reporter
 from opdeps.core.graph.model import Graph
@@ -11,11 +14,9 @@ from opdeps.cxx.project.plan import Plan
 from opdeps.cxx.project.request import PlanRequest
 from opdeps.files import graph_store
 from opdeps.files.config import Settings
-from opdeps.runtimes.executorch import installation
-from opdeps.runtimes.executorch.backends.xnnpack import table
-from opdeps.runtimes.executorch.backends.xnnpack.analysis import linking as xnnpack_linking
-from opdeps.runtimes.executorch.backends.xnnpack.analysis import planning as xnnpack_planning
-from opdeps.runtimes.executorch.backends.xnnpack.table import Tables
+from opdeps.runtimes.executorch.backends.analysis import BackendAnalysis
+from opdeps.runtimes.executorch.backends.catalogue import BACKENDS
+from opdeps.runtimes.executorch.backends.tables import Tables
 from opdeps.runtimes.executorch.kernels import linking, planning
 from opdeps.runtimes.sources import Sources
 from opdeps.support import versions
@@ -40,33 +41,41 @@ class KernelSources(Sources):
         )
 
     def plan(self, request: PlanRequest, *, is_checkout: bool) -> Plan:
-        if not is_checkout:
-            return planning.for_project(request)
-        plan = planning.for_checkout(request)
-        if headers := installation.at(request.root):
-            plan.commands += xnnpack_planning.commands(
-                headers.root, headers.folders, request.cache_folder
-            )
+        plan = planning.for_checkout(request) if is_checkout else planning.for_project(request)
+        for each in _analyses():
+            each.add_commands(plan, plan.headers, request)
         return plan
 
     def linker(self, plan: Plan, settings: Settings, beneath: Graph | None) -> Linker:
-        kernels = linking.linker_for(plan, settings, beneath)
-        if not plan.is_runtimes_own:
-            return kernels
-        return xnnpack_linking.added_to(kernels, Path(plan.layout.root), self.union_file)
+        assert isinstance(plan, planning.KernelPlan)
+        linker = linking.linker_for(plan, settings, beneath)
+        for each in _analyses():
+            linker = each.added_to(linker, plan, plan.headers.root, self.union_file)
+        return linker
 
     def for_checkout(self, settings: Settings) -> Settings:
         """A [[resolve]] can waive a switch in one of ExecuTorch's own kernels."""
         return Settings(resolve=settings.resolve)
 
     def union_of(self, graphs: list[Graph]) -> Graph:
-        return table.into_graph(linking.union_of(graphs), Tables(table.stored_in(graphs)))
+        union = linking.union_of(graphs)
+        for store in (each.store for each in _analyses()):
+            union = store.into_graph(union, Tables(store.stored_in(graphs)))
+        return union
 
     def bundled_files(self, graph: Graph) -> dict[Path, Graph]:
-        """Releases with the same kernels share a file, which has a table for XNNPACK for each."""
+        """Releases with the same kernels share a file, which has each distinct table once."""
         earlier = [graph_store.read(self.graph_file)] if self.graph_file.exists() else []
-        others = [each for each in table.stored_in(earlier) if each.version != self.version]
-        tables = sorted(
-            [*table.stored_in([graph]), *others], key=lambda t: versions.numbers(t.version)
-        )
-        return {self.graph_file: table.into_graph(graph, Tables(tables[::-1]))}
+        for store in (each.store for each in _analyses()):
+            others = [each for each in store.stored_in(earlier) if each.version != self.version]
+            tables = [*store.stored_in([graph]), *others]
+            tables.sort(key=lambda each: versions.numbers(each.version), reverse=True)
+            distinct = {
+                msgspec.json.encode(msgspec.structs.replace(t, version="")): t for t in tables[::-1]
+            }
+            graph = store.into_graph(graph, Tables([t for t in tables if t in distinct.values()]))
+        return {self.graph_file: graph}
+
+
+def _analyses() -> list[BackendAnalysis[Any]]:
+    return [analysis for each in BACKENDS if (analysis := each.analysis())]

@@ -154,7 +154,7 @@ def test_a_selection_for_any_version_has_what_each_one_needs(app):
 def test_each_bundled_version_has_its_own_table_and_the_later_tags_are_named():
     for version in VERSIONS:
         graph = catalogue.BUNDLED[f"executorch-{version}"].bundled_graph(set())
-        own, *others = table.of_graph(graph).tables
+        own, *others = table.STORE.of_graph(graph).tables
         assert not others
         assert own.version == version or (version, own.version) == ("1.3.0", "1.3.1")
         tags = {number: node.tag for number, node in enumerate(own.nodes, start=1)}

@@ -18,6 +18,7 @@ from xnnpack_programs import ADD, FP16, FP32, SIGMOID
 from opdeps.core.graph.model import Graph
 from opdeps.runtimes import catalogue
 from opdeps.runtimes.executorch import digests
+from opdeps.runtimes.executorch.backends.tables import Tables
 from opdeps.runtimes.executorch.backends.xnnpack import sources, table
 from opdeps.runtimes.executorch.backends.xnnpack.analysis import subgraph
 
@@ -141,10 +142,12 @@ def test_the_table_follows_the_checkouts_own_sources(app):
 def test_a_checkout_without_xnnpack_takes_the_bundled_table_for_the_commit_that_it_pins(app):
     checkout = app.root / "executorch"
     shutil.rmtree(library_file(app, ""))
-    (newest,) = table.of_graph(catalogue.BUNDLED["executorch-1.4.1"].bundled_graph(set())).tables
+    (newest,) = table.STORE.of_graph(
+        catalogue.BUNDLED["executorch-1.4.1"].bundled_graph(set())
+    ).tables
     digest = sources.digest(checkout, sources.BACKEND_FILES)
     same_backend = msgspec.structs.replace(newest, backend_digest=digest)
-    bundled = table.into_graph(Graph(), table.Tables([newest, same_backend]))
+    bundled = table.STORE.into_graph(Graph(), Tables([newest, same_backend]))
     native.call("git", "init", cwd=checkout)
     for commit, expected in [(newest.library_commit, [same_backend]), ("1" * 40, [])]:
         entry = f"160000,{commit},{sources.LIBRARY}"

@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from opdeps.core import parts
 from opdeps.core.diagnosis import Crash, Diagnosis
-from opdeps.core.diagnostics import Diagnostic, Reporter, error, note
+from opdeps.core.diagnostics import Diagnostic, Reporter, error, note, warning
 from opdeps.core.graph.model import Graph
 from opdeps.core.graph.operator_graph import OperatorGraph
 from opdeps.core.inputs import Input, SelectionFile
@@ -22,9 +22,13 @@ from opdeps.runtimes.executorch.programs.program import Delegate, Program
 from opdeps.support.text import SHOWN
 from opdeps.support.versions import numbers
 
+if TYPE_CHECKING:
+    from opdeps.runtimes.executorch.backends.analysis import BackendAnalysis
+
 # The CMake file puts a build's CMAKE_SYSTEM_NAME into one of these.
 ANDROID, APPLE, DESKTOP, BARE_METAL = "Android", "Apple", "desktop", "bare-metal"
 _EXPORT_AGAIN = "export it with the version of ExecuTorch that the app has"
+AVOID_OPERATOR = "export it with another dtype, or with that operator left on the CPU"
 
 
 class Needs(NamedTuple):
@@ -32,13 +36,19 @@ class Needs(NamedTuple):
 
     With a `doubt` or an `obstacle`, it may need any. Either is a clause: the first says what
     opdeps does not understand, and the second why no build of this version can load it.
-    `is_certain` says that the obstacle is plain enough for `select` to stop at.
+    `is_certain` says that the obstacle is plain enough for `select` to stop at. `remedy` replaces
+    the usual advice for it. Each of the `risks` is an obstacle on only some devices.
+
+    If the parts hold only for certain `sources` of the backend, that has a text for each.
     """
 
     parts: Mapping[Part, Reason] = {}
     doubt: str = ""
     obstacle: str = ""
     is_certain: bool = False
+    remedy: str = ""
+    risks: tuple[str, ...] = ()
+    sources: frozenset[str] | None = None
 
     @property
     def is_whole(self) -> bool:
@@ -77,6 +87,14 @@ class Backend(Component):
         """What some delegates need of one version, given the `contents` that `read` found."""
         return Needs()
 
+    def sources_in(self, graph: OperatorGraph) -> frozenset[str] | None:
+        """A text for each form of its sources that a graph covers, if its parts depend on that."""
+        return None
+
+    def analysis(self) -> "BackendAnalysis[Any] | None":
+        """How to derive, from a checkout, what `needs_of` has to know."""
+        return None
+
     def is_described_by(self, bundled: Graph, checkout: Path) -> bool:
         """Whether what a bundled graph says about it also holds for a checkout."""
         return True
@@ -111,7 +129,12 @@ class Backend(Component):
             return Needs()
         if isinstance(source, SelectionFile) and self.part in (earlier := source.recorded).kept:
             inner = {part: earlier.reason(part) for part in earlier.kept if part.kind in self.kinds}
-            return Needs(inner, "" if self.kinds <= earlier.pruned else "it has all of that")
+            if not self.kinds <= earlier.pruned:
+                return Needs(inner, "it has all of that")
+            if (sources := self.sources_in(graph)) is None:
+                return Needs(inner)
+            sources &= set(earlier.backend_sources.get(self.name, ()))
+            return Needs(inner, "" if sources else "it is for other sources", sources=sources)
         delegates = source.delegates.get(self.name, ()) if isinstance(source, Program) else ()
         if not delegates:
             return Needs()
@@ -139,7 +162,11 @@ class Backend(Component):
         if not self.kinds or self.is_asked_for(request) or any(each.is_whole for each in needs):
             return Selection()
         kept = {part: (why,) for each in reversed(needs) for part, why in each.parts.items()}
-        return Selection(kept=dict(sorted(kept.items())), pruned=self.kinds)
+        selection = Selection(kept=dict(sorted(kept.items())), pruned=self.kinds)
+        if not (limits := [each.sources for each in needs if each.sources is not None]):
+            return selection
+        sources = tuple(sorted(frozenset.intersection(*limits)))
+        return replace(selection, backend_sources={self.name: sources}) if sources else Selection()
 
     def remarks(
         self, graph: OperatorGraph, request: Request, selection: Selection
@@ -152,16 +179,22 @@ class Backend(Component):
             elif needs.is_whole and not self.is_asked_for(request):
                 cause = needs.obstacle or needs.doubt
                 yield note(f"{self.name} stays whole for {source.path}: {cause}")
+            for risk in needs.risks[:SHOWN]:
+                yield warning(f"{source.path} fails on some devices: {risk}", AVOID_OPERATOR)
 
     def check(
         self, graph: OperatorGraph, build: Selection, model: Input, reporter: Reporter
     ) -> Verdict:
-        return Verdict(model.path, build.path, tuple(self._findings(graph, build, model)))
-
-    def _findings(self, graph: OperatorGraph, build: Selection, model: Input) -> Iterator[Finding]:
         needs = self._needed_by(graph, model)
+        return Verdict(model.path, build.path, tuple(self._findings(needs, build, model)))
+
+    def _findings(self, needs: Needs, build: Selection, model: Input) -> Iterator[Finding]:
+        for risk in needs.risks[:SHOWN]:
+            yield Finding(Consequence.MAY_FAIL, risk, AVOID_OPERATOR)
         if needs.obstacle:
-            yield Finding(Consequence.NEVER_LOADS, needs.obstacle, _EXPORT_AGAIN, self.part)
+            yield Finding(
+                Consequence.NEVER_LOADS, needs.obstacle, needs.remedy or _EXPORT_AGAIN, self.part
+            )
         elif self.part not in build.kept:
             return
         elif needs.doubt and not all(map(build.keeps_whole, self.kinds)):
@@ -201,15 +234,16 @@ class Backend(Component):
         return bool(self.missing_parts(log))
 
     def diagnose(self, crash: Crash) -> list[Diagnosis]:
+        missing = list(dict.fromkeys(self.missing_parts(crash.log)))
+        return [self.diagnosis_of(part, crash) for part in missing[:SHOWN]]
+
+    def diagnosis_of(self, part: Part, crash: Crash) -> Diagnosis:
+        """For one of the `missing_parts`. By default, a selection has dropped it."""
         command = crash.select_command(*(crash.flags if crash.models else ["PROGRAM.pte"]))
         later = f"For programs that come after the build, select with `--with {self.word}`."
-        return [
-            Diagnosis(
-                [f"The build of {self.name} lacks {part}."],
-                [f"Build again from `{command}`.", later],
-            )
-            for part in list(dict.fromkeys(self.missing_parts(crash.log)))[:SHOWN]
-        ]
+        return Diagnosis(
+            [f"The build of {self.name} lacks {part}."], [f"Build again from `{command}`.", later]
+        )
 
 
 def _has_bare_names(source: Input) -> bool:

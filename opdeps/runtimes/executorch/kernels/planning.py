@@ -32,12 +32,13 @@ _INCLUDES_EXECUTORCH = re.compile(rb"""#[ \t]*include[ \t]*[<"]executorch/""")
 class KernelPlan(plan.Plan):
     """A plan, with what ExecuTorch's linker has to know besides the units' facts.
 
-    `declared` has the entries of each kernel YAML, by that file's name.
+    `declared` has the entries of each kernel YAML, by that file's name. `headers` are ExecuTorch's.
     """
 
     declared: dict[str, list[kernel_yaml.Declared]] = field(default_factory=dict)
     sources_digest: str = ""
     has_every_library: bool = True
+    headers: Headers = field(kw_only=True)
 
 
 def is_project(files: Iterable[Path]) -> bool:
@@ -79,6 +80,7 @@ def for_checkout(request: PlanRequest) -> KernelPlan:
         declared=_declared(filter(Path.is_file, files), layout),
         sources_digest=installation.sources_digest(root),
         has_every_library=bool(torch),
+        headers=headers,
     )
 
 
@@ -116,6 +118,7 @@ def for_project(request: PlanRequest) -> KernelPlan:
         for_platform=plan.platform_variants(request, given, commands, commands_for),
         problems=problems,
         declared=_declared(yaml_files, layout),
+        headers=headers,
     )
 
 

@@ -12,10 +12,14 @@ _GRAPH_OFFSET, _GRAPH_SIZE = 10, 14  # Positions in a payload's optional header.
 
 
 class Payload(NamedTuple):
-    """One delegate's bytes: a `span` of the `program`. Nothing is copied, as it may be weights."""
+    """One delegate's bytes: a `span` of the `program`. Nothing is copied, as it may be weights.
+
+    `compile_specs` are the keys and values that the backend is given with them.
+    """
 
     program: Buffer
     span: range
+    compile_specs: tuple[tuple[str, bytes], ...] = ()
 
     def flatbuffer(self, header_magic: bytes, *identifiers: bytes) -> Buffer | None:
         """Its graph, behind a header or not. None unless that has one of the `identifiers`."""

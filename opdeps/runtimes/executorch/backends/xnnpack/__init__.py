@@ -9,7 +9,7 @@ Every command loads this module, so it imports the others only on use.
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from opdeps.core.costs import BinaryClues
 from opdeps.core.graph.model import Graph
@@ -24,6 +24,7 @@ from opdeps.runtimes.executorch.programs.payloads import Payload
 from opdeps.runtimes.executorch.programs.program import Delegate
 
 if TYPE_CHECKING:
+    from opdeps.runtimes.executorch.backends.analysis import BackendAnalysis
     from opdeps.runtimes.executorch.backends.xnnpack.delegate import Contents
 
 _MISSING = re.compile(rf"{LACKS} (node|operation|config) (\w+(?:\([\w,]*\)->\w+)?)")
@@ -48,6 +49,11 @@ class Xnnpack(Backend):
 
         selection = super().needs(graph, request)
         return operations.with_configs(selection, graph.runtime) if selection.kept else selection
+
+    def analysis(self) -> "BackendAnalysis[Any]":
+        from opdeps.runtimes.executorch.backends.xnnpack.analysis.planning import XnnpackAnalysis
+
+        return XnnpackAnalysis()
 
     def is_described_by(self, bundled: Graph, checkout: Path) -> bool:
         from opdeps.runtimes.executorch.backends.xnnpack import sources

@@ -13,7 +13,7 @@ from opdeps.runtimes.executorch.backends.xnnpack.names import (
     NODE,
     OPERATION,
     config_name,
-    tag_of,
+    parts_of,
 )
 
 _LIST = re.compile(rb"%s([\w(),> -]*)\0" % LIST_START.encode())
@@ -24,18 +24,14 @@ def contents_of(data: bytes) -> Selection | None:
     """None unless it is pruned. Of several pruned backends, any may be the one that registers."""
     if not (lists := [set(each.decode().split()) for each in _LIST.findall(data)]):
         return None
-    operations = sorted(set.intersection(*lists))
-    found = [
-        *(Part(NODE, tag_of(n)) for n in operations),
-        *(Part(OPERATION, n) for n in operations),
-    ]
+    found = parts_of(sorted(set.intersection(*lists)))
     return Selection(kept=dict.fromkeys(found, (NO_REASON,)), pruned=frozenset({NODE, OPERATION}))
 
 
 def clues(graph: Graph, backend: Part) -> BinaryClues:
     """Of a function that a build narrows to some arguments, too little stays to count."""
     found: dict[Part, set[str]] = {}
-    for version in table.of_graph(graph).tables[:1]:
+    for version in table.STORE.of_graph(graph).tables[:1]:
         always = set(version.reach(0).functions)
         optional = {
             number: each

@@ -7,6 +7,8 @@ inputs and of its output. A config is one family of microkernels, with those for
 import re
 from collections.abc import Sequence
 
+from opdeps.core.parts import Part
+
 NAME = "XnnpackBackend"
 NODE, OPERATION, CONFIG = "xnnpack-node", "xnnpack-operation", "xnnpack-config"
 LACKS = "opdeps: this build lacks the xnnpack"  # A kind and a name follow it in a log.
@@ -27,3 +29,9 @@ def operation_name(tag: str, datatypes: Sequence[str]) -> str:
 
 def tag_of(operation: str) -> str:
     return operation.partition("(")[0]
+
+
+def parts_of(operations: Sequence[str]) -> list[Part]:
+    """Some operations, and their nodes."""
+    nodes = [Part(NODE, tag_of(name)) for name in operations]
+    return [*nodes, *(Part(OPERATION, name) for name in operations)]

@@ -12,11 +12,10 @@ from opdeps.runtimes.executorch.backends.xnnpack.delegate import Contents, Datat
 from opdeps.runtimes.executorch.backends.xnnpack.names import (
     CONFIG,
     NAME,
-    NODE,
     OPERATION,
     config_name,
     operation_name,
-    tag_of,
+    parts_of,
 )
 from opdeps.runtimes.executorch.backends.xnnpack.table import Table
 
@@ -31,7 +30,7 @@ class _Stop(Exception):
 
 def needed_by(delegates: Collection[Contents], graph: Graph) -> Needs:
     """Their nodes and operations, for each of the graph's versions that can load them."""
-    stored = table.of_graph(graph)
+    stored = table.STORE.of_graph(graph)
     if not stored.tables:
         return Needs(doubt=stored.obstacle)
     by_version = [_needed_of(each, delegates) for each in stored.tables]
@@ -46,8 +45,7 @@ def _needed_of(version: Table, delegates: Collection[Contents]) -> Needs:
         names = sorted({name for each in delegates for name in _operations(version, each)})
     except _Stop as stop:
         return stop.needs
-    found = [*(Part(NODE, tag_of(name)) for name in names), *(Part(OPERATION, n) for n in names)]
-    return Needs(dict.fromkeys(found, NO_REASON))
+    return Needs(dict.fromkeys(parts_of(names), NO_REASON))
 
 
 def _operations(version: Table, contents: Contents) -> Iterator[str]:
@@ -93,7 +91,7 @@ def _accepted(version: Table, operation: str) -> str:
 
 def with_configs(selection: Selection, graph: Graph) -> Selection:
     """A selection of operations, with the configs that they can reach in the graph's versions."""
-    if not (tables := table.of_graph(graph).tables):
+    if not (tables := table.STORE.of_graph(graph).tables):
         return Selection()
     kept = {part: why for part, why in selection.kept.items() if part.kind != CONFIG}
     for version in tables:

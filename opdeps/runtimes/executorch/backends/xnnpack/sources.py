@@ -55,7 +55,7 @@ def tables_for(checkout: Path, bundled: Graph) -> list[Table]:
     alone does: the build checks XNNPACK's sources in any case, and prunes no others.
     """
     backend, library = digest(checkout, BACKEND_FILES), digest(checkout, LIBRARY_FILES)
-    same = [each for each in table.stored_in([bundled]) if each.backend_digest == backend]
+    same = [each for each in table.STORE.stored_in([bundled]) if each.backend_digest == backend]
     if library:
         return [each for each in same if each.library_digest == library]
     commit = pinned_commit(checkout)

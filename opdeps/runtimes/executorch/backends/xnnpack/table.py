@@ -1,12 +1,10 @@
 """What each operation can reach, for one ExecuTorch with its XNNPACK. Its graph stores that."""
 
-from functools import lru_cache
-
 import msgspec
 
-from opdeps.core.graph.model import Graph, Step
+from opdeps.core.graph.model import Step
+from opdeps.runtimes.executorch.backends.tables import TableStore, VersionTable
 from opdeps.runtimes.executorch.backends.xnnpack.names import NAME
-from opdeps.support.errors import OpdepsError
 
 
 class Reach(msgspec.Struct, array_like=True):
@@ -42,7 +40,7 @@ class Function(msgspec.Struct, array_like=True):
     types: list[str]
 
 
-class Table(msgspec.Struct, kw_only=True):
+class Table(VersionTable, kw_only=True):
     """`nodes` and `datatypes` are in the schema's order, from the number 1.
 
     `operations` has an index into `reaches` for each one that XNNPACK accepts, and the first reach
@@ -50,7 +48,6 @@ class Table(msgspec.Struct, kw_only=True):
     pruned build. A function that is in none of them has the file -1.
     """
 
-    version: str
     backend_digest: str
     library_digest: str
     library_commit: str
@@ -67,39 +64,4 @@ class Table(msgspec.Struct, kw_only=True):
         return msgspec.json.decode(self.reaches[number], type=Reach)
 
 
-class Tables(msgspec.Struct):
-    """One for each version that a graph holds for. If there is none, `obstacle` says why."""
-
-    tables: list[Table] = []
-    obstacle: str = ""
-
-
-def of_graph(graph: Graph) -> Tables:
-    """Those for the graph's own version or, if it has none of that version, all."""
-    stored = _decoded(graph.backends[NAME]) if NAME in graph.backends else _NOT_ANALYSED
-    own = [each for each in stored.tables if each.version == graph.torch_version]
-    return Tables(own) if own else stored
-
-
-@lru_cache(maxsize=8)
-def _decoded(encoded: bytes) -> Tables:
-    try:
-        return msgspec.json.decode(encoded, type=Tables)
-    except msgspec.DecodeError as error:
-        message = f"the graph's table for XNNPACK is damaged ({error}); run `opdeps analyze` again"
-        raise OpdepsError(message) from error
-
-
-def stored_in(graphs: list[Graph]) -> list[Table]:
-    return [
-        t for each in graphs if NAME in each.backends for t in _decoded(each.backends[NAME]).tables
-    ]
-
-
-def into_graph(graph: Graph, tables: Tables) -> Graph:
-    return msgspec.structs.replace(
-        graph, backends=graph.backends | {NAME: msgspec.json.encode(tables)}
-    )
-
-
-_NOT_ANALYSED = Tables(obstacle="this graph has no table for XNNPACK; `opdeps analyze` makes one")
+STORE = TableStore(NAME, "XNNPACK", Table)

@@ -9,13 +9,15 @@ from typing import NamedTuple, TypeVar
 import msgspec
 
 from opdeps.core.graph.model import Chain, Step
-from opdeps.runtimes.executorch import digests
-from opdeps.runtimes.executorch.backends.xnnpack import delegate, sources
-from opdeps.runtimes.executorch.backends.xnnpack.analysis import ir, schema, subgraph
-from opdeps.runtimes.executorch.backends.xnnpack.analysis.conditionals import (
+from opdeps.cxx.conditionals import (
     code_of,
     identifiers_in,
 )
+from opdeps.runtimes.executorch import digests
+from opdeps.runtimes.executorch.backends import schema
+from opdeps.runtimes.executorch.backends.analysis import NoRule
+from opdeps.runtimes.executorch.backends.xnnpack import delegate, sources
+from opdeps.runtimes.executorch.backends.xnnpack.analysis import ir, subgraph
 from opdeps.runtimes.executorch.backends.xnnpack.analysis.interpreter import Code
 from opdeps.runtimes.executorch.backends.xnnpack.analysis.reaches import NO_NODE, Found, Reaches
 from opdeps.runtimes.executorch.backends.xnnpack.analysis.subgraph import Form
@@ -29,15 +31,11 @@ _ALIAS = re.compile(r"(__attribute__|gnu::)[^;{]*\b_*(alias|ifunc|weakref)_*\s*\
 _Item = TypeVar("_Item", bound=Hashable)
 
 
-class NoRule(Exception):
-    """The sources are not built as the analysis expects. The message is a clause that says how."""
-
-
 def table_of(checkout: Path, version: str, units: list[ir.UnitCode]) -> Table:
     code, declared = Code(units), schema.read(checkout / sources.SCHEMA)
     _require_known_layout(declared)
     _require_no_aliases(checkout)
-    names = [name.removeprefix(_DATATYPE_PREFIX) for name in declared.enums["XNNDatatype"][1:]]
+    names = [name.removeprefix(_DATATYPE_PREFIX) for name in declared.enums["XNNDatatype"]][1:]
     known = code.enums.get("xnn_datatype", {})
     datatypes = {known[_DATATYPE_PREFIX + n]: n for n in names if _DATATYPE_PREFIX + n in known}
     reaches = Reaches(code, _entry_points(checkout, code), _reviewed_files(checkout))

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from opdeps.cxx.conditionals import Conditionals
+from opdeps.cxx.macros import Macros
 from opdeps.cxx.project.layout import is_within
 from opdeps.cxx.tree import clang
 from opdeps.cxx.tree.clang import Cursor
@@ -14,14 +16,13 @@ from opdeps.cxx.tree.context import ParsedUnit
 from opdeps.cxx.tree.kinds import K
 from opdeps.runtimes.executorch.backends.xnnpack import sources
 from opdeps.runtimes.executorch.backends.xnnpack.analysis import ir, skipped_code
-from opdeps.runtimes.executorch.backends.xnnpack.analysis.conditionals import Conditionals
-from opdeps.runtimes.executorch.backends.xnnpack.analysis.macros import Macros
 from opdeps.runtimes.executorch.backends.xnnpack.analysis.statements import Lowering
 
 _SCOPES = (K.NAMESPACE, K.LINKAGE_SPEC, K.UNEXPOSED_DECL)
 _CODE = K.FUNCTIONS | K.TEMPLATES | K.RECORDS | {K.VAR}
 _FUNCTION_IN_TEXT = re.compile(r"^(\w[^(){};]*?)\b(\w+)\s*\([^(){};]*\)\s*\{", re.MULTILINE)
 _UNPLACED = "code for other builds"
+_BUILD_SETTINGS = r"XNN_(ARCH|ENABLE|PLATFORM)_\w+"
 
 
 def extract(unit: ParsedUnit) -> ir.UnitCode:
@@ -45,7 +46,7 @@ class _Extraction:
         self._texts = {
             path: _read(path, os.stat(path).st_mtime_ns) for path in self._own_paths.values()
         }
-        self._macros = Macros(self._texts.values())
+        self._macros = Macros(self._texts.values(), _BUILD_SETTINGS)
         self._declared: dict[str, list[Cursor]] = defaultdict(list)
         self._add_declarations(unit.cursor)
 

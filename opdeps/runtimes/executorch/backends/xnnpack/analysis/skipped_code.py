@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from opdeps.cxx.conditionals import identifiers_in
 from opdeps.runtimes.executorch.backends.xnnpack.analysis import ir
-from opdeps.runtimes.executorch.backends.xnnpack.analysis.conditionals import identifiers_in
 
 _CALL = re.compile(r"\b([A-Za-z_]\w*)\(((?:[^(){};]|\([^(){};]*\))*)\)\s*;")
 _WRITE = re.compile(r"(?:->|\.)\s*(\w+)\s*(?:\[[^;]*?\]\s*)?(?:[-+|&^]?=[^=]|\+\+|--)")

@@ -1,19 +1,19 @@
 """Lowers one definition to `ir`, so that it holds whichever way its #if directives go."""
 
+from opdeps.cxx.conditionals import (
+    Conditionals,
+    identifiers_in,
+)
+from opdeps.cxx.macros import Macros
 from opdeps.cxx.tree import clang
 from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.kinds import K, T
 from opdeps.runtimes.executorch.backends.xnnpack.analysis import ir, skipped_code
-from opdeps.runtimes.executorch.backends.xnnpack.analysis.conditionals import (
-    Conditionals,
-    identifiers_in,
-)
 from opdeps.runtimes.executorch.backends.xnnpack.analysis.expressions import (
     Expressions,
     line_of,
     name_of,
 )
-from opdeps.runtimes.executorch.backends.xnnpack.analysis.macros import Macros
 
 _GOTO = 210
 

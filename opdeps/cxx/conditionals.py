@@ -49,6 +49,10 @@ class Conditionals:
         """The lines of the directives whose branches a line is in."""
         return self._branches[bisect.bisect(self._directives, line)]
 
+    def is_conditional(self, line: int) -> bool:
+        """Whether a line is in a branch other than an include guard."""
+        return len(self.branches_at(line)) > bool(_INCLUDE_GUARD.match(self._code))
+
     def directives_in(self, first: int, last: int) -> list[int]:
         start, stop = (bisect.bisect(self._directives, line) for line in (first, last))
         return self._directives[start:stop]
@@ -57,11 +61,11 @@ class Conditionals:
         return "\n".join(self._lines[first : last + 1])
 
     def macros(self) -> Iterator[tuple[str, str, bool]]:
-        """Each one's name and body, and whether it is in a branch other than an include guard."""
-        depth, line, position = bool(_INCLUDE_GUARD.match(self._code)), 1, 0
+        """Each one's name and body, and whether it `is_conditional`."""
+        line, position = 1, 0
         for match in _MACRO.finditer(self._code):
             line, position = line + self._code.count("\n", position, match.start()), match.start()
-            yield match[1], match[2].replace("\\\n", " "), len(self.branches_at(line)) > depth
+            yield match[1], match[2].replace("\\\n", " "), self.is_conditional(line)
 
     def skipped(self, first: int, last: int, parsed_lines: set[int]) -> dict[int, str]:
         """By its line, each stretch of code between two directives with none of `parsed_lines`."""

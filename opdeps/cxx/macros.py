@@ -4,17 +4,18 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from opdeps.runtimes.executorch.backends.xnnpack.analysis.conditionals import (
+from opdeps.cxx.conditionals import (
     Conditionals,
     identifiers_in,
 )
 from opdeps.support.reachability import reachable
 
-_BUILD_SETTING = re.compile(r"XNN_(ARCH|ENABLE|PLATFORM)_\w+")  # A build defines some of these.
-
 
 class Macros:
-    def __init__(self, files: Iterable[Conditionals]) -> None:
+    """`settings` is a pattern for the names of the macros that a build defines itself."""
+
+    def __init__(self, files: Iterable[Conditionals], settings: str = "") -> None:
+        self._is_setting = re.compile(settings).fullmatch
         self._bodies: dict[str, set[str]] = defaultdict(set)
         self._varying: set[str] = set()
         for file in files:
@@ -28,6 +29,9 @@ class Macros:
 
         return reachable(sorted(identifiers_in(code)), inside)
 
+    def bodies_of(self, name: str) -> set[str]:
+        return self._bodies.get(name, set())
+
     def bodies_in(self, code: str) -> str:
         """The text of every macro that some code can expand."""
         return "\n".join(b for name in self._used_by(code) for b in self._bodies.get(name, ()))
@@ -35,7 +39,7 @@ class Macros:
     def varying_in(self, code: str) -> set[str]:
         """The macros that some code can expand, and that another build may define differently."""
         used = self._used_by(code)
-        return {name for name in used if name in self._varying or _BUILD_SETTING.fullmatch(name)}
+        return {name for name in used if name in self._varying or self._is_setting(name)}
 
     def may_vary_numbers(self, code: str) -> bool:
         """Whether some code may have other constants in another build.

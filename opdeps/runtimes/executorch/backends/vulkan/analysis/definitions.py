@@ -1,0 +1,141 @@
+"""Lowers one function, constructor or global variable, so that it holds for every build."""
+
+import itertools
+from collections.abc import Iterator
+
+from opdeps.cxx.tree import clang
+from opdeps.cxx.tree.clang import Cursor, Type
+from opdeps.cxx.tree.kinds import K
+from opdeps.runtimes.executorch.backends.vulkan.analysis import api_names, evaluation_order, types
+from opdeps.runtimes.executorch.backends.vulkan.analysis.statements import Statements
+from opdeps.runtimes.executorch.backends.vulkan.analysis.unit import (
+    Definition,
+    Unit,
+    line_of,
+    parameter_name,
+    qualified_name,
+)
+from opdeps.runtimes.executorch.backends.vulkan.code import ir
+
+
+def definition_of(unit: Unit, declaration: Cursor) -> Definition | None:
+    """None if another unit has it. A class stands for its implicit constructor."""
+    if not (path := unit.path_of(declaration)):
+        return None
+    if declaration.kind in K.FUNCTIONS and not clang.is_definition(declaration):
+        return _stand_in(unit, declaration, path)
+    if declaration.kind == K.VAR and not clang.is_valid(clang.initializer(declaration)):
+        return None
+    lowering = _Lowering(unit, path)
+    body = lowering.code_of(declaration)
+    if lowering.needs_opaque or lowering.needs_changing:
+        first, lowering = lowering, _Lowering(unit, path, lowering.all_changed())
+        lowering.is_opaque, lowering.has_other_forms = first.needs_opaque, first.needs_no_literals
+        body = lowering.code_of(declaration)
+    parameters = max(clang.argument_count(declaration), 0)
+    variables = max(len(lowering.numbers), parameters) + 1
+    function = ir.Function(unit.layout.display(path), variables, parameters, body)
+    is_users = unit.is_users_file(path) and declaration.kind in K.FUNCTIONS
+    for type_ in (t for number, t in lowering.replaced_objects.items() if lowering.aliases[number]):
+        lowering.overwrite(type_)
+    changed = range(variables) if lowering.has_other_forms else lowering.changed
+    changes = {*lowering.passed_on, *(("", number) for number in changed)}
+    own = {(by, parameter_name(declaration, n)) for by, n in changes if 0 < n <= parameters}
+    writes = lowering.writes | own
+    return Definition(function, sorted(writes), is_users, sorted(lowering.fields_used))
+
+
+def _stand_in(unit: Unit, function: Cursor, path: str) -> Definition | None:
+    """What is assumed if no unit defines a function. Its file is left empty to mark that."""
+    if clang.is_pure(function) or not types.is_written(function):
+        return None
+    if clang.spelling(function).startswith("__builtin_"):  # It is declared where it is first used.
+        return None
+    taken = clang.parameter_types(function)
+    numbers = range(1, len(taken) + 1)
+    body: list[ir.Statement] = list(map(ir.Escape, numbers))
+    if api_names.is_given_the_graph(taken) or not unit.is_users_file(path):
+        body.append(ir.Undefined(qualified_name(function)))
+    writes = [("", parameter_name(function, number)) for number in numbers]
+    return Definition(ir.Function("", len(taken) + 1, len(taken), body), writes, False, [])
+
+
+class _Lowering(Statements):
+    needs_no_literals = False
+
+    def code_of(self, declaration: Cursor) -> list[ir.Statement]:
+        parameters = [self.declare(each) for each in clang.parameters(declaration)]
+        self.name, line = qualified_name(declaration), line_of(declaration)
+        if declaration.kind in K.RECORDS:
+            return [
+                *self._construct(clang.type_of(declaration), [], line),
+                ir.Return(ir.Local(ir.THIS)),
+            ]
+        parts = clang.children(declaration)
+        start: list[ir.Statement] = []
+        if declaration.kind == K.CONSTRUCTOR:
+            start = self._construct(clang.type_of(clang.parent(declaration)), parts, line)
+        elif declaration.kind in K.FUNCTIONS:
+            self.result = clang.result_type(declaration)
+        body: list[ir.Statement]
+        if declaration.kind == K.VAR:
+            value = self.bound(clang.initializer(declaration), clang.type_of(declaration))
+            body = [ir.Return(ir.Unknown([value]) if self.is_opaque else value)]
+        else:
+            body = [s for p in parts if p.kind in K.STATEMENTS for s in self.body(p)]
+        self.needs_opaque |= declaration.kind == K.FUNCTION_TEMPLATE
+        if self.is_opaque:
+            body += map(ir.Escape, parameters)
+        body = [*self._other_forms(declaration), *body]
+        self.needs_opaque |= not evaluation_order.settle([*start, *body])
+        if declaration.kind == K.CONSTRUCTOR:
+            escapes = (
+                ir.Escape(n) for n in parameters if self.is_opaque or n in self.all_changed()
+            )
+            return [*start, ir.Lambda(body), *escapes, ir.Return(ir.Local(ir.THIS))]
+        return body
+
+    def _other_forms(self, declaration: Cursor) -> list[ir.Expression]:
+        """What another build's #if and macros may have it do, as far as their text shows."""
+        text, (first, last) = self.unit.texts[self.path], clang.lines_of(declaration)
+        varying = self.unit.varying_macros(text.text(first, last))
+        directives = set(text.directives_in(first, last))
+        parsed = set(_first_lines(declaration)) if directives else set()
+        code = [*varying, *text.skipped(first, last, parsed).values()]
+        if text.is_conditional(first):  # Its file may have another definition for other builds.
+            code += self.unit.skipped[self.path]
+        if code or (not self.is_opaque and directives - self.placed):
+            self.needs_opaque = self.needs_no_literals = True
+        return self.by_names(" ".join(code), first)
+
+    def _construct(self, type_: Type, parts: list[Cursor], line: int) -> list[ir.Statement]:
+        """Give the object its bases and fields, and then run all that may be called on it later."""
+        statements = list[ir.Statement]()
+        written = {}
+        for target, value in itertools.pairwise(parts):
+            if target.kind == K.MEMBER_INITIALIZER and value.kind in K.EXPRESSIONS:
+                written[clang.spelling(target)] = value
+            elif value.kind in K.EXPRESSIONS:  # It constructs a base, or delegates.
+                written[types.class_name(clang.type_of(value))] = value
+        if delegated := written.get(types.class_name(type_)):
+            return [ir.Assign(ir.THIS, self.lower(delegated))]
+        bases = types.bases_of(type_)
+        for base in bases:
+            given = written.get(types.class_name(base))
+            made = self.lower(given) if given else ir.Unknown(self.hidden_constructors(base, line))
+            statements.append(ir.Assign(ir.THIS, made if len(bases) == 1 else ir.Unknown([made])))
+        for field in clang.fields(type_):
+            name, field_type = qualified_name(field), clang.type_of(field)
+            given = written.get(clang.spelling(field)) or types.default_of(field)
+            is_holder = types.standard_name(field_type) in ("vector", "unordered_map", "map")
+            hidden = [] if given or is_holder else self.hidden_constructors(field_type, line)
+            made = self.bound(given, field_type, holder=name) if given else ir.Unknown(hidden)
+            statements.append(ir.Assign(ir.THIS, ir.Object({name: made}, ir.Local(ir.THIS))))
+        later = (self.unit.key_of(each) for each in types.called_unseen(type_))
+        return [*statements, *(ir.maybe(ir.Call(key, line, [ir.Local(ir.THIS)])) for key in later)]
+
+
+def _first_lines(cursor: Cursor) -> Iterator[int]:
+    yield clang.lines_of(cursor)[0]
+    for each in clang.children(cursor):
+        yield from _first_lines(each)

@@ -1,0 +1,128 @@
+"""Sorts C++ types into those whose values are followed, and all others."""
+
+from collections.abc import Iterator
+
+from opdeps.cxx.tree import clang
+from opdeps.cxx.tree.clang import Cursor, Type
+from opdeps.cxx.tree.kinds import K, T
+from opdeps.runtimes.executorch.backends.vulkan.code.values import HIGHEST, LOWEST
+
+_ASCII, _BYTE, _UNSIGNED, _SIGNED = (0, 127), (0, 255), (0, HIGHEST), (LOWEST, HIGHEST)
+# By libclang's numbers for the types. An enum may be as narrow as a signed byte.
+_RANGES = {4: _ASCII, 5: _BYTE, 8: (0, 65535), 13: _ASCII, 14: (-128, 127), 16: (-32768, 32767)}
+_RANGES |= dict.fromkeys((9, 10, 11), _UNSIGNED) | dict.fromkeys((17, 18, 19), _SIGNED)
+_RANGES |= {T.ENUM: _ASCII, T.BOOL: (0, 1)}
+STRINGS = frozenset({"basic_string", "basic_string_view"})
+LISTS = frozenset({"vector", "array", "initializer_list"})
+SMART_POINTERS = frozenset({"unique_ptr", "shared_ptr"})
+
+
+def range_of(type_: Type) -> tuple[int, int] | None:
+    """The numbers that an integer type holds on every platform. None for any other type."""
+    return _RANGES.get(type_.kind)
+
+
+def is_in_std(declaration: Cursor) -> bool:
+    while clang.is_valid(outer := clang.parent(declaration)) and outer.kind != K.UNIT:
+        declaration = outer
+    return declaration.kind == K.NAMESPACE and clang.spelling(declaration) == "std"
+
+
+def class_name(type_: Type) -> str:
+    """Without namespaces or template arguments. Nothing for a type that is no class."""
+    return clang.spelling(clang.type_declaration(type_)) if type_.kind == T.RECORD else ""
+
+
+def standard_name(type_: Type) -> str:
+    """Such as `vector`, for a class of the standard library. Otherwise nothing."""
+    is_standard = type_.kind == T.RECORD and is_in_std(clang.type_declaration(type_))
+    return class_name(type_) if is_standard else ""
+
+
+def is_text(type_: Type) -> bool:
+    if type_.kind == T.POINTER or type_.kind in T.ARRAYS:
+        return clang.innermost_type(type_).kind in T.CHARS and item_type(type_) is None
+    return standard_name(type_) in STRINGS
+
+
+def item_type(type_: Type) -> Type | None:
+    """That of a list's items. None for any other type, and for an array of characters."""
+    if type_.kind in T.ARRAYS:
+        return None if (item := clang.element_type(type_)).kind in T.CHARS else item
+    return clang.template_arguments(type_)[0] if standard_name(type_) in LISTS else None
+
+
+def is_same(first: Type, second: Type) -> bool:
+    return bool(clang.unqualified(first).identity == clang.unqualified(second).identity)
+
+
+def allows_writing(type_: Type) -> bool:
+    """Whether it is a pointer or an lvalue reference to something that can be changed."""
+    if type_.kind not in (T.POINTER, T.LVALUE_REFERENCE):
+        return False
+    target = clang.pointee(type_)
+    return target.kind != T.FUNCTION and (not clang.is_const(target) or allows_writing(target))
+
+
+def members_of(type_: Type) -> list[Cursor]:
+    """An instance of a template lists none, so it gets those of the template."""
+    declaration = clang.type_declaration(type_)
+    members = clang.children(declaration)
+    if not members and clang.is_instance(declaration):
+        return clang.children(clang.definition_or_self(clang.template_of(declaration)))
+    return members
+
+
+def bases_of(type_: Type) -> list[Type]:
+    return [clang.type_of(each) for each in members_of(type_) if each.kind == K.BASE]
+
+
+def constructors_of(type_: Type) -> list[Cursor]:
+    """Those that its author wrote, without the ones that copy or move."""
+    return [
+        each
+        for each in members_of(type_)
+        if each.kind == K.CONSTRUCTOR and not (copies(each) or clang.is_deleted(each))
+    ]
+
+
+def copies(constructor: Cursor) -> bool:
+    return bool(clang.is_copy_constructor(constructor) or clang.is_move_constructor(constructor))
+
+
+def has_own_copying(type_: Type) -> bool:
+    """Whether a copy of an object may differ from it, since code of its author's makes that."""
+    members = (member for each in classes_within(type_) for member in members_of(each))
+    return any(m.kind == K.CONSTRUCTOR and copies(m) and is_written(m) for m in members)
+
+
+def is_written(function: Cursor) -> bool:
+    return not (clang.is_defaulted(function) or clang.is_deleted(function))
+
+
+def called_unseen(type_: Type) -> list[Cursor]:
+    """The methods that may run for an object with no call that shows which they are."""
+    return [
+        each
+        for each in members_of(type_)
+        if each.kind == K.DESTRUCTOR
+        or (each.kind == K.METHOD and clang.is_virtual(each))
+        or clang.spelling(each) == "operator()"
+    ]
+
+
+def classes_within(type_: Type) -> Iterator[Type]:
+    """A class, its bases and the classes of its fields, at any depth, outside of `std`."""
+    while type_.kind in T.ARRAYS:
+        type_ = clang.element_type(type_)
+    if type_.kind == T.RECORD and not standard_name(type_):
+        yield type_
+        for inner in (*bases_of(type_), *map(clang.type_of, clang.fields(type_))):
+            yield from classes_within(inner)
+
+
+def default_of(declaration: Cursor) -> Cursor | None:
+    """A parameter's default argument, or a field's initialiser."""
+    if clang.type_of(declaration).kind in T.ARRAYS or clang.is_bit_field(declaration):
+        return None  # Its size would look like one.
+    return next((c for c in reversed(clang.children(declaration)) if c.kind in K.EXPRESSIONS), None)
