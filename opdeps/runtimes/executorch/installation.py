@@ -2,10 +2,10 @@
 
 import re
 from pathlib import Path
-from typing import NamedTuple
 
 from opdeps.cxx.project import environment
 from opdeps.runtimes.executorch import digests
+from opdeps.runtimes.executorch.headers import Headers
 from opdeps.runtimes.executorch.kernels import libraries
 from opdeps.support.text import from_bytes
 
@@ -23,17 +23,6 @@ ANALYSED_FILES = (
     "runtime/core/exec_aten/util/*.h",
 )
 NOT_ANALYSED = r"(/test/|/test_|_test\.|_aot\.|_aten\.|/spinquant/third-party/)"
-
-
-class Headers(NamedTuple):
-    """`root` is the folder named executorch that has `runtime` in it."""
-
-    root: Path
-    version: str | None
-
-    @property
-    def folders(self) -> tuple[str, str]:
-        return str(self.root.parent), str(self.root / "runtime/core/portable_type/c10")
 
 
 def is_checkout(folder: Path) -> bool:

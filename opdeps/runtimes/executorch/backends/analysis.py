@@ -12,7 +12,7 @@ from opdeps.cxx.project.plan import Plan
 from opdeps.cxx.project.request import PlanRequest
 from opdeps.files import graph_store
 from opdeps.runtimes.executorch.backends.tables import Table, Tables, TableStore
-from opdeps.runtimes.executorch.installation import Headers
+from opdeps.runtimes.executorch.headers import Headers
 from opdeps.support import code_digest, gc_pause, recursion
 
 

@@ -17,7 +17,7 @@ from opdeps.cxx.project.platforms import Target
 from opdeps.cxx.project.request import PlanRequest, is_wanted
 from opdeps.runtimes.executorch import installation
 from opdeps.runtimes.executorch.build import HEADER_NAME
-from opdeps.runtimes.executorch.installation import Headers
+from opdeps.runtimes.executorch.headers import Headers
 from opdeps.runtimes.executorch.kernels import kernel_yaml, libraries
 from opdeps.support.errors import OpdepsError
 from opdeps.support.text import from_bytes

@@ -22,7 +22,7 @@ from opdeps.runtimes.executorch.backends.vulkan import shaders, sources, table
 from opdeps.runtimes.executorch.backends.vulkan.analysis import derive
 from opdeps.runtimes.executorch.backends.vulkan.analysis.unit import UnitCode
 from opdeps.runtimes.executorch.backends.vulkan.table import Table
-from opdeps.runtimes.executorch.installation import Headers
+from opdeps.runtimes.executorch.headers import Headers
 from opdeps.support.errors import OpdepsError
 
 _SCHEMA_HEADER = f"executorch/{sources.BACKEND}/serialization/schema_generated.h"

@@ -18,7 +18,7 @@ from opdeps.runtimes.executorch.backends.tables import Tables
 from opdeps.runtimes.executorch.backends.xnnpack import sources, table
 from opdeps.runtimes.executorch.backends.xnnpack.analysis import derive, ir
 from opdeps.runtimes.executorch.backends.xnnpack.table import Table
-from opdeps.runtimes.executorch.installation import Headers
+from opdeps.runtimes.executorch.headers import Headers
 
 EXTRACTOR = "opdeps.runtimes.executorch.backends.xnnpack.analysis.lowering"
 _SCHEMA_HEADER = f"executorch/{sources.BACKEND}/serialization/schema_generated.h"
