@@ -66,9 +66,7 @@ def test_every_shader_that_real_runs_looked_up_is_kept_and_few_others(app):
     shutil.unpack_archive(PROGRAMS / "vulkan.zip", app.root / "real")
     reached = json.loads((app.root / "real/reached.json").read_text())
     selected = {name: kept(app, "shader", f"real/{name}") for name in reached}
-    assert {name: set(reached[name]) - selected[name] for name in reached} == dict.fromkeys(
-        reached, set()
-    )
+    assert [name for name in reached if not selected[name].issuperset(reached[name])] == []
     assert sum(map(len, selected.values())) < 1.6 * sum(map(len, reached.values()))
 
 
