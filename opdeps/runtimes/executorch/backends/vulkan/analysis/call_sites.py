@@ -6,7 +6,7 @@ from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.kinds import K
 from opdeps.runtimes.executorch.backends.vulkan.analysis import types
-from opdeps.runtimes.executorch.backends.vulkan.analysis.expressions import (
+from opdeps.runtimes.executorch.backends.vulkan.analysis.cursors import (
     operands_of,
     takes_address,
     unwrapped,

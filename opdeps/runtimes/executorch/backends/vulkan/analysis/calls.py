@@ -8,7 +8,7 @@ from opdeps.cxx.tree.clang import Cursor, Type
 from opdeps.cxx.tree.kinds import K, T
 from opdeps.runtimes.executorch.backends.vulkan.analysis import api_names, call_sites, types
 from opdeps.runtimes.executorch.backends.vulkan.analysis.call_sites import Site, site_at
-from opdeps.runtimes.executorch.backends.vulkan.analysis.expressions import unwrapped
+from opdeps.runtimes.executorch.backends.vulkan.analysis.cursors import operands_of, unwrapped
 from opdeps.runtimes.executorch.backends.vulkan.analysis.standard_library import StandardLibrary
 from opdeps.runtimes.executorch.backends.vulkan.analysis.unit import (
     Registration,
@@ -93,7 +93,19 @@ class Calls(StandardLibrary, ABC):
         is_lambda = callee.kind != K.FUNCTION and "(lambda " in clang.spelling(owner)
         if is_lambda or clang.is_dynamic_call(site.cursor):
             return self._run_elsewhere(site)
-        return self._followed(site)
+        return self._as_any_build_calls(site)
+
+    def _as_any_build_calls(self, site: Site) -> ir.Expression:
+        """Another compiler may leave a copy out, and other settings may pick another instance."""
+        call, callee = self._followed(site), site.callee
+        if callee.kind == K.CONSTRUCTOR and types.copies(callee):
+            return ir.Choice(ir.Unknown(), call, self.lower(site.arguments[0]))
+        if callee.kind == K.FUNCTION and clang.is_instance(callee):
+            name = operands_of(unwrapped(site.cursor))[0]
+            if self.has_other_forms or self.unit.names_varying(name):
+                template = self.with_any_arguments(clang.template_of(callee), site.line)
+                return ir.Unknown([call, template])
+        return call
 
     def _register(self, site: Site) -> bool:
         """Return whether it has the plain form that VK_REGISTER_OP gives."""
@@ -141,8 +153,9 @@ class Calls(StandardLibrary, ABC):
             self.passed_on.add((holder, number))
             call.outputs.append((position, number))
             return ir.Local(number)
-        default = types.default_of(parameter) if call_sites.is_default(given) else None
-        return self.bound(default or given, type_, holder)
+        if call_sites.is_default(given) and (default := types.default_of(parameter)):
+            return self.default(default, type_, holder)
+        return self.bound(given, type_, holder)
 
     def _foreign(self, site: Site) -> ir.Expression:
         """A call of code that is not followed. It may write through all that it can."""

@@ -11,11 +11,8 @@ from opdeps.cxx.tree import clang
 from opdeps.cxx.tree.clang import Cursor, Type
 from opdeps.cxx.tree.kinds import K, T
 from opdeps.runtimes.executorch.backends.vulkan.analysis import types
-from opdeps.runtimes.executorch.backends.vulkan.analysis.expressions import (
-    Expressions,
-    operands_of,
-    unwrapped,
-)
+from opdeps.runtimes.executorch.backends.vulkan.analysis.cursors import operands_of, unwrapped
+from opdeps.runtimes.executorch.backends.vulkan.analysis.expressions import Expressions
 from opdeps.runtimes.executorch.backends.vulkan.analysis.unit import line_of, qualified_name
 from opdeps.runtimes.executorch.backends.vulkan.code import ir
 
@@ -29,7 +26,9 @@ class Construction(Expressions, ABC):
             listed = ir.Apply(ir.Builtin.LIST, [self.as_type(each, item_type) for each in items])
             is_vector = types.standard_name(target) in ("vector", "initializer_list")
             # Where the length is fixed, it is that of the type.
-            is_whole = is_vector or clang.array_size(target) == len(items)
+            is_whole = is_vector or types.fixed_length(target) == len(items)
+            if types.standard_name(target) == "array" and len(items) == 1:
+                is_whole = False  # The one item may be the braces of the array inside it.
             is_plain = is_whole and all(self._may_fit(each, item_type) for each in items)
             return listed if is_plain else ir.Unknown([listed])
         if self.unit.is_own_class(target):
@@ -128,7 +127,7 @@ class Construction(Expressions, ABC):
         if len(pairs) < len(given) or None in defaults or not all(self._may_fit(*p) for p in pairs):
             return None
         arguments = [self.as_type(*each) for each in pairs]
-        arguments += [self.lower(each) for each in defaults if each]
+        arguments += [self.default(each, clang.type_of(each)) for each in defaults if each]
         return ir.Call(self.unit.key_of(constructor), line, [ir.Unknown(), *arguments])
 
     def _aggregate(self, type_: Type, items: list[Cursor], line: int) -> ir.Expression:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
@@ -120,13 +120,14 @@ def _require_plain_registries(checkout: Path, definitions: dict[str, Definition]
 
 def _with_names_resolved(definitions: dict[str, Definition]) -> dict[str, ir.Function]:
     """A call that is only known by a name becomes a call of each function that has the name."""
-    named = defaultdict[str, list[Callable[[int], ir.Expression]]](list)
+    named = defaultdict[str, list[str]](list)
     for key in sorted(definitions):
-        named[ir.name_in(key).rpartition("::")[2]].append(lambda line, key=key: ir.Call(key, line))  # type: ignore[misc]
+        named[ir.name_in(key).rpartition("::")[2]].append(key)
 
     def resolved(node: object) -> object:
         if isinstance(node, ir.ByName):
-            return ir.Unknown([ir.maybe(each(node.line)) for each in named.get(node.name, ())])
+            keys = named.get(node.name, ())
+            return ir.Unknown([ir.maybe(ir.Call(key, node.line)) for key in keys])
         return node
 
     functions = {key: ir.rewritten(each.function, resolved) for key, each in definitions.items()}

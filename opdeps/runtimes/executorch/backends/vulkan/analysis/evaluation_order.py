@@ -1,4 +1,4 @@
-"""Deals with arguments that change a variable which another argument of the same call uses.
+"""Deals with operands that change a variable which another operand of the same call uses.
 
 Compilers differ in which they evaluate first, and a reference sees a change that comes later.
 """
@@ -20,21 +20,39 @@ def changed_in(code: object, *, by_escaping: bool = True) -> Iterator[int]:
 
 
 def settle(body: list[ir.Statement]) -> bool:
-    """Make each such argument unknown if it is just that variable. Return whether that is all."""
+    """Make each such use unknown. Return False if that is not enough, as two operands write."""
     is_settled = True
     for node in ir.walk(body):
-        if not isinstance(node, ir.Call | ir.Invoke | ir.Apply):
-            continue
-        if isinstance(node, ir.Apply) and node.builtin in _IN_ORDER:
-            continue
-        given, outputs = list(node.arguments), node.outputs if isinstance(node, ir.Call) else []
-        for position, argument in enumerate(given):
-            others = [*given[:position], *given[position + 1 :]]
-            if isinstance(argument, ir.Local):
-                aliases = (number for at, number in outputs if at != position)
-                if argument.number in {*changed_in(others), *aliases}:
-                    node.arguments[position] = ir.Unknown()
-                is_settled &= [number for _, number in outputs].count(argument.number) < 2
-            elif used := {each.number for each in ir.walk(argument) if isinstance(each, ir.Local)}:
-                is_settled &= used.isdisjoint(changed_in(others, by_escaping=False))
+        if isinstance(node, ir.Operation):
+            operands = [node.left, node.right]
+            is_settled &= _settle_operands(operands, {})
+            node.left, node.right = operands
+        elif isinstance(node, ir.Call):
+            is_settled &= _settle_operands(node.arguments, dict(node.outputs))
+        elif isinstance(node, ir.Invoke) or (
+            isinstance(node, ir.Apply) and node.builtin not in _IN_ORDER
+        ):
+            is_settled &= _settle_operands(node.arguments, {})
     return is_settled
+
+
+def _settle_operands(operands: list[ir.Expression], outputs: dict[int, int]) -> bool:
+    """`outputs` has the variables that the callee itself may change, by their positions."""
+    changes = [set(changed_in(each)) for each in operands]
+    for position, number in outputs.items():
+        changes[position].add(number)
+    if not any(changes):
+        return True
+    assigned = [n for each in operands for n in set(changed_in(each, by_escaping=False))]
+    for position, operand in enumerate(operands):
+        by_others = set[int]().union(*changes[:position], *changes[position + 1 :])
+        operands[position] = _without_reads(operand, by_others)
+    return len(set(assigned)) == len(assigned) and len(set(outputs.values())) == len(outputs)
+
+
+def _without_reads(operand: ir.Expression, variables: set[int]) -> ir.Expression:
+    def change(node: object) -> object:
+        return ir.Unknown() if isinstance(node, ir.Local) and node.number in variables else node
+
+    result: ir.Expression = ir.replaced(operand, change)
+    return result

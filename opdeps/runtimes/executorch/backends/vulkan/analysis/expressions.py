@@ -1,15 +1,19 @@
-"""Lowers expressions to `ir`, and notes whatever they allow to be changed."""
+"""Lowers expressions to `ir`."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Collection
 
 from opdeps.cxx.conditionals import identifiers_in
 from opdeps.cxx.tree import clang, syntax
 from opdeps.cxx.tree.clang import Cursor, Type
 from opdeps.cxx.tree.kinds import K, T
 from opdeps.runtimes.executorch.backends.vulkan.analysis import types
-from opdeps.runtimes.executorch.backends.vulkan.analysis.unit import Unit, line_of, qualified_name
+from opdeps.runtimes.executorch.backends.vulkan.analysis.cursors import (
+    operands_of,
+    takes_address,
+    unwrapped,
+)
+from opdeps.runtimes.executorch.backends.vulkan.analysis.unit import line_of, qualified_name
+from opdeps.runtimes.executorch.backends.vulkan.analysis.variables import Variables
 from opdeps.runtimes.executorch.backends.vulkan.code import ir, values
 
 # By libclang's numbers for the operators.
@@ -18,49 +22,28 @@ _BINARY |= {15: "==", 16: "!=", 17: "&", 18: "^", 19: "|"}
 _COMPOUND = {23: "*", 24: "/", 25: "%", 26: "+", 27: "-", 30: "&", 31: "^", 32: "|"}
 _STEPS = {1: ("+", "-"), 2: ("-", "+"), 3: ("+", ""), 4: ("-", "")}  # What undoes a postfix one.
 _PLUS, _MINUS = 7, 8
-_NAMING = (K.DECL_REF, K.MEMBER_REF, K.CALL)
+_CONST_CAST = 127
 ZERO, ONE = ir.Constant(0), ir.Constant(1)
-
-
-def operands_of(cursor: Cursor) -> list[Cursor]:
-    return [each for each in clang.children(cursor) if each.kind in K.EXPRESSIONS]
-
-
-def unwrapped(cursor: Cursor) -> Cursor:
-    """An expression without its parentheses and implicit conversions."""
-    while cursor.kind in (K.UNEXPOSED, K.PAREN) and len(inner := clang.children(cursor)) == 1:
-        cursor = inner[0]
-    return cursor
-
-
-def takes_address(cursor: Cursor) -> bool:
-    return cursor.kind == K.UNARY and clang.unary_operator(cursor) == clang.ADDRESS_OF
 
 
 def as_truth(value: ir.Expression) -> ir.Expression:
     return ir.Choice(value, ONE, ZERO)
 
 
-class Expressions(ABC):
-    """The expressions of one function.
+def _casts_const_away(source: Cursor, target: Type) -> bool:
+    """Whether a cast may let a function change a variable that its caller passed as constant."""
+    given = clang.type_of(source)
+    if target.kind == T.POINTER and given.kind == T.POINTER:
+        given, target = clang.pointee(given), clang.pointee(target)
+        if types.range_of(given) and not takes_address(unwrapped(source)):
+            return False  # It points to plain memory, which is never followed.
+    is_followed = types.range_of(given) or types.standard_name(given) in types.STRINGS | types.LISTS
+    is_dropped = clang.is_const(given) and not clang.is_const(target)
+    return bool(is_followed and is_dropped and types.is_same(given, target))
 
-    `changed` collects the local variables that change after they are declared. Some code can only
-    be lowered with all of those at hand, so it is lowered a second time, as `changing`. If the
-    function `is_opaque`, no variable is followed. If it `has_other_forms`, no literal is either.
-    """
 
-    def __init__(self, unit: Unit, path: str, changing: Collection[int] = ()) -> None:
-        self.unit, self.path, self.changing = unit, path, changing
-        self.numbers: dict[int, int] = {}  # Of the variables, by their declarations.
-        self.declared: list[Cursor] = []
-        self.changed: set[int] = set()
-        self.passed_on: set[tuple[str, int]] = set()  # The callees' parameters that may change one.
-        self.aliases = Counter[int]()  # How often each may have had a reference bound to it.
-        self.replaced_objects: dict[int, Type] = {}  # The variables that are given a new object.
-        self.writes: set[tuple[str, str]] = set()
-        self.fields_used: set[str] = set()
-        self.callables: set[int] = set()  # The variables that have an operator's function.
-        self.is_opaque = self.has_other_forms = self.needs_opaque = False
+class Expressions(Variables, ABC):
+    """The expressions of one function."""
 
     @abstractmethod
     def call(self, cursor: Cursor) -> ir.Expression: ...
@@ -72,28 +55,14 @@ class Expressions(ABC):
     def nested_code(self, cursor: Cursor) -> ir.Expression:
         """A lambda, or a statement inside an expression."""
 
-    def all_changed(self) -> set[int]:
-        return self.changed | {number for _, number in self.passed_on}
-
-    def declare(self, variable: Cursor) -> int:
-        self.declared.append(variable)
-        return self.numbers.setdefault(variable.decl, len(self.numbers) + 1)
-
-    def variable_at(self, cursor: Cursor) -> int | None:
-        """The number of the followed variable that an expression is."""
-        if self.is_opaque or (cursor := unwrapped(cursor)).kind != K.DECL_REF:
-            return None
-        number = self.numbers.get(clang.referenced(cursor).decl)
-        return None if number in self.callables else number
-
-    def assign(self, number: int, value: ir.Expression) -> ir.Expression:
-        self.changed.add(number)
-        return ir.Assign(number, value)
-
     def lower(self, cursor: Cursor) -> ir.Expression:
+        value = self._by_kind(cursor)
+        return ir.Unknown([value]) if self.has_other_forms else value
+
+    def _by_kind(self, cursor: Cursor) -> ir.Expression:
         kind = cursor.kind
         if kind in (K.INTEGER, K.BOOLEAN):
-            return self.constant(clang.constant_int(cursor))
+            return self._number(cursor)
         if kind == K.STRING:
             return self.constant(syntax.string_value(cursor))
         if kind == K.THIS:
@@ -112,13 +81,15 @@ class Expressions(ABC):
 
     def _compound(self, cursor: Cursor, parts: list[Cursor]) -> ir.Expression:
         kind, type_ = cursor.kind, clang.type_of(cursor)
+        if kind in (_CONST_CAST, K.C_CAST) and parts and _casts_const_away(parts[-1], type_):
+            return ir.Unknown([self.exposed(parts[-1]), ir.Undefined("what a const_cast changes")])
         is_plain_cast = kind in (K.STATIC_CAST, K.FUNCTIONAL_CAST) or (
             kind == K.C_CAST and type_.kind != T.POINTER
         )
         is_wrapper = kind in (K.UNEXPOSED, K.PAREN) and len(clang.children(cursor)) == 1
         if parts and (is_plain_cast or is_wrapper):
             if clang.type_of(parts[-1]).kind in T.ARRAYS:  # It may become a pointer.
-                return self.bound(parts[-1], type_)
+                return self.view_of(self.bound(parts[-1], type_))
             return self.converted(self.lower(parts[-1]), clang.type_of(parts[-1]), type_)
         if kind == K.NEW and len(parts) == 1 and self.unit.is_own_class(clang.type_of(parts[0])):
             return self.lower(parts[0])
@@ -142,15 +113,25 @@ class Expressions(ABC):
         return ir.Unknown([ir.maybe(self.exposed(each)) for each in parts])
 
     def constant(self, value: int | str | None) -> ir.Expression:
-        if isinstance(value, int):
-            is_plain = values.LOWEST <= value <= values.HIGHEST
-        else:
-            is_plain = value is not None and values.ANY_TEXT not in value
-        is_known = value is not None and is_plain and not self.has_other_forms
-        return ir.Constant(value) if value is not None and is_known else ir.Unknown()
+        if isinstance(value, int) and values.LOWEST <= value <= values.HIGHEST:
+            return ir.Constant(value)
+        if isinstance(value, str) and values.ANY_TEXT not in value:
+            return ir.Constant(value)
+        return ir.Unknown()
+
+    def _number(self, cursor: Cursor) -> ir.Expression:
+        """libclang gives the upper half of an unsigned 64-bit type as negative numbers."""
+        number, type_ = clang.constant_int(cursor), clang.type_of(cursor)
+        may_be_unsigned = type_.kind not in T.LONGS and clang.size_of(type_) >= 8
+        return self.constant(None if number and number < 0 and may_be_unsigned else number)
+
+    def default(self, cursor: Cursor, target: Type, holder: str = "") -> ir.Expression:
+        """A default argument or a field's initialiser, which is written outside the function."""
+        value = self.bound(cursor, target, holder)
+        return ir.Unknown([value]) if self.unit.may_vary(cursor) else value
 
     def converted(self, value: ir.Expression, source: Type, target: Type) -> ir.Expression:
-        if source.kind == target.kind or target.kind not in (T.ENUM, *T.NUMBERS):
+        if target.kind not in (T.ENUM, *T.NUMBERS) or types.is_same(source, target):
             return value
         given, wanted = types.range_of(source), types.range_of(target)
         if not (given and wanted):
@@ -170,9 +151,13 @@ class Expressions(ABC):
             return ir.maybe(ir.Invoke(local, line)) if is_callable else local
         if target.kind == K.ENUMERATOR:
             is_format = clang.spelling(target).startswith("VK_FORMAT_")
-            return self.constant(None if is_format else clang.enumerator_value(target))
+            return (
+                ir.Unknown()
+                if is_format or self.unit.names_varying(cursor)
+                else self._number(cursor)
+            )
         if target.kind == K.VALUE_PARAMETER:
-            return self.constant(clang.constant_int(cursor))
+            return self._number(cursor)
         if target.kind == K.FIELD:
             self.aliases.subtract(each.number for each in base if isinstance(each, ir.Local))
             return self._field(target, base[0] if base else ir.Local(ir.THIS))
@@ -202,18 +187,6 @@ class Expressions(ABC):
         self.unit.at_load.add(key)
         return ir.Unknown(base)
 
-    def with_any_arguments(self, function: Cursor, line: int) -> ir.Expression:
-        """A function that is named, and not called here, may be called from anywhere."""
-        if not self.unit.path_of(clang.definition_or_self(function)):
-            return ir.Unknown()
-        return ir.maybe(ir.Call(self.unit.key_of(function), line))
-
-    def by_names(self, code: str, line: int) -> list[ir.Expression]:
-        """Code that is only text may call any function, and write to any field, that it names."""
-        names = sorted(self.unit.names_behind(code))
-        self.writes.update(("", f"::{name}") for name in names)
-        return [ir.ByName(name, line) for name in names]
-
     def _unary(self, cursor: Cursor, operand: Cursor) -> ir.Expression:
         operator, type_ = clang.unary_operator(cursor), clang.type_of(cursor)
         if operator == clang.NOT:
@@ -238,12 +211,14 @@ class Expressions(ABC):
     def _address(self, operand: Cursor, pointer: Type, holder: str) -> ir.Expression:
         """A pointer stands for what it points to, which must not be in a variable that changes."""
         value, inner = self.bound(operand, pointer, holder), unwrapped(operand)
+        if pointer.kind == T.MEMBER_POINTER:
+            return ir.Unknown([value, *self.note_write(inner)])
         self.aliases.update(each.number for each in ir.walk(value) if isinstance(each, ir.Local))
         is_stored = inner.kind in (K.MEMBER_REF, K.CALL) and self.unit.path_of(
             clang.referenced(inner)
         )
         is_plain = is_stored or self.unit.is_own_class(clang.pointee(pointer))
-        return value if is_plain else ir.Unknown([value])
+        return self.view_of(value) if is_plain else ir.Unknown([value])
 
     def _arithmetic(
         self, symbol: str, left: ir.Expression, right: ir.Expression, type_: Type
@@ -261,9 +236,9 @@ class Expressions(ABC):
             if not (number := self.variable_at(left)):
                 return ir.Unknown([value, self.exposed(left)])
             if operator != clang.ASSIGN:
-                value = self._arithmetic(
-                    _COMPOUND.get(operator, ""), ir.Local(number), value, type_
-                )
+                # The right operand has been given the type in which the result is computed.
+                old = self.converted(ir.Local(number), type_, clang.type_of(right))
+                value = self._arithmetic(_COMPOUND.get(operator, ""), old, value, type_)
             return self.assign(number, value)
         first, second = self.lower(left), self.lower(right)
         if operator == clang.AND:
@@ -273,14 +248,6 @@ class Expressions(ABC):
         if not types.range_of(clang.type_of(left)):
             return ir.Unknown([first, second])
         return self._arithmetic(_BINARY.get(operator, ""), first, second, type_)
-
-    def is_shared(self, type_: Type) -> bool:
-        """Whether it is a reference or a pointer that may change a number, a string or a list.
-
-        Code that is given an object can only write to its fields, which is seen there.
-        """
-        is_object = self.unit.is_own_class(clang.without_pointers(type_))
-        return types.allows_writing(type_) and not is_object
 
     def bound(self, cursor: Cursor, target: Type, holder: str = "") -> ir.Expression:
         """An expression that initialises a variable, a parameter or a field of some type.
@@ -300,33 +267,5 @@ class Expressions(ABC):
         if self.unit.is_own_class(type_):
             self.overwrite(type_)
             return value
-        escapes = self._note_write(cursor, holder)
+        escapes = self.note_write(cursor, holder)
         return ir.Unknown([value, *escapes]) if escapes else value
-
-    def overwrite(self, type_: Type) -> None:
-        """Note that any object of a class may be replaced where it stands."""
-        self.writes.update(("", types.class_name(each)) for each in types.classes_within(type_))
-
-    def _note_write(self, cursor: Cursor, holder: str) -> list[ir.Expression]:
-        """Find where the place that an expression stands for is kept."""
-        target = clang.referenced(cursor) if cursor.kind in _NAMING else cursor
-        if cursor.kind == K.DECL_REF:
-            if (number := self.numbers.get(target.decl)) is None:
-                return []
-            self.changed.add(number)
-            return [ir.Escape(number)]
-        if target.kind == K.FIELD or (target.kind in K.FUNCTIONS and self.unit.path_of(target)):
-            self.writes.add((holder, qualified_name(target)))
-            return []
-        if target.kind == K.CONSTRUCTOR or cursor.kind == K.LAMBDA:
-            return []
-        parts = operands_of(cursor)
-        if cursor.kind == K.CALL and parts and parts[0].kind == K.MEMBER_REF:
-            parts = parts[:1]  # The result of a method is part of its object, not of an argument.
-        elif cursor.kind == K.CALL:
-            parts = [each for each in parts if not clang.is_const(clang.type_of(each))]
-        # A number that has been read from a variable no longer leads to it.
-        places = (
-            p for p in parts if not (p.kind == K.UNEXPOSED and types.range_of(clang.type_of(p)))
-        )
-        return [escape for each in places for escape in self._note_write(each, holder)]

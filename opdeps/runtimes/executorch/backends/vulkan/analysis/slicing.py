@@ -146,10 +146,8 @@ class _Slicer:
                 return ir.Field(self._value(base), name)
             case ir.Object(fields, base):
                 given = {n: self._expression(each, n in self.needed) for n, each in fields.items()}
-                kept, base = (
-                    {n: each for n, each in given.items() if each != _CUT},
-                    base and self._value(base),
-                )
+                kept = {name: each for name, each in given.items() if each != _CUT}
+                base = base and self._value(base)
                 return base if isinstance(base, ir.Local) and not kept else ir.Object(kept, base)
             case ir.UnlessWritten(name, value):
                 return ir.UnlessWritten(name, self._value(value))
@@ -187,13 +185,10 @@ class _Slicer:
         ]
         while given and given[-1] == _CUT:
             given.pop()
-        match (
-            self.done[key].body
-            if key in self.done and is_needed and not (given or outputs)
-            else None
-        ):
-            case [ir.Return(ir.Constant() as constant)]:
-                return constant
+        if key in self.done and is_needed and not (given or outputs):
+            match self.done[key].body:
+                case [ir.Return(ir.Constant() as constant)]:
+                    return constant
         return ir.Call(key, call.line, given, outputs)
 
 

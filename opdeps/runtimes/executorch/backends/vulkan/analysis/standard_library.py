@@ -7,11 +7,12 @@ from abc import ABC
 
 from opdeps.cxx.tree import clang
 from opdeps.cxx.tree.clang import Cursor, Type
-from opdeps.cxx.tree.kinds import K
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.runtimes.executorch.backends.vulkan.analysis import api_names, types
 from opdeps.runtimes.executorch.backends.vulkan.analysis.call_sites import Site, site_at
 from opdeps.runtimes.executorch.backends.vulkan.analysis.construction import Construction
-from opdeps.runtimes.executorch.backends.vulkan.analysis.expressions import ZERO, unwrapped
+from opdeps.runtimes.executorch.backends.vulkan.analysis.cursors import unwrapped
+from opdeps.runtimes.executorch.backends.vulkan.analysis.expressions import ZERO
 from opdeps.runtimes.executorch.backends.vulkan.analysis.unit import qualified_name
 from opdeps.runtimes.executorch.backends.vulkan.code import ir
 from opdeps.runtimes.executorch.backends.vulkan.code.ir import Apply, Builtin
@@ -32,7 +33,7 @@ class StandardLibrary(Construction, ABC):
             return self._method_of_values(site.name, site.written)
         if types.is_text(type_):
             return self._method_of_string(site, site.receiver)
-        if item_type := types.item_type(type_):
+        if (item_type := types.item_type(type_)) and not types.has_own_copying(item_type):
             return self._method_of_list(site, site.receiver, item_type)
         is_pointer = types.standard_name(type_) in types.SMART_POINTERS
         is_read = site.name in ("get", "operator->", "operator*")
@@ -41,7 +42,9 @@ class StandardLibrary(Construction, ABC):
     def _object(self, type_: Type, given: list[Cursor]) -> ir.Expression | None:
         sources, name = [clang.type_of(each) for each in given], types.standard_name(type_)
         if name in types.STRINGS and len(given) < 2 and all(map(types.is_text, sources)):
-            return self.lower(given[0]) if given else ir.Constant("")
+            if not given:
+                return ir.Constant("")
+            return self._copied_text(given[0]) if name == "basic_string" else self.lower(given[0])
         if name in types.SMART_POINTERS and len(given) == 1:
             return self.lower(given[0])
         if name == "vector" and len(given) < 2 and all(map(types.item_type, sources)):
@@ -56,6 +59,16 @@ class StandardLibrary(Construction, ABC):
         if first and first == last and types.is_same(clang.type_of(lists[0]), type_):
             return ir.Local(first)
         return ir.Unknown(list(map(self.lower, lists)))  # Copying only reads them.
+
+    def _copied_text(self, text: Cursor) -> ir.Expression:
+        """A view that is copied at once sees no later change to its string."""
+        site = site_at(text)
+        is_view = site and site.name == "c_str" and types.is_in_std(site.callee)
+        return self.lower(site.receiver if site and site.receiver and is_view else text)
+
+    def _container_at(self, receiver: Cursor) -> int | None:
+        """The variable that is a method's object, and not only a pointer to that."""
+        return None if clang.type_of(receiver).kind == T.POINTER else self.variable_at(receiver)
 
     def _function(self, site: Site, given: list[Cursor]) -> ir.Expression | None:
         name, result = site.name, clang.type_of(site.cursor)
@@ -78,23 +91,27 @@ class StandardLibrary(Construction, ABC):
         return None
 
     def _moved(self, source: Cursor, type_: Type) -> ir.Expression:
-        """Nothing is known about what a string or a list has after it was moved from."""
-        if self.unit.is_own_class(type_) or types.range_of(type_):
-            return self.lower(source)
+        """What is moved from is left with any value, and an rvalue reference to it may be kept."""
+        is_object = self.unit.is_own_class(type_)
         if not (number := self.variable_at(source)):
-            return self.exposed(source)
-        return Apply(Builtin.FIRST_ARGUMENT, [ir.Local(number), self.assign(number, ir.Unknown())])
+            return self.lower(source) if is_object else self.exposed(source)
+        if clang.is_const(type_):
+            return self.lower(source)
+        escapes = [] if is_object else self.note_write(source)
+        emptied = self.assign(number, ir.Unknown())
+        return Apply(Builtin.FIRST_ARGUMENT, [self.lower(source), emptied, *escapes])
 
     def _piece(self, cursor: Cursor) -> ir.Expression:
         """A string or a character that is joined to a string."""
         code = clang.constant_int(cursor) if cursor.kind == K.CHARACTER else None
-        return self.constant(chr(code)) if code and 0 < code < 128 else self.lower(cursor)
+        is_known = code and 0 < code < 128 and not self.has_other_forms
+        return ir.Constant(chr(code)) if code and is_known else self.lower(cursor)
 
     def _method_of_string(self, site: Site, string: Cursor) -> ir.Expression | None:
         if site.name == "reserve":
             return ir.Unknown(list(map(self.lower, [string, *site.written])))
         if site.name == "c_str" or site.callee.kind == K.CONVERSION:
-            return self.lower(string)
+            return self.view_of(self.lower(string))
         if not (len(site.written) == 1 and (number := self._string_variable_at(string))):
             return None
         if site.name in _APPENDING:
@@ -111,11 +128,13 @@ class StandardLibrary(Construction, ABC):
         is_chain = site and site.name in _APPENDING and types.is_in_std(site.callee)
         if site and site.receiver and is_chain and len(site.written) == 1:
             return self._string_variable_at(site.receiver)
-        return self.variable_at(cursor)
+        return self._container_at(cursor)
 
     def _method_of_list(self, site: Site, items: Cursor, item_type: Type) -> ir.Expression | None:
         """If the item that a method returns is written to, `exposed` finds the list behind it."""
-        name, given, number = site.name, site.written, self.variable_at(items)
+        name, given, number = site.name, site.written, self._container_at(items)
+        if item_type.kind == T.BOOL and clang.type_of(site.cursor).kind == T.RECORD:
+            return None  # An item of a vector<bool> is an object that can write to it later.
         if name in ("at", "operator[]", "front"):
             return Apply(Builtin.ITEM, [self.lower(items), self.lower(given[0]) if given else ZERO])
         if name == "back":

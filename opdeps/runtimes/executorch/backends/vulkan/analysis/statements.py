@@ -5,24 +5,24 @@ from opdeps.cxx.tree.clang import Cursor, Type
 from opdeps.cxx.tree.kinds import K, T
 from opdeps.runtimes.executorch.backends.vulkan.analysis import evaluation_order, types
 from opdeps.runtimes.executorch.backends.vulkan.analysis.calls import Calls
-from opdeps.runtimes.executorch.backends.vulkan.analysis.expressions import operands_of
+from opdeps.runtimes.executorch.backends.vulkan.analysis.cursors import operands_of
 from opdeps.runtimes.executorch.backends.vulkan.analysis.unit import line_of
 from opdeps.runtimes.executorch.backends.vulkan.code import ir
 
-_ONLY_DECLARES = K.RECORDS | K.ALIASES | {K.ENUM, K.FUNCTION, 33, 34, 35, 602}
+_NAMESPACE_ALIAS, _USING_DIRECTIVE, _USING, _CAPTURE, _STATIC_ASSERT = 33, 34, 35, 50, 602
+_ONLY_DECLARES = K.RECORDS | K.ALIASES | {K.ENUM, K.FUNCTION}
+_ONLY_DECLARES |= {_NAMESPACE_ALIAS, _USING_DIRECTIVE, _USING, _STATIC_ASSERT}
 
 
 class Statements(Calls):
     """Where it meets control flow that it has no rule for, it sets `needs_opaque`.
 
-    `result` is the type that the function returns, and `name` the function's own. If it
-    `needs_changing`, what it gave depends on that. `placed` has the lines of the #if directives
-    that stand plainly between two statements.
+    `result` is the type that the function returns, and `name` stands for a reference that it
+    returns. `placed` has the lines of the #if directives that stand plainly between two statements.
     """
 
     result: Type | None = None
     name = ""
-    needs_changing = False
     placed: frozenset[int] = frozenset()
 
     def body(self, cursor: Cursor) -> list[ir.Statement]:
@@ -30,15 +30,23 @@ class Statements(Calls):
 
     def _in_any_order(self, cursor: Cursor) -> ir.Expression:
         """Each expression in it may or may not be evaluated, and no variable is followed."""
-        if cursor.kind == K.LAMBDA or cursor.kind not in K.EXPRESSIONS:
-            parts = clang.children(cursor)
-            is_shared = cursor.kind in (K.RETURN, K.RANGE_FOR, K.LAMBDA, K.UNEXPOSED_DECL) or (
-                cursor.kind == K.VAR and types.allows_writing(clang.type_of(cursor))
-            )
-            shared = [self._shared(p) for p in parts if is_shared and p.kind in K.EXPRESSIONS]
-            others = [p for p in parts if not (is_shared and p.kind in K.EXPRESSIONS)]
-            return ir.Unknown([*map(ir.maybe, shared), *map(self._in_any_order, others)])
-        return ir.maybe(self.lower(cursor))
+        if cursor.kind == K.UNEXPOSED_DECL:
+            return ir.maybe(self._structured_binding(cursor))
+        if cursor.kind == K.LAMBDA:
+            code = [*_new_captures(cursor), clang.children(cursor)[-1]]
+            return ir.Unknown(list(map(self._in_any_order, code)))
+        if cursor.kind in K.EXPRESSIONS:
+            return ir.maybe(self.lower(cursor))
+        may_bind = cursor.kind in (K.RETURN, K.RANGE_FOR) or (
+            cursor.kind == K.VAR and types.allows_writing(clang.type_of(cursor))
+        )
+        parts = [
+            ir.maybe(self._shared(each))
+            if may_bind and each.kind in K.EXPRESSIONS
+            else self._in_any_order(each)
+            for each in clang.children(cursor)
+        ]
+        return ir.Unknown(parts)
 
     def _shared(self, cursor: Cursor) -> ir.Expression:
         """An expression to which a reference may be bound. See `bound` for objects."""
@@ -46,13 +54,22 @@ class Statements(Calls):
         is_safe = self.unit.is_own_class(type_) or clang.is_const(type_)
         return self.lower(cursor) if is_safe else self.exposed(cursor)
 
+    def _structured_binding(self, declaration: Cursor) -> ir.Expression:
+        """Its names are not followed, so they may write to all that they can."""
+        is_writable = types.allows_writing(clang.type_of(declaration))
+        lower = self.exposed if is_writable else self._shared
+        return ir.Unknown(list(map(lower, operands_of(declaration))))
+
     def nested_code(self, cursor: Cursor) -> ir.Expression:
         self.needs_opaque |= cursor.kind != K.LAMBDA
         if self.is_opaque or cursor.kind != K.LAMBDA:
             return self._in_any_order(cursor)
-        self.needs_changing, outer, parts = True, len(self.numbers), clang.children(cursor)
-        captures = [self._shared(p) for p in operands_of(cursor) if not self.variable_at(p)]
-        parameters = [self.declare(each) for each in parts if each.kind == K.PARAMETER]
+        self.needs_changing = True
+        captures = [self._variable(each) for each in _new_captures(cursor)]
+        outer, parts = len(self.numbers), clang.children(cursor)
+        start = [
+            self._declared(p, ir.Unknown(), ir.Unknown()) for p in parts if p.kind == K.PARAMETER
+        ]
         result, self.result = self.result, None
         body = self._statement(parts[-1])
         self.result = result
@@ -62,7 +79,6 @@ class Statements(Calls):
             if isinstance(each, ir.Local | ir.Assign | ir.Escape)
         }
         escapes = [ir.Escape(n) for n in sorted(used) if n <= outer and n in self.changing]
-        start = [ir.Assign(number, ir.Unknown(), declares=True) for number in parameters]
         return ir.Unknown([*captures, *escapes, ir.Lambda([*start, *body])])
 
     def _statements(self, cursors: list[Cursor]) -> list[ir.Statement]:
@@ -75,8 +91,8 @@ class Statements(Calls):
         parts = clang.children(cursor)
         if kind == K.VAR:
             return [self._variable(cursor)]
-        if kind == K.UNEXPOSED_DECL:  # A structured binding, whose names are not followed.
-            return list(map(self._shared, operands_of(cursor)))
+        if kind == K.UNEXPOSED_DECL:
+            return [self._structured_binding(cursor)]
         if kind == K.BLOCK:
             return self._block(cursor, parts)
         if kind in (K.DECL_STMT, K.EMPTY, K.UNEXPOSED_STATEMENT):
@@ -144,9 +160,7 @@ class Statements(Calls):
         declaration = ir.Assign(number, value, declares=True)
         if type_.kind not in T.REFERENCES:
             return declaration
-        self.needs_changing = True
-        used = (each.number for each in ir.walk(origin) if isinstance(each, ir.Local))
-        is_copy = not self.is_shared(type_) and not any(n in self.changing for n in used)
+        is_copy = not (self.is_shared(type_) or self.may_change_later(origin))
         return declaration if is_copy else ir.Unknown([declaration, ir.Escape(number)])
 
     def _if(self, parts: list[Cursor]) -> list[ir.Statement]:
@@ -179,11 +193,12 @@ class Statements(Calls):
             body = self._statement(parts[0])
             has_jump = any(isinstance(each, ir.Break | ir.Continue) for each in ir.walk(body))
             is_once = clang.constant_int(parts[1]) == 0 and not has_jump
-            return body if is_once else [ir.Loop(self.lower(parts[1]), body, tests_first=False)]
+            condition = self.lower(parts[1])
+            return [*body, condition] if is_once else [ir.Loop(condition, body, tests_first=False)]
         *head, last = parts
         if kind == K.WHILE and len(head) == 1:
             return [ir.Loop(self.lower(head[0]), self._statement(last))]
-        if kind == K.FOR and len(head) == 3 and head[1].kind in K.EXPRESSIONS:
+        if kind == K.FOR and len(head) == 3 and K.VAR not in (head[0].kind, head[1].kind):
             start, condition = self._statement(head[0]), self.lower(head[1])
             return [*start, ir.Loop(condition, self._statement(last), self._statement(head[2]))]
         # libclang does not say which parts of the head are there, so any may run at any time.
@@ -204,6 +219,19 @@ class Statements(Calls):
         statements = [self._declared(variable, value, ir.Unknown()), *self._statement(body)]
         is_changed = not used.isdisjoint(evaluation_order.changed_in(statements))
         return ir.ForEach(number, ir.Unknown([listed]) if is_changed else listed, statements)
+
+
+def _new_captures(lambda_: Cursor) -> list[Cursor]:
+    """The variables that a lambda declares, as in `[copy = value]`.
+
+    Among the lambda's children, libclang 18 has only the operands of such a `value`.
+    """
+    captures = (each for each in clang.children(lambda_) if each.kind == _CAPTURE)
+    return [
+        clang.referenced(each)
+        for each in captures
+        if clang.location(each).offset == clang.location(clang.referenced(each)).offset
+    ]
 
 
 def _is_condition(cursor: Cursor) -> bool:

@@ -15,6 +15,10 @@ _RANGES |= {T.ENUM: _ASCII, T.BOOL: (0, 1)}
 STRINGS = frozenset({"basic_string", "basic_string_view"})
 LISTS = frozenset({"vector", "array", "initializer_list"})
 SMART_POINTERS = frozenset({"unique_ptr", "shared_ptr"})
+# What a container, an algorithm or a range-based `for` calls on the objects that it is given.
+_CALLED_BY_PROTOCOL = frozenset(
+    {"begin", "end", *(f"operator{each}" for each in ("()", "*", "++", "==", "!=", "<", ">"))}
+)
 
 
 def range_of(type_: Type) -> tuple[int, int] | None:
@@ -50,6 +54,12 @@ def item_type(type_: Type) -> Type | None:
     if type_.kind in T.ARRAYS:
         return None if (item := clang.element_type(type_)).kind in T.CHARS else item
     return clang.template_arguments(type_)[0] if standard_name(type_) in LISTS else None
+
+
+def fixed_length(type_: Type) -> int:
+    """That of an array or a `std::array`. It is negative for any other type."""
+    fields = clang.fields(type_) if standard_name(type_) == "array" else []
+    return int(clang.array_size(clang.type_of(fields[0]) if fields else type_))
 
 
 def is_same(first: Type, second: Type) -> bool:
@@ -100,15 +110,18 @@ def is_written(function: Cursor) -> bool:
     return not (clang.is_defaulted(function) or clang.is_deleted(function))
 
 
+def is_called_unseen(member: Cursor) -> bool:
+    """Whether it is a method that may run with no call that shows which it is."""
+    is_virtual = member.kind == K.METHOD and clang.is_virtual(member)
+    is_in_protocol = clang.spelling(member) in _CALLED_BY_PROTOCOL and member.kind in (
+        K.METHOD,
+        K.FUNCTION_TEMPLATE,
+    )
+    return bool(is_virtual or is_in_protocol or member.kind == K.DESTRUCTOR)
+
+
 def called_unseen(type_: Type) -> list[Cursor]:
-    """The methods that may run for an object with no call that shows which they are."""
-    return [
-        each
-        for each in members_of(type_)
-        if each.kind == K.DESTRUCTOR
-        or (each.kind == K.METHOD and clang.is_virtual(each))
-        or clang.spelling(each) == "operator()"
-    ]
+    return list(filter(is_called_unseen, members_of(type_)))
 
 
 def classes_within(type_: Type) -> Iterator[Type]:
@@ -125,4 +138,7 @@ def default_of(declaration: Cursor) -> Cursor | None:
     """A parameter's default argument, or a field's initialiser."""
     if clang.type_of(declaration).kind in T.ARRAYS or clang.is_bit_field(declaration):
         return None  # Its size would look like one.
-    return next((c for c in reversed(clang.children(declaration)) if c.kind in K.EXPRESSIONS), None)
+    last = next((c for c in reversed(clang.children(declaration)) if c.kind in K.EXPRESSIONS), None)
+    if last and declaration.kind == K.FIELD:  # One that ends earlier is part of the field's type.
+        return last if clang.extent(last).end == clang.extent(declaration).end else None
+    return last

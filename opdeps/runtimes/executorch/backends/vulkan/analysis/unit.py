@@ -22,7 +22,7 @@ from opdeps.support.reachability import reachable
 _FUNCTION_IN_TEXT = re.compile(r"\b(\w+)\s*\([^{};]*\)[\s\w]*\{")
 _KEYWORDS = frozenset({"if", "for", "while", "switch", "catch"})
 # The bodies of macros that bring no value which is followed: attributes, and Vulkan's formats.
-_HARMLESS = re.compile(r"\s*((__attribute__|__declspec)\s*\(.*\)|\[\[.*\]\]|VK_FORMAT_\w+)?\s*")
+_HARMLESS = re.compile(r"\s*((__attribute__|__declspec)\s*\(.*\)|\[\[.*\]\]|VK_FORMAT_\w+)\s*")
 
 
 class Definition(msgspec.Struct, array_like=True):
@@ -96,6 +96,7 @@ class Unit:
         self.at_load: set[str] = set()
         self.registrations: list[Registration] = []
         self.skipped: dict[str, list[str]] = {}  # By file, the code outside of any declaration.
+        self._varying: dict[int, bool] = {}  # By declaration, what `may_vary` gave.
 
     def _is_own_file(self, path: str) -> bool:
         return f"/{sources.RUNTIME}/" in path or self.is_users_file(path)
@@ -122,11 +123,37 @@ class Unit:
 
     def varying_macros(self, code: str) -> set[str]:
         """Those in some code that another build may expand to other code."""
-        return {
-            name
-            for name in self.macros.varying_in(code)
-            if not all(map(_HARMLESS.fullmatch, self.macros.bodies_of(name)))
-        }
+        return {name for name in self.macros.varying_in(code) if not self._is_harmless(name)}
+
+    def _is_harmless(self, macro: str) -> bool:
+        """Strings are left out of a body, so a blank one only counts beside a harmless one."""
+        bodies = [each for each in self.macros.bodies_of(macro) if each.strip()]
+        if not bodies:
+            return not self.macros.bodies_of(macro)
+        return all(map(_HARMLESS.fullmatch, bodies))
+
+    def may_vary(self, cursor: Cursor) -> bool:
+        """Whether a declaration or an expression may have another value in another build."""
+        if not (path := self.path_of(cursor)):
+            return False
+        text, (first, last) = self.texts[path], clang.lines_of(cursor)
+        if text.is_conditional(first) or text.directives_in(first, last):
+            return True
+        return bool(self.varying_macros(text.text(first, last))) or self.names_varying(cursor)
+
+    def names_varying(self, cursor: Cursor) -> bool:
+        """Whether some code names an enumerator or a global variable that `may_vary`."""
+        if cursor.kind == K.DECL_REF:
+            target = clang.referenced(cursor)
+            is_global = target.kind == K.VAR and clang.has_global_storage(target) == 1
+            if is_global or target.kind == K.ENUMERATOR:
+                # An enumerator's value depends on those before it.
+                declaration = target if is_global else clang.parent(target)
+                if declaration.decl not in self._varying:
+                    self._varying[declaration.decl] = False  # It may name itself.
+                    self._varying[declaration.decl] = self.may_vary(declaration)
+                return self._varying[declaration.decl]
+        return any(map(self.names_varying, clang.children(cursor)))
 
     def names_behind(self, code: str) -> set[str]:
         """All that some unparsed code may name, through macros and other unparsed functions."""

@@ -5,12 +5,13 @@ appends "_texture3d". Its constructor has asked whether the GPU has 16-bit buffe
 appends "_half" in one run and "_float" in another. Both names reach a `Lookup`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from opdeps.core.graph.model import Chain, Step
 from opdeps.runtimes.executorch.backends.vulkan.code import ir, values
+from opdeps.runtimes.executorch.backends.vulkan.code.builtins import BUILTINS, text_of
 from opdeps.runtimes.executorch.backends.vulkan.code.ir import Builtin
 from opdeps.runtimes.executorch.backends.vulkan.code.values import (
     NOTHING,
@@ -69,10 +70,11 @@ class _Frame:
 def _merged(first: Variables | None, second: Variables | None) -> Variables | None:
     if first is None or second is None:
         return second if first is None else first
-    return [
-        a if a is b else _ESCAPED if a is _ESCAPED or b is _ESCAPED else values.either(a, b)
-        for a, b in zip(first, second, strict=True)
-    ]
+    return [a if a is b else _either(a, b) for a, b in zip(first, second, strict=True)]
+
+
+def _either(first: Value, second: Value) -> Value:
+    return _ESCAPED if first is _ESCAPED or second is _ESCAPED else values.either(first, second)
 
 
 def _widened(old: Variables, new: Variables) -> Variables:
@@ -94,25 +96,31 @@ class Interpreter:
         """Call a function. The first argument is a method's object. Raise `Thrown` if it fails."""
         return self._call(key, arguments)[0]
 
-    def _call(self, key: str, arguments: Sequence[Value]) -> tuple[Value, Variables]:
+    def _call(
+        self, key: str, arguments: Sequence[Value], unshared: Collection[int] = ()
+    ) -> tuple[Value, Variables]:
+        """`unshared` are the positions of the variables that only the callee can now change."""
         function = self._surroundings.function(key)
         if any(frame.key == key for frame in self._frames):
             if key not in self._recursing:
                 self._recursing.add(key)
-                self._run(key, function, ())
+                self._run(key, function, (), ())
                 self._recursing.remove(key)
             return None, [_ESCAPED] * function.variables
-        result, variables = self._run(key, function, arguments)
+        result, variables = self._run(key, function, arguments, unshared)
         if variables is None:
             raise Thrown
         return result, variables
 
     def _run(
-        self, key: str, function: ir.Function, arguments: Sequence[Value]
+        self, key: str, function: ir.Function, arguments: Sequence[Value], unshared: Collection[int]
     ) -> tuple[Value, Variables | None]:
         given = list(arguments[: function.parameters + 1])
         self._frames.append(frame := _Frame(key, function.file))
         start: Variables = given + [None] * (function.variables - len(given))
+        for number in function.references:
+            if number not in unshared:
+                start[number] = _ESCAPED
         at_end = self._block(function.body, start, _Exits())
         self._frames.pop()
         return frame.result if at_end is None else None, _merged(at_end, frame.returned)
@@ -199,8 +207,10 @@ class Interpreter:
             exits.broken, rounds = _merged(exits.broken, outside), rounds + 1
             is_certain &= outside is None and rounds < _MOST_ROUNDS
             after = self._block(loop.step, self._round(loop.body, inside, exits), exits)
-            if after is not None and not is_certain and (after := _widened(head, after)) == head:
-                break
+            if after is not None and not is_certain:
+                after = _widened(head, after)
+                if after == head:
+                    break
             head = after
         return exits.broken
 
@@ -275,7 +285,9 @@ class Interpreter:
         ways = zip((choice.yes, choice.no), starts, strict=True)
         result: Value = NOTHING
         after = None
-        for expression, own in ((each, own) for each, own in ways if own is not None):
+        for expression, own in ways:
+            if own is None:
+                continue
             try:
                 result = values.either(result, self._value(expression, own))
             except Thrown:
@@ -290,19 +302,19 @@ class Interpreter:
             added.append(ValueRef())
             return exactly(added[-1])
         if apply.builtin == Builtin.ADD_VALUE:
-            content, kind = arguments[0], _text_of(arguments[1])
+            content, kind = arguments[0], text_of(arguments[1])
             for each in added:
                 each.contents[kind] = values.either(each.contents.get(kind, NOTHING), content)
             return None
-        return _BUILTINS[apply.builtin](*arguments)
+        return BUILTINS[apply.builtin](*arguments)
 
     def _direct_call(self, call: ir.Call, variables: Variables) -> Value:
         arguments = self._values(call.arguments, variables)
         self._frames[-1].line = call.line
-        result, theirs = self._call(call.function, arguments)
-        for position, number in call.outputs:
-            if variables[number] is not _ESCAPED:
-                variables[number] = theirs[position]
+        outputs = {at: number for at, number in call.outputs if variables[number] is not _ESCAPED}
+        result, theirs = self._call(call.function, arguments, unshared=outputs)
+        for position, number in outputs.items():
+            variables[number] = theirs[position]
         return result
 
     def _picker(self, picker: ir.Picker, _: Variables) -> Value:
@@ -350,49 +362,6 @@ class Interpreter:
         return NOTHING
 
 
-def _text_of(constant: Value) -> str:
-    return str(min(map(str, constant or ("",))))
-
-
-def _is_kind(value: Value, kind: Value) -> Value:
-    def test(each: ValueRef) -> Value:
-        kinds = each.contents
-        if not kinds or "" in kinds:
-            return values.EITHER
-        return frozenset(int(own == _text_of(kind)) for own in kinds)
-
-    return for_each(value, ValueRef, test)
-
-
-def _content(value: Value, kind: Value) -> Value:
-    """Asking for a kind that the value does not have throws."""
-
-    def content(each: ValueRef) -> Value:
-        is_known = each.contents and "" not in each.contents
-        return each.contents.get(_text_of(kind), NOTHING) if is_known else None
-
-    return for_each(value, ValueRef, content)
-
-
-def _value_at(indices: Value) -> Value:
-    """The index stands for the value itself. A negative one throws."""
-    return indices and frozenset(i for i in indices if not (isinstance(i, int) and i < 0))
-
-
-_BUILTINS: dict[Builtin, Callable[..., Value]] = {
-    Builtin.JOIN: values.joined,
-    Builtin.SAME_TEXT: values.are_same_text,
-    Builtin.DIGITS: lambda number: for_each(number, int, lambda each: exactly(str(each))),
-    Builtin.LIST: lambda *items: exactly(items),
-    Builtin.APPEND: lambda items, new: for_each(items, tuple, lambda old: exactly((*old, new))),
-    Builtin.LENGTH: lambda items: for_each(items, tuple, lambda each: exactly(len(each))),
-    Builtin.ITEM: values.item_of,
-    Builtin.LAST: lambda items: for_each(items, tuple, lambda each: each[-1] if each else None),
-    Builtin.FIRST_ARGUMENT: lambda first, *_: first,
-    Builtin.VALUE_AT: _value_at,
-    Builtin.IS_KIND: _is_kind,
-    Builtin.CONTENT: _content,
-}
 _EVALUATORS: dict[type, Callable[[Interpreter, Any, Variables], Value]] = {
     ir.Constant: Interpreter._constant,
     ir.Unknown: Interpreter._unknown,

@@ -245,12 +245,17 @@ Statement = Expression | If | Switch | Loop | ForEach | Break | Continue | Retur
 
 
 class Function(msgspec.Struct, array_like=True):
-    """A function, a constructor, or the initialiser of a global variable."""
+    """A function, a constructor, or the initialiser of a global variable.
+
+    `references` are the parameters that it can write through. Other names may lead to the same
+    place, so each is only followed in a call that has it among its `outputs`.
+    """
 
     file: str
     variables: int
     parameters: int
     body: list[Statement]
+    references: list[int] = []
 
 
 def name_in(key: str) -> str:
@@ -276,14 +281,18 @@ def walk(code: object) -> Iterator[object]:
             pending += each.values()
 
 
-def rewritten(function: Function, change: Callable[[object], object]) -> Function:
+def replaced(code: Any, change: Callable[[object], object]) -> Any:
     """A copy, with what `change` returns in place of each expression and statement."""
+    if isinstance(code, _Node):
+        parts = (replaced(each, change) for each in msgspec.structs.astuple(code))
+        return change(type(code)(*parts))
+    if isinstance(code, dict):
+        return {name: replaced(value, change) for name, value in code.items()}
+    if isinstance(code, list | tuple):
+        return type(code)(replaced(each, change) for each in code)
+    return code
 
-    def copy(each: Any) -> Any:
-        if isinstance(each, _Node):
-            return change(type(each)(*map(copy, msgspec.structs.astuple(each))))
-        if isinstance(each, dict):
-            return {name: copy(value) for name, value in each.items()}
-        return type(each)(map(copy, each)) if isinstance(each, list | tuple) else each
 
-    return msgspec.structs.replace(function, body=copy(function.body))
+def rewritten(function: Function, change: Callable[[object], object]) -> Function:
+    """A copy of a function, with its body `replaced`."""
+    return msgspec.structs.replace(function, body=replaced(function.body, change))
