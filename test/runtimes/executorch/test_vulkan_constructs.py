@@ -33,7 +33,7 @@ EXPECTED = {
 }
 SHADERS = [
     *("".join(word) for length in range(1, 5) for word in itertools.product("ab", repeat=length)),
-    *("a2", "a3", "a_half", "a_float", "stage_half", "stage_float", "decoy"),
+    *("a2", "a3", "a_half", "a_float", "stage_half", "stage_float", "anywhere", "decoy"),
 ]
 OPERATORS_FOLDER = f"{sources.RUNTIME}/graph/ops/impl"
 
@@ -84,7 +84,6 @@ def table_and_lookups(tmp_path_factory):
         finally:
             codes = [each.wait() for each in compilers]
     assert codes == [0, 0]
-    assert not table.always.writes  # Those would widen every operator, and so hide a miss.
     return table, lookups_of(builds)
 
 
@@ -93,7 +92,18 @@ def outcomes_of(table, operator, datatype, storage):
     tensor = delegate.Tensor(datatype, storage, None, (None, None), datatype)
     writes = {*table.always.writes, *table.operators[operator].writes}
     backend = loading.Backend(table, delegate.Contents((), (), ()), writes)
-    return backend.on_every_gpu(partial(loading.call, operator, (tensor, delegate.Plain("Int", 2))))
+    call = partial(loading.call, operator, (tensor, delegate.Plain("Int", 2)))
+    return [*backend.on_every_gpu(call), *backend.on_every_gpu(partial(loading.start_up, ()))]
+
+
+def shaders_in(outcomes):
+    return {part.name for each in outcomes for part in each.found if part.kind == SHADER}
+
+
+def test_no_miss_is_hidden_by_what_is_kept_for_every_program(table_and_lookups):
+    table, _ = table_and_lookups
+    assert not table.always.writes
+    assert shaders_in(outcomes_of(table, "digits", 5, 0)) == {"a3", "anywhere"}
 
 
 @pytest.mark.parametrize("operator", EXPECTED)
@@ -106,6 +116,6 @@ def test_every_shader_that_the_compiled_operator_looks_up_is_kept(table_and_look
         if doubts := [each.doubt for each in outcomes if each.doubt]:
             assert EXPECTED[operator] == "WHOLE", doubts
             continue
-        kept = {part.name for each in outcomes for part in each.found if part.kind == SHADER}
+        kept = shaders_in(outcomes)
         assert looked_up <= kept, "missed"
         assert EXPECTED[operator] != "EXACT" or "decoy" not in kept, "too wide"

@@ -9,6 +9,7 @@
 #include <optional>
 #include <sstream>
 #include <tuple>
+#include <utility>
 
 using namespace vkcompute;
 using std::string;

@@ -115,3 +115,25 @@ EXACT(temporary_tensor) {
   USE(s);
 }
 EXACT(index_arithmetic) { TEST(graph.val_is_tensor(args[1] - 1)); }
+
+// What the standard library does to objects, out of sight.
+struct Keyed { int key; };
+static bool operator<(const Keyed& a, const Keyed& b) { USE("anywhere"); return a.key < b.key; }
+WIDE(free_comparison_in_algorithm) { std::vector<Keyed> v{{2}, {1}}; std::sort(v.begin(), v.end()); }
+WIDE(copy_in_capture) { Copying c; [c] { TEST(c.copies); }(); }
+WIDE(copy_in_implicit_capture) { Copying c; [=] { TEST(c.copies); }(); }
+WIDE(bound_method) { Builder b; std::bind(&Builder::add, &b, "b")(); USE(b.name); }
+WIDE(wrapped_object) { Named n{"a"}; std::ref(n).get().name = "b"; USE(n.name); }
+WIDE(reset_pointer) { auto p = std::make_unique<Built>("a"); p.reset(new Built("b")); USE(p->name); }
+WIDE(shared_object) { auto p = std::make_shared<Built>("a"); auto q = p; *q = Built("b"); USE(p->name); }
+WIDE(placement_new) { Counted c{0}; new (&c) Counted{1}; TEST(c.count); }
+static void take_items(Listed& from) { Listed to = std::move(from); }
+WIDE(moved_from_by_callee) { Listed l; l = Listed{std::vector<int>{1}}; take_items(l); TEST(l.items.empty()); }
+struct Watching { const Named& named; };
+WIDE(reference_to_reordered) { std::vector<Named> v{{"a"}, {"b"}}; Watching w{v[0]}; std::reverse(v.begin(), v.end()); USE(w.named.name); }
+struct Cached { mutable int uses; int use() const { return uses++; } };
+WIDE(mutable_field) { const Cached c{0}; c.use(); TEST(c.uses); }
+struct Shared { static inline string name = "a"; };
+WIDE(static_member) { Shared::name = "b"; USE(Shared().name); }
+WIDE(designated_fields) { Named n{.name = "a"}; USE(n.name); }
+WIDE(thrown_object) { try { throw Named{"a"}; } catch (const Named& n) { USE(n.name); } }

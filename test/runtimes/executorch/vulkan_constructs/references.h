@@ -69,3 +69,10 @@ template <typename... Pieces> string joined(Pieces... pieces) { return (string()
 EXACT(fold_expression) { USE(joined("a", "b")); }
 static void use_default(const string& s = "ab") { USE(s); }
 EXACT(default_argument) { use_default(); }
+static const char* text_of(const string& s) { return s.c_str(); }
+WIDE(returned_view_of_edited) { string s = "a"; const char* p = text_of(s); s[0] = 'b'; USE(p); }
+WIDE(moved_by_cast) { std::vector<int> v{1}; auto w = static_cast<std::vector<int>&&>(v); TEST(v.empty()); }
+static void use_after_hook(const string& s, std::function<void()> hook) { hook(); USE(s); }
+WIDE(hook_changes_argument) { string s = "a"; use_after_hook(s + "", [] {}); use_after_hook(s, [&] { s = "b"; }); }
+WIDE(default_of_lambda) { [](const vkapi::ShaderInfo& = USE("a")) {}(); }
+WIDE(exchanged) { int n = 0; std::exchange(n, 1); TEST(n); }

@@ -21,6 +21,7 @@ WIDE(pointer_to_edited_array) { char s[] = "a"; const char* p = s; s[0] = 'b'; U
 EXACT(c_array) { const char* const names[] = {"decoy", "b", "a"}; USE(names[TWO]); }
 EXACT(standard_array) { const std::array<string, 3> names = {"decoy", "b", "a"}; USE(names[TWO]); }
 EXACT(grown_vector) { std::vector<string> v{"decoy"}; v.push_back("a"); v.emplace_back("b"); USE(v[1] + v.back()); }
+EXACT(list_of_changed_variable) { string s = "a"; s += "b"; std::vector<string> v = {s, "decoy"}; USE(v[0]); }
 WIDE(partly_filled_array) { std::array<int, 3> v = {1}; int w[3] = {1}; TEST(v.size() == 3 && !w[2]); }
 WIDE(map_of_names) { std::map<int, string> names{{1, "a"}, {2, "b"}}; USE(names.at(TWO)); }
 WIDE(assigned_item) { std::vector<string> v{"a"}; v[0] = "b"; USE(v[0]); }

@@ -68,8 +68,8 @@ class Calls(StandardLibrary, ABC):
 
     def _run_elsewhere(self, site: Site) -> ir.Expression:
         """A call of what has been run with any arguments, where it was named or constructed."""
-        given = zip(site.arguments, clang.parameter_types(site.callee), strict=False)
-        return ir.Unknown([self._receiver(site), *(self.bound(*each) for each in given)])
+        given = zip(site.arguments, clang.parameters(site.callee), strict=False)
+        return ir.Unknown([self._receiver(site), *(self._passed(*each) for each in given)])
 
     def _own(self, site: Site) -> ir.Expression:
         name, callee, owner = qualified_name(site.callee), site.callee, clang.parent(site.callee)
@@ -138,7 +138,7 @@ class Calls(StandardLibrary, ABC):
         for given, parameter in zip(site.arguments, parameters, strict=False):
             call.arguments.append(self._argument(call, site.callee, given, parameter))
         call.arguments += map(self.exposed, site.arguments[len(parameters) :])
-        return call
+        return self.view_of(call) if types.is_view(clang.result_type(site.callee)) else call
 
     def _argument(
         self, call: ir.Call, callee: Cursor, given: Cursor, parameter: Cursor
@@ -153,6 +153,11 @@ class Calls(StandardLibrary, ABC):
             self.passed_on.add((holder, number))
             call.outputs.append((position, number))
             return ir.Local(number)
+        value = self._passed(given, parameter, holder)
+        return self.kept_as(value, type_) if callee.kind == K.CONSTRUCTOR else value
+
+    def _passed(self, given: Cursor, parameter: Cursor, holder: str = "") -> ir.Expression:
+        type_ = clang.type_of(parameter)
         if call_sites.is_default(given) and (default := types.default_of(parameter)):
             return self.default(default, type_, holder)
         return self.bound(given, type_, holder)

@@ -64,7 +64,7 @@ class Construction(Expressions, ABC):
         if types.is_same(source, target):
             return self.copied(item) if self.unit.is_own_class(source) else self.bound(item, target)
         if types.is_same(source, wanted) or (types.is_text(source) and types.is_text(wanted)):
-            return self.bound(item, target)
+            return self.kept_as(self.bound(item, target), target)
         if types.range_of(source) and wanted.kind != T.RECORD:
             return self.converted(self.lower(item), source, wanted)
         if self.unit.is_own_class(source) and types.range_of(wanted):

@@ -83,13 +83,17 @@ class Expressions(Variables, ABC):
         kind, type_ = cursor.kind, clang.type_of(cursor)
         if kind in (_CONST_CAST, K.C_CAST) and parts and _casts_const_away(parts[-1], type_):
             return ir.Unknown([self.exposed(parts[-1]), ir.Undefined("what a const_cast changes")])
+        is_cast_of_variable = kind in K.CASTS and parts and self.variable_at(parts[-1])
+        if is_cast_of_variable and types.standard_name(type_) and not clang.is_const(type_):
+            return self.exposed(parts[-1])  # It gives a reference, which may be moved from.
         is_plain_cast = kind in (K.STATIC_CAST, K.FUNCTIONAL_CAST) or (
             kind == K.C_CAST and type_.kind != T.POINTER
         )
         is_wrapper = kind in (K.UNEXPOSED, K.PAREN) and len(clang.children(cursor)) == 1
         if parts and (is_plain_cast or is_wrapper):
             if clang.type_of(parts[-1]).kind in T.ARRAYS:  # It may become a pointer.
-                return self.view_of(self.bound(parts[-1], type_))
+                items = self.bound(parts[-1], type_)
+                return self.view_of(items) if type_.kind == T.POINTER else items
             return self.converted(self.lower(parts[-1]), clang.type_of(parts[-1]), type_)
         if kind == K.NEW and len(parts) == 1 and self.unit.is_own_class(clang.type_of(parts[0])):
             return self.lower(parts[0])

@@ -9,6 +9,7 @@ from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.context import ParsedUnit
 from opdeps.cxx.tree.kinds import K
 from opdeps.runtimes.executorch.backends.vulkan import sources
+from opdeps.runtimes.executorch.backends.vulkan.analysis import types
 from opdeps.runtimes.executorch.backends.vulkan.analysis.definitions import definition_of
 from opdeps.runtimes.executorch.backends.vulkan.analysis.statements import Statements
 from opdeps.runtimes.executorch.backends.vulkan.analysis.unit import Definition, Unit, UnitCode
@@ -26,7 +27,8 @@ def extract(parsed: ParsedUnit) -> UnitCode:
     for each in (member for cursor in outermost for member in _with_members(cursor)):
         is_here = unit.path_of(each) == unit.source
         by_name[clang.spelling(each)].append(each)
-        if each.kind == K.VAR and clang.is_definition(each) and (is_here or _has_call(each)):
+        is_variable = each.kind == K.VAR and clang.is_definition(each)
+        if (is_variable and (is_here or _has_call(each))) or _is_free_comparison(each):
             unit.at_load.add(unit.key_of(each))
         elif each.kind in K.FUNCTIONS and is_here:
             unit.key_of(each)
@@ -60,6 +62,12 @@ def _with_members(declaration: Cursor) -> Iterator[Cursor]:
         yield from (
             each for member in clang.children(declaration) for each in _with_members(member)
         )
+
+
+def _is_free_comparison(declaration: Cursor) -> bool:
+    """Any algorithm or container may call such an operator, with no call that shows it."""
+    is_defined = declaration.kind == K.FUNCTION and clang.is_definition(declaration)
+    return bool(is_defined and clang.spelling(declaration) in types.COMPARISONS)
 
 
 def _has_call(cursor: Cursor) -> bool:

@@ -79,6 +79,10 @@ class Statements(Calls):
             if isinstance(each, ir.Local | ir.Assign | ir.Escape)
         }
         escapes = [ir.Escape(n) for n in sorted(used) if n <= outer and n in self.changing]
+        for variable in self.declared:  # A capture may be a copy that differs from its original.
+            number, type_ = self.numbers[variable.decl], clang.type_of(variable)
+            if number in used and types.has_own_copying(clang.without_reference(type_)):
+                start.append(ir.Assign(number, ir.Unknown()))
         return ir.Unknown([*captures, *escapes, ir.Lambda([*start, *body])])
 
     def _statements(self, cursors: list[Cursor]) -> list[ir.Statement]:

@@ -15,10 +15,9 @@ _RANGES |= {T.ENUM: _ASCII, T.BOOL: (0, 1)}
 STRINGS = frozenset({"basic_string", "basic_string_view"})
 LISTS = frozenset({"vector", "array", "initializer_list"})
 SMART_POINTERS = frozenset({"unique_ptr", "shared_ptr"})
+COMPARISONS = frozenset({"operator==", "operator!=", "operator<", "operator>"})
 # What a container, an algorithm or a range-based `for` calls on the objects that it is given.
-_CALLED_BY_PROTOCOL = frozenset(
-    {"begin", "end", *(f"operator{each}" for each in ("()", "*", "++", "==", "!=", "<", ">"))}
-)
+_CALLED_BY_PROTOCOL = COMPARISONS | {"begin", "end", "operator()", "operator*", "operator++"}
 
 
 def range_of(type_: Type) -> tuple[int, int] | None:
@@ -47,6 +46,11 @@ def is_text(type_: Type) -> bool:
     if type_.kind == T.POINTER or type_.kind in T.ARRAYS:
         return clang.innermost_type(type_).kind in T.CHARS and item_type(type_) is None
     return standard_name(type_) in STRINGS
+
+
+def is_view(type_: Type) -> bool:
+    """Whether it is a text whose characters are kept elsewhere."""
+    return is_text(type_) and standard_name(type_) != "basic_string"
 
 
 def item_type(type_: Type) -> Type | None:

@@ -47,7 +47,7 @@ class Registration(msgspec.Struct, array_like=True, frozen=True, order=True):
 
 
 class UnitCode(msgspec.Struct):
-    """`at_load` has the keys of the initialisers of global variables."""
+    """`at_load` has the keys of what may run for any program, as a global's initialiser does."""
 
     definitions: dict[str, Definition] = {}
     registrations: list[Registration] = []

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from opdeps.cxx.tree import clang
 from opdeps.cxx.tree.clang import Cursor, Type
-from opdeps.cxx.tree.kinds import K
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.runtimes.executorch.backends.vulkan.analysis import types
 from opdeps.runtimes.executorch.backends.vulkan.analysis.cursors import operands_of, unwrapped
 from opdeps.runtimes.executorch.backends.vulkan.analysis.unit import Unit, qualified_name
@@ -64,6 +64,11 @@ class Variables:
     def view_of(self, value: ir.Expression) -> ir.Expression:
         """A pointer or a view is followed as a copy, unless what it shows may change."""
         return ir.Unknown([value]) if self.may_change_later(value) else value
+
+    def kept_as(self, value: ir.Expression, type_: Type) -> ir.Expression:
+        """What a new object is given. It may keep a reference to an item of a list."""
+        is_reference = type_.kind in T.REFERENCES and self.unit.is_own_class(clang.pointee(type_))
+        return self.view_of(value) if is_reference and not isinstance(value, ir.Local) else value
 
     def is_shared(self, type_: Type) -> bool:
         """Whether it is a reference or a pointer that may change a number, a string or a list.
