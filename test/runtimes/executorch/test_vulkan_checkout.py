@@ -140,6 +140,24 @@ def test_the_table_follows_the_checkouts_own_sources(app):
     assert "lacks the submodules in backends/vulkan/third-party" in select(app, model)[1]
 
 
+@pytest.mark.parametrize(
+    ("code", "effect"),
+    [
+        ('struct Hash { void operator()(int) const { VK_KERNEL_FROM_STR("fill"); } };', "fill"),
+        (
+            "#ifdef WIDE\nusing Count = int;\n#else\nusing Count = char;\n#endif",
+            "the type of Count",
+        ),
+        ('#ifdef OTHER\n#include "other.h"\n#endif', "includes under an #if"),
+    ],
+    ids=["hash function", "type", "header"],
+)
+def test_what_no_parsed_call_shows_counts_for_every_program(app, code, effect):
+    edit(backend_file(app, OPERATORS), "void copy(", f"\n{code}\nvoid copy(")
+    parts, notes = select(app, program(app, "small.copy.default"))
+    assert effect in parts or (not parts and effect in notes)
+
+
 def test_an_apps_own_operator_keeps_it_whole_until_that_is_analysed(app):
     model = program(app, "my.blur.default")
     parts, notes = select(app, model)

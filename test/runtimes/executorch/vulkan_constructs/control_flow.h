@@ -78,3 +78,8 @@ EXACT(conditional_statement) {
 #endif
   USE(s);
 }
+static const char* overloaded_letter(long) { return "a"; }
+#ifdef OTHER_BUILD
+static const char* overloaded_letter(int) { return "b"; }
+#endif
+WIDE(overload_in_another_build) { USE(overloaded_letter(1)); }

@@ -137,3 +137,9 @@ struct Shared { static inline string name = "a"; };
 WIDE(static_member) { Shared::name = "b"; USE(Shared().name); }
 WIDE(designated_fields) { Named n{.name = "a"}; USE(n.name); }
 WIDE(thrown_object) { try { throw Named{"a"}; } catch (const Named& n) { USE(n.name); } }
+struct Viewing { std::string_view view; };
+static Viewing viewing(const string& text) { return {text}; }
+WIDE(view_in_a_field) { string s = "a"; Viewing v = viewing(s); s[0] = 'b'; USE(string(v.view)); }
+struct Emptied { std::vector<int> items; };
+static void empty_out(Emptied& from) { Emptied taken = std::move(from); }
+WIDE(moved_through_a_reference) { Emptied e{{1}}; empty_out(e); TEST(e.items.empty()); }

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from opdeps.core.graph.model import Chain
 from opdeps.core.parts import Part
 from opdeps.runtimes.executorch.backends.vulkan.code import ir, values
-from opdeps.runtimes.executorch.backends.vulkan.code.interpreter import Interpreter, Thrown
+from opdeps.runtimes.executorch.backends.vulkan.code.interpreter import Interpreter, Memory, Thrown
 from opdeps.runtimes.executorch.backends.vulkan.code.values import ANY_TEXT, Value, exactly
 from opdeps.runtimes.executorch.backends.vulkan.delegate import (
     Argument,
@@ -62,6 +62,7 @@ class Backend:
         self.storage = _TEXTURE_3D if contents.storage is None else contents.storage
         self.layout = _WIDTH_PACKED if contents.layout is None else contents.layout
         self.shaders = frozenset(table.shaders)
+        self.memories: dict[bool, Memory] = {False: {}, True: {}}  # The second is for trials.
 
     def on_every_gpu(self, step: Step, *, is_trial: bool = False) -> list[Outcome]:
         """See `Run` for a trial."""
@@ -108,7 +109,7 @@ class Run:
     """
 
     def __init__(self, backend: Backend, answers: dict[str, bool], *, is_trial: bool) -> None:
-        self.backend, self.interpreter = backend, Interpreter(self)
+        self.backend, self.interpreter = backend, Interpreter(self, backend.memories[is_trial])
         self._outcome, self._is_trial = Outcome(answers), is_trial
 
     def of(self, step: Step) -> Outcome:
@@ -211,7 +212,7 @@ class Run:
         return frozenset(map(values.FunctionPointer, functions))
 
     def meet_undefined(self, function: str) -> None:
-        self._outcome.doubt = f"it reaches {function}, whose source was not analysed"
+        self._outcome.doubt = f"it depends on {function}, which was not analysed"
 
 
 def _matching(pattern: str, names: Collection[str]) -> list[str]:

@@ -22,7 +22,8 @@ REGISTERING = frozenset({REGISTER_OPERATOR, "ShaderRegistry::register_shader"})
 GRAPH, VALUE, VALUES = "ComputeGraph", "Value", "ComputeGraph::values_"
 # The methods whose answer is a fact about the GPU.
 ABOUT_THE_DEVICE = re.compile(
-    r"Adapter::(has|is|supports|max|min|subgroup|device)_\w+|ComputeGraph::can_use_int8_dot_product"
+    r"Adapter::(has|is|supports|max|min|subgroup|device)_\w+"
+    r"|ComputeGraph::(can_use_int8_dot_product|device_is_\w+)"
 )
 PICKING_NODE, PICKER = "DynamicDispatchNode", "pick_shader_fn"
 NAME_OF_CALL, TEXT_IN_FLATBUFFER = "OperatorCall::name", "String::str"

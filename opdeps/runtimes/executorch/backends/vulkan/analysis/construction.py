@@ -14,6 +14,7 @@ from opdeps.runtimes.executorch.backends.vulkan.analysis import types
 from opdeps.runtimes.executorch.backends.vulkan.analysis.cursors import operands_of, unwrapped
 from opdeps.runtimes.executorch.backends.vulkan.analysis.expressions import Expressions
 from opdeps.runtimes.executorch.backends.vulkan.analysis.unit import line_of, qualified_name
+from opdeps.runtimes.executorch.backends.vulkan.analysis.variables import in_field
 from opdeps.runtimes.executorch.backends.vulkan.code import ir
 
 
@@ -141,7 +142,10 @@ class Construction(Expressions, ABC):
         if not is_plain:
             lost = (self._lost(each, type_) for each in items)
             return ir.Unknown([*lost, implicit])
-        given = {qualified_name(f): self.as_type(item, clang.type_of(f)) for item, f in pairs}
+        given = {
+            qualified_name(f): in_field(self.as_type(item, clang.type_of(f)), clang.type_of(f))
+            for item, f in pairs
+        }
         return ir.Object(given, implicit)
 
     def _suits(self, item: Cursor, target: Type) -> bool:

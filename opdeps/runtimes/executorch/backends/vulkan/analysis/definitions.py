@@ -16,6 +16,7 @@ from opdeps.runtimes.executorch.backends.vulkan.analysis.unit import (
     parameter_name,
     qualified_name,
 )
+from opdeps.runtimes.executorch.backends.vulkan.analysis.variables import in_field
 from opdeps.runtimes.executorch.backends.vulkan.code import ir
 
 _SWITCH = re.compile(r"\bswitch\s*\(")
@@ -117,7 +118,8 @@ class _Lowering(Statements):
         directives = set(text.directives_in(first, last))
         parsed = set(_first_lines(declaration)) if directives else set()
         code = [*varying, *text.skipped(first, last, parsed).values()]
-        code += _switch_initialisers(f"{written} {self.unit.macros.bodies_in(written)}")
+        expanded = f"{written} {self.unit.macros.bodies_in(written)}"
+        code += [*_switch_initialisers(expanded), *self.unit.other_overloads(expanded)]
         if text.is_conditional(first):  # Its file may have another definition for other builds.
             code += self.unit.skipped[self.path]
         if code or (not self.is_opaque and directives - self.placed):
@@ -152,7 +154,9 @@ class _Lowering(Statements):
                 made = ir.Unknown()  # It starts empty, so it constructs no items.
             else:
                 made = ir.Unknown(self.hidden_constructors(field_type, line))
-            statements.append(ir.Assign(ir.THIS, ir.Object({name: made}, ir.Local(ir.THIS))))
+            statements.append(
+                ir.Assign(ir.THIS, ir.Object({name: in_field(made, field_type)}, ir.Local(ir.THIS)))
+            )
         later = (self.unit.key_of(each) for each in types.called_unseen(type_))
         return [*statements, *(ir.maybe(ir.Call(key, line, [ir.Local(ir.THIS)])) for key in later)]
 

@@ -41,6 +41,7 @@ _KEEPS_RANK = re.compile(
     rf"{_RESIZE}\([^)]*\)\s*\{{\s*VK_CHECK_COND\(\s*new_sizes.size\(\) == dim_order_.size\(\),"
 )
 _LOADER_NAMES = {"default_axis_map": "kDefaultAxisMap"}
+_CALL_OPERATOR = re.compile(r"\w+::operator\(\)#")  # Of a class that is no lambda.
 _STAGING = ("set_input_tensor", "set_output_tensor", "set_output_value")
 _REGISTERS_PLAINLY = re.compile(
     r"#defineVK_REGISTER_OP\(name,function\)::vkcompute::operator_registry\(\)\.register_op\("
@@ -71,6 +72,8 @@ def from_units(checkout: Path, units: list[UnitCode]) -> Derived:
     used = set[str]().union(*callees.values(), *registered.values())
     starts = {key for unit in units for key in unit.at_load if key in functions}
     starts |= {key for key, each in definitions.items() if each.is_users and key not in used}
+    # The standard library constructs some objects itself, such as a hash function.
+    starts |= {key for key in functions.keys() - used if _CALL_OPERATOR.match(key)}
     reached = reachable(starts, callees.__getitem__)
     if not any(map(_reads_names_of_calls, map(functions.__getitem__, reached))):
         raise NoRule("no code in the backend looks up the operators that a program names")

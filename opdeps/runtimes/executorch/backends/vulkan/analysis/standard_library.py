@@ -93,6 +93,9 @@ class StandardLibrary(Construction, ABC):
     def _moved(self, source: Cursor, type_: Type) -> ir.Expression:
         """What is moved from is left with any value, and an rvalue reference to it may be kept."""
         is_object = self.unit.is_own_class(type_)
+        declared = clang.type_of(clang.referenced(unwrapped(source)))
+        if is_object and not (self.variable_at(source) and declared.kind == T.RECORD):
+            self.overwrite(type_)  # It is reached through a reference, so others see that too.
         if not (number := self.variable_at(source)):
             return self.lower(source) if is_object else self.exposed(source)
         if clang.is_const(type_):

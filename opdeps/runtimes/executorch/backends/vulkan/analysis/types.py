@@ -15,9 +15,9 @@ _RANGES |= {T.ENUM: _ASCII, T.BOOL: (0, 1)}
 STRINGS = frozenset({"basic_string", "basic_string_view"})
 LISTS = frozenset({"vector", "array", "initializer_list"})
 SMART_POINTERS = frozenset({"unique_ptr", "shared_ptr"})
-COMPARISONS = frozenset({"operator==", "operator!=", "operator<", "operator>"})
+_COMPARISONS = frozenset({"operator==", "operator!=", "operator<", "operator>"})
 # What a container, an algorithm or a range-based `for` calls on the objects that it is given.
-_CALLED_BY_PROTOCOL = COMPARISONS | {"begin", "end", "operator()", "operator*", "operator++"}
+_CALLED_BY_PROTOCOL = _COMPARISONS | {"begin", "end", "operator()", "operator*", "operator++"}
 
 
 def range_of(type_: Type) -> tuple[int, int] | None:

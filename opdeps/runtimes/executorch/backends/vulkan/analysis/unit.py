@@ -155,14 +155,17 @@ class Unit:
                 return self._varying[declaration.decl]
         return any(map(self.names_varying, clang.children(cursor)))
 
+    def other_overloads(self, code: str) -> list[str]:
+        """The skipped code that defines a function which some code names."""
+        names = identifiers_in(code) - _KEYWORDS
+        stretches = (each for of_file in self.skipped.values() for each in of_file)
+        return [s for s in stretches if not names.isdisjoint(_FUNCTION_IN_TEXT.findall(s))]
+
     def names_behind(self, code: str) -> set[str]:
         """All that some unparsed code may name, through macros and other unparsed functions."""
-        stretches = [each for of_file in self.skipped.values() for each in of_file]
 
         def leads_to(text: str) -> list[str]:
-            names = identifiers_in(text) - _KEYWORDS
-            defining = (s for s in stretches if not names.isdisjoint(_FUNCTION_IN_TEXT.findall(s)))
-            return [self.macros.bodies_in(text), *defining]
+            return [self.macros.bodies_in(text), *self.other_overloads(text)]
 
         return identifiers_in(" ".join(reachable([code], leads_to)))
 

@@ -14,6 +14,12 @@ from opdeps.runtimes.executorch.backends.vulkan.code import ir
 _NAMING = (K.DECL_REF, K.MEMBER_REF, K.CALL)
 
 
+def in_field(value: ir.Expression, type_: Type) -> ir.Expression:
+    """What a field is given. A view is only followed if it shows a literal, which cannot change."""
+    is_view = types.is_text(type_) and types.standard_name(type_) != "basic_string"
+    return ir.Unknown([value]) if is_view and not isinstance(value, ir.Constant) else value
+
+
 class Variables:
     """The local variables of one function, and its writes to objects.
 

@@ -5,9 +5,9 @@ appends "_texture3d". Its constructor has asked whether the GPU has 16-bit buffe
 appends "_half" in one run and "_float" in another. Both names reach a `Lookup`.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from opdeps.core.graph.model import Chain, Step
 from opdeps.runtimes.executorch.backends.vulkan.code import ir, values
@@ -83,11 +83,27 @@ def _widened(old: Variables, new: Variables) -> Variables:
     return [b if a == b or b is _ESCAPED else None for a, b in zip(old, both, strict=True)]
 
 
-class Interpreter:
-    """`thrown_at` is the place of the last `throw` that it met."""
+class _Remembered(NamedTuple):
+    """The end of a call that had no effect, and the GPU's answers that it depends on."""
 
-    def __init__(self, surroundings: Surroundings) -> None:
-        self._surroundings = surroundings
+    answers: list[tuple[ir.Device, Value]]
+    result: Value
+    variables: Variables
+
+
+Memory = dict[Hashable, list[_Remembered]]
+
+
+class Interpreter:
+    """`thrown_at` is the place of the last `throw` that it met.
+
+    Interpreters may share a `memory` of calls if their surroundings differ only in the GPU.
+    """
+
+    def __init__(self, surroundings: Surroundings, memory: Memory) -> None:
+        self._surroundings, self._memory = surroundings, memory
+        self._answers: list[tuple[ir.Device, Value]] = []
+        self._effects = 0  # It counts up whenever something happens that must not be remembered.
         self._frames: list[_Frame] = []
         self._recursing: set[str] = set()
         self.thrown_at = ""
@@ -102,14 +118,23 @@ class Interpreter:
         """`unshared` are the positions of the variables that only the callee can now change."""
         function = self._surroundings.function(key)
         if any(frame.key == key for frame in self._frames):
+            self._effects += 1
             if key not in self._recursing:
                 self._recursing.add(key)
                 self._run(key, function, (), ())
                 self._recursing.remove(key)
             return None, [_ESCAPED] * function.variables
+        earlier = self._memory.setdefault((key, tuple(arguments), tuple(unshared)), [])
+        for each in earlier:
+            if all(self._device(device, []) == answer for device, answer in each.answers):
+                return each.result, each.variables
+        asked, effects = len(self._answers), self._effects
         result, variables = self._run(key, function, arguments, unshared)
         if variables is None:
             raise Thrown
+        # A value that is being added may still get more contents.
+        if effects == self._effects and not any(r.contents for f in self._frames for r in f.added):
+            earlier.append(_Remembered(self._answers[asked:], result, variables))
         return result, variables
 
     def _run(
@@ -299,6 +324,7 @@ class Interpreter:
     def _apply(self, apply: ir.Apply, variables: Variables) -> Value:
         arguments, added = self._values(apply.arguments, variables), self._frames[-1].added
         if apply.builtin == Builtin.NEXT_VALUE:
+            self._effects += 1
             added.append(ValueRef())
             return exactly(added[-1])
         if apply.builtin == Builtin.ADD_VALUE:
@@ -337,6 +363,7 @@ class Interpreter:
     def _lookup(self, lookup: ir.Lookup, variables: Variables) -> Value:
         names = self._value(lookup.name, variables)
         self._frames[-1].line = lookup.line
+        self._effects += 1
         chain = tuple(Step(ir.name_in(each.key), each.file, each.line) for each in self._frames)
         return self._surroundings.look_up(lookup, names, chain)
 
@@ -344,9 +371,11 @@ class Interpreter:
         return exactly(values.NameInProgram())
 
     def _device(self, device: ir.Device, _: Variables) -> Value:
-        return self._surroundings.answer(device)
+        self._answers.append((device, answer := self._surroundings.answer(device)))
+        return answer
 
     def _undefined(self, undefined: ir.Undefined, _: Variables) -> Value:
+        self._effects += 1
         self._surroundings.meet_undefined(undefined.function)
         return None
 
