@@ -13,6 +13,11 @@ inputs:
   comment:
     description: Whether to keep the result in a pull-request comment. Needs `pull-requests:write`.
     default: "false"
+  name:
+    description: >-
+      What tells this check's comment from others of the same job, and is shown in it. The default
+      is the values of the job's matrix.
+    default: ""
   token:
     description: The token for that comment.
     default: ${{ github.token }}
@@ -59,6 +64,7 @@ runs:
         exit "$status"
 
     - name: Comment
+      id: comment
       if: >-
         !cancelled() && steps.check.outputs.summary && inputs.comment == 'true' &&
         github.event.pull_request.number
@@ -67,14 +73,24 @@ runs:
         GH_TOKEN: ${{ inputs.token }}
         NUMBER: ${{ github.event.pull_request.number }}
         SUMMARY: ${{ steps.check.outputs.summary }}
-        SUBJECT: ${{ github.job }} ${{ inputs.working-directory }}
+        SUBJECT: ${{ github.workflow }} ${{ github.job }} ${{ inputs.working-directory }}
+        NAME: ${{ inputs.name }}
+        MATRIX: ${{ toJSON(matrix) }}
         BINARIES: ${{ inputs.binaries }}
       run: |
         # The check before the build shares its comment with the one after it.
         if [ "$BINARIES" = none ]; then BINARIES=""; fi
-        MARK="<!-- opdeps $(git hash-object --stdin <<<"$SUBJECT $BINARIES") -->"
+        # Each leg of a matrix has a comment of its own, which starts with the leg's name.
+        leg=$(python -P -c '
+        import html, json, os
+        matrix = json.loads(os.environ["MATRIX"] or "null") or {}
+        values = (f"{key}: {value}" for key, value in sorted(matrix.items()))
+        name = " ".join((os.environ["NAME"] or ", ".join(values)).split())
+        print(f"<p><code>{html.escape(name)}</code></p>" if name else "")
+        ')
+        MARK="<!-- opdeps $(git hash-object --stdin <<<"$SUBJECT $BINARIES $leg") -->"
         export MARK
-        { echo "$MARK"; cat "$SUMMARY"; } >"$SUMMARY.comment"
+        { printf '%s\n%s\n\n' "$MARK" "$leg"; cat "$SUMMARY"; } >"$SUMMARY.comment"
         issues="repos/$GITHUB_REPOSITORY/issues"
         earlier=$(gh api --paginate "$issues/$NUMBER/comments" \
           --jq '.[] | select(.body | startswith(env.MARK)) | .id' | tail -n 1) || true

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from opdeps.commands import estimating
-from opdeps.core import changes, gate, growth
+from opdeps.commands.model_recording import ModelRecorder
+from opdeps.core import by_model, changes, gate, growth
 from opdeps.core.gate import BinarySize
 from opdeps.core.graph.operator_graph import OperatorGraph
 from opdeps.core.selection import Selection
@@ -24,6 +25,7 @@ class Build:
 
     `selection` is None if there is no `selection_file`. `failures` are reasons not to trust the
     graph or the selection. `sizes` are those of the binaries, as a baseline records them.
+    `models` is None if nothing says which models the selection is for.
     """
 
     runtime: Runtime
@@ -31,6 +33,7 @@ class Build:
     selection_file: Path
     selection: Selection | None
     failures: list[gate.Failure]
+    models: ModelRecorder | None = None
     measured: "list[Measured]" = field(default_factory=list)
     sizes: dict[str, dict[str, BinarySize]] = field(default_factory=dict)
 
@@ -75,7 +78,19 @@ class Build:
         if old.runtime and new.runtime not in ("", old.runtime):
             found.runtimes = old.runtime, new.runtime
         found.wider_dtypes = changes.wider_dtypes(old, new)
+        estimator = None
         if growth.can_differ(old, new):
             estimator = estimating.estimator(self.runtime, config, costs)
             found.growth = growth.between(estimator, old, new, found.changes)
+        reusable = (
+            None if estimator else baseline.models
+        )  # Alike selections have nothing to divide.
+        models = self.models.records(reusable) if self.models else None
+        found.by_model = by_model.divide(
+            by_model.Version(old, baseline.models),
+            by_model.Version(new, models),
+            by_model.Share(found.changes, found.growth),
+            self.graph,
+            estimator,
+        )
         return found

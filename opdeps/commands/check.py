@@ -67,6 +67,9 @@ def check(request: CheckRequest, listener: Listener = SILENT) -> Outcome[Checked
     remarks[:0] = map(warning, gate.idle_patterns(limits.forbid, build.graph))
     broken = gate.broken(comparison, build.graph, build.selection, build.held())
     comparison.failures = build.failures + broken
+    if comparison.by_model and not comparison.by_model.knows_old_models and not request.update:
+        message = f"{path} records no models, so their sizes and delegates are not compared"
+        remarks.append(note(message, "`opdeps check --update` records them"))
     if request.update:
         comparison.failures = [
             each for each in comparison.failures if each.kind not in gate.WAIVABLE
@@ -89,6 +92,7 @@ def check(request: CheckRequest, listener: Listener = SILENT) -> Outcome[Checked
         build.graph,
         remarks,
         is_brief=not request.lists_all,
+        subject=path,
     )
     summary_file.append(request.summary, report)
     return workspace.reporter.outcome(Checked(comparison, is_recorded, report), remarks)
@@ -154,9 +158,10 @@ def _record(
     dropped = (
         seen.binaries if drop_others else gate.counterparts(seen.binaries, build.sizes).values()
     )
+    models = build.models.records() if build.models else None
     with atomic.updating(path):  # Another run may have recorded its own binaries meanwhile.
         latest = baseline.read(path, VOCABULARY) if path.exists() else baseline.EMPTY
         kept = {name: sizes for name, sizes in latest.binaries.items() if name not in dropped}
         latest.write_update(
-            path, dict(sorted((kept | build.sizes).items())), build.selection, reason
+            path, dict(sorted((kept | build.sizes).items())), build.selection, models, reason
         )

@@ -6,18 +6,20 @@ from typing import NamedTuple
 
 from opdeps.commands import estimating, runtime_choice, summary_file
 from opdeps.commands.chosen_runtime import ChosenRuntime
+from opdeps.commands.model_recording import ModelRecorder
 from opdeps.commands.workspace import DEFAULT_GRAPHS, GraphChoice, Workspace
-from opdeps.core import changes, growth
+from opdeps.core import by_model, changes, growth
 from opdeps.core.changes import Side
 from opdeps.core.diagnostics import SILENT, Listener, Outcome, warning
 from opdeps.core.graph.operator_graph import OperatorGraph
 from opdeps.core.inputs import Input, SelectionFile, selection_files
+from opdeps.core.model_records import ModelRecords
 from opdeps.core.selection import Selection
 from opdeps.files import baseline, instruction_names, json_files
 from opdeps.reports import changes as changes_report
-from opdeps.reports import estimates
+from opdeps.reports import comparison, estimates, models
 from opdeps.reports.report import Report
-from opdeps.runtimes import catalogue, reader
+from opdeps.runtimes import catalogue, input_freshness, reader
 from opdeps.runtimes.component import Request
 from opdeps.runtimes.runtime import Runtime
 from opdeps.support.errors import OpdepsError
@@ -52,6 +54,8 @@ class _Sides(NamedTuple):
     old: Side
     new: Side
     is_in_doubt: bool = False
+    old_models: ModelRecords | None = None
+    new_models: ModelRecords | None = None
 
 
 def diff(request: DiffRequest, listener: Listener = SILENT) -> Outcome[Compared]:
@@ -68,18 +72,29 @@ def diff(request: DiffRequest, listener: Listener = SILENT) -> Outcome[Compared]
         sides.old.selection,
         sides.new.selection,
     )
-    estimate = None
+    estimate = costs = None
     if growth.can_differ(old, new):
         costs = estimating.estimator(sides.runtime, workspace.config, request.costs)
         estimate = growth.between(costs, old, new, result)
+    divided = by_model.divide(
+        by_model.Version(old, sides.old_models),
+        by_model.Version(new, sides.new_models),
+        by_model.Share(result, estimate),
+        sides.new.graph,
+        costs,
+    )
     doubtful = [each.path for each in (old, new) if each.is_incomplete]
     remarks = [warning(f"{path} is incomplete, so more may differ") for path in doubtful]
     report = Report(
         "diff",
-        changes_report.diff(result, with_edges=not files, growth=estimate),
-        lambda: changes_report.data(result) | {"estimate": estimates.data(estimate)},
+        comparison.diff(result, estimate, divided, with_edges=not files),
+        lambda: (
+            changes_report.data(result)
+            | {"estimate": estimates.data(estimate), "models": models.data(divided)}
+        ),
         sides.new.graph,
         remarks + changes_report.setting_notes(old, new),
+        subject=request.new if request.new.is_file() else None,
     )
     summary_file.append(request.summary, report)
     compared = Compared(result, report, sides.is_in_doubt or bool(doubtful))
@@ -108,18 +123,39 @@ def _of_files(workspace: Workspace, files: list[Input]) -> _Sides:
     chosen.runtime.resolve_names(graph, files, workspace.reporter)
     old, new = (Side(_selection(each, chosen, graph), graph) for each in files)
     # The graphs only describe what files list, but they decide what a model stands for.
-    return _Sides(chosen.runtime, old, new, bool(chosen.doubts(graph)) and stored != files)
+    is_in_doubt = bool(chosen.doubts(graph)) and stored != files
+    records = (_models_of(each, chosen, graph) for each in files)
+    return _Sides(chosen.runtime, old, new, is_in_doubt, *records)
 
 
+@dataclass
 class _Baseline(SelectionFile):
-    """The selection in a baseline."""
+    """The selection in a baseline, with the models that it records."""
+
+    models: ModelRecords | None = None
+
+
+def _models_of(source: Input, chosen: ChosenRuntime, graph: OperatorGraph) -> ModelRecords | None:
+    """Those of a selection are only known while its inputs are as they were."""
+    if isinstance(source, _Baseline):
+        return source.models
+    options = chosen.workspace.options()
+    if not isinstance(source, SelectionFile):
+        return ModelRecorder(chosen.runtime, graph, options, [source]).records()
+    saved = source.recorded
+    if input_freshness.changes(saved.inputs):
+        return None
+    return ModelRecorder(
+        chosen.runtime, graph, saved.options or options, None, saved.inputs
+    ).records()
 
 
 def _read(path: Path) -> Input:
     if json_files.format_of(path) == baseline.FORMAT:
-        if not (recorded := baseline.read(path, catalogue.VOCABULARY).selection):
+        stored = baseline.read(path, catalogue.VOCABULARY)
+        if not stored.selection:
             raise OpdepsError(f"{path} records no selection; run `opdeps check --update` with one")
-        return _Baseline(path, recorded=recorded)
+        return _Baseline(path, recorded=stored.selection, models=stored.models)
     if path.suffix.lower() in _BINARY_SUFFIXES:
         raise OpdepsError(f"{path} is a binary; compare those with `opdeps size NEW --base OLD`")
     if path.is_dir():

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from opdeps.commands import current
 from opdeps.commands.build import Build
+from opdeps.commands.model_recording import ModelRecorder
 from opdeps.commands.workspace import DEFAULT_GRAPHS, GraphChoice, Workspace
 from opdeps.core import gate, parts
 from opdeps.core.diagnostics import Diagnostic, note
@@ -87,7 +88,8 @@ def _without_binaries(
     settings = workspace.config.settings
     named = choice.selection or workspace.config.near_path(settings.check.selection)
     file, models, failed_command = reader.read_selection(named) if named else None, [], None
-    if (settings.sources or settings.models or settings.roots) and not workspace.graphs.own:
+    has_inputs = bool(settings.sources or settings.models or settings.roots)
+    if selects_afresh := has_inputs and not workspace.graphs.own:
         fresh = current.select_afresh(workspace.with_record_of(file), remarks)
         runtime, graph, models = fresh.runtime, fresh.graph, fresh.inputs
         latest = fresh.selected.selection if fresh.selected else None
@@ -113,7 +115,14 @@ def _without_binaries(
         message = "There is no selection, because of the errors that {} shows"
         failures.append(gate.Failure(gate.INCOMPLETE, message, (failed_command,)))
     path = selection.path if selection else workspace.selection_file(runtime)
-    return Build(runtime, graph, path, selection, failures)
+    recorder = None
+    if selection and (latest if selects_afresh else not failures):
+        options, inputs = (
+            selection.options or workspace.options(),
+            models if selects_afresh else None,
+        )
+        recorder = ModelRecorder(runtime, graph, options, inputs, selection.inputs)
+    return Build(runtime, graph, path, selection, failures, recorder)
 
 
 def _why_outdated(

@@ -10,6 +10,7 @@ from typing import Annotated, NamedTuple
 import msgspec
 
 from opdeps.core import dtypes, parts, reach
+from opdeps.core.by_model import ByModel
 from opdeps.core.changes import Changes
 from opdeps.core.diagnostics import Diagnostic, warning
 from opdeps.core.graph import model
@@ -73,7 +74,10 @@ class Limits:
 
 
 class Failure(NamedTuple):
-    """One reason why the gate fails. `message` has `{}` for each of `names`, the user's text."""
+    """One reason why the gate fails. `message` has `{}` for each of `names`, the user's text.
+
+    `part` is the new backend, kernel library or part inside a backend that it is about.
+    """
 
     kind: str
     message: str
@@ -82,6 +86,7 @@ class Failure(NamedTuple):
     file: str = ""
     line: int = 0
     hops: tuple[Hop, ...] = ()
+    part: parts.Part | None = None
 
 
 class Pair(NamedTuple):
@@ -100,7 +105,8 @@ class Comparison:
     `sizes` has each operator's own bytes, and its bytes together with what only it needs.
     `unchecked` names what could not be compared. `growth` is an estimate from the selections alone,
     and `options` has their --assume, --with and --dtypes, if those differ, as `runtimes` has their
-    runtimes. `wider_dtypes` are those that the baseline's operators keep only now.
+    runtimes. `wider_dtypes` are those that the baseline's operators keep only now. `by_model`
+    divides the `changes` and the `growth` among the models.
     """
 
     limits: Limits = field(default_factory=Limits)
@@ -114,6 +120,7 @@ class Comparison:
     options: tuple[SelectionOptions, SelectionOptions] | None = None
     runtimes: tuple[str, str] | None = None
     wider_dtypes: Sequence[str] = ()
+    by_model: ByModel | None = None
 
     @property
     def answer(self) -> Answer:
@@ -209,7 +216,7 @@ def _other_part_failures(comparison: Comparison, changes: Changes) -> Iterator[F
         return
     for part in changes.added.parts:
         message = f"The selection has a new {parts.kind_in_words(part.kind)}, {{}}"
-        yield Failure(NEW_PARTS, message, (part.name,))
+        yield Failure(NEW_PARTS, message, (part.name,), part=part)
     for kind in changes.added.whole_kinds:
         yield Failure(NEW_PARTS, "The selection now keeps every {}", (parts.kind_in_words(kind),))
     if comparison.wider_dtypes:
@@ -306,13 +313,20 @@ def doubts(
     needed = reach.needed_operators(selection, graph) | needed if selection.is_ours else needed
     if name := min(needed.keys() - selection.operators.keys(), default=None):
         message = "{} lacks {} ({}); select again, with the same graphs as here"
-        yield Failure(OUTDATED, message, (str(selection.path), name, str(needed[name])))
+        yield Failure(
+            OUTDATED,
+            message,
+            (str(selection.path), name, str(needed[name])),
+            file=str(selection.path.absolute()),
+        )
 
 
 def outdated(selection_file: Path, cause: str) -> Failure:
     """The failure of a saved selection that no longer suits the project. `cause` is a clause."""
     message = "{} no longer suits the models and settings: {}; select again"
-    return Failure(OUTDATED, message, (str(selection_file), cause))
+    return Failure(
+        OUTDATED, message, (str(selection_file), cause), file=str(selection_file.absolute())
+    )
 
 
 def trust_warnings(graph: OperatorGraph, selection: Selection | None) -> Iterator[Diagnostic]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from opdeps.core import parts
+from opdeps.core.delegation import Workload
 from opdeps.core.diagnostics import Diagnostic
 from opdeps.core.graph import model
 from opdeps.core.graph.operator_graph import OperatorGraph
@@ -69,6 +70,13 @@ class Model(Input):
     def caveats(self) -> list[Diagnostic]:
         """Warnings that its operators may not be the ones that a phone runs."""
         return []
+
+    def shipped_bytes(self) -> int:
+        """What it adds to an app, before compression."""
+        return self.path.stat().st_size
+
+    def workload(self) -> Workload:
+        return Workload()
 
 
 @dataclass

@@ -1,12 +1,17 @@
 """The committed record of a build. docs/reference/files.md describes the format."""
 
+import os
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
 from opdeps.core import parts, selection_options
+from opdeps.core.delegation import Delegated, Workload
 from opdeps.core.gate import BinarySize
+from opdeps.core.model_records import ModelRecord, ModelRecords
 from opdeps.core.opname import OpName
 from opdeps.core.parts import Part, Reason
 from opdeps.core.selection import Selection, is_other_kind, kept_of, with_shared_dtypes
@@ -20,6 +25,23 @@ from opdeps.support.text import printable
 FORMAT = "opdeps-baseline"
 _NEWEST = Heading(FORMAT, 3)
 _UNRECORDED_RUNTIME = "torch-2.6.0"  # Versions 1 and 2 leave this one out.
+_SEPARATOR = ", "
+_Count = Annotated[int, msgspec.Meta(ge=0)]
+
+
+class _Delegated(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    pieces: _Count
+    operations: _Count | None = None
+
+
+class _Model(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """`needs` has one line for each kind, since the selection already has one for each part."""
+
+    bytes: _Count
+    digest: str
+    delegates: dict[str, _Delegated] = {}
+    kernels: dict[str, _Count] = {}
+    needs: dict[str, str] = {}
 
 
 class _File(Heading, omit_defaults=True, forbid_unknown_fields=True):
@@ -33,16 +55,21 @@ class _File(Heading, omit_defaults=True, forbid_unknown_fields=True):
     custom_classes: list[str] = []
     unlisted: list[str] = []
     parts: dict[str, dict[str, str]] | None = None
+    models: dict[str, _Model] | None = None
 
 
 class Baseline:
     """An accepted build: the sizes of its binaries, and its selection if one was recorded.
 
-    The binaries go by path, from the baseline's folder, and then by ABI.
+    The binaries go by path, from the baseline's folder, and then by ABI. `models` is None if they
+    were not recorded.
     """
 
-    def __init__(self, stored: _File, selection: Selection | None = None) -> None:
-        self._stored, self.binaries, self.selection = stored, stored.binaries, selection
+    def __init__(
+        self, stored: _File, selection: Selection | None = None, models: ModelRecords | None = None
+    ) -> None:
+        self._stored, self.binaries = stored, stored.binaries
+        self.selection, self.models = selection, models
 
     @property
     def runtime(self) -> str:
@@ -54,15 +81,19 @@ class Baseline:
         path: Path,
         binaries: dict[str, dict[str, BinarySize]],
         selection: Selection | None,
+        models: ModelRecords | None,
         reason: str | None,
     ) -> None:
         """Write a new baseline in this one's place.
 
-        With no new `selection`, the old one stays. So does the reason, if nothing has changed.
+        With no new `selection`, the old one stays with its models. So does the reason, if nothing
+        has changed.
         """
         old = self._stored
         new = msgspec.structs.replace(old, binaries=binaries)
-        new = _with_selection(new, selection) if selection else new
+        if selection:
+            new = _with_selection(new, selection)
+            new.models = None if models is None else _stored_models(models, selection, path.parent)
         if reason is not None or not _is_same_build(old, new):
             new.reason = printable(reason or "")
         atomic.write(path, msgspec.json.format(msgspec.json.encode(new), indent=2) + b"\n")
@@ -82,7 +113,38 @@ def _is_same_build(old: _File, new: _File) -> bool:
         (s.binaries, s.operators, s.dtypes, s.kernel_metadata, s.options or {}, _runtime_of(s))
         for s in (old, new)
     )
-    return first == second and (None in (old.parts, new.parts) or old.parts == new.parts)
+    optional = ((old.parts, new.parts), (old.models, new.models))
+    return first == second and all(None in pair or pair[0] == pair[1] for pair in optional)
+
+
+def _stored_models(models: ModelRecords, selection: Selection, folder: Path) -> dict[str, _Model]:
+    stored = {}
+    for path, record in models.items():
+        needs = defaultdict(list)
+        for part in sorted(record.needs):
+            if not (selection.shares_dtypes and part.kind == parts.DTYPE_CASE):
+                needs[part.kind].append(printable(part.name))
+        stored[printable(Path(os.path.relpath(path, folder)).as_posix())] = _Model(
+            record.size,
+            record.digest,
+            {name: _Delegated(*each) for name, each in record.workload.backends.items()},
+            dict(record.workload.kernels),
+            {kind: _SEPARATOR.join(names) for kind, names in needs.items()},
+        )
+    return dict(sorted(stored.items()))
+
+
+def _models_in(stored: _File, folder: Path) -> ModelRecords | None:
+    if stored.models is None:
+        return None
+    records = {}
+    for path, each in stored.models.items():
+        backends = {name: Delegated(d.pieces, d.operations) for name, d in each.delegates.items()}
+        needs = (Part(k, name) for k, line in each.needs.items() for name in line.split(_SEPARATOR))
+        records[Path(os.path.relpath(folder / path)).as_posix()] = ModelRecord(
+            each.bytes, each.digest, Workload(backends, each.kernels), dict.fromkeys(needs, ())
+        )
+    return records
 
 
 def _with_selection(stored: _File, selection: Selection) -> _File:
@@ -147,7 +209,9 @@ def read(path: Path, vocabulary: Vocabulary) -> Baseline:
                 f"{path} has a merge conflict; keep either side, then run `opdeps check --update`"
             )
         stored = json_files.decode(path, text, _File, _NEWEST)
-        return Baseline(stored, _selection_in(stored, path, vocabulary))
+        return Baseline(
+            stored, _selection_in(stored, path, vocabulary), _models_in(stored, path.parent)
+        )
     except FileNotFoundError as error:
         raise OpdepsError(
             f"there is no baseline at {path}; record one with `opdeps check --update`"

@@ -1,7 +1,8 @@
 """Describes a comparison: causes first, and their consequences under them."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from itertools import groupby, starmap
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from opdeps.core import dtypes
@@ -11,9 +12,9 @@ from opdeps.core.graph import model
 from opdeps.core.graph.model import Chain, Step
 from opdeps.core.graph.operator_graph import Hop
 from opdeps.core.growth import Growth
-from opdeps.core.parts import Part, Reason, kind_in_words, tag_and_dtype
+from opdeps.core.parts import LINKED_BY_OPTION, Part, Reason, kind_in_words, tag_and_dtype
 from opdeps.core.selection import Selection
-from opdeps.reports import estimates
+from opdeps.reports import part_changes
 from opdeps.reports.document import (
     SHORT_FOLD,
     Annotation,
@@ -22,14 +23,13 @@ from opdeps.reports.document import (
     Heading,
     Item,
     Line,
-    Paragraph,
     folded_after,
 )
 from opdeps.reports.frames import without_lambdas
 from opdeps.support.amount import rounded
 from opdeps.support.text import count
 
-_Sizes = Mapping[str, tuple[int, int]]
+Sizes = Mapping[str, tuple[int, int]]
 _SHOWN_CAUSES, _SHOWN = 5, 3
 _CALLERS = {model.ROOT: "An exported function", model.BASE: "Code that runs whatever the model"}
 
@@ -55,9 +55,26 @@ def summary(changes: Changes, *, with_edges: bool) -> str:
     return f"{text}{edges}." if with_edges else f"{text}."
 
 
+def short_summary(changes: Changes) -> str:
+    """Such as `3 operators and 1 backend added; 2 operators removed`. Empty if nothing differs."""
+    clauses = []
+    for difference, verb in zip(changes, ("added", "removed"), strict=True):
+        kinds = Counter(part.kind for part in difference.parts)
+        inner = sum(number for kind, number in kinds.items() if kind not in LINKED_BY_OPTION)
+        numbers = {kind_in_words(kind): kinds[kind] for kind in sorted(LINKED_BY_OPTION)}
+        numbers |= {"backend part": inner, "operator": len(difference.operators)}
+        numbers["dtype case"] = len(difference.dtypes)
+        counted = [count(number, noun) for noun, number in numbers.items() if number]
+        counted += ["the rest of a backend"] if difference.whole_kinds else []
+        if counted:
+            listed = " and ".join(filter(None, (", ".join(counted[:-1]), counted[-1])))
+            clauses.append(f"{listed} {verb}")
+    return "; ".join(clauses)
+
+
 def blocks(
     changes: Changes,
-    sizes: _Sizes | None = None,
+    sizes: Sizes | None = None,
     level: str = "notice",
     growth: Growth | None = None,
     *,
@@ -79,17 +96,24 @@ def blocks(
     removed = [
         _item(cause, _Costs({}, None, {}), is_added=False) for cause in changes.removed.causes
     ]
-    wider = list(_dtype_items(changes.added.dtypes, is_added=True))
-    narrower = list(_dtype_items(changes.removed.dtypes, is_added=False))
+    wider = part_changes.dtype_items(changes.added, is_added=True)
+    narrower = part_changes.dtype_items(changes.removed, is_added=False)
 
     def few(items: list[Item], shown: int, noun: str) -> list[Item]:
         shown = shown if is_brief else len(items)
         return folded_after(items, shown, lambda number: count(number, f"more {noun}"))
 
-    added = few(added, _SHOWN_CAUSES, "cause") + _dtype_growth(growth) + few(wider, _SHOWN, "tag")
-    added[:0] = _part_items(changes.added.parts, growth, is_added=True)
-    removed = few(removed, _SHOWN, "cause") + few(narrower, _SHOWN, "tag")
-    removed[:0] = _part_items(changes.removed.parts, None, is_added=False)
+    added = [
+        *part_changes.part_items(changes.added, growth, is_added=True),
+        *few(added, _SHOWN_CAUSES, "cause"),
+        *part_changes.dtype_growth(growth),
+        *few(wider, _SHOWN, "dtype change"),
+    ]
+    removed = [
+        *part_changes.part_items(changes.removed, None, is_added=False),
+        *few(removed, _SHOWN, "cause"),
+        *few(narrower, _SHOWN, "dtype change"),
+    ]
     found: list[Block] = [Heading(["Added"]), *added, *annotations] if added else []
     return found + ([Heading(["Removed"]), *removed] if removed else [])
 
@@ -100,7 +124,7 @@ class _Costs(NamedTuple):
     If several causes name one operator, its estimate goes to the one in `first_causes`.
     """
 
-    measured: _Sizes
+    measured: Sizes
     growth: Growth | None
     first_causes: Mapping[str, Cause]
 
@@ -124,47 +148,6 @@ class _Costs(NamedTuple):
         if name in self.measured or not (size := self.of_operator(name)):
             return self.measured_label(name)
         return [Code(name), f" (about {rounded(size)})"]
-
-
-def _because(size: int) -> str:
-    return f"About {rounded(size, signed=True)}, because "
-
-
-def _part_items(
-    parts: dict[Part, Reason], growth: Growth | None, *, is_added: bool
-) -> Iterator[Item]:
-    for part, reason in parts.items():
-        size = growth.by_part.get(part, 0) if growth else 0
-        line = [
-            f"{_because(size)}the " if size else "The ",
-            f"{kind_in_words(part.kind)} ",
-            Code(part.name),
-        ]
-        line.append(" is new" if is_added else " is gone")
-        yield Item([*line, ", " if is_added else "; it was ", Code(reason)] if reason else line)
-
-
-def _dtype_growth(growth: Growth | None) -> list[Item]:
-    if not (growth and growth.for_dtypes):
-        return []
-    return [Item([_because(growth.for_dtypes), "the earlier operators now keep more dtypes"])]
-
-
-def _dtype_items(changed: dict[Part, Reason], *, is_added: bool) -> Iterator[Item]:
-    """One item for each tag. Under it is the reason for each dtype that was added."""
-    for tag, cases in groupby(changed, lambda case: tag_and_dtype(case)[0]):
-        reasons = {dtypes.written(tag_and_dtype(case)[1]): changed[case] for case in cases}
-        verb = " now keeps " if is_added else " no longer keeps "
-        details: list[Line] = [[f"{name}, ", Code(why)] for name, why in reasons.items() if why]
-        yield Item(
-            ["The tag ", Code(tag), verb, Code(", ".join(reasons))], details if is_added else []
-        )
-
-
-def diff(changes: Changes, *, with_edges: bool, growth: Growth | None = None) -> list[Block]:
-    lines: list[Line] = [[summary(changes, with_edges=with_edges)]]
-    lines += estimates.of_growth(growth) if growth and (changes or growth.change) else []
-    return [Paragraph(lines), *blocks(changes, growth=growth)]
 
 
 def at(site: Step | None) -> Line:
@@ -199,7 +182,7 @@ def _item(cause: Cause, costs: _Costs, *, is_added: bool) -> Item:
             line += [", " if is_added else "; it was ", Code(cause.reason)]
     if size := costs.estimate_of_cause(cause):
         subject = line[0] if isinstance(line[0], Code) else line[0].lower()
-        line = [_because(size), subject, *line[1:]]
+        line = [part_changes.because(size), subject, *line[1:]]
     brought = sorted(cause.brings, key=lambda hop: -costs.of_operator(hop.callee))
     folded = [
         [*costs.label(hop.callee), ", for ", Code(hop.caller), *at(call_site(hop.chain))]

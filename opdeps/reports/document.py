@@ -34,10 +34,11 @@ class Paragraph(NamedTuple):
 
 
 class Table(NamedTuple):
-    """A table whose last column is a name, and whose other columns are numbers."""
+    """A table whose last column is a name. All others but the first `text_columns` are numbers."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    text_columns: int = 0
 
 
 class Item(NamedTuple):
@@ -53,7 +54,7 @@ class Item(NamedTuple):
 
 
 class Annotation(NamedTuple):
-    """A message at a line of source. Only GitHub's form shows it, the lowest `rank` first."""
+    """A message at a file or a line. Only GitHub's form shows it, the lowest `rank` first."""
 
     level: str
     title: str
@@ -63,7 +64,14 @@ class Annotation(NamedTuple):
     rank: int = 0
 
 
-Block = Heading | Paragraph | Table | Item | Annotation
+class Fold(NamedTuple):
+    """Some blocks under a title, hidden at first if the form allows."""
+
+    title: Line
+    blocks: Sequence["Block"]
+
+
+Block = Heading | Paragraph | Table | Item | Fold | Annotation
 
 
 def filled(message: str, names: Sequence[str]) -> Line:
@@ -77,7 +85,10 @@ def folded_after(items: Sequence[Item], shown: int, more: Callable[[int], str]) 
     folded = [
         line
         for item in items[shown:]
-        for line in (item.line, *(["  ", *each] for each in (*item.details, *item.folded)))
+        for line in (
+            item.line or [item.summary],
+            *(["  ", *each] for each in (*item.details, *item.folded)),
+        )
     ]
     if len(items) <= shown + 1 or len(folded) <= SHORT_FOLD:
         return list(items)
@@ -107,7 +118,15 @@ def text(blocks: Sequence[Block], *, is_brief: bool = False) -> list[str]:
         elif isinstance(block, Table):
             rows = [block.header, *block.rows]
             widths = [max(len(row[n]) for row in rows) for n in range(len(block.header) - 1)]
-            lines += ["  ".join(["", *map(str.rjust, row, widths), row[-1]]) for row in rows]
+            for row in rows:
+                cells = (
+                    row[n].ljust(width) if n < block.text_columns else row[n].rjust(width)
+                    for n, width in enumerate(widths)
+                )
+                lines.append("  ".join(["", *cells, row[-1]]))
+        elif isinstance(block, Fold):
+            inner = text(block.blocks, is_brief=is_brief)
+            lines += ["".join(block.title), *(f"  {line}" for line in inner if line)]
         elif isinstance(block, Item):
             lines += _item_text(block, is_brief=is_brief)
     return list(map(printable, lines))
@@ -137,7 +156,27 @@ def _inline(line: Line, *, in_table: bool = False) -> str:
     return "".join(parts)
 
 
+def _html_spans(line: Line) -> str:
+    spans = ((escape(printable(span)), isinstance(span, Code)) for span in line)
+    return "".join(f"<code>{span}</code>" if is_code else span for span, is_code in spans)
+
+
+def _markdown_fold(fold: Fold) -> list[str]:
+    """A summary is HTML, in which Markdown means nothing."""
+    if not fold.blocks:
+        return [_inline(fold.title)]
+    lines = [f"<details><summary>{_html_spans(fold.title)}</summary>"]
+    for block, is_apart in _spaced(fold.blocks):
+        part = (
+            [f"**{_inline(block.line)}**"] if isinstance(block, Heading) else _markdown_block(block)
+        )
+        lines += ["", *part] if lines[-1] and (is_apart or len(lines) == 1) else part
+    return [*lines, *([""] if lines[-1] else []), "</details>"]
+
+
 def _markdown_block(block: Block) -> list[str]:
+    if isinstance(block, Fold):
+        return _markdown_fold(block)
     if isinstance(block, Heading):
         return [f"### {_inline(block.line)}"]
     if isinstance(block, Paragraph):
@@ -145,7 +184,8 @@ def _markdown_block(block: Block) -> list[str]:
     if isinstance(block, Table):
         rows = [[row[-1], *row[:-1]] for row in (block.header, *block.rows)]
         cells = [[_inline([cell], in_table=True) for cell in row] for row in rows]
-        cells.insert(1, ["---", *["--:"] * (len(block.header) - 1)])
+        texts = 1 + block.text_columns
+        cells.insert(1, ["---"] * texts + ["--:"] * (len(block.header) - texts))
         return [f"| {' | '.join(row)} |" for row in cells]
     assert isinstance(block, Item)
     lines = [
@@ -153,24 +193,46 @@ def _markdown_block(block: Block) -> list[str]:
         *(f"  - {_inline(line).strip()}" for line in block.details),
     ]
     if block.folded:
-        lines += [f"  <details><summary>{block.summary}</summary>", ""]
+        opening = f"<details><summary>{block.summary}</summary>"
+        lines += [f"  {opening}" if block.line else f"- {opening}", ""]
         lines += [f"  - {_inline(line).strip()}" for line in block.folded]
         lines += ["", "  </details>"]
     return [*lines, ""] if block.folded else lines
 
 
+def _without_folded_lines(block: Block) -> Block:
+    if isinstance(block, Fold):
+        return block._replace(blocks=list(map(_without_folded_lines, block.blocks)))
+    if isinstance(block, Item) and block.folded:
+        return Item(block.line or [block.summary], block.details)
+    return block
+
+
+def _markdown_forms(block: Block) -> list[list[str]]:
+    """The whole block, and then ever shorter forms of it."""
+    forms = [block, _without_folded_lines(block)]
+    forms += [block._replace(blocks=())] if isinstance(block, Fold) else []
+    return list(map(_markdown_block, forms))
+
+
+def _length(lines: list[str]) -> int:
+    return sum(map(len, lines)) + len(lines) + 1
+
+
 def markdown(blocks: Sequence[Block]) -> list[str]:
+    """If it is too long for a comment, what is folded goes before anything that is in view."""
+    shown = [(_markdown_forms(block), is_apart) for block, is_apart in _spaced(blocks)]
+    spare = max(0, _MARKDOWN_LIMIT - sum(_length(forms[-1]) for forms, _ in shown))
     lines: list[str] = []
     room, is_cut = _MARKDOWN_LIMIT, False
-    for block, is_apart in _spaced(blocks):
-        part = _markdown_block(block)
-        if sum(map(len, part)) + len(part) > room and isinstance(block, Item):
-            part = _markdown_block(block._replace(folded=()))
-            is_cut = True
-        if (size := sum(map(len, part)) + len(part)) > room:
-            is_cut = True
+    for forms, is_apart in shown:
+        least = _length(forms[-1])
+        part = next(form for form in forms if _length(form) - least <= spare)
+        spare -= _length(part) - least
+        room -= _length(part)
+        is_cut |= part != forms[0] or room < 0
+        if room < 0:
             break
-        room -= size + 1
         lines += ["", *part] if is_apart and lines[-1] else part
     if is_cut:
         lines += [
@@ -182,9 +244,7 @@ def markdown(blocks: Sequence[Block]) -> list[str]:
 
 def html(blocks: Sequence[Block]) -> Iterator[str]:
     def tagged(tag: str, line: Line) -> str:
-        spans = ((escape(printable(span)), isinstance(span, Code)) for span in line)
-        inner = "".join(f"<code>{span}</code>" if is_code else span for span, is_code in spans)
-        return f"<{tag}>{inner}</{tag}>"
+        return f"<{tag}>{_html_spans(line)}</{tag}>"
 
     def listed(lines: Sequence[Line]) -> str:
         return f"<ul>{''.join(tagged('li', line) for line in lines)}</ul>" if lines else ""
@@ -199,6 +259,9 @@ def html(blocks: Sequence[Block]) -> Iterator[str]:
             for tag, row in (("th", block.header), *(("td", row) for row in block.rows)):
                 yield f"<tr>{''.join(tagged(tag, [cell]) for cell in (row[-1], *row[:-1]))}</tr>"
             yield "</table>"
+        elif isinstance(block, Fold):
+            inner = "".join(html(block.blocks))
+            yield f"<details>{tagged('summary', block.title)}{inner}</details>"
         elif isinstance(block, Item):
             yield tagged("p", block.line) + listed(block.details)
             if block.folded:
@@ -223,11 +286,15 @@ def _shown_by_github(blocks: Sequence[Block]) -> Iterator[Annotation]:
         yield from notes
 
 
-def github(blocks: Sequence[Block], *, is_brief: bool = False) -> list[str]:
-    """The annotations, and then the text, in which the runner is told to obey nothing."""
+def github(blocks: Sequence[Block], subject: str = "", *, is_brief: bool = False) -> list[str]:
+    """The annotations, and then the text, in which the runner is told to obey nothing.
+
+    An annotation with no file of its own is at the file `subject`.
+    """
     lines = []
     for note in _shown_by_github(blocks):
-        fields = {"file": note.file, "line": note.line if note.file else 0, "title": note.title}
+        line = note.line if note.file else 0
+        fields = {"file": note.file or subject, "line": line, "title": note.title}
         given = (f"{k}={_escaped(printable(str(v)), '%:,')}" for k, v in fields.items() if v)
         message = "\n".join(map(printable, note.message.split("\n")))
         lines.append(f"::{note.level} {','.join(given)}::" + _escaped(message, "%\n"))

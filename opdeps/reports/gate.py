@@ -6,10 +6,13 @@ from typing import Any
 import msgspec
 
 from opdeps.core import gate
+from opdeps.core.by_model import Share
 from opdeps.core.changes import call_site
 from opdeps.core.gate import BinarySize, Comparison, Failure, Pair
 from opdeps.core.graph import model
-from opdeps.reports import changes, estimates
+from opdeps.core.parts import LINKED_BY_OPTION, kind_in_words
+from opdeps.reports import changes, estimates, models, part_changes
+from opdeps.reports import comparison as comparison_report
 from opdeps.reports.document import (
     Annotation,
     Block,
@@ -33,8 +36,9 @@ def blocks(result: Comparison, recorded: str | None = None) -> list[Block]:
     """`recorded` is the baseline's name, if this run has written it."""
     title = "Size check failed" if result.failures else "Size check passed"
     found: list[Block] = [Heading(["Recorded ", Code(recorded)] if recorded else [title])]
-    for kind in dict.fromkeys(failure.kind for failure in result.failures):
-        parts = [_failure(failure) for failure in result.failures if failure.kind == kind]
+    failures = _with_inner_parts_counted(result.failures)
+    for kind in dict.fromkeys(failure.kind for failure in failures):
+        parts = [_failure(failure) for failure in failures if failure.kind == kind]
         found += folded_after(
             [item for item, _ in parts], _SHOWN_FAILURES, "{:,} more like those".format
         )
@@ -59,18 +63,23 @@ def comparison(result: Comparison, *, is_brief: bool = False) -> list[Block]:
     if result.operators is not None:
         status.insert(0, [f"The selection has {count(result.operators, 'operator')}."])
     if result.changes is not None:
-        status[0] = [*status[0], " ", changes.summary(result.changes, with_edges=False)]
+        status[0] = [*status[0], " ", comparison_report.summary(result.changes, result.by_model)]
     if result.options:
         before, now = (Code(" ".join(each.words()) or "none") for each in result.options)
         status.append(["The options were ", before, ", and are ", now, "."])
     growth = result.growth if _wants_estimate(result) else None
     status += estimates.of_growth(growth) if growth else []
+    if result.by_model:
+        is_current = not any(f.kind in (gate.OUTDATED, gate.INCOMPLETE) for f in result.failures)
+        found += models.overview(result.by_model, is_estimated=is_current)
     if status:
         found.append(Paragraph(status))
     if result.changes is not None:
         is_at_fault = any(failure.kind in _GROWTH_KINDS for failure in result.failures)
         level = "error" if is_at_fault else "notice"
-        found += changes.blocks(result.changes, result.sizes, level, growth, is_brief=is_brief)
+        found += comparison_report.causes(
+            Share(result.changes, growth), result.by_model, result.sizes, level, is_brief=is_brief
+        )
     return found + [block for pair in result.binaries for block in _movers(pair)]
 
 
@@ -78,9 +87,21 @@ def _wants_estimate(result: Comparison) -> bool:
     """Not if the binaries have measured every new operator, unless a limit is on the estimate."""
     added = result.changes.added.operators if result.changes else []
     is_measured = result.binaries and result.sizes.keys() >= set(added)
-    if result.changes and result.changes.added.parts:
+    if (result.changes and result.changes.added.parts) or comparison_report.is_by_model(
+        result.by_model
+    ):
         return True
     return bool(result.limits.max_estimated_growth) or not is_measured
+
+
+def _with_inner_parts_counted(failures: list[Failure]) -> list[Failure]:
+    """One failure in place of those for the parts inside backends, which the causes list again."""
+    kinds = Counter(f.part.kind for f in failures if f.part and f.part.kind not in LINKED_BY_OPTION)
+    if kinds.total() <= part_changes.MOST_NAMED:
+        return failures
+    numbers = ", ".join(count(number, f"new {kind_in_words(k)}") for k, number in kinds.items())
+    others = [each for each in failures if not (each.part and each.part.kind in kinds)]
+    return [*others, Failure(gate.NEW_PARTS, f"Inside its backends, the selection has {numbers}")]
 
 
 def _failure(failure: Failure) -> tuple[Item, Annotation]:
@@ -177,4 +198,5 @@ def data(result: Comparison) -> dict[str, Any]:
         "changes": None if result.changes is None else changes.data(result.changes),
         "unchecked": result.unchecked,
         "estimate": estimates.data(result.growth),
+        "models": models.data(result.by_model),
     }

@@ -21,7 +21,7 @@ class Report:
 
     `remarks` are the notes and warnings about it. Every form but plain text is read apart from the
     command's log, and so repeats the warnings. If it `is_brief`, the text
-    leaves out long lists.
+    leaves out long lists. `subject` is the file for an annotation that has none in the repository.
     """
 
     command: str
@@ -30,6 +30,7 @@ class Report:
     graph: OperatorGraph | None
     remarks: Sequence[Diagnostic] = ()
     is_brief: bool = False
+    subject: Path | None = None
 
     @property
     def _warnings(self) -> list[str]:
@@ -50,18 +51,21 @@ class Report:
         if form == "github":
             blocks = [self._placed(b) if isinstance(b, Annotation) else b for b in self.blocks]
             blocks += [Annotation("warning", "opdeps", each) for each in self._warnings]
-            return document.github(blocks, is_brief=self.is_brief)
+            subject = self._in_repository(str(self.subject.absolute())) if self.subject else ""
+            return document.github(blocks, subject, is_brief=self.is_brief)
         return document.text(self.blocks, is_brief=self.is_brief)
 
     def _placed(self, annotation: Annotation) -> Annotation:
+        return annotation._replace(file=self._in_repository(annotation.file))
+
+    def _in_repository(self, path: str) -> str:
         """A graph's paths start at the project's root, and GitHub's at the repository's."""
-        if not annotation.file or annotation.file.startswith("<"):
-            return annotation._replace(file="")
+        if not path or path.startswith("<"):
+            return ""
         here = Path.cwd()
         repositories = (folder for folder in (here, *here.parents) if (folder / ".git").exists())
         top = Path(os.environ.get("GITHUB_WORKSPACE") or next(repositories, here)).resolve()
         sources = self.graph.source_files if self.graph else []
-        same = [file for file in sources if Path(file).as_posix().endswith(f"/{annotation.file}")]
-        file = Path(min(same, key=len, default=here / annotation.file))
-        inside = file.relative_to(top).as_posix() if file.is_relative_to(top) else ""
-        return annotation._replace(file=inside)
+        same = [file for file in sources if Path(file).as_posix().endswith(f"/{path}")]
+        file = Path(os.path.normpath(min(same, key=len, default=here / path)))
+        return file.relative_to(top).as_posix() if file.is_relative_to(top) else ""

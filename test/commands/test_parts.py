@@ -35,11 +35,8 @@ def test_a_move_to_another_backend_counts_with_its_bytes(app):
     baseline = json.loads((app.root / "opdeps-baseline.json").read_text())
     assert baseline["parts"]["backend"] == {"XnnpackBackend": "in net.pte"}
     (app.root / "models/net.pte").write_bytes(delegated_to("VulkanBackend"))
-    assert (
-        kinds(app.json("check"))
-        == kinds(app.json("check", "--max-new-operators", "9"))
-        == ["new-parts"]
-    )
+    for limit in ([], ["--max-new-operators", "9"]):
+        assert set(kinds(app.json("check", *limit))) == {"new-parts"}
     report = app.json("check", "--max-estimated-growth", "1MiB")
     assert (kinds(report), report["answer"]) == (["max-estimated-growth"], "fail")
     assert 6_000_000 < report["estimate"]["change"] < report["estimate"]["parts"][0]["bytes"]

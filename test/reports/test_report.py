@@ -23,7 +23,7 @@ def test_hostile_names_stay_text_in_markdown_annotations_and_dot(project):
     lines = project.run(*arguments, "github").stdout.splitlines()
     stop = next(n for n, line in enumerate(lines) if line.startswith("::stop-commands::"))
     assert lines[-1] == f"::{lines[stop].rpartition('::')[2]}::"
-    (placed,) = (line for line in lines[:stop] if "file=" in line)
+    (placed,) = (line for line in lines[:stop] if ",line=" in line)
     fields = dict(field.split("=", 1) for field in placed.split("::")[1][6:].split(","))
     assert fields.keys() == {"file", "line", "title"}
     assert fields["file"].startswith("a%2Cb%3A </script>")

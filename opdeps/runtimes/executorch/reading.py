@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from opdeps.runtimes import model_names
-from opdeps.runtimes.executorch.backends import catalogue
+from opdeps.runtimes.executorch.backends import catalogue, operation_counts
 from opdeps.runtimes.executorch.programs import c_arrays, calls, payloads
 from opdeps.runtimes.executorch.programs.payloads import Payload
 from opdeps.runtimes.executorch.programs.program import Delegate, Program
@@ -34,6 +34,7 @@ def read(path: Path, file: BinaryIO) -> Program | None:
     arrays = list(c_arrays.starting_with(_START, file.read()))
     for array in arrays:
         add(program, Buffer(array))
+        program.array_bytes += len(array)
     return program if arrays else None
 
 
@@ -63,7 +64,9 @@ def add(program: Program, buffer: Buffer) -> None:
             model_names.require_few(len(program.delegates), "delegates")
             weight_keys.update(delegate.weight_keys)
         full_names = [model_names.full_name(*each) for each in names]
-        program.calls |= dict.fromkeys(calls.in_method(plan, full_names))
+        made = calls.in_method(plan, full_names)
+        program.calls |= dict.fromkeys(made)
+        program.call_counts.update(call.operator for call in made)
         program.has_external_weights |= _has_external_tensor(plan)
     if weight_keys and weight_keys - {each.text(0) for each in root.tables(_NAMED_DATA)}:
         program.has_external_weights = True
@@ -75,7 +78,10 @@ def _delegate(entry: Table, by_reference: dict[tuple[int, int], Payload]) -> Del
     if not (backend and payload):
         return Delegate(doubt="its bytes are not where the program says")
     specs = ((each.text(0), each.start_of_bytes(1)) for each in entry.tables(_COMPILE_SPECS))
-    return backend.read(payload._replace(compile_specs=tuple(specs)))
+    delegate = backend.read(payload._replace(compile_specs=tuple(specs)))
+    # Any other backend's bytes are its own, whatever they look like.
+    is_read = delegate.contents is not None
+    return delegate._replace(operations=operation_counts.in_payload(payload) if is_read else None)
 
 
 def _has_external_tensor(plan: Table) -> bool:

@@ -244,7 +244,7 @@ def test_a_bare_code_with_the_program_and_selection_names_the_operator(app):
 
 def test_diff_check_and_report_show_dtype_changes(app):
     assert (
-        "The tag addmm.out now keeps float16" in app.run("diff", "mobilenet.pte", "half.pte").stdout
+        "aten::addmm.out now keeps float16" in app.run("diff", "mobilenet.pte", "half.pte").stdout
     )
     app.write("opdeps.toml", 'models = ["app.pte"]')
     shutil.copyfile(app.root / "mobilenet.pte", app.root / "app.pte")

@@ -45,7 +45,7 @@ def _tensor_dtypes(values: Values) -> Iterator[int]:
 
 
 def in_method(plan: Table, operators: list[str]) -> list[KernelCall]:
-    """Every distinct call, whichever branch it is in. `operators` are the method's, in order."""
+    """Every call, whichever branch it is in. `operators` are the method's, in order."""
     instructions = defaultdict(list)
     for chain in plan.tables(CHAINS):
         for instruction in chain.tables(_INSTRUCTIONS):
@@ -63,12 +63,10 @@ def in_method(plan: Table, operators: list[str]) -> list[KernelCall]:
     values.computed.update(index for _, arguments in delegated for index in arguments)
     for move in instructions[_MOVE]:
         values.moved_into[move.number(1, "i")].add(move.number(0, "i"))
-    return list(
-        dict.fromkeys(
-            KernelCall(operators[number], tuple(map(values.at, arguments)))
-            for number, arguments in calls
-        )
-    )
+    return [
+        KernelCall(operators[number], tuple(map(values.at, arguments)))
+        for number, arguments in calls
+    ]
 
 
 def _indices(table: Table, field: int) -> list[int]:

@@ -4,10 +4,12 @@ import enum
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from opdeps.core.delegation import Workload
 from opdeps.core.diagnostics import Diagnostic, warning
 from opdeps.core.graph.model import CLASS_PREFIX, USUAL_FAMILY, classes_in
 from opdeps.core.inputs import Model
 from opdeps.runtimes import model_names
+from opdeps.runtimes.lite.models import workload
 
 CONVERT = "torch.jit.load(PATH)._save_for_lite_interpreter('model.ptl')"
 _MAX_TYPE_LENGTH = 1 << 16
@@ -94,6 +96,9 @@ class TorchModel(Model):
             return []
         message, remedy = UNCONVERTED[self.container]
         return [warning(f"{self.path}: {message}", remedy)]
+
+    def workload(self) -> Workload:
+        return workload.of((root.name for root in self.operators), self.classes)
 
     def note_argument_count(self, name: str, overload: str, count: int) -> None:
         operator = model_names.full_name(name, overload)
