@@ -16,7 +16,8 @@ class Growth:
 
     `for_dtypes` is what more dtypes add to the old operators. `by_cause` has what each new
     operator that a cause names adds with all that it brings, and `by_operator` what each adds
-    itself, and `by_part` what each other part adds. In all, shared code counts once.
+    itself, and `by_part` what each other part adds. `by_whole_kind` has the bytes of each kind
+    that only the new build keeps whole. In all, shared code counts once.
     `uncounted` are the changed parts that no table has, and `uncounted_growth` those of them that
     are new or keep more dtypes.
     """
@@ -28,6 +29,7 @@ class Growth:
     by_cause: Mapping[str, int]
     by_operator: Mapping[str, int]
     by_part: Mapping[Part, int]
+    by_whole_kind: Mapping[str, int]
     uncounted: Sequence[Part]
     uncounted_growth: Sequence[Part]
     has_dtypes: bool
@@ -64,6 +66,11 @@ def between(costs: Estimator, old: Selection, new: Selection, changes: Changes) 
     for name in by_cause:
         by_operator |= _shared_out(tally, {each.name: [each] for each in causes[name]})
         tally.add(causes[name])
+    by_part = {part: tally.add([part]) for part in changes.added.parts}
+    by_whole_kind = {
+        kind: tally.add(part for part in costs.built_parts(new) if part.kind == kind)
+        for kind in changes.added.whole_kinds
+    }
     added, removed = ([*map(operator, each.operators), *each.parts] for each in changes)
     users = {reason.by for case in changes.added.dtypes for reason in new.kept[case] if reason.by}
     grown = list(dict.fromkeys([*added, *sorted(users)]))
@@ -74,7 +81,8 @@ def between(costs: Estimator, old: Selection, new: Selection, changes: Changes) 
         widened.size - before if has_more_dtypes else 0,
         by_cause,
         by_operator,
-        {part: tally.add([part]) for part in changes.added.parts},
+        by_part,
+        by_whole_kind,
         costs.uncounted([*grown, *removed]),
         costs.uncounted(grown),
         costs.has_dtypes or old_cases == new_cases is None,

@@ -35,7 +35,10 @@ def part_items(difference: Difference, growth: Growth | None, *, is_added: bool)
             yield Item((), (), because(size) + what if size else what, lines)
     for kind in difference.whole_kinds:
         verb = "is now kept" if is_added else "was kept, and only some are now"
-        yield Item([f"Every {kind_in_words(kind)} {verb}"])
+        size = growth.by_whole_kind.get(kind, 0) if growth else 0
+        yield Item(
+            [f"{because(size)}every " if size else "Every ", f"{kind_in_words(kind)} {verb}"]
+        )
 
 
 def _part_line(part: Part, reason: Reason, size: int, is_added: bool) -> Line:
@@ -60,7 +63,7 @@ def dtype_items(difference: Difference, *, is_added: bool) -> list[Item]:
     for case, reason in difference.dtypes.items():
         tag, dtype = tag_and_dtype(case)
         user = reason.by.name if reason.by else ""
-        if user not in own and (user or not _is_named_after_one(tag, own)):
+        if not (user in own if user else _may_be_for(own, tag, is_added)):
             by_user[not user, user or tag].setdefault(dtype, reason)
     items = []
     for (is_tag, name), reasons in sorted(by_user.items()):
@@ -72,6 +75,6 @@ def dtype_items(difference: Difference, *, is_added: bool) -> list[Item]:
     return items
 
 
-def _is_named_after_one(tag: str, operators: set[str]) -> bool:
-    """A baseline does not say whose a case is, but most tags are an operator's name."""
-    return any(tag in (name, name.partition("::")[2]) for name in operators)
+def _may_be_for(operators: set[str], tag: str, is_added: bool) -> bool:
+    """A baseline does not say whose a case is. In doubt, growth is shown, and a saving is not."""
+    return any(not is_added or tag in (name, name.partition("::")[2]) for name in operators)
