@@ -284,6 +284,7 @@ def explain(
     *,
     models: _Paths = (),
     selection: Selection | _Path | None = None,
+    binaries: _Paths = (),
     graph: Graph | _Path | None = None,
     runtime: _Path | None = None,
 ) -> Explanation:
@@ -294,7 +295,7 @@ def explain(
         content = log if isinstance(log, bytes) else Path(log).read_bytes()
     built_from = _selection(selection) if selection else None
     request = explain_command.ExplainRequest(
-        content, _paths([models]), built_from, _graphs(graph, runtime)
+        content, _paths([models]), built_from, _graphs(graph, runtime), binaries=_paths([binaries])
     )
     return _run(lambda: explain_command.explain(request))
 

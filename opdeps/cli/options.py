@@ -94,15 +94,16 @@ roots = click.option(
     metavar="OP",
     multiple=True,
     shell_complete=completion.operators,
-    help="One more operator to keep.",
+    help="One more operator to keep, or a pattern such as 'aten::conv*'.",
 )
 assume = click.option(
     "--assume",
     "assumed",
     metavar="WORD",
     multiple=True,
-    help="Leave out what the app will not do: no-complex, no-named-tensors, no-dropout, or "
-    "inference, if it runs under c10::InferenceMode.",
+    help="Leave out what the app will not do. ExecuTorch: no-llm, no-training. The lite "
+    "interpreter: no-complex, no-named-tensors, no-dropout, or inference, if it runs under "
+    "c10::InferenceMode.",
 )
 added = click.option(
     "--with",
@@ -116,7 +117,8 @@ dtypes = click.option(
     "--dtypes",
     metavar="LIST",
     multiple=True,
-    help="Build kernels only for these, such as float32,uint8. Any other then fails on the phone.",
+    help="Build kernels only for these, such as float32,uint8. Any other then fails on the phone. "
+    "ExecuTorch also keeps whatever the named programs need.",
 )
 libraries = click.option(
     "--library",

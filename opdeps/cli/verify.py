@@ -61,14 +61,22 @@ def verify(ctx: click.Context, /, output_format: str, **given: Any) -> None:
 @click.argument("log", default="-", type=click.File("rb"))
 @options.models
 @click.option("--selection", type=options.FILE, help="The file that the runtime was built from.")
+@click.option(
+    "--binary",
+    "binaries",
+    type=options.PATH,
+    multiple=True,
+    help="Instead, the shipped library or package itself; repeat for more libraries.",
+)
 @options.graphs
 @options.libraries
 @click.pass_context
 def explain(ctx: click.Context, /, log: BinaryIO, **given: Any) -> None:
     """Name the cause of a crash in a selective build, the calls behind it, and the fix.
 
-    LOG is a file with the error message, or else is read from stdin. With --model and --selection
-    the answer is exact. Exits 1 if the log has no message that a selective build causes.
+    LOG is a file with the error message, or else is read from stdin. With --model, and --selection
+    or --binary, the answer is exact. Exits 1 if the log has no message that a selective build
+    causes.
     """
     from opdeps.commands import explain as command
 

@@ -79,7 +79,8 @@ def select(request: SelectRequest, listener: Listener = SILENT) -> Outcome[Writt
         return reporter.outcome(Written(selected.text(form), size, advice))
     path = path or config.output_folder() / form.file_name
     output = selecting.write(selected, path, form)
-    beside = " and ".join(file.name for file in output.files if file != path)
+    *others, last = [file.name for file in output.files if file != path] or [""]
+    beside = f"{', '.join(others)} and {last}" if others else last
     files = f"{path}, with {beside} beside it" if beside else path
     contents = selection_report.summary(selected.runtime, selected.graph, selected.selection)
     summary = [f"Wrote {files}: {contents}.", *size, *output.instructions]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from opdeps.core.diagnostics import Diagnostic, Reporter, Severity
 from opdeps.core.fingerprint import Fingerprint
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.core.inputs import SelectionFile, is_selection
+from opdeps.core.inputs import SelectionFile, is_selection, selection_files
 from opdeps.core.selection import Selection
 from opdeps.files import overwriting
 from opdeps.runtimes.component import Request
@@ -56,6 +56,8 @@ def make(
     if not reporter.admits(doubts, allow_incomplete=request.allow_unknown):
         return None
     request = request._replace(is_incomplete=bool(doubts or graph.blocking_problems()))
+    for each in selection_files(request.inputs):
+        each.expand_patterns(graph)
     runtime.resolve_names(graph, request.inputs, reporter)
     selection = runtime.needs(graph, request)
     remarks = [r for each in runtime.components for r in each.remarks(graph, request, selection)]

@@ -137,13 +137,8 @@ def _builds_of_binaries(
 ) -> list[_Build]:
     from opdeps.commands import shipped  # It loads numpy.
 
-    workspace = current.with_graph(workspace)
-    family = runtime_choice.by_inputs(models) or runtime_choice.by_earlier_output(
-        workspace, binaries
-    )
-    chosen = runtime_choice.choose(workspace, family)
-    graph = chosen.open_graph()
-    return [_Build(chosen, graph, each) for each in shipped.read(binaries, chosen, graph, models)]
+    chosen, graph, selections = shipped.read(workspace, binaries, models)
+    return [_Build(chosen, graph, each) for each in selections]
 
 
 def _doubts(build: _Build) -> Iterator[Finding]:

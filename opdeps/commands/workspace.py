@@ -8,7 +8,7 @@ from typing import NamedTuple
 from opdeps.core import selection_options
 from opdeps.core.diagnostics import Listener, Reporter
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.core.inputs import Input, Model, SelectionFile, parse_root
+from opdeps.core.inputs import Input, Model, SelectionFile, list_of_roots
 from opdeps.core.selection_options import ASSUME, NO_OPTIONS, SelectionOptions, UnknownWord
 from opdeps.files import config, graph_store, instruction_names
 from opdeps.files.file_names import DEFAULT_OUTPUT
@@ -137,8 +137,7 @@ def read_inputs(
     """Read models, lists and folders of them. The names in `roots` become one more list."""
     inputs = reader.read_all(paths, libraries, reporter)
     if roots:
-        named = [parse_root(name, "--root") for name in roots]
-        inputs.append(SelectionFile(Path("--root"), named, is_list=True))
+        inputs.append(list_of_roots(roots))
     for each in inputs:
         reporter.report(
             *(each.caveats() if isinstance(each, Model) else instruction_names.remove_from(each))

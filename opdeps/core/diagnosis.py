@@ -24,8 +24,10 @@ class Crash(NamedTuple):
 
     def select_command(self, *more: str) -> str:
         """The command that extends the build to the models."""
-        paths = [each.path for each in (self.build, *self.models) if each]
-        return shlex.join(["opdeps", "select", *map(str, paths), *more])
+        paths = [str(each.path) for each in (self.build, *self.models) if each]
+        if self.build and self.build.is_from_binary:  # `select` reads no binary.
+            paths[0] = "THE_APPS_OTHER_MODELS"
+        return shlex.join(["opdeps", "select", *paths, *more])
 
 
 class Diagnosis(NamedTuple):

@@ -1,7 +1,8 @@
 """The files that a user selects from: models, lists of operators and earlier selections."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
@@ -23,6 +24,7 @@ class Root(NamedTuple):
     """An operator as an input names it. `location` is its file, with the line if that is known.
 
     `is_flagged` is a selection's is_root_operator, and `reason` what opdeps recorded for it.
+    `pattern` is the one that it matched, if it was not named itself.
     """
 
     name: OpName
@@ -30,6 +32,7 @@ class Root(NamedTuple):
     all_overloads: bool = False
     is_flagged: bool = True
     reason: Reason = NO_REASON
+    pattern: str = ""
 
 
 @dataclass
@@ -76,11 +79,26 @@ class SelectionFile(Input):
     """A list of operators or a selection, as it was written.
 
     A name in it may stand for several operators, so it takes a graph to make a `Selection` of it.
-    `recorded` has all that it says about a build besides those names.
+    `recorded` has all that it says about a build besides those names. `patterns` are those of
+    --root that `expand_patterns` has not yet turned into names.
     """
 
     recorded: Selection = ONLY_OPERATORS
     is_list: bool = False
+    patterns: tuple[str, ...] = ()
+
+    def expand_patterns(self, graph: OperatorGraph) -> None:
+        for pattern in self.patterns:
+            operators = filter(model.is_operator, graph.nodes)
+            if not (names := sorted(name for name in operators if fnmatchcase(name, pattern))):
+                raise OpdepsError(
+                    f"{self.path}: {quoted(pattern)} matches no operator of {graph.runtime_name}; "
+                    "a pattern covers the whole name, as in 'aten::*' or 'aten::conv*'"
+                )
+            self.operators += [
+                Root(OpName.parse(n), str(self.path), pattern=pattern) for n in names
+            ]
+        self.patterns = ()
 
     def other_needs(self) -> dict[str, str]:
         classes = dict.fromkeys(self.recorded.class_names, "custom class")
@@ -112,6 +130,15 @@ def is_selection(source: Input) -> bool:
 def selection_files(inputs: Iterable[Input]) -> Iterator[SelectionFile]:
     """The inputs that are no models."""
     return (each for each in inputs if isinstance(each, SelectionFile))
+
+
+def list_of_roots(roots: Sequence[str]) -> SelectionFile:
+    """The values of --root, each a name or a pattern with * and ?, as one list."""
+    patterns = [each for each in roots if "*" in each or "?" in each]
+    named = [parse_root(each, "--root") for each in roots if each not in patterns]
+    return SelectionFile(
+        Path("--root"), named, is_list=True, patterns=tuple(map(respelt, patterns))
+    )
 
 
 def parse_root(name: object, location: str, *, is_exact: bool = False) -> Root:

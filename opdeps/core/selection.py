@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 
 from opdeps.core import dtypes, parts
@@ -44,6 +45,7 @@ class Selection:
     unlisted: tuple[str, ...] = ()  # Prefixes of operators that the build keeps, listed or not.
     shares_dtypes: bool = False  # One set of dtypes is for all kernels, and no case has a reason.
     inputs: Fingerprint = field(default_factory=Fingerprint)  # What it was made from.
+    stored_digest: str = ""  # For a binary's record, which lists only some kinds of part.
     details: object = field(default=None, compare=False)  # What only its runtime reads.
     # What only one backend reads, by its name. Only a selection that was just made has that.
     backend_details: Mapping[str, object] = field(default_factory=dict, compare=False)
@@ -93,6 +95,12 @@ class Selection:
     def other_parts(self) -> dict[Part, Reason]:
         """Its backends and kernel libraries, and the parts inside those, each with its reason."""
         return {part: self.reason(part) for part in self.kept if is_other_kind(part.kind)}
+
+    @cached_property
+    def digest(self) -> str:
+        """Two selections that have the same one give the same build."""
+        text = repr((self.runtime, sorted(map(tuple, self.kept)), self.stated.assumed))
+        return self.stored_digest or sha256(text.encode(errors="replace")).hexdigest()[:16]
 
     @property
     def stated(self) -> SelectionOptions:

@@ -23,7 +23,10 @@ FORMAT_NAMES = tuple(dict.fromkeys(name for each in RUNTIMES for name in each.fo
 
 _CONDITIONS = [condition for each in RUNTIMES for condition in each.graph_rules.conditions]
 VOCABULARY: Vocabulary = {
-    ASSUME: tuple(each.word for each in _CONDITIONS if each.is_usual),
+    ASSUME: (
+        *(each.word for each in _CONDITIONS if each.is_usual),
+        *(interface.word for each in RUNTIMES for interface in each.stock_build.interfaces),
+    ),
     WITH: (
         *(each.word for each in _CONDITIONS if not each.is_usual),
         EVERY_BRANCH,

@@ -26,10 +26,14 @@ class Request(NamedTuple):
 
 
 class Shipped(NamedTuple):
-    """The binaries of one build: the known operators that they define, and all their data."""
+    """The binaries of one build: the known operators that they define, and all their data.
+
+    `record` is the selection that they say they were built from. The app may not link all of it.
+    """
 
     operators: set[str]
     data: bytes
+    record: Selection | None = None
 
     def has_string(self, text: str) -> bool:
         """A linker may keep a string only as the end of another, so that counts too."""

@@ -38,11 +38,20 @@ class TrialRun(NamedTuple):
     libraries: Sequence[Path]
 
 
+class Interface(NamedTuple):
+    """Code that stays until the user gives its `word` to --assume, with its measured `size`."""
+
+    title: str
+    word: str
+    size: int
+
+
 class StockBuild(NamedTuple):
-    """The build that most apps start from: its name, and what it links whatever the models."""
+    """The build that most apps start from: its name, and what it has with no selection."""
 
     title: str = ""
     parts: frozenset[Part] = frozenset()
+    interfaces: tuple[Interface, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -125,6 +134,10 @@ class Runtime(ABC):
     def is_in_binary(self, data: bytes | mmap) -> bool:
         """Whether a binary has it, rather than the default runtime."""
         return False
+
+    def records_in(self, data: bytes | mmap) -> list[Selection]:
+        """What a binary records of the selections that its pieces were built from."""
+        return []
 
     # Its files
 

@@ -34,6 +34,8 @@ class BuildDetails(msgspec.Struct, kw_only=True):
     `kernel_sources` are the operators' files that have to be compiled, or None for all.
 
     `roots` are the operators, and `fixed_backends` the backends, that come from no program's file.
+    A root may be a pattern, and `matched` are the operators that only a pattern asks for. `dtypes`
+    are those that the roots are kept for, or none for all.
     `own_sources` are the user's sources, `own_graph` their graph, and `own_digest` identifies its
     kernels, as `sources_digest` does ExecuTorch's.
     """
@@ -49,6 +51,8 @@ class BuildDetails(msgspec.Struct, kw_only=True):
     primitive_macros: list[str] | None = None
     kernel_sources: list[str] | None = None
     roots: list[str] = []
+    matched: list[str] = []
+    dtypes: list[str] = []
     fixed_backends: list[str] = []
     own_sources: list[str] = []
     own_graph: str = ""
@@ -68,6 +72,11 @@ def details_in(selection: Selection) -> BuildDetails | None:
 def details_of(selection: Selection) -> BuildDetails:
     assert isinstance(selection.details, BuildDetails)
     return selection.details
+
+
+def shows_every_backend(selection: Selection) -> bool:
+    """Whether it was made from programs alone. Names of operators do not show their backends."""
+    return bool(selection.inputs.models) and not details_of(selection).roots
 
 
 class Case(msgspec.Struct, frozen=True, order=True, array_like=True):

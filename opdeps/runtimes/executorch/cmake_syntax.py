@@ -16,7 +16,7 @@ def assignment(name: str, values: Iterable[object]) -> str:
 
 
 def path_assignment(name: str, paths: Iterable[str]) -> str:
-    """As `assignment`, in the encoding that data/apply_selection.cmake undoes."""
+    """As `assignment`, in the encoding that data/freshness.cmake undoes."""
     return assignment(name, (path.translate(_PATH_CODES) for path in paths))
 
 
@@ -26,6 +26,15 @@ def requirement(part: Part, option: str, platforms: Iterable[str] = ()) -> list[
         f"list(APPEND OPDEPS_OPTIONS {option})",
         assignment(f"PART_OF_{option}", [part]),
         assignment(f"PLATFORMS_OF_{option}", platforms),
+    ]
+
+
+def removal(part: Part, option: str, target: str) -> list[str]:
+    """Have the build empty a part's target, unless the user has turned its option on."""
+    return [
+        f"list(APPEND OPDEPS_UNNEEDED_OPTIONS {option})",
+        assignment(f"PART_OF_{option}", [part]),
+        assignment(f"TARGET_OF_{option}", [target]),
     ]
 
 

@@ -14,7 +14,7 @@ from opdeps.core.inputs import Input
 from opdeps.core.selection import Selection
 from opdeps.files import graph_store, lists
 from opdeps.runtimes.component import Component, Request
-from opdeps.runtimes.executorch import build, formats, installation
+from opdeps.runtimes.executorch import build, formats, installation, interfaces
 from opdeps.runtimes.executorch.backends.catalogue import BACKENDS
 from opdeps.runtimes.executorch.kernels import libraries, names
 from opdeps.runtimes.runtime import Runtime, StockBuild
@@ -45,6 +45,7 @@ class ExecuTorch(Runtime):
     stock_build = StockBuild(
         "The Android preset",
         frozenset({parts.backend("XnnpackBackend"), parts.kernel_library(libraries.LLM.name)}),
+        interfaces.INTERFACES,
     )
     primitive_prefixes = build.PRIMITIVES
     backend_words = tuple(each.word for each in BACKENDS if each.word)
@@ -74,7 +75,12 @@ class ExecuTorch(Runtime):
     def is_in_binary(self, data: bytes | mmap) -> bool:
         from opdeps.runtimes.executorch.kernels import binaries
 
-        return binaries.has_runtime(data)
+        return binaries.has_runtime(data) or bool(self.records_in(data))
+
+    def records_in(self, data: bytes | mmap) -> list[Selection]:
+        from opdeps.runtimes.executorch import built_record
+
+        return built_record.all_in(data)
 
     def read(self, path: Path, file: BinaryIO, libraries: Sequence[Path]) -> Input | None:
         from opdeps.runtimes.executorch import reading, selections

@@ -37,20 +37,24 @@ def _dtype_header(selection: Selection, _provenance: Provenance) -> list[str]:
 
 
 def _companion_paths(operator_list: Path) -> list[Path]:
-    return [operator_list.with_suffix(CMAKE_SUFFIX), operator_list.with_name(HEADER_NAME)]
+    cmake_file, wrapper = map(operator_list.with_suffix, (CMAKE_SUFFIX, ".sh"))
+    return [cmake_file, operator_list.with_name(HEADER_NAME), wrapper]
 
 
-def _with_cmake_file_and_header(selection: Selection, operator_list: Path) -> Placement:
-    from opdeps.runtimes.executorch import cmake
+def _with_companions(selection: Selection, operator_list: Path) -> Placement:
+    from opdeps.runtimes.executorch import cmake, stock_scripts
 
-    cmake_file, header_file = _companion_paths(operator_list)
+    cmake_file, header_file, wrapper = _companion_paths(operator_list)
     setting = shlex.quote(f"-DCMAKE_PROJECT_executorch_INCLUDE={cmake_file.resolve()}")
     instructions = [
         "Configure ExecuTorch, or an app that has it as a subdirectory, with:",
         f"    {setting}",
-        "It selects the operators and their dtypes, and replaces EXECUTORCH_SELECT_OPS_LIST.",
-        "For the Android AAR or the Apple frameworks, add it to the `cmake` command in",
-        "scripts/build_android_library.sh or scripts/build_apple_frameworks.sh.",
+        "It replaces EXECUTORCH_SELECT_OPS_LIST, and leaves out what no program needs.",
+        "For the Android AAR or the Apple frameworks, run one of these in ExecuTorch's folder:",
+        *(
+            f"    bash {shlex.quote(str(wrapper.resolve()))} {each}"
+            for each in stock_scripts.SCRIPTS
+        ),
     ]
     if build.details_of(selection).own_slots:
         instructions.append(
@@ -59,6 +63,7 @@ def _with_cmake_file_and_header(selection: Selection, operator_list: Path) -> Pl
     companions = [
         (cmake_file, "\n".join([*cmake.lines(selection, cmake_file.resolve().parent), ""])),
         (header_file, _HEADER.text(selection, Provenance())),
+        (wrapper, stock_scripts.wrapper(selection, cmake_file.name)),
     ]
     return Placement(instructions, companions=companions)
 
@@ -72,19 +77,16 @@ def _header_alone(_selection: Selection, file: Path) -> Placement:
     return Placement(instructions)
 
 
-_HEADER = Format(
-    HEADER_NAME, _dtype_header, _header_alone, accepts_dtypes=False, may_replace_selection=True
-)
+_HEADER = Format(HEADER_NAME, _dtype_header, _header_alone, may_replace_selection=True)
 FORMATS = {
     "executorch": Format(
         _LIST_NAME,
         _operator_list,
-        _with_cmake_file_and_header,
+        _with_companions,
         _companion_paths,
-        accepts_dtypes=False,
         may_replace_selection=True,
         is_earlier_output=_is_our_list,
     ),
     "executorch-dtypes": _HEADER,
-    PARTS_NAME: PARTS._replace(accepts_dtypes=False),
+    PARTS_NAME: PARTS,
 }

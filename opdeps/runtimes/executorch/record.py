@@ -18,6 +18,7 @@ from opdeps.core import parts
 from opdeps.core.fingerprint import Fingerprint
 from opdeps.core.parts import Part, Reason
 from opdeps.core.selection import Selection, is_other_kind, kept_of
+from opdeps.core.selection_options import NO_OPTIONS, SelectionOptions
 from opdeps.files import reasons
 from opdeps.files.selection_comments import WRITTEN_BY
 from opdeps.runtimes.executorch import build
@@ -53,6 +54,7 @@ class _Parts(msgspec.Struct, omit_defaults=True):
     is_incomplete: bool = False
     inside_backends: dict[str, dict[str, Reason]] = {}
     backend_sources: dict[str, tuple[str, ...]] = {}
+    options: SelectionOptions = NO_OPTIONS
 
 
 def relative_to(selection: Selection, folder: Path) -> Selection:
@@ -76,14 +78,14 @@ def without_paths(selection: Selection) -> Selection:
         build.details_of(selection),
         roots=list(selection.operators),
         fixed_backends=list(selection.of_kind(parts.BACKEND)),
+        dtypes=[],
         own_sources=[],
         own_graph="",
     )
     return replace(selection, inputs=Fingerprint(), details=details)
 
 
-def appended(code: list[str], selection: Selection, comment: str) -> list[str]:
-    """A file's lines, followed by the record. `comment` starts a comment in its language."""
+def document_of(selection: Selection) -> dict[str, Any]:
     inner_kinds = sorted(filter(is_other_kind, selection.pruned - parts.LINKED_BY_OPTION))
     stored = _Parts(
         selection.runtime,
@@ -94,8 +96,14 @@ def appended(code: list[str], selection: Selection, comment: str) -> list[str]:
         selection.is_incomplete,
         {kind: selection.of_kind(kind) for kind in inner_kinds},
         dict(selection.backend_sources),
+        selection.stated,
     )
-    document = msgspec.to_builtins(stored) | msgspec.to_builtins(build.details_of(selection))
+    return {**msgspec.to_builtins(stored), **msgspec.to_builtins(build.details_of(selection))}
+
+
+def appended(code: list[str], selection: Selection, comment: str) -> list[str]:
+    """A file's lines, followed by the record. `comment` starts a comment in its language."""
+    document = document_of(selection)
     document |= {"version": VERSION, "checksum": _checksum("\n".join(code), document)}
     lines = re.sub(r'(?<=[\]}],) (?=\[|"\w+":)', "\n", json.dumps(document)).split("\n")
     return [*code, *(f"{comment} {_MARK} {line}" for line in lines)]
@@ -124,13 +132,19 @@ def read(path: Path, text: str) -> Selection:
             document = _from_version_1(document, text)
         elif heading.checksum != _checksum(_RECORD_LINE.sub("", text), document):
             raise ValueError("its checksum does not match")
-        stored, details = msgspec.convert(document, _Parts), msgspec.convert(document, BuildDetails)
+        selection = selection_in(document)
     except (msgspec.ValidationError, ValueError, TypeError, RecursionError) as error:
         cause = error if _RECORD_LINE.search(text) else "it is cut short"
         raise OpdepsError(
             f"{path} is damaged or was edited ({cause}), so what its build keeps is not known; "
             "restore it, or run `opdeps select` again"
         ) from error
+    return replace(selection, inputs=selection.inputs.absolute_from(path.resolve().parent))
+
+
+def selection_in(document: dict[str, Any]) -> Selection:
+    """The inverse of `document_of`. Raise msgspec.ValidationError if it is malformed."""
+    stored, details = msgspec.convert(document, _Parts), msgspec.convert(document, BuildDetails)
     operators, backends = (
         {name: reasons.parse(why) for name, why in each.items()}
         for each in (stored.operators, stored.backends)
@@ -144,8 +158,9 @@ def read(path: Path, text: str) -> Selection:
         pruned=frozenset({parts.BACKEND, *stored.inside_backends}),
         backend_sources=stored.backend_sources,
     )
-    inputs = stored.inputs.absolute_from(path.resolve().parent)
-    return replace(selection, inputs=inputs, is_incomplete=stored.is_incomplete)
+    return replace(
+        selection, inputs=stored.inputs, is_incomplete=stored.is_incomplete, options=stored.options
+    )
 
 
 def _from_version_1(document: dict[str, Any], text: str) -> dict[str, Any]:

@@ -62,6 +62,7 @@ class Backend(Component):
     `name` is the one in a program, and `interface` the C++ class that is registered under it.
     `since` is the first version that has the `option`. `more_symbols` has text from the symbols of
     code that it registers apart from that class, and `messages` text from its own log lines.
+    `target` is the CMake library that registers it. Without one, a build never leaves it out.
 
     A build has it whole, unless a subclass names `kinds` of part inside it, and the `word` of
     --with that keeps them all. That subclass overrides `read` and `needs_of` (the parts that a
@@ -75,6 +76,7 @@ class Backend(Component):
     since: str = "1.0.0"
     more_symbols: tuple[bytes, ...] = ()
     messages: tuple[bytes, ...] = ()
+    target: str = ""
 
     kinds: ClassVar[frozenset[str]] = frozenset()
     word: ClassVar[str] = ""

@@ -16,6 +16,7 @@ from opdeps.runtimes.component import Component, Request, Shipped
 from opdeps.runtimes.executorch import cmake_syntax, findings
 from opdeps.runtimes.executorch.backends import catalogue
 from opdeps.runtimes.executorch.backends.backend import Backend
+from opdeps.runtimes.executorch.build import shows_every_backend
 from opdeps.runtimes.executorch.programs.program import Program
 from opdeps.runtimes.executorch.symptoms import codes_in
 from opdeps.support.text import SHOWN
@@ -73,10 +74,13 @@ class Presence(Component):
         return Verdict(model.path, build.path, tuple(filter(None, found)), scope=tuple(scope))
 
     def emit(self, selection: Selection) -> list[str]:
-        known = filter(None, map(catalogue.named, selection.of_kind(parts.BACKEND)))
-        return [
-            line for b in known for line in cmake_syntax.requirement(b.part, b.option, b.platforms)
-        ]
+        lines = []
+        for each in catalogue.BACKENDS:
+            if each.part in selection.kept:
+                lines += cmake_syntax.requirement(each.part, each.option, each.platforms)
+            elif each.target and shows_every_backend(selection):
+                lines += cmake_syntax.removal(each.part, each.option, each.target)
+        return lines
 
     def locate(self, graph: OperatorGraph) -> BinaryClues:
         known = catalogue.BACKENDS

@@ -1,6 +1,7 @@
 """What the strings and symbols in a build of ExecuTorch say about it."""
 
 import re
+from collections.abc import Iterator
 from mmap import mmap
 
 from opdeps.core import parts
@@ -8,6 +9,7 @@ from opdeps.core.costs import BinaryClues, PartClue
 from opdeps.core.inputs import Input
 from opdeps.core.parts import NO_REASON
 from opdeps.core.selection import Selection, kept_of
+from opdeps.core.verdict import Finding, unknown
 from opdeps.runtimes.component import Shipped
 from opdeps.runtimes.executorch.kernels import libraries
 from opdeps.runtimes.executorch.kernels.lookup import Kernels
@@ -24,19 +26,34 @@ def has_runtime(data: bytes | mmap) -> bool:
     return data.find(_SIGN_OF_A_SCHEMA) < 0 and bool(_SIGN_IN_A_BINARY.search(data))
 
 
-def contents_of(shipped: Shipped, models: list[Input]) -> Selection | None:
-    """A kernel registers under its name. Only a build with logging shows what became of dtypes."""
+def contents_of(kernels: Kernels, shipped: Shipped, models: list[Input]) -> Selection | None:
+    """A kernel registers under its name. Without a record, only logging shows dtypes."""
     asked = {name for model in models for name in model.names}
     operators = shipped.operators | set(filter(shipped.has_string, asked))
+    kept = kept_of(parts.OPERATOR, dict.fromkeys(sorted(operators), NO_REASON))
+    if record := shipped.record:
+        kinds = {parts.DTYPE_CASE, parts.KERNEL_LIBRARY}
+        return Selection(
+            kept=kept | {part: why for part, why in record.kept.items() if part.kind in kinds},
+            pruned=frozenset({parts.OPERATOR, *kinds}),
+            doubts=tuple(_beyond_record(kernels, record, operators & asked)),
+        )
     if not (operators or _SIGN_IN_A_BINARY.search(shipped.data)):
         return None
     has_every_dtype = _NO_CASE in shipped.data and _CASE_LEFT_OUT not in shipped.data
-    kept = kept_of(parts.OPERATOR, dict.fromkeys(sorted(operators), NO_REASON))
     return Selection(
         kept=kept,
         pruned=frozenset({parts.OPERATOR}),
         unrecorded=frozenset([] if has_every_dtype else [parts.DTYPE_CASE]),
     )
+
+
+def _beyond_record(kernels: Kernels, record: Selection, found: set[str]) -> Iterator[Finding]:
+    """Such a name is a mere mention, or comes from kernels that were built in another way."""
+    for name in sorted(found - record.operators.keys()):
+        if kernels.of(name) and not any(each.is_registered_by_code for each in kernels.of(name)):
+            text = f"the binary has the name {name}, which the record of its selection lacks"
+            yield unknown(text, "build all of ExecuTorch's libraries from one selection")
 
 
 def clues(kernels: Kernels) -> BinaryClues:

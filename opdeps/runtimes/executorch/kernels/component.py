@@ -13,7 +13,7 @@ from opdeps.core.selection import Selection
 from opdeps.core.verdict import Verdict
 from opdeps.runtimes.component import Component, Request, Shipped
 from opdeps.runtimes.executorch import build, symptoms
-from opdeps.runtimes.executorch.cmake_syntax import assignment, requirement
+from opdeps.runtimes.executorch.cmake_syntax import assignment, removal, requirement
 from opdeps.runtimes.executorch.kernels import (
     binaries,
     diagnoses,
@@ -37,7 +37,8 @@ class KernelLibraries(Component):
         is_incomplete = request.is_incomplete or any(
             each.is_incomplete and build.details_in(each) for each in earlier
         )
-        return replace(selecting.select(graph, request.inputs), is_incomplete=is_incomplete)
+        selection = selecting.select(graph, request.inputs, request.options.dtypes)
+        return replace(selection, is_incomplete=is_incomplete, options=request.options)
 
     def remarks(
         self, graph: OperatorGraph, request: Request, selection: Selection
@@ -55,7 +56,13 @@ class KernelLibraries(Component):
         is_comparable = build.details_in(saved) and not graph.runtime.is_stand_in
         if is_comparable and not selecting.is_for(kernels_of(graph), saved):
             return ["it was made for other kernels"]
-        return super().gaps(graph, saved, request)
+        # The saved selection's --dtypes hold, and today's settings can only ask for more.
+        stated = (*saved.stated.dtypes, *request.options.dtypes) if saved.stated.dtypes else ()
+        verdicts = (
+            verification.verdict_for(kernels_of(graph), saved, each, stated)
+            for each in request.inputs
+        )
+        return [finding.text for each in verdicts for finding in each.findings if finding.part]
 
     def emit(self, selection: Selection) -> list[str]:
         details = build.details_of(selection)
@@ -66,6 +73,7 @@ class KernelLibraries(Component):
         sources = ["ALL"] if details.kernel_sources is None else details.kernel_sources
         lines = [
             assignment("CPU_OPERATORS", sorted({*portable, *optimized})),
+            assignment("MATCHED_OPERATORS", details.matched),
             assignment("QUANTIZED_OPERATORS", quantized),
             assignment("PRIMITIVE_MACROS", details.primitive_macros or []),
             assignment("KERNEL_SOURCES", sources),
@@ -76,6 +84,11 @@ class KernelLibraries(Component):
         ]
         for name in selection.of_kind(parts.KERNEL_LIBRARY):
             lines += requirement(parts.kernel_library(name), libraries.BY_NAME[name].options[0])
+        for library in (libraries.LLM, libraries.TORCHAO):  # The others have only what is selected.
+            part = parts.kernel_library(library.name)
+            # An operator with no known kernel may be in either.
+            if part not in selection.kept and "" not in details.libraries:
+                lines += removal(part, library.options[0], library.target)
         return lines
 
     def locate(self, graph: OperatorGraph) -> BinaryClues:
@@ -84,7 +97,7 @@ class KernelLibraries(Component):
     def found_in(
         self, graph: OperatorGraph, shipped: Shipped, models: list[Input]
     ) -> Selection | None:
-        return binaries.contents_of(shipped, models)
+        return binaries.contents_of(kernels_of(graph), shipped, models)
 
     def recognises(self, log: str) -> bool:
         return bool(symptoms.find(log) or symptoms.codes_in(log))

@@ -2,7 +2,9 @@
 
 from opdeps.core import dtypes
 from opdeps.core.diagnosis import Crash, Diagnosis
+from opdeps.core.selection import Selection
 from opdeps.runtimes.executorch import symptoms
+from opdeps.runtimes.executorch.build import details_in
 from opdeps.runtimes.executorch.kernels import libraries, remarks
 from opdeps.runtimes.executorch.kernels.lookup import kernels_of
 from opdeps.runtimes.executorch.programs.calls import KernelCall
@@ -89,7 +91,9 @@ class _Explainer:
             return [f"{remarks.no_kernel(self._kernels, operator)}; {remedy}."]
         place = self._kernels.of(operator)[0].place
         lines = [f"The runtime lacks {operator}. It has {libraries.kernel_in(name)}, at {place}."]
-        listed = self._crash.build.operators if self._crash.build else {}
+        build = self._crash.build or Selection()
+        recorded = details.libraries.values() if (details := details_in(build)) else ()
+        listed = {*build.operators, *(each for names in recorded for each in names)}
         library = libraries.BY_NAME.get(name)
         if library and library.options:
             lines.append(

@@ -11,7 +11,7 @@ from opdeps.runtimes.executorch.kernels.lookup import Kernels
 from opdeps.runtimes.executorch.kernels.switches import origins
 from opdeps.runtimes.executorch.programs.program import Program, external_weights
 from opdeps.support.errors import did_you_mean
-from opdeps.support.text import SHOWN
+from opdeps.support.text import SHOWN, first_few
 
 ANOTHER_DTYPE = "export the model with a dtype that the kernel takes"
 
@@ -43,15 +43,16 @@ def notes(selection: Selection, kernels: Kernels, inputs: list[Input]) -> Iterat
         str(each.path)
         for each in selection_files(inputs)
         if not selecting.is_for(kernels, each.recorded)
+        and (build.details_in(each.recorded) or not selection.stated.dtypes)
     ]:
         yield note(
             f"the operators in {', '.join(lists)} keep all their dtypes",
-            "for a smaller build, name the programs instead",
+            "for a smaller build, name the programs instead, or their --dtypes",
         )
     for library, names in details.libraries.items():
         if (known := libraries.BY_NAME.get(library)) and known.options:
             yield note(
-                f"only the {library} library can run {', '.join(names)}",
+                f"only the {library} library can run {', '.join(first_few(names))}",
                 f"the CMake file turns on {' and '.join(known.options)}",
             )
     for refusal_text in (

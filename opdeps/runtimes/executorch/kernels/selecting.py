@@ -2,9 +2,9 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from opdeps.core import parts
+from opdeps.core import dtypes, parts
 from opdeps.core.graph.operator_graph import OperatorGraph
 from opdeps.core.inputs import Input, SelectionFile
 from opdeps.core.parts import Reason
@@ -13,21 +13,25 @@ from opdeps.runtimes.executorch import build
 from opdeps.runtimes.executorch.build import BuildDetails, Case
 from opdeps.runtimes.executorch.kernels import libraries, refusals
 from opdeps.runtimes.executorch.kernels.lookup import Kernels, Reached, kernels_of
-from opdeps.runtimes.executorch.programs.calls import KernelCall
+from opdeps.runtimes.executorch.programs.calls import KernelCall, unseen_call
 from opdeps.runtimes.executorch.programs.program import Program
 
 _OPTIMIZED, _LLM = libraries.OPTIMIZED.name, libraries.LLM.name
 
 
-def select(graph: OperatorGraph, inputs: list[Input]) -> Selection:
-    """With no inputs, every operator of the analysed sources is needed, with all its dtypes."""
+def select(graph: OperatorGraph, inputs: list[Input], dtype_names: Sequence[str]) -> Selection:
+    """With no inputs, every operator of the analysed sources is needed.
+
+    Every operator is also kept for the dtypes that are named. With none, one that no program calls
+    keeps them all.
+    """
     kernels = kernels_of(graph)
-    collector = _Collector(kernels)
+    collector = _Collector(kernels, dtype_names)
     if not inputs:
-        calls = [KernelCall(name, ()) for name in graph.top.nodes]
-        collector.add_calls(calls, parts.IN_THE_SOURCES, source="")
+        collector.add_names(graph.top.nodes, dtype_names, parts.IN_THE_SOURCES, source="")
     for source in inputs:
         collector.add_input(source)
+    collector.finish()
     operators, details = dict(sorted(collector.operators.items())), collector.details
     first_reasons = {(c.tag, c.dtype, c.operator): c for c in reversed(collector.cases)}
     for names in (details.roots, details.fixed_backends, details.refused_by_optimized):
@@ -82,8 +86,10 @@ def is_for(kernels: Kernels, earlier: Selection) -> bool:
 class _Collector:
     """Gathers what one input after another needs. The first reason for an operator stays."""
 
-    def __init__(self, kernels: Kernels) -> None:
-        self._kernels = kernels
+    def __init__(self, kernels: Kernels, dtype_names: Sequence[str]) -> None:
+        self._kernels, self._dtypes = kernels, dtype_names
+        self._named: set[str] = set()  # The operators that more than a pattern asks for.
+        self._has_root_of_any_dtype = False
         self.operators: dict[str, Reason] = {}
         self.cases = list(_cases(kernels.reached_always(), "", ""))
         self.needing_optimized: set[str] = set()
@@ -91,6 +97,7 @@ class _Collector:
             sources_digest=kernels.builtin.sources_digest,
             tags=kernels.tags,
             own_digest=kernels.own_digest,
+            dtypes=list(dtype_names),
         )
 
     def add_calls(self, calls: Iterable[KernelCall], reason: Reason, source: str) -> None:
@@ -98,9 +105,15 @@ class _Collector:
             self.operators.setdefault(call.operator, reason)
             self.cases += _cases(self._kernels.reached_by(call), call.operator, source)
 
+    def add_names(
+        self, names: Iterable[str], dtype_names: Sequence[str], reason: Reason, source: str
+    ) -> None:
+        self.add_calls((unseen_call(name, dtype_names) for name in names), reason, source)
+
     def add_input(self, source: Input) -> None:
         names, details = self._kernels.named_in(source), self.details
         if isinstance(source, Program):
+            self._named.update(names)
             # An operator that a method lists and never calls still has to be there.
             self.operators = dict.fromkeys(names, source.reason) | self.operators
             self.add_calls(source.calls, source.reason, source.path.name)
@@ -111,12 +124,31 @@ class _Collector:
             self.needing_optimized.update(each.operator for each in refused.without_optimized)
             if not source.path.is_file():
                 details.roots += names
+                self._has_root_of_any_dtype = True
                 details.fixed_backends += source.delegates
         elif not (isinstance(source, SelectionFile) and self._inherit(source.recorded)):
-            self.add_calls(
-                [KernelCall(name, ()) for name in names], source.reason, source.path.name
-            )
-            details.roots += names
+            # The programs behind a selection of ours may have had other dtypes.
+            is_ours = isinstance(source, SelectionFile) and build.details_in(source.recorded)
+            dtype_names = () if is_ours else self._dtypes
+            self.add_names(names, dtype_names, source.reason, source.path.name)
+            self._has_root_of_any_dtype |= not dtype_names
+            matched = {str(root.name) for root in source.operators if root.pattern}
+            matched -= {str(root.name) for root in source.operators if not root.pattern}
+            named = set(names) - matched
+            self._named |= named
+            details.roots += [*named, *(root.pattern for root in source.operators if root.pattern)]
+
+    def finish(self) -> None:
+        """Make room for --dtypes, and leave `details` so that selecting from them loses nothing."""
+        details = self.details
+        if self._dtypes:
+            self.add_names(list(self.operators), self._dtypes, parts.NO_REASON, "--dtypes")
+        if details.roots:
+            details.matched = sorted(self.operators.keys() - self._named)
+        if details.dtypes and self._has_root_of_any_dtype:
+            details.roots += self._named
+            details.dtypes = []
+        details.dtypes = list(dtypes.in_order(details.dtypes))
 
     def _inherit(self, earlier: Selection) -> bool:
         """Take in what an earlier selection recorded. Return whether its cases are enough."""
@@ -124,7 +156,10 @@ class _Collector:
             self.operators = earlier.operators | self.operators
             self.cases += build.cases_in(earlier)
             self.needing_optimized.update(theirs.libraries.get(_OPTIMIZED, ()))
+            self._named |= earlier.operators.keys() - theirs.matched
+            self._has_root_of_any_dtype |= bool(theirs.roots and not theirs.dtypes)
             self.details.roots += theirs.roots
+            self.details.dtypes += theirs.dtypes
             self.details.fixed_backends += theirs.fixed_backends
             self.details.refused_by_optimized += theirs.refused_by_optimized
         return is_for(self._kernels, earlier)

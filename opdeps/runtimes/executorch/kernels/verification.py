@@ -1,7 +1,7 @@
 """Says whether a build has the kernels that a program needs, and what it lacks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from opdeps.core import dtypes, parts, verdict
 from opdeps.core.inputs import Input, SelectionFile
@@ -19,7 +19,7 @@ from opdeps.runtimes.executorch.findings import (
 from opdeps.runtimes.executorch.kernels import libraries, refusals, remarks, selecting
 from opdeps.runtimes.executorch.kernels.lookup import Kernels
 from opdeps.runtimes.executorch.kernels.stock_selections import KernelLibrary, SelectedOperators
-from opdeps.runtimes.executorch.programs.calls import KernelCall
+from opdeps.runtimes.executorch.programs.calls import KernelCall, unseen_call
 from opdeps.runtimes.executorch.programs.program import calls_of, external_weights
 
 _DEFAULT_SPARE_SLOTS = 64  # As in the CMake file.
@@ -28,10 +28,13 @@ _SELECTED_BY_LIST = (libraries.PORTABLE.name, libraries.OPTIMIZED.name)
 _ONE_LINE_OF_NAMES = re.compile(r"[\w:., \t]*")
 
 
-def verdict_for(kernels: Kernels, build: Selection, program: Input) -> Verdict:
+def verdict_for(
+    kernels: Kernels, build: Selection, program: Input, dtype_names: Sequence[str] = ()
+) -> Verdict:
+    """A list's operators need the cases for `dtype_names` or, with none, for every dtype."""
     scope = tuple(f"It {clause}." for clause in [external_weights(program)] if clause)
     checked = f"has every {'operator and dtype' if details_in(build) else 'operator'} that it needs"
-    findings = _Comparison(kernels, build, program).findings()
+    findings = _Comparison(kernels, build, program).findings(dtype_names)
     return Verdict(program.path, build.path, findings, checked, scope)
 
 
@@ -46,14 +49,14 @@ class _Comparison:
             program.names,
         )
 
-    def findings(self) -> tuple[Finding, ...]:
+    def findings(self, dtype_names: Sequence[str]) -> tuple[Finding, ...]:
         of_operators = {name: list(self._of_operator(name)) for name in self._names}
         present = {name for name, findings in of_operators.items() if not findings}
         return verdict.in_order(
             [
                 *(finding for findings in of_operators.values() for finding in findings),
                 *self._of_unrecorded_libraries(present),
-                *self._of_dtypes(present),
+                *self._of_dtypes(present, dtype_names),
                 *self._of_refusals(),
                 *self._of_record(),
             ]
@@ -110,9 +113,10 @@ class _Comparison:
                 part = parts.kernel_library(library.name)
                 yield Finding(Consequence.UNKNOWN, text + ", ".join(names), remedy, part)
 
-    def _of_dtypes(self, present: set[str]) -> Iterator[Finding]:
+    def _of_dtypes(self, present: set[str], dtype_names: Sequence[str]) -> Iterator[Finding]:
         build = self._build
         calls = [call for call in calls_of(self._program) if call.operator in present]
+        calls = [c if c.arguments else unseen_call(c.operator, dtype_names) for c in calls]
         library_of = self._kernels.library_of
         calls = [call for call in calls if library_of(call.operator) not in libraries.LINKED_WHOLE]
         needed = [

@@ -1,14 +1,16 @@
 """The operator calls in one method of a program, with what is known about their arguments."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from opdeps.core import dtypes
 from opdeps.runtimes.executorch.programs.values import (
     BOOL,
     DOUBLE,
     LONG,
     Items,
+    OfDtypes,
     Scalar,
     Tensor,
     Values,
@@ -24,6 +26,7 @@ _KERNEL_CALL, _DELEGATE_CALL, _MOVE = 1, 2, 3
 _NULL, _INT, _BOOL, _DOUBLE, TENSOR, _TENSOR_LIST, _OPTIONAL_TENSOR_LIST = 1, 2, 3, 4, 5, 10, 11
 _SCALAR_DTYPES = {_INT: LONG, _BOOL: BOOL, _DOUBLE: DOUBLE}
 _ANY_SCALAR: Values = frozenset(map(Scalar, _SCALAR_DTYPES.values()))
+_MOST_ARGUMENTS = 32  # Any that a kernel has beyond these may have every dtype.
 
 
 class KernelCall(NamedTuple):
@@ -34,6 +37,13 @@ class KernelCall(NamedTuple):
 
     def tensor_dtypes(self) -> set[int]:
         return {dtype for argument in self.arguments for dtype in _tensor_dtypes(argument)}
+
+
+def unseen_call(operator: str, dtype_names: Collection[str]) -> KernelCall:
+    """Any call of an operator or, given some dtypes, any whose tensors have those or are masks."""
+    possible = frozenset({BOOL, *map(dtypes.ALL.index, dtype_names)})
+    arguments = (frozenset({OfDtypes(possible)}),) * _MOST_ARGUMENTS
+    return KernelCall(operator, arguments if dtype_names else ())
 
 
 def _tensor_dtypes(values: Values) -> Iterator[int]:

@@ -31,8 +31,15 @@ class Items:
     items: "tuple[Values, ...]"
 
 
+@dataclass(frozen=True)
+class OfDtypes:
+    """An argument of any type, in a program whose tensors have only these dtypes."""
+
+    dtypes: frozenset[int]
+
+
 # A plain int is an enum or a boolean, and None is an empty optional.
-Value = Tensor | Scalar | Items | int | str | None
+Value = Tensor | Scalar | Items | OfDtypes | int | str | None
 Values = frozenset[Value] | None  # All that it may be, or None for anything.
 
 

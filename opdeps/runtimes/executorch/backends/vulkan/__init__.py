@@ -90,4 +90,5 @@ VULKAN = Vulkan(
     (ANDROID, APPLE, DESKTOP),
     more_symbols=(b"vkcompute",),
     messages=(b"Vulkan Delegate Serialization Format version identifier",),
+    target="vulkan_backend",
 )

@@ -88,4 +88,5 @@ XNNPACK = Xnnpack(
     "EXECUTORCH_BUILD_XNNPACK",
     (ANDROID, APPLE, DESKTOP),
     messages=(b"XNNCompiler::compileModel failed",),
+    target="xnnpack_backend",
 )

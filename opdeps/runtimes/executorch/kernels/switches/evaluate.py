@@ -10,6 +10,7 @@ from opdeps.core import dtypes
 from opdeps.runtimes.executorch.kernels.switches.terms import Operation, Term
 from opdeps.runtimes.executorch.programs.values import (
     Items,
+    OfDtypes,
     Scalar,
     Tensor,
     Value,
@@ -138,6 +139,12 @@ class Evaluator:
 def _property(term: Term, subject: Value) -> Values:
     """Apply an operation that looks into one value."""
     match term.operation, subject:
+        case Operation.DTYPE, OfDtypes(possible):
+            return frozenset(possible)
+        case Operation.VALUE | Operation.ELEMENT, OfDtypes():
+            return _only(subject)
+        case _, OfDtypes():
+            return None
         case Operation.DTYPE, Tensor(dtype):
             return _only(dtype)
         case Operation.IS_EMPTY, Tensor(is_empty=is_empty):
