@@ -1,21 +1,21 @@
 #!/usr/bin/env bash
-# Shows opdeps at work on a copy of examples/audio_ops, which it makes in FOLDER/audio_ops.
+# Shows opdeps at work on a program for ExecuTorch's XNNPACK backend, in FOLDER/app.
 # Usage: examples/demo.sh FOLDER
 set -euo pipefail
 
-copy="${1:?name a folder to work in}/audio_ops"
-mkdir -p "$copy"
-cp -R "$(dirname "$0")"/audio_ops/{src,include,keyword_spotter.ptl} "$copy"
-cd "$copy"
-rm -f opdeps-baseline.json
+programs="$(cd "$(dirname "$0")/../test/runtimes/executorch/programs" && pwd)"
+app="${1:?name a folder to work in}/app"
+mkdir -p "$app/models"
+cd "$app"
+rm -f opdeps-baseline.json models/half.pte
+cp "$programs/encoder_xnnpack.pte" models
 cat > opdeps.toml <<'END'
-runtime = "torch-1.13.1"
-sources = ["src"]
-flags = ["-Iinclude"]
-models = ["keyword_spotter.ptl"]
+runtime = "executorch-1.4.1"
+models = ["models"]
+assume = ["no-llm", "no-training"]
 
 [check]
-max-estimated-growth = "16 KiB"
+max-estimated-growth = "4 KiB"
 END
 
 show() {
@@ -23,20 +23,24 @@ show() {
   "$@"
 }
 
-echo "Fetching PyTorch 1.13.1's headers, unless they are in the cache."
-opdeps headers --quiet
+show_failure() {
+  local status=0
+  show "$@" || status=$?
+  test "$status" = 1
+}
 
-printf '\n1. Select the operators that a model and its C++ library need.\n\n'
-show opdeps analyze
+printf '1. Select what a transformer for XNNPACK needs, in the runtime and inside the backend.\n\n'
+show opdeps select
 
-printf '\n2. Ask why one of them is kept.\n\n'
-show opdeps why aten::hann_window
+printf '\n2. Ask why a part is kept.\n\n'
+show opdeps why aten::native_layer_norm.out
 
-printf '\n3. Record a baseline, make the pre-emphasis filter sort its samples, and check again.\n\n'
+printf '\n3. Ask whether a float16 program would run on that build.\n\n'
+cp "$programs/half.pte" .
+show_failure opdeps verify half.pte
+
+printf '\n4. Record a baseline, add that program to the app, and check again.\n\n'
 show opdeps check --update
-filters=$(sed 's/samples.roll({1}, {-1})/std::get<0>(samples.sort())/' src/filters.cpp)
-echo "$filters" > src/filters.cpp
-status=0
-show opdeps check || status=$?
-test "$status" = 1
-printf '\nThe gate caught the change, before any build. The files are in %s.\n' "$copy"
+mv half.pte models
+show_failure opdeps check
+printf '\nThe gate caught the change, before any build. The files are in %s.\n' "$app"

@@ -51,7 +51,7 @@ class Estimates:
 
     def size_lines(self) -> list[str]:
         selected = self.selected
-        return estimates.of_selection(self.costs, selected.selection, selected.runtime.stock_build)
+        return estimates.of_selection(self.costs, selected.selection, selected.runtime)
 
     def version_notes(self) -> list[Diagnostic]:
         """If the selection suits any version, a note on what naming the app's would save."""

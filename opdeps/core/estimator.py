@@ -106,6 +106,17 @@ class Estimator:
         parts = [*self.built_parts(selection), *self._as_wholes(also)]
         return self.tally(parts, kept_cases(selection)).size
 
+    def compressed_size(self, selection: Selection, shares: Mapping[str, float]) -> int:
+        """`shares` has what compression leaves of some kinds of part and, under "", of the rest."""
+        parts, kept = self.built_parts(selection), kept_cases(selection)
+        rest, compressed = self.tally(parts, kept).size, 0.0
+        for kind in filter(None, shares):
+            parts = [part for part in parts if part.kind != kind]
+            kept = {} if kind == DTYPE_CASE else kept
+            without = self.tally(parts, kept).size
+            rest, compressed = without, compressed + shares[kind] * (rest - without)
+        return round(compressed + shares[""] * rest)
+
     def built_parts(self, selection: Selection) -> list[Part]:
         """Those that are selected, and those that the build keeps in any case.
 

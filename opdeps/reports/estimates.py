@@ -8,7 +8,7 @@ from opdeps.core.growth import Growth
 from opdeps.core.parts import BACKEND, DTYPE_CASE, OPERATOR, Part, operator
 from opdeps.core.selection import Selection
 from opdeps.reports.document import Code, Line
-from opdeps.runtimes.runtime import StockBuild
+from opdeps.runtimes.runtime import Runtime
 from opdeps.support.amount import rounded
 from opdeps.support.text import count, first_few
 
@@ -17,22 +17,36 @@ _AND_MORE = " plus what has no figure"
 _ALL_DTYPES = "It counts every dtype, since switches are only read in arm64 code."
 
 
-def of_selection(costs: Estimator, selection: Selection, stock: StockBuild) -> list[str]:
-    parts = [*map(operator, selection.operators), *selection.other_parts]
+def of_selection(costs: Estimator, selection: Selection, runtime: Runtime) -> list[str]:
+    parts, stock = (
+        [*map(operator, selection.operators), *selection.other_parts],
+        runtime.stock_build,
+    )
     uncounted, size = costs.uncounted(parts), costs.size(selection)
     full = f"{rounded(costs.full_size({*parts, *stock.parts}))} for a full build of {costs.build}"
     text = f"Estimated size: about {rounded(size)}{_AND_MORE if uncounted else ''}"
     if _has_backend(uncounted):
         text = f"Estimated size: not known. What has a figure takes about {rounded(size)}"
     lines: list[Line] = [[f"{text}, against {full}."], *_uncounted(uncounted)]
-    if unneeded := sorted(
-        each for each in stock.parts if each not in parts and costs.has_figure(each)
-    ):
-        names = " and ".join(map(str, unneeded))
-        total = rounded(costs.size(selection, also=unneeded))
-        amount = f"at least {total}" if uncounted else f"about {total}"
+    about = "at least" if uncounted else "about"
+    if stock.compression:
+        compressed = rounded(costs.compressed_size(selection, stock.compression))
+        lines.append([f"Compressed in a package, that is {about} {compressed}."])
+    if staying := list(filter(costs.has_figure, runtime.kept_by_stock_build(selection))):
+        names, size = " and ".join(map(str, staying)), costs.size(selection, also=staying)
+        why = "since names of operators do not show whether it is needed"
+        lines.append([f"{stock.title} keeps {names}, {why}: that makes {about} {rounded(size)}."])
+    if interfaces := [
+        each for each in stock.interfaces if each.word not in selection.stated.assumed
+    ]:
+        names = " and ".join(each.title for each in interfaces)
+        total = rounded(size + sum(each.size for each in interfaces))
+        words = ",".join(each.word for each in interfaces)
         lines.append(
-            [f"{stock.title} also links {names}, which no program needs: that makes {amount}."]
+            [
+                f"{stock.title} also has {names}, which makes {about} {total}. ",
+                f"If the app has no use for that, pass --assume {words}.",
+            ]
         )
     if not costs.has_dtypes and kept_cases(selection) is not None:
         lines.append([_ALL_DTYPES])

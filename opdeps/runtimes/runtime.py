@@ -47,11 +47,16 @@ class Interface(NamedTuple):
 
 
 class StockBuild(NamedTuple):
-    """The build that most apps start from: its name, and what it has with no selection."""
+    """The build that most apps start from: its name, and what it has with no selection.
+
+    `compression` has the share of its bytes that is left in a package: for some kinds of part, and
+    under "" for all the rest.
+    """
 
     title: str = ""
     parts: frozenset[Part] = frozenset()
     interfaces: tuple[Interface, ...] = ()
+    compression: Mapping[str, float] = {}
 
 
 @dataclass(frozen=True)
@@ -174,6 +179,10 @@ class Runtime(ABC):
     ) -> Mapping[str, Selection]:
         """What each version alone needs of a `selection` that is for any version."""
         return {name: self.needs(g, request) for name, g in self.graphs_by_version(graph).items()}
+
+    def kept_by_stock_build(self, selection: Selection) -> list[Part]:
+        """The parts that nothing is known to need, and that the selection does not take out."""
+        return []
 
     @abstractmethod
     def advice(

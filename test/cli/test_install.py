@@ -104,14 +104,23 @@ def test_help_groups_every_command_by_job_with_its_whole_summary(project):
     ]
 
 
-def test_the_demo_selects_explains_and_catches_a_change(project):
+def test_the_demo_selects_inside_a_backend_and_catches_a_new_program(project):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    command = [REPOSITORY / "examples/demo.sh", project.root]
+    done = subprocess.run(command, env={**os.environ, "PATH": path}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    for text in ("xnnpack configs", "half.pte will not load", "Size check failed"):
+        assert text in done.stdout
+
+
+def test_the_lite_demo_selects_explains_and_catches_a_change(project):
     """The installed torch's headers stand in for those that it would download."""
     fetched = project.cache_dir / "torch-headers/1.13.1"
     fetched.mkdir(parents=True)
     (fetched / "torch").symlink_to(Path(find_spec("torch").origin).parent)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
-        [REPOSITORY / "examples/demo.sh", project.root],
+        [REPOSITORY / "examples/lite_demo.sh", project.root],
         env={**os.environ, "PATH": path, "OPDEPS_CACHE_DIR": str(project.cache_dir)},
         capture_output=True,
         text=True,

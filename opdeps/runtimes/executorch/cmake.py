@@ -13,8 +13,8 @@ from opdeps.runtimes.executorch import (
     components,
     digests,
     installation,
-    interfaces,
     record,
+    stock_build,
 )
 from opdeps.runtimes.executorch.backends import catalogue
 from opdeps.runtimes.executorch.cmake_syntax import assignment, path_assignment
@@ -44,7 +44,7 @@ def lines(selection: Selection, folder: Path) -> list[str]:
         assignment("PREPARATIONS", []),
         assignment("RECORD_HEADER", [built_record.header(selection)]),
         assignment("BACKEND_TARGETS", filter(None, (each.target for each in catalogue.BACKENDS))),
-        *interfaces.cmake_lines(selection),
+        *stock_build.cmake_lines(selection),
         *(line for each in components.in_order() for line in each.emit(selection)),
         # What it takes to notice that the selection is out of date, and to make it again.
         assignment("ANALYSED_FILES", installation.ANALYSED_FILES),

@@ -11,13 +11,19 @@ from opdeps.core.advice import Advice, Saving, SizeOf
 from opdeps.core.diagnostics import Reporter
 from opdeps.core.graph.operator_graph import OperatorGraph
 from opdeps.core.inputs import Input
+from opdeps.core.parts import Part
 from opdeps.core.selection import Selection
 from opdeps.files import graph_store, lists
 from opdeps.runtimes.component import Component, Request
-from opdeps.runtimes.executorch import build, formats, installation, interfaces
+from opdeps.runtimes.executorch import build, formats, installation
 from opdeps.runtimes.executorch.backends.catalogue import BACKENDS
 from opdeps.runtimes.executorch.kernels import libraries, names
-from opdeps.runtimes.runtime import Runtime, StockBuild
+from opdeps.runtimes.executorch.stock_build import (
+    ANDROID,
+    savings_at_cost_of_speed,
+    savings_by_assuming,
+)
+from opdeps.runtimes.runtime import Runtime
 from opdeps.support import versions
 
 if TYPE_CHECKING:
@@ -42,11 +48,7 @@ class ExecuTorch(Runtime):
     graph_versions = MappingProxyType(_GRAPH_VERSIONS)
     data_folder = Path(__file__).with_name("data")
     formats = formats.FORMATS
-    stock_build = StockBuild(
-        "The Android preset",
-        frozenset({parts.backend("XnnpackBackend"), parts.kernel_library(libraries.LLM.name)}),
-        interfaces.INTERFACES,
-    )
+    stock_build = ANDROID
     primitive_prefixes = build.PRIMITIVES
     backend_words = tuple(each.word for each in BACKENDS if each.word)
 
@@ -107,9 +109,21 @@ class ExecuTorch(Runtime):
 
         return components.in_order()
 
+    def kept_by_stock_build(self, selection: Selection) -> list[Part]:
+        backends = (part for part in ANDROID.parts if part.kind == parts.BACKEND)
+        unnamed = [part for part in backends if part not in selection.kept]
+        return [] if build.shows_every_backend(selection) else unnamed
+
     def advice(
         self, graph: OperatorGraph, request: Request, selection: Selection, size_of: SizeOf
     ) -> Advice:
+        from opdeps.runtimes.executorch.kernels.lookup import kernels_of
+
+        optimized = [
+            name
+            for name in selection.operators
+            if any(each.library == libraries.OPTIMIZED.name for each in kernels_of(graph).of(name))
+        ]
         by_operator = {
             name: Saving.between(selection, selection.without_operator(name), size_of)
             for name in selection.operators
@@ -121,7 +135,14 @@ class ExecuTorch(Runtime):
             for left_out in request.inputs
             if (others := [each for each in request.inputs if each is not left_out])
         }
-        return {"Without the operator": by_operator, "Without the input": by_input}
+        return {
+            "Without the operator": by_operator,
+            "Without the input": by_input,
+            "With the option": savings_by_assuming(selection),
+            "With the build setting, which costs speed": savings_at_cost_of_speed(
+                selection, optimized, size_of
+            ),
+        }
 
     def kernel_places(self, graph: OperatorGraph, name: str) -> list[str]:
         from opdeps.runtimes.executorch.kernels.lookup import kernels_of

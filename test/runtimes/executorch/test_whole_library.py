@@ -131,7 +131,7 @@ def test_a_stripped_library_says_which_dtypes_it_has(app):
 
     select(app, "--root", "aten::_adaptive*", "--dtypes", "int8")
     build(app)
-    app.write("crash.log", "Failed to load method: 0x14")
+    app.write("crash.log", "Error::OperatorMissing")
     for command in (("verify", "pool.pte"), ("explain", "crash.log", "--model", "pool.pte")):
         run = app.run(*command, *on_binary)
         assert "for float32 is compiled out" in run.stdout, run.stdout + run.stderr
