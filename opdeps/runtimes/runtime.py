@@ -38,11 +38,25 @@ class TrialRun(NamedTuple):
     libraries: Sequence[Path]
 
 
+class Interface(NamedTuple):
+    """Code that stays until the user gives its `word` to --assume, with its measured `size`."""
+
+    title: str
+    word: str
+    size: int
+
+
 class StockBuild(NamedTuple):
-    """The build that most apps start from: its name, and what it links whatever the models."""
+    """The build that most apps start from: its name, and what it has with no selection.
+
+    `compression` has the share of its bytes that is left in a package: for some kinds of part, and
+    under "" for all the rest.
+    """
 
     title: str = ""
     parts: frozenset[Part] = frozenset()
+    interfaces: tuple[Interface, ...] = ()
+    compression: Mapping[str, float] = {}
 
 
 @dataclass(frozen=True)
@@ -126,6 +140,10 @@ class Runtime(ABC):
         """Whether a binary has it, rather than the default runtime."""
         return False
 
+    def records_in(self, data: bytes | mmap) -> list[Selection]:
+        """What a binary records of the selections that its pieces were built from."""
+        return []
+
     # Its files
 
     @abstractmethod
@@ -161,6 +179,10 @@ class Runtime(ABC):
     ) -> Mapping[str, Selection]:
         """What each version alone needs of a `selection` that is for any version."""
         return {name: self.needs(g, request) for name, g in self.graphs_by_version(graph).items()}
+
+    def kept_by_stock_build(self, selection: Selection) -> list[Part]:
+        """The parts that nothing is known to need, and that the selection does not take out."""
+        return []
 
     @abstractmethod
     def advice(
