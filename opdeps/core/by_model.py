@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from opdeps.core import changes, delegation, growth, parts
-from opdeps.core.changes import Changes, Difference, Side
+from opdeps.core.changes import Cause, Changes, Difference, Side
 from opdeps.core.estimator import Estimator
 from opdeps.core.graph.operator_graph import OperatorGraph
 from opdeps.core.growth import Growth
@@ -132,11 +132,42 @@ def _steps(
     added = _claimable(new, old, whole.added, (each.new for each in same))
     removed = _claimable(old, new, whole.removed, (each.old for each in same))
 
-    def claimed(record: ModelRecord | None, among: Kept) -> Kept:
-        needs = record.needs if record else {}
-        return {part: why or among[part] for part, why in needs.items() if part in among}
+    # With the settings, the sources and all other models as they were, only one can be the cause.
+    has_one_cause = (
+        len(models) - len(same) == 1
+        and (old.options, old.runtime) == (new.options, new.runtime)
+        and not any(_is_in_sources(cause) for each in whole for cause in each.causes)
+    )
+    gained = _claims([each.new for each in models], added, new, has_one_cause)
+    lost = _claims([each.old for each in models], removed, old, has_one_cause)
+    pairs = zip(models, gained, lost, strict=True)
+    return [_Step({}, {}) if each.has_same_content else _Step(*step) for each, *step in pairs]
 
-    return [_Step(claimed(each.new, added), claimed(each.old, removed)) for each in models]
+
+def _claims(
+    records: list[ModelRecord | None], among: Kept, selection: Selection, has_one_cause: bool
+) -> list[Kept]:
+    """The parts `among` these that each model needs.
+
+    No model needs a part by itself if one turns on a condition, and another has the call that this
+    opens. Such a part goes with its caller or, if that stays, to the one cause.
+    """
+    needs = [each.needs if each else {} for each in records]
+    claims = [{p: why or among[p] for p, why in each.items() if p in among} for each in needs]
+    for part in among.keys() - {part for each in claims for part in each}:
+        callers, caller = {part}, selection.reason(part).by
+        while caller and caller in among and caller not in callers:
+            callers.add(caller)
+            caller = selection.reason(caller).by
+        is_opened = has_one_cause and caller is not None
+        for own, claim in zip(needs, claims, strict=True):
+            if is_opened or not callers.isdisjoint(own):
+                claim[part] = among[part]
+    return list(claims)
+
+
+def _is_in_sources(cause: Cause) -> bool:
+    return bool(cause.caller and cause.site and cause.site.is_users)
 
 
 def _claimable(
@@ -148,10 +179,9 @@ def _claimable(
     extra = {p: why for p, why in ours.kept.items() if p.kind in theirs.pruned}
     extra |= {Part(WHOLE_KIND, kind): () for kind in difference.whole_kinds}
     excluded = {*theirs.kept, *(part for each in unchanged if each for part in each.needs)}
-    for cause in difference.causes:
-        if cause.caller and cause.site and cause.site.is_users:
-            names = (cause.operator, *(hop.callee for hop in cause.brings))
-            excluded.update(map(parts.operator, names))
+    for cause in filter(_is_in_sources, difference.causes):
+        names = (cause.operator, *(hop.callee for hop in cause.brings))
+        excluded.update(map(parts.operator, names))
     return {part: why for part, why in extra.items() if part not in excluded}
 
 

@@ -124,6 +124,16 @@ def test_a_new_call_in_the_sources_stays_in_view_beside_a_new_model(project):
     assert ("error", "src/ops.cpp") in annotations(project, "check")
 
 
+@pytest.mark.parametrize("names", [("detector", "static_int8"), ("static_int8", "detector")])
+def test_what_only_two_models_together_need_counts_for_the_later_one(project, names):
+    first, second = (APPS / f"{name}_optimized.ptl" for name in names)
+    record(project, first=first)
+    put(project, first=first, second=second)
+    report = project.json("check")
+    added = by_name(report)["second.ptl"]["changes"]["added"]["operators"]
+    assert added == report["changes"]["added"]["operators"]
+
+
 def test_a_new_setting_is_not_put_down_to_a_model(project):
     record(project, net=DELEGATION / "xnnpack.pte")
     with (project.root / "opdeps.toml").open("a") as settings:

@@ -39,7 +39,7 @@ def test_a_move_to_another_backend_counts_with_its_bytes(app):
         assert set(kinds(app.json("check", *limit))) == {"new-parts"}
     report = app.json("check", "--max-estimated-growth", "1MiB")
     assert (kinds(report), report["answer"]) == (["max-estimated-growth"], "fail")
-    assert 6_000_000 < report["estimate"]["change"]
+    assert report["estimate"]["change"] > 6_000_000
     assert app.run("check", "--max-estimated-growth", "20MiB").code == 0
     run = app.run("diff", "opdeps-baseline.json", "models/net.pte", "--exit-code")
     assert "MiB, because every vulkan shader is now kept" in run.stdout
