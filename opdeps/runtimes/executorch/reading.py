@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from opdeps.runtimes import model_names
-from opdeps.runtimes.executorch.backends import catalogue, operation_counts
+from opdeps.runtimes.executorch.backends import catalogue
 from opdeps.runtimes.executorch.programs import c_arrays, calls, payloads
 from opdeps.runtimes.executorch.programs.payloads import Payload
 from opdeps.runtimes.executorch.programs.program import Delegate, Program
@@ -78,10 +78,7 @@ def _delegate(entry: Table, by_reference: dict[tuple[int, int], Payload]) -> Del
     if not (backend and payload):
         return Delegate(doubt="its bytes are not where the program says")
     specs = ((each.text(0), each.start_of_bytes(1)) for each in entry.tables(_COMPILE_SPECS))
-    delegate = backend.read(payload._replace(compile_specs=tuple(specs)))
-    # Any other backend's bytes are its own, whatever they look like.
-    is_read = delegate.contents is not None
-    return delegate._replace(operations=operation_counts.in_payload(payload) if is_read else None)
+    return backend.read(payload._replace(compile_specs=tuple(specs)))
 
 
 def _has_external_tensor(plan: Table) -> bool:

@@ -98,7 +98,8 @@ def read(payload: Payload) -> Delegate:
     calls = (Call(each.name(_NAME), named(each, _ARGUMENTS)) for each in graph.tables(_CALLS))
     inputs, outputs = (tuple(dict.fromkeys(named(graph, each))) for each in (_INPUTS, _OUTPUTS))
     storage, layout = (_number_in(payload, key) for key in (STORAGE_SPEC, LAYOUT_SPEC))
-    return Delegate(Contents(tuple(dict.fromkeys(calls)), inputs, outputs, storage, layout), keys)
+    contents = Contents(tuple(dict.fromkeys(calls)), inputs, outputs, storage, layout)
+    return Delegate(contents, keys, operations=len(graph.items(_CALLS)))
 
 
 def _number_in(payload: Payload, key: str) -> int | None:

@@ -77,7 +77,8 @@ def read(payload: Payload) -> Delegate:
         Node(node.tag(0), tuple(map(datatypes.get, _value_of(node).words())))
         for node in graph.tables(_NODES)
     )
-    return Delegate(Contents(nodes, frozenset(datatypes.values()), datatypes.get(0)), keys)
+    contents = Contents(nodes, frozenset(datatypes.values()), datatypes.get(0))
+    return Delegate(contents, keys, operations=len(graph.items(_NODES)))
 
 
 def _value_of(union: Table) -> Table:
