@@ -3,6 +3,7 @@
 What would be an error on the command line raises OpdepsError, and a warning is an OpdepsWarning.
 """
 
+import io
 import json
 import os
 import warnings
@@ -292,12 +293,13 @@ def explain(
     if isinstance(log, str) and log.split()[1:] and not os.path.isfile(log):
         log = log.encode(errors="replace")
     with system_errors_explained():
-        content = log if isinstance(log, bytes) else Path(log).read_bytes()
+        content = io.BytesIO(log) if isinstance(log, bytes) else Path(log).open("rb")  # noqa: SIM115
     built_from = _selection(selection) if selection else None
     request = explain_command.ExplainRequest(
         content, _paths([models]), built_from, _graphs(graph, runtime), binaries=_paths([binaries])
     )
-    return _run(lambda: explain_command.explain(request))
+    with content:
+        return _run(lambda: explain_command.explain(request))
 
 
 def size(

@@ -13,6 +13,7 @@ from opdeps.binary import code, image, objects
 from opdeps.binary.cursor import Cursor
 from opdeps.binary.image import Data, Image, Ints, Links, References, Regions, ints, joined
 from opdeps.binary.macho_fixups import Fixups, Segment
+from opdeps.binary.magic import ARCHIVE
 
 LINK_DATA = "[symbols and link data]"
 _SYMBOL = [("name", "<u4"), ("type", "u1"), ("section", "u1"), ("flags", "<u2")]
@@ -24,6 +25,7 @@ _ARCHITECTURES = {
     12: "armv7",
     7: "x86",
 }
+_VARIANTS = {(0x100000C, 2): "arm64e", (0x1000007, 8): "x86-64h"}  # By CPU type and subtype.
 _OBJECT, _EXECUTABLE, _DSYM = 1, 2, 10
 _CODE, _NOT_LOADED = 0x80000400, 0x02000000
 # Types of section.
@@ -323,3 +325,13 @@ def _commands(data: bytes, count: int) -> Iterator[tuple[int, bytes]]:
 
 def _text(name: bytes) -> str:
     return name.partition(b"\0")[0].decode(errors="backslashreplace")
+
+
+def variant_in(data: Data, base: int, size: int) -> str:
+    """The name of a slice's architecture, if that is a variant of another one. Otherwise empty.
+
+    An archive goes by its first Mach-O member.
+    """
+    is_archive = data[base : base + len(ARCHIVE)] == ARCHIVE
+    start = data.find(b"\xcf\xfa\xed\xfe", base, base + (size if is_archive else 4))
+    return "" if start < 0 else _VARIANTS.get(struct.unpack_from("<IB", data, start + 4), "")

@@ -14,13 +14,20 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from opdeps.binary import magic, refusals
+from opdeps.binary import magic, refusals, trees
 from opdeps.binary.trees import Tree
 from opdeps.support.errors import OpdepsError
 
 MAX_LIBRARIES = 2000
 MAX_PLIST_BYTES = 1 << 20
-_ANDROID_LIBRARY = re.compile(r"(?:\w+/)?(?:lib|jni)/([\w-]+)/[^/]+\.so")
+# A bundle has a folder for each module, and a set of APKs one for each APK. Assets may have a `lib`
+# folder too, so anywhere but at the top only the name of a real ABI counts.
+_ABI = r"arm64-v8a|armeabi(?:-v7a)?|x86(?:_64)?|riscv64|mips(?:64)?"
+_ANDROID_LIBRARY = re.compile(
+    rf"(?:(?:lib|jni)/([\w-]+)|(?:.+\.apk/)?(?:\w+/)?(?:lib|jni)/({_ABI}))/([^/]+\.so)"
+)
+_PREFAB_LIBRARY = re.compile(r"prefab/modules/[^/]+/libs/android\.([\w-]+)/([^/]+\.(?:so|a))")
+_TABLE_OF_APKS = "toc.pb"
 _BUNDLE_END = re.compile(r"\.(app|appex|framework|xcframework)/")
 _DEBUG_FILE = re.compile(r"\.dSYM/|\.(?:dbg|debug|sym)$")
 _VERSION = re.compile(r"(?<=\.framework/)Versions/(?!Current/)[^/]+/")
@@ -34,7 +41,7 @@ _Info = TypeVar("_Info")
 class Member(NamedTuple):
     """A binary in a package. Its ABI is `abi`, or else its architecture and its platform.
 
-    An app `is_final`. A framework is not: Xcode strips it as it copies it into an app.
+    An app `is_final`. A framework or a prefab module is not: the app's build strips it.
     """
 
     name: str
@@ -68,11 +75,35 @@ class _XcframeworkInfo(msgspec.Struct, rename="pascal"):
     available_libraries: list[_Slice]
 
 
+def with_inner_apks(tree: Tree) -> Tree:
+    """A set of APKs, as bundletool writes it, with the libraries of each. Others are unchanged."""
+    apks = [name for name in tree.files if name.endswith(".apk") and _TABLE_OF_APKS in tree.files]
+    tree.require_room_for(apks)
+    inner = {
+        f"{apk}/{name}": file
+        for apk in apks
+        for name, file in trees.zipped_in(tree.files[apk]).items()
+        if name.endswith(".so")
+    }
+    return tree._replace(files=tree.files | inner)
+
+
+def _android_members(tree: Tree) -> list[Member]:
+    """A phone gets one copy of a library, though a set of APKs or a prefab AAR has several."""
+    found, seen = [], set()
+    for match in filter(None, map(_ANDROID_LIBRARY.fullmatch, tree.files)):
+        abi, name = match[1] or match[2], match[3]
+        if ".apk/" not in match[0] or (abi, name) not in seen:
+            found.append(Member(match[0], True, abi))
+        seen.add((abi, name))
+    prefab = filter(None, map(_PREFAB_LIBRARY.fullmatch, tree.files))
+    return found + [Member(each[0], False, each[1]) for each in prefab if each.groups() not in seen]
+
+
 def members(tree: Tree) -> list[Member]:
     """The binaries in a package, by name. There is at least one, and room to read them all."""
-    android = filter(None, map(_ANDROID_LIBRARY.fullmatch, tree.files))
     bundles = _Bundles(tree)
-    found = [Member(match[0], True, match[1]) for match in android if not bundles.is_one]
+    found = [] if bundles.is_one else _android_members(tree)
     if not (found := found or sorted(bundles.members())):
         if any(_DEBUG_FILE.search(f"{tree.path.name}/{name}") for name in tree.files):
             raise refusals.only_debug_data(tree.path)

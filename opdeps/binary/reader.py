@@ -62,17 +62,21 @@ def read(path: Path, symbols: Sequence[Path] = ()) -> Iterator[Found]:
 def _found(path: Path) -> Iterator[Found]:
     with trees.opened(path, refusals.EXPECTED) as contents:
         if isinstance(contents, trees.Tree):
-            for member in packages.members(contents):
-                yield from _in_package(contents, member)
+            package = packages.with_inner_apks(contents)
+            for member in packages.members(package):
+                yield from _in_package(package, member)
         else:
-            yield from (Found(each, each.arch, len(contents)) for each, _ in _all(path, contents))
+            yield from (Found(each, arch, len(contents)) for each, arch, _ in _all(path, contents))
 
 
-def _all(name: Path | str, data: Data) -> list[tuple[Image, int]]:
-    """Each image in a file, with the size of its slice."""
+def _all(name: Path | str, data: Data) -> list[tuple[Image, str, int]]:
+    """Each image in a file, with the name of its architecture and the size of its slice."""
     with reading(name):
-        places = magic.slices(data)
-        return [(each, size) for base, size in places for each in _images(name, data, base, size)]
+        return [
+            (each, macho.variant_in(data, base, size) or each.arch, size)
+            for base, size in magic.slices(data)
+            for each in _images(name, data, base, size)
+        ]
 
 
 def _images(name: Path | str, data: Data, base: int, size: int) -> list[Image]:
@@ -101,16 +105,16 @@ def _images(name: Path | str, data: Data, base: int, size: int) -> list[Image]:
 def _in_package(package: trees.Tree, member: packages.Member) -> Iterator[Found]:
     file, name = package.files[member.name], package.describe(member.name)
     data = file.read()
-    if member.abi:
+    if member.abi and member.is_final:
         with reading(name):
             library = elf_linked.read(elf.Elf(data)) if data[:4] == elf.MAGIC else _opaque(data)
-        images = [(library, len(data))]
+        images = [(library, library.arch, len(data))]
     else:
         images = _all(name, data)
-    total = sum(size for _, size in images) or 1
-    for binary, size in images:
+    total = sum(size for _, _, size in images) or 1
+    for binary, arch, size in images:
         unstripped = _keep_whole(binary, size) if member.is_final and binary.is_linked else 0
-        abi, stored = member.abi_for(binary.arch), file.stored * size // total
+        abi, stored = member.abi_for(arch), file.stored * size // total
         yield Found(binary, abi, len(data), member.name, stored, unstripped)
 
 

@@ -90,6 +90,11 @@ def _head(path: Path) -> bytes:
         return file.read(magic.HEAD_BYTES)
 
 
+def zipped_in(file: File) -> dict[str, File]:
+    """The files of a zip file that is itself in a tree."""
+    return _zipped(zips.Zip(io.BytesIO(file.read())))
+
+
 def _zipped(package: zips.Zip) -> dict[str, File]:
     return {
         member.filename: File(

@@ -44,13 +44,14 @@ graph = click.option(
     help=f"Your sources' graph, or its folder.  [default: {DEFAULT_OUTPUT}, if it has one]",
 )
 torch_graph = click.option(
-    "--torch-graph", type=PATH, help="A graph that you made of PyTorch, or its folder."
+    "--torch-graph", type=PATH, help="A graph that you made of either runtime, or its folder."
 )
 runtime = click.option(
     "--runtime",
     type=PATH,
     metavar="NAME|CHECKOUT",
-    help="The runtime that the app has: a name such as torch-1.13.1, or its checkout.",
+    help="The runtime that the app has: a name such as executorch-1.4.1 or torch-1.13.1, or "
+    "its checkout.",
 )
 build_dir = click.option(
     "-p", "--build-dir", type=EXISTING, help="The folder with compile_commands.json."
@@ -110,8 +111,8 @@ added = click.option(
     "added",
     metavar="WORD",
     multiple=True,
-    help="Keep what the app passes in, such as quantized-inputs; every-branch; or a whole "
-    "backend, with all-xnnpack or all-vulkan.",
+    help="Keep more. ExecuTorch: a whole backend, with all-xnnpack or all-vulkan. The lite "
+    "interpreter: what the app passes in, such as quantized-inputs, or every-branch.",
 )
 dtypes = click.option(
     "--dtypes",
@@ -125,7 +126,7 @@ libraries = click.option(
     "libraries",
     type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
     multiple=True,
-    help="Custom operators for torch to load, where it has to open a model.",
+    help="Lite interpreter only: custom operators for torch to load, where it has to open a model.",
 )
 selection = click.option(
     "--selection",

@@ -58,8 +58,9 @@ def ops(models: tuple[Path, ...], everything: bool, libraries: tuple[Path, ...])
     "--format",
     "format_name",
     type=_FormatChoice(),
-    help="For PyTorch's build, its flat list, a header for your own operators, ExecuTorch's "
-    "build, its dtype header alone, or a line for each part.  "
+    help="The lite interpreter: the file for its build, its flat list, or a header for your own "
+    "operators. ExecuTorch: the files for its build, or its dtype header alone. Either: a line for "
+    "each part.  "
     "[default: selective-builder; executorch for a .pte]",
 )
 @options.roots

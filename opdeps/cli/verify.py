@@ -25,7 +25,9 @@ from opdeps.cli import console, options
     multiple=True,
     help="Instead, the shipped library or package itself; repeat for more libraries.",
 )
-@click.option("--run", is_flag=True, help="Also run the models under torch's profiler.")
+@click.option(
+    "--run", is_flag=True, help="Lite interpreter only: also run the models under torch's profiler."
+)
 @click.option(
     "--input",
     "run_inputs",
@@ -75,14 +77,13 @@ def explain(ctx: click.Context, /, log: BinaryIO, **given: Any) -> None:
     """Name the cause of a crash in a selective build, the calls behind it, and the fix.
 
     LOG is a file with the error message, or else is read from stdin. With --model, and --selection
-    or --binary, the answer is exact. Exits 1 if the log has no message that a selective build
-    causes.
+    or --binary, the answer is exact. Exits 1 if the log has no message that opdeps knows.
     """
     from opdeps.commands import explain as command
 
     if log.isatty():
         console.aside(["Paste the log, then press Ctrl-D."])
-    request = command.ExplainRequest(log.read(), **given)
+    request = command.ExplainRequest(log, **given)
     explanation = command.explain(request, console.LISTENER).result
     console.result(explanation.lines)
     if not explanation.is_recognised:

@@ -2,24 +2,24 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from opdeps.commands import current, runtime_choice
 from opdeps.commands.workspace import DEFAULT_GRAPHS, GraphChoice, Workspace, read_inputs
 from opdeps.core.diagnosis import Crash
 from opdeps.core.diagnostics import SILENT, Listener, Outcome, Reporter
 from opdeps.core.selection import Selection
+from opdeps.files import logs
 from opdeps.reports import verdict as verdict_report
 from opdeps.reports import why as why_report
 from opdeps.support.errors import UsageError
-from opdeps.support.text import from_bytes
 
 
 @dataclass(frozen=True)
 class ExplainRequest:
-    """The arguments of `explain`. `log` is the content of the log."""
+    """The arguments of `explain`. `log` is open for reading."""
 
-    log: bytes
+    log: BinaryIO
     models: tuple[Path, ...] = ()
     selection: Path | Selection | None = None
     graphs: GraphChoice = DEFAULT_GRAPHS
@@ -37,18 +37,23 @@ class Explanation(NamedTuple):
         return self.is_recognised
 
 
+_UNKNOWN = Explanation(False, ["The log has no message or error code that opdeps knows."])
+
+
 def explain(request: ExplainRequest, listener: Listener = SILENT) -> Outcome[Explanation]:
     """The cause of a crash in a selective build, the calls behind it, and the fix."""
-    log = from_bytes(request.log)
-    if not (family := runtime_choice.by_log(log)):
-        line = "The log has no message that a selective build is known to cause."
-        return Outcome(Explanation(False, [line]), ())
     if request.selection and request.binaries:
         raise UsageError("--selection and --binary both say what the build has; give only one")
     file = current.read_selection(request.selection) if request.selection else None
     workspace = Workspace.open(listener, request.graphs).with_record_of(file)
     reporter, flags = workspace.reporter, request.graphs.as_flags(request.libraries)
     models = read_inputs(reporter, request.models, request.libraries)
+    log, is_cut = logs.read(request.log, runtime_choice.by_log)
+    if is_cut:
+        reporter.warn("the log has very many failures, and only the last are explained")
+    # A bare code does not say whose it is, but a model does.
+    if not (family := runtime_choice.by_log(log) or runtime_choice.by_inputs(models)):
+        return reporter.outcome(_UNKNOWN)
     if request.binaries:
         from opdeps.commands import shipped  # It loads numpy.
 
@@ -62,6 +67,8 @@ def explain(request: ExplainRequest, listener: Listener = SILENT) -> Outcome[Exp
     # A log does not say which of a package's ABIs it is from.
     crash = Crash(log, graph, None if builds[1:] else next(iter(builds), None), models, flags)
     found = [each for component in runtime.components for each in component.diagnose(crash)]
+    if not found:
+        return reporter.outcome(_UNKNOWN)
     by_message = [each for each in found if not each.is_only_a_code]
     lines = why_report.diagnoses(by_message or found)
     for build in () if by_message else builds:

@@ -23,6 +23,7 @@ from opdeps.runtimes.component import Request
 from opdeps.runtimes.runtime import Runtime
 from opdeps.support import versions
 from opdeps.support.errors import UsageError
+from opdeps.support.text import printable
 
 
 class BuildChoice(NamedTuple):
@@ -74,7 +75,7 @@ def _measure(
     from opdeps.reports import sizes  # These load numpy.
 
     for binary in binaries:
-        name = Path(os.path.relpath(binary, folder)).as_posix()
+        name = printable(Path(os.path.relpath(binary, folder)).as_posix())
         if name not in build.sizes:
             build.add_binary(binary, name, symbols)
     measure.require_symbols_used(build.measured, symbols)

@@ -189,7 +189,7 @@ def named_by_user(workspace: Workspace, family: Runtime | None = None) -> Named 
     if graphs.runtime and graphs.torch_graph:
         raise UsageError("--runtime and --torch-graph both name the runtime; give only one")
     if graphs.runtime:
-        named = _resolve(graphs.runtime, "--runtime")
+        named = _resolve(graphs.runtime, "--runtime", family)
         if family and named.family is not family:
             raise OpdepsError(
                 f"--runtime {graphs.runtime} is {named.family.title}, and the input is for "
@@ -239,10 +239,17 @@ def by_name(name: str) -> Runtime:
     return replace(family, version=version)
 
 
-def _as_name(path: Path) -> Runtime | None:
-    """For a name such as torch-1.13.1. A bare version is of the default runtime."""
-    is_bare = str(path)[:1].isdigit() and not path.exists()
-    name = f"{DEFAULT.family}-{path}" if is_bare else str(path)
+def _as_name(path: Path, family: Runtime | None = None) -> Runtime | None:
+    """For a name such as torch-1.13.1.
+
+    A bare version is of the runtime that has it bundled, or else of the command's `family`.
+    """
+    name = str(path)
+    if name[:1].isdigit() and not path.exists():
+        owner = _first(
+            lambda each: any(f"{v}.".startswith(f"{name}.") for v in each.graph_versions)
+        )
+        name = f"{(owner or family or DEFAULT).family}-{name}"
     return by_name(name) if _VERSIONED_NAME.fullmatch(name) and family_named(name) else None
 
 
@@ -265,11 +272,11 @@ def _as_graph(path: Path | None) -> Named | None:
     return Named(_family(origin.family) if origin else DEFAULT, graph=path) if path else None
 
 
-def _resolve(value: Path, where: str) -> Named:
+def _resolve(value: Path, where: str, of_inputs: Runtime | None = None) -> Named:
     """A checkout wins over a bundled name, since it is often unpacked under that very name."""
     if family := by_checkout(value):
         return Named(family, checkout=value.resolve())
-    if runtime := _as_name(value):
+    if runtime := _as_name(value, of_inputs):
         return Named(_family(runtime.family), runtime.version)
     if (family := family_named(str(value))) and str(value) == family.family:
         return Named(family)

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import webencodings
@@ -29,6 +29,12 @@ def from_bytes(data: bytes) -> str:
     """
     text, _ = webencodings.decode(data, "utf-8", errors="opdeps.escape")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def from_chunks(chunks: Iterable[bytes]) -> Iterator[str]:
+    """As `from_bytes`, for a file that may not fit in memory. Line endings stay as they are."""
+    pieces: Iterator[str] = webencodings.iter_decode(chunks, "utf-8", errors="opdeps.escape")[0]
+    return pieces
 
 
 def quoted(value: object) -> str:

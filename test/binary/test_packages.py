@@ -374,3 +374,30 @@ def test_debug_data_alone_is_refused_with_the_remedy(built, tmp_path):
         )
     native.call("gcc", "-g", "-gsplit-dwarf", "-c", root / "dispatcher.cpp", cwd=tmp_path)
     assert "has only split debug data" in refusal(tmp_path / "dispatcher.dwo")
+
+
+def test_android_libraries_count_once_and_only_under_an_abi(built, tmp_path):
+    library = (built.root / "own.stripped.so").read_bytes()
+    split = damage.zipped({"lib/x86_64/liba.so": library, "assets/lib/plugins/x.so": library})
+    prefab = "prefab/modules/a/libs/android.x86_64"
+    packages = {
+        "app.apks": {"toc.pb": b"", "splits/base-x86_64.apk": split, "standalones/all.apk": split},
+        "prefab.aar": {f"{prefab}/liba.so": library},
+        "both.aar": {f"{prefab}/liba.so": library, "jni/x86_64/liba.so": library},
+    }
+    for name, members in packages.items():
+        (tmp_path / name).write_bytes(damage.zipped(members))
+        found = [
+            (each.found.abi, Path(each.found.member).name) for each in measured(tmp_path / name)
+        ]
+        assert found == [("x86_64", "liba.so")], name
+    (tmp_path / "cut.apks").write_bytes(damage.zipped({"toc.pb": b"", "base.apk": split[:-30]}))
+    assert "not an intact zip file" in refusal(tmp_path / "cut.apks")
+
+
+def test_arm64e_has_a_name_of_its_own(built, tmp_path):
+    plain = (built.root / "arm.dylib").read_bytes()
+    (tmp_path / "fat").write_bytes(
+        damage.universal([plain, plain[:8] + b"\2\0\0\x80" + plain[12:]])
+    )
+    assert [each.found.abi for each in measured(tmp_path / "fat")] == ["arm64", "arm64e"]

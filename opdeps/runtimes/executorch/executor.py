@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, BinaryIO
 
 from opdeps.core import parts
-from opdeps.core.advice import Advice, Saving, SizeOf
+from opdeps.core.advice import Advice, SizeOf
 from opdeps.core.diagnostics import Reporter
 from opdeps.core.graph.operator_graph import OperatorGraph
 from opdeps.core.inputs import Input
@@ -20,8 +20,6 @@ from opdeps.runtimes.executorch.backends.catalogue import BACKENDS
 from opdeps.runtimes.executorch.kernels import libraries, names
 from opdeps.runtimes.executorch.stock_build import (
     ANDROID,
-    savings_at_cost_of_speed,
-    savings_by_assuming,
 )
 from opdeps.runtimes.runtime import Runtime
 from opdeps.support import versions
@@ -117,32 +115,12 @@ class ExecuTorch(Runtime):
     def advice(
         self, graph: OperatorGraph, request: Request, selection: Selection, size_of: SizeOf
     ) -> Advice:
-        from opdeps.runtimes.executorch.kernels.lookup import kernels_of
+        from opdeps.runtimes.executorch import advice
 
-        optimized = [
-            name
-            for name in selection.operators
-            if any(each.library == libraries.OPTIMIZED.name for each in kernels_of(graph).of(name))
-        ]
-        by_operator = {
-            name: Saving.between(selection, selection.without_operator(name), size_of)
-            for name in selection.operators
-        }
-        by_input = {
-            str(left_out.path): Saving.between(
-                selection, self.needs(graph, Request(others, request.options)), size_of
-            )
-            for left_out in request.inputs
-            if (others := [each for each in request.inputs if each is not left_out])
-        }
-        return {
-            "Without the operator": by_operator,
-            "Without the input": by_input,
-            "With the option": savings_by_assuming(selection),
-            "With the build setting, which costs speed": savings_at_cost_of_speed(
-                selection, optimized, size_of
-            ),
-        }
+        def select_for(inputs: list[Input]) -> Selection:
+            return self.needs(graph, Request(inputs, request.options))
+
+        return advice.of(graph, request.inputs, selection, select_for, size_of)
 
     def kernel_places(self, graph: OperatorGraph, name: str) -> list[str]:
         from opdeps.runtimes.executorch.kernels.lookup import kernels_of

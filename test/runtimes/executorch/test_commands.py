@@ -284,3 +284,11 @@ def test_size_has_operator_rows_and_notices_a_build_that_ignored_the_selection(a
     assert (
         "ignored that selection or used another: aten::neg.out" in app.run("size", "app.so").stderr
     )
+
+
+def test_files_whose_names_are_not_utf8_can_be_gated(app):
+    name = os.fsdecode(b"caf\xe9.pte")
+    shutil.copyfile(app.root / "half.pte", app.root / name)
+    for command in (("select", name), ("check", "--update"), ("check",)):
+        run = app.run(*command)
+        assert run.code == 0, run.stderr

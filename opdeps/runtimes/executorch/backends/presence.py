@@ -17,12 +17,12 @@ from opdeps.runtimes.executorch import cmake_syntax, findings
 from opdeps.runtimes.executorch.backends import catalogue
 from opdeps.runtimes.executorch.backends.backend import Backend
 from opdeps.runtimes.executorch.build import shows_every_backend
+from opdeps.runtimes.executorch.logs import codes
 from opdeps.runtimes.executorch.programs.program import Program
-from opdeps.runtimes.executorch.symptoms import codes_in
 from opdeps.support.text import SHOWN
 
 _MISSING = re.compile(r"Backend (\w+) is not registered")
-_UNUSABLE = re.compile(r"(?:Backend (?=\w+ is not available)|Init failed for backend )(\w+)")
+_UNUSABLE = re.compile(r"Backend (\w+) is not available")
 
 
 def _named_by(source: Input) -> dict[str, Reason]:
@@ -117,13 +117,17 @@ class Presence(Component):
         missing, unusable = (
             list(dict.fromkeys(p.findall(crash.log))) for p in (_MISSING, _UNUSABLE)
         )
-        explained = {each.name for each in catalogue.BACKENDS if each.recognises(crash.log)}
-        unusable = [name for name in unusable if name not in explained]
-        found = [*map(_missing, missing), *map(_unusable, unusable)][:SHOWN]
-        if found or crash.build or "NotFound" not in codes_in(crash.log):
-            return found
-        needed = sorted({name for model in crash.models for name in _named_by(model)})
-        return [_missing(name)._replace(is_only_a_code=True) for name in needed]
+        return [*map(_missing, missing), *map(_unusable, unusable)][:SHOWN] or _if_not_found(crash)
+
+
+def _if_not_found(crash: Crash) -> list[Diagnosis]:
+    """The models' backends are suspects, unless a build or the log shows that they are there."""
+    is_open = crash.models and not crash.build and "Init failed for backend" not in crash.log
+    if not (is_open and codes.NOT_FOUND in codes.in_log(crash.log, is_executorchs=True)):
+        return []
+    needed = sorted({name for model in crash.models for name in _named_by(model)})
+    cause = "The program needs the backend {}, which may not have registered itself."
+    return [Diagnosis([cause.format(n)], _missing(n).fix, is_only_a_code=True) for n in needed]
 
 
 def _finding(graph: OperatorGraph, build: Selection, name: str) -> Finding | None:
@@ -159,7 +163,7 @@ def _unusable(name: str) -> Diagnosis:
     return Diagnosis(
         [f"The backend {name} is linked, but cannot run this program on this device."],
         [
-            "A selection does not cause that. Export with the ExecuTorch version that the app has, "
-            "and check that the device supports the backend."
+            "A selection does not cause that: the backend itself says so. Check that the device "
+            "has its driver or libraries."
         ],
     )

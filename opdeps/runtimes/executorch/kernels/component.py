@@ -100,7 +100,7 @@ class KernelLibraries(Component):
         return binaries.contents_of(kernels_of(graph), shipped, models)
 
     def recognises(self, log: str) -> bool:
-        return bool(symptoms.find(log) or symptoms.codes_in(log))
+        return bool(symptoms.find(log))
 
     def diagnose(self, crash: Crash) -> list[Diagnosis]:
         return diagnoses.of(crash)

@@ -1,4 +1,4 @@
-"""Explains each of ExecuTorch's errors: its meaning, the operators behind it, and the fix."""
+"""Explains each message about a kernel: its meaning, the operators behind it, and the fix."""
 
 from opdeps.core import dtypes
 from opdeps.core.diagnosis import Crash, Diagnosis
@@ -7,19 +7,11 @@ from opdeps.runtimes.executorch import symptoms
 from opdeps.runtimes.executorch.build import details_in
 from opdeps.runtimes.executorch.kernels import libraries, remarks
 from opdeps.runtimes.executorch.kernels.lookup import kernels_of
+from opdeps.runtimes.executorch.logs.platforms import how_to_link_whole
 from opdeps.runtimes.executorch.programs.calls import KernelCall
-from opdeps.runtimes.executorch.programs.program import Program, calls_of
-from opdeps.runtimes.executorch.symptoms import CODES, Cause, Symptom
+from opdeps.runtimes.executorch.programs.program import calls_of
+from opdeps.runtimes.executorch.symptoms import Cause, Symptom
 from opdeps.support.text import SHOWN, first_few
-
-_WITH_LOGGING = "For the name, build with -DEXECUTORCH_ENABLE_LOGGING=ON"
-_MEANINGS = {
-    "InvalidArgument": "a kernel refused its arguments, such as a dtype that it never supports",
-    "OperatorMissing": "the program calls an operator that the runtime lacks",
-    "RegistrationExceedingMaxKernels": "more kernels register than the runtime's table holds",
-    "RegistrationAlreadyRegistered": "two linked libraries register the same operator",
-    "NotFound": "something was not found; while a method loads, that is usually its backend",
-}
 
 
 def of(crash: Crash) -> list[Diagnosis]:
@@ -27,20 +19,7 @@ def of(crash: Crash) -> list[Diagnosis]:
     diagnoses = [Diagnosis(explainer.paragraph(symptom)) for symptom in found[:SHOWN]]
     if found[SHOWN:]:
         diagnoses.append(Diagnosis([f"The log has {len(found) - SHOWN:,} more failures."]))
-    return diagnoses or [_bare_code(crash, name) for name in symptoms.codes_in(crash.log)]
-
-
-def _bare_code(crash: Crash, name: str) -> Diagnosis:
-    number = next(number for number in CODES if CODES[number] == name)
-    cause = f"ExecuTorch's error {number:#x} ({number}) is {name}: {_MEANINGS[name]}."
-    has_delegates = any(isinstance(each, Program) and each.delegates for each in crash.models)
-    if (crash.build and crash.models) or (name == "NotFound" and has_delegates):
-        fix = []  # The models tell more.
-    elif name.startswith("Registration"):
-        fix = [f"{_WITH_LOGGING}. The CMake file of `opdeps select` sizes the table."]
-    else:
-        fix = [f"{_WITH_LOGGING}, or pass --model and --selection here."]
-    return Diagnosis([cause], fix, is_only_a_code=True)
+    return diagnoses
 
 
 class _Explainer:
@@ -88,7 +67,9 @@ class _Explainer:
     def _missing_operator(self, operator: str) -> list[str]:
         if not (name := self._kernels.library_of(operator)):
             remedy = remarks.kernel_remedy(self._kernels, operator)
-            return [f"{remarks.no_kernel(self._kernels, operator)}; {remedy}."]
+            lines = [f"{remarks.no_kernel(self._kernels, operator)}; {remedy}."]
+            dropped = "If a library of the app's has it, the linker dropped its registration:"
+            return [*lines, dropped, *how_to_link_whole(self._crash.log, *("that library",) * 2)]
         place = self._kernels.of(operator)[0].place
         lines = [f"The runtime lacks {operator}. It has {libraries.kernel_in(name)}, at {place}."]
         build = self._crash.build or Selection()
@@ -99,13 +80,13 @@ class _Explainer:
             lines.append(
                 f"That library needs {' and '.join(library.options)}, and {library.target} linked."
             )
+        names = (library.target, library.framework) if library else ("its library",) * 2
+        linking = how_to_link_whole(self._crash.log, *names)
+        dropped = "the linker dropped its registration, to which nothing refers:"
         if operator in listed or not library:
-            return [
-                *lines,
-                "Check that the app was built again, and that it links the library that registers "
-                "the kernel with --whole-archive or, on Apple's platforms, -force_load.",
-            ]
-        return [*lines, f"Build again from `{self._select(operator)}`."]
+            return [*lines, f"Either the app was not built again, or {dropped}", *linking]
+        lines.append(f"Build again from `{self._select(operator)}`.")
+        return [*lines, f"If the build already has it, {dropped}", *linking]
 
     def _dtype_not_selected(self, dtype: str, tag: str) -> list[str]:
         return [

@@ -12,11 +12,17 @@ class Library(NamedTuple):
     kernel_yaml: str = ""
     options: tuple[str, ...] = ()
     target: str = ""  # What an app links to have it registered.
+    framework: str = ""  # The same, in Apple's package.
 
 
-PRIMITIVE = Library("primitive", "kernels/prim_ops")
+PRIMITIVE = Library("primitive", "kernels/prim_ops", target="executorch", framework="executorch")
 PORTABLE = Library(
-    "portable", "kernels/portable/cpu", "kernels/portable/functions.yaml", (), "portable_ops_lib"
+    "portable",
+    "kernels/portable/cpu",
+    "kernels/portable/functions.yaml",
+    (),
+    "portable_ops_lib",
+    "kernels_optimized",
 )
 QUANTIZED = Library(
     "quantized",
@@ -24,6 +30,7 @@ QUANTIZED = Library(
     "kernels/quantized/quantized.yaml",
     ("EXECUTORCH_BUILD_KERNELS_QUANTIZED",),
     "quantized_ops_lib",
+    "kernels_quantized",
 )
 OPTIMIZED = Library(
     "optimized",
@@ -31,6 +38,7 @@ OPTIMIZED = Library(
     "kernels/optimized/optimized.yaml",
     ("EXECUTORCH_BUILD_KERNELS_OPTIMIZED",),
     "optimized_native_cpu_ops_lib",
+    "kernels_optimized",
 )
 LLM = Library(
     "LLM",
@@ -38,6 +46,7 @@ LLM = Library(
     "",
     ("EXECUTORCH_BUILD_KERNELS_LLM", *OPTIMIZED.options),
     "custom_ops",
+    "kernels_llm",
 )
 # For an operator that several have, a build needs only the first.
 LIBRARIES = (PRIMITIVE, PORTABLE, QUANTIZED, OPTIMIZED, LLM)
@@ -46,7 +55,12 @@ OWN = "own"  # The library of a kernel in the user's sources.
 
 # Its sources are in a submodule, and are not analysed. A build has all of it or none.
 TORCHAO = Library(
-    "torchao", "third-party/ao", "", ("EXECUTORCH_BUILD_KERNELS_TORCHAO",), "torchao_ops_executorch"
+    "torchao",
+    "third-party/ao",
+    "",
+    ("EXECUTORCH_BUILD_KERNELS_TORCHAO",),
+    "torchao_ops_executorch",
+    "kernels_torchao",
 )
 TORCHAO_OPERATORS = re.compile(
     r"torchao::_((shared_)?embedding_[1-8]bit|linear_8bit_act_[1-8]bit_weight"

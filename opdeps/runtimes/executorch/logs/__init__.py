@@ -1,0 +1,1 @@
+"""What a log of ExecuTorch's says besides that a part is missing."""
