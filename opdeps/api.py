@@ -311,7 +311,7 @@ def size(
     runtime: _Path | None = None,
     symbols: _Paths = (),
 ) -> Report:
-    """Where the bytes of a binary go: by section, symbol, operator and cause."""
+    """Where the bytes of a binary go: by component, section, symbol, operator and cause."""
     from opdeps.commands import size as command
 
     request = command.SizeRequest(

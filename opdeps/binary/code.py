@@ -30,13 +30,29 @@ def require_support(arch: str, *, is_64_bit: bool = True) -> None:
         raise image.Untraceable(f"opdeps follows arm64 and x86-64 code, and this is {arch}")
 
 
+def functions_within(data: Data, arch: str, regions: Regions, starts: Ints, ends: Ints) -> Ints:
+    """The functions in ranges of code that nothing describes: what is called or pointed at."""
+    found = scan(data, arch, regions, image.NO_INTS, starts, ends, takes_addresses=True)
+    found = found.where(image.covering(starts, ends, found.targets) >= 0)
+    first_words = image.words(data, "<u4", regions.file_offsets(found.sources))
+    is_call = first_words >> 26 == 0x25 if arch == image.ARM64 else first_words & 0xFF == 0xE8
+    return image.distinct(found.targets[is_call | ~found.is_call])
+
+
 def scan(
-    data: Data, arch: str, regions: Regions, functions: Ints, open_starts: Ints, open_ends: Ints
+    data: Data,
+    arch: str,
+    regions: Regions,
+    functions: Ints,
+    open_starts: Ints,
+    open_ends: Ints,
+    *,
+    takes_addresses: bool = False,
 ) -> References:
     """The calls and addresses in all sections of code.
 
     A jump counts if it lands at the start of one of `functions`, or anywhere in one of the ranges
-    from `open_starts` to `open_ends`.
+    from `open_starts` to `open_ends`. If it `takes_addresses`, so does an address in those.
     """
     if not len(regions.starts):
         raise image.Untraceable("it has no sections")
@@ -58,7 +74,7 @@ def scan(
             valid = entries[bits >> 3] >> (bits & 7) & 1 != 0
         if kind != _JUMP:
             valid |= ~np.append(regions.is_code, True)[regions.index(targets)]
-        elif len(open_starts):
+        if len(open_starts) and (kind == _JUMP or (takes_addresses and kind == _ADDRESS)):
             near = np.flatnonzero(~valid & (targets >= open_starts[0]) & (targets < open_ends[-1]))
             valid[near] = image.covering(open_starts, open_ends, targets[near]) >= 0
         return valid

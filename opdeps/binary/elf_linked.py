@@ -18,6 +18,7 @@ _JUMP_SLOT = {image.X86_64: 7, image.ARM64: 1026}
 _PACKED = (elf_packed.ANDROID, *elf_packed.RELR)
 _SEARCH_TABLE = b"\x01\x1b\x03\x3b"  # How every linker starts an .eh_frame_hdr.
 _OMITTED = 0xFF
+_SMALLEST_GAP = 256  # Less code than this between two functions may be padding.
 _SYMBOL_BYTES, _VERSION_BYTES = 24, 2
 
 
@@ -64,12 +65,6 @@ def _trace(file: Elf, regions: Regions, symbols: Symbols) -> Links:
     order = np.argsort(starts, kind="stable")
     units = starts[order], joined([symbols.ends, function_ends[unnamed]])[order]
 
-    # A jump may land anywhere in a stub, or in the part of a function that gcc moved away.
-    cold = symbols.containing(b".cold")
-    open_starts = joined([symbols.starts[cold], file.addresses[stubs]])
-    open_ends = joined([symbols.ends[cold], (file.addresses + file.sizes)[stubs]])
-    in_code = code.scan(file.data, file.arch, regions, units[0], open_starts, open_ends)
-
     exported, names = file.symbols(elf.DYNSYM)
     relocations = np.concatenate(list(_relocations(file, regions)))
     places, symbol = ints(relocations["offset"]), ints(relocations["symbol"])
@@ -81,6 +76,15 @@ def _trace(file: Elf, regions: Regions, symbols: Symbols) -> Links:
     targets = np.where(is_relative, relocations["addend"], values[symbol])
     is_call = relocations["type"] == _JUMP_SLOT[file.arch]
     pointers = References(places, targets, is_call).where(is_relative | (is_defined[symbol] > 0))
+    if file.is_stripped:
+        units = _with_frameless_functions(file, regions, units, stubs, pointers.targets)
+
+    # A jump may land anywhere in a stub, or in the part of a function that gcc moved away.
+    cold = symbols.containing(b".cold")
+    open_starts = joined([symbols.starts[cold], file.addresses[stubs]])
+    open_ends = joined([symbols.ends[cold], (file.addresses + file.sizes)[stubs]])
+    in_code = code.scan(file.data, file.arch, regions, units[0], open_starts, open_ends)
+
     imported = np.flatnonzero((symbol > 0) & (is_defined[symbol] == 0))
     first_uses = imported[np.unique(symbol[imported], return_index=True)[1]]
     exports = np.flatnonzero(is_defined)
@@ -119,6 +123,29 @@ def _trace(file: Elf, regions: Regions, symbols: Symbols) -> Links:
         ],
         entry=ints([image.signed(file.entry)] if file.entry else []),
     )
+
+
+def _with_frameless_functions(
+    file: Elf, regions: Regions, units: tuple[Ints, Ints], stubs: list[int], pointed_at: Ints
+) -> tuple[Ints, Ints]:
+    """The units, and the functions between them, as a build without unwinding tables has."""
+    is_open = regions.is_code & ~np.isin(regions.starts, file.addresses[stubs])
+    starts = image.distinct(joined([units[1], regions.starts[is_open]]))
+    starts = starts[np.append(is_open, False)[regions.index(starts)]]
+    starts = starts[image.covering(*units, starts) < 0]
+    limits = image.distinct(joined([units[0], regions.ends, starts]))
+    ends = limits[np.searchsorted(limits, starts, "right")]
+    is_gap = ends - starts >= _SMALLEST_GAP
+    if not is_gap.any():
+        return units
+    starts, ends = starts[is_gap], ends[is_gap]
+    called = code.functions_within(file.data, file.arch, regions, starts, ends)
+    found = image.distinct(joined([called, pointed_at]))
+    gaps = image.covering(starts, ends, found)
+    found, limits = found[gaps >= 0], ends[gaps[gaps >= 0]]
+    limits[:-1] = np.minimum(limits[:-1], found[1:])
+    order = np.argsort(all_starts := joined([units[0], found]), kind="stable")
+    return all_starts[order], joined([units[1], limits])[order]
 
 
 def _name_lengths(file: Elf, names: Ints) -> Ints:

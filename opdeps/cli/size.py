@@ -6,7 +6,7 @@ import click
 
 from opdeps.cli import console, options
 
-_KINDS = ("section", "symbol", "operator", "cause")
+_KINDS = ("component", "section", "symbol", "operator", "cause")
 
 
 @click.command(cls=console.Command)
@@ -34,12 +34,13 @@ _KINDS = ("section", "symbol", "operator", "cause")
 @options.output_format
 @options.summary
 def size(output_format: str, **given: Any) -> None:
-    """Show where the bytes of a binary go: by section, symbol, operator and cause.
+    """Show where the bytes of a binary go: by component, section, symbol, operator and cause.
 
     BINARY is an ELF or Mach-O library or executable, a static archive, an APK, AAR or AAB, or an
-    .ipa, .app, .framework or .xcframework, which may be zipped. An operator's own bytes are those
-    that a build without it would drop. The table of causes says what keeps all the other bytes: a
-    static initialiser, an export or the entry point.
+    .ipa, .app, .framework or .xcframework, which may be zipped. For ExecuTorch, the first table
+    says whether your programs need each component, and which setting removes it. An operator's own
+    bytes are those that a build without it would drop. The table of causes says what keeps all the
+    other bytes: a static initialiser, an export or the entry point.
     """
     from opdeps.commands import size as command
 

@@ -39,7 +39,10 @@ class Build:
         from opdeps.binary.size import measure
 
         by_abi = self.sizes[name] = {}
-        for each in measure.measure(path, self.graph, self.selection, symbols=symbols):
+        clues = self.runtime.component_clues(self.graph)
+        for each in measure.measure(
+            path, self.graph, self.selection, symbols=symbols, clues=clues, needs=self.selection
+        ):
             self.measured.append(each)
             size = by_abi.setdefault(each.found.abi, BinarySize(0, 0))
             size.bytes += each.image.shipped

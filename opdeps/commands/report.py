@@ -1,17 +1,23 @@
 """`opdeps report`: one HTML page about all that the gate would look at."""
 
+import functools
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from opdeps.commands import gathering
+from opdeps.commands import estimating, gathering
+from opdeps.commands.build import Build
 from opdeps.commands.workspace import Workspace
 from opdeps.core import reach
 from opdeps.core.diagnostics import SILENT, Listener, Outcome, warning
 from opdeps.files import baseline, overwriting
+from opdeps.files.config import Config
 from opdeps.files.file_names import REPORT_FILE
 from opdeps.reports import document, gate, page
 from opdeps.runtimes.catalogue import VOCABULARY
 from opdeps.support import atomic, format_versions
+
+if TYPE_CHECKING:
+    from opdeps.binary.size.savings import Savings
 
 
 class Page(NamedTuple):
@@ -46,8 +52,18 @@ def report(
         [remark.text for remark in remarks],
         title,
         has_selection=bool(build.selection),
+        savings=_savings(build, workspace.config, choice.costs),
     )
     output = output or workspace.config.output_folder() / REPORT_FILE
     overwriting.require_replaceable_by(output, format_versions.REPORT)
     atomic.write(output, text.encode())
     return workspace.reporter.outcome(Page(output, bool(build.measured)))
+
+
+def _savings(build: Build, config: Config, named_costs: Path | None) -> "list[Savings | None]":
+    if not build.measured:
+        return []
+    from opdeps.binary.size import savings  # It loads numpy.
+
+    costs = functools.cache(lambda: estimating.estimator(build.runtime, config, named_costs))
+    return [savings.of(each, build.selection, costs) for each in build.measured]

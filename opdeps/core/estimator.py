@@ -96,6 +96,11 @@ class Estimator:
         kinds = {kind for kind, name in inside if backend(name) in parts}
         return [*parts, *(each for each in self._others if each.kind in kinds)]
 
+    def kinds_inside(self, part: Part) -> set[str]:
+        """The kinds of part inside a backend that have figures."""
+        inside = (each for costs in self._binaries for each in costs.inside.items())
+        return {kind for kind, name in inside if backend(name) == part}
+
     def tally(self, parts: Iterable[Part], kept: KeptCases) -> Tally:
         tally = Tally(self._binaries, kept)
         tally.add(parts)

@@ -34,10 +34,19 @@ class Paragraph(NamedTuple):
 
 
 class Table(NamedTuple):
-    """A table whose last column is a name, and whose other columns are numbers."""
+    """A table whose last column is a name, and whose other columns are numbers.
+
+    If it has `notes`, that many columns of text follow the name.
+    """
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    notes: int = 0
+
+    def with_name_first(self) -> list[list[str]]:
+        """The header and the rows."""
+        at = len(self.header) - self.notes - 1
+        return [[row[at], *row[:at], *row[at + 1 :]] for row in (self.header, *self.rows)]
 
 
 class Item(NamedTuple):
@@ -105,12 +114,19 @@ def text(blocks: Sequence[Block], *, is_brief: bool = False) -> list[str]:
         elif isinstance(block, Paragraph):
             lines += ["".join(line) for line in block.lines]
         elif isinstance(block, Table):
-            rows = [block.header, *block.rows]
-            widths = [max(len(row[n]) for row in rows) for n in range(len(block.header) - 1)]
-            lines += ["  ".join(["", *map(str.rjust, row, widths), row[-1]]) for row in rows]
+            lines += _table_text(block)
         elif isinstance(block, Item):
             lines += _item_text(block, is_brief=is_brief)
     return list(map(printable, lines))
+
+
+def _table_text(table: Table) -> Iterator[str]:
+    rows, numbers = [table.header, *table.rows], len(table.header) - table.notes - 1
+    widths = [max(len(row[n]) for row in rows) for n in range(len(table.header) - 1)]
+    for row in rows:
+        texts = map(str.ljust, row[numbers:], widths[numbers:])
+        line = "  ".join(["", *map(str.rjust, row[:numbers], widths), *texts, row[-1]])
+        yield line.rstrip() if table.notes else line
 
 
 def _item_text(item: Item, *, is_brief: bool) -> list[str]:
@@ -143,9 +159,9 @@ def _markdown_block(block: Block) -> list[str]:
     if isinstance(block, Paragraph):
         return [_inline(line) + ("" if line is block.lines[-1] else "  ") for line in block.lines]
     if isinstance(block, Table):
-        rows = [[row[-1], *row[:-1]] for row in (block.header, *block.rows)]
+        rows, numbers = block.with_name_first(), len(block.header) - block.notes - 1
         cells = [[_inline([cell], in_table=True) for cell in row] for row in rows]
-        cells.insert(1, ["---", *["--:"] * (len(block.header) - 1)])
+        cells.insert(1, ["---", *["--:"] * numbers, *["---"] * block.notes])
         return [f"| {' | '.join(row)} |" for row in cells]
     assert isinstance(block, Item)
     lines = [
@@ -196,8 +212,8 @@ def html(blocks: Sequence[Block]) -> Iterator[str]:
             yield from (tagged("p", line) for line in block.lines)
         elif isinstance(block, Table):
             yield "<table>"
-            for tag, row in (("th", block.header), *(("td", row) for row in block.rows)):
-                yield f"<tr>{''.join(tagged(tag, [cell]) for cell in (row[-1], *row[:-1]))}</tr>"
+            for number, row in enumerate(block.with_name_first()):
+                yield f"<tr>{''.join(tagged('td' if number else 'th', [c]) for c in row)}</tr>"
             yield "</table>"
         elif isinstance(block, Item):
             yield tagged("p", block.line) + listed(block.details)

@@ -22,12 +22,14 @@ from opdeps.support.text import count, printable
 
 if TYPE_CHECKING:
     from opdeps.binary.size.measure import Measured
+    from opdeps.binary.size.savings import Savings
 
 _ASSETS = Path(__file__).with_name("assets")
 # They become one script, in this order. Only the last one draws anything when it is loaded.
 _SCRIPTS = (
     *("elements.js", "data.js", "address.js", "keyboard.js", "summary.js"),
-    *("tiles.js", "treemap.js", "map.js", "table.js", "picture.js", "panel.js", "page.js"),
+    *("tiles.js", "treemap.js", "map.js", "table.js", "picture.js", "panel.js"),
+    *("components.js", "page.js"),
 )
 _MEANINGS = {
     model.ROOT: "What exported functions reach",
@@ -45,10 +47,12 @@ def render(
     runtime_title: str = "PyTorch",
     *,
     has_selection: bool = True,
+    savings: "Sequence[Savings | None]" = (),
 ) -> str:
     """The page's text. `new` are the operators that the baseline lacks.
 
     Unless it `has_selection`, the selection is that of a whole graph, and its path names that.
+    `savings` has the components of each of the binaries.
     """
 
     def asset(name: str) -> str:
@@ -59,7 +63,10 @@ def render(
 
     style, script = asset("page.css"), "\n".join(['"use strict";', *map(asset, _SCRIPTS)])
     about = {"runtime": f"{runtime_title} {graph.runtime_version}", "hasSelection": has_selection}
-    data = json.dumps(about | _data(graph, selection, binaries, new), separators=(",", ":"))
+    content = _data(graph, selection, binaries, new)
+    for binary, each in zip(content["binaries"], savings, strict=False):
+        binary |= _components(each) if each else {}
+    data = json.dumps(about | content, separators=(",", ":"))
     files = ", ".join(dict.fromkeys(each.path.name for each in binaries))
     subject = files or printable(selection.path.name)
     return string.Template(asset("page.html")).substitute(
@@ -145,6 +152,18 @@ def _data(
             for name, each in zip(_distinct_names(binaries), binaries, strict=True)
         ],
     }
+
+
+def _components(savings: "Savings") -> dict[str, Any]:
+    """As in the JSON of `size`. In the sentences on what is saved, backticks mark code."""
+    from opdeps.reports import components  # It loads numpy.
+
+    lines = [
+        "".join(f"`{span}`" if isinstance(span, document.Code) else span for span in line)
+        for line in components.summary(savings)
+    ]
+    fields = components.data(savings, None, top=0, is_diff=False)
+    return {"components": fields["components"], "savingLines": list(map(printable, lines))}
 
 
 def _operators_in(binary: "Measured") -> set[str]:

@@ -2,18 +2,20 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from opdeps.binary.size import tables
 from opdeps.binary.size.measure import Measured
+from opdeps.binary.size.savings import Savings
 from opdeps.binary.size.tables import Row
 from opdeps.core import reach
 from opdeps.core.diagnostics import Diagnostic, note, warning
 from opdeps.core.graph.operator_graph import OperatorGraph
 from opdeps.core.selection import Selection
+from opdeps.reports import components
 from opdeps.reports.document import Block, Code, Heading, Paragraph, Table
 from opdeps.support.errors import OpdepsError
 from opdeps.support.text import count, some_of
@@ -24,11 +26,16 @@ _SHOWN_PARTS, _LEAST_SHARE_WITH_PARTS = 3, 0.05
 
 
 class Entry(NamedTuple):
-    """One library, in either build or both, and its tables by kind."""
+    """One library, in either build or both, and its tables by kind.
+
+    `savings` has the components of the new build and of the old, if they are known for each.
+    """
 
     new: Measured | None
     old: Measured | None
     tables: Mapping[str, list[Row]]
+    savings: tuple[Savings | None, Savings | None] | None = None
+    top: int = 0
 
     @property
     def either(self) -> Measured:
@@ -58,7 +65,11 @@ def _keyed(
 
 
 def entries(
-    new: list[Measured], old: list[Measured] | None, kinds: Sequence[str], top: int
+    new: list[Measured],
+    old: list[Measured] | None,
+    kinds: Sequence[str],
+    top: int,
+    savings_of: Callable[[Measured], Savings | None] = lambda _: None,
 ) -> list[Entry]:
     uses = Counter(map(_file_key, new)) | Counter(map(_file_key, old or []))
     repeated = {key for key, number in uses.items() if number > 1}
@@ -73,8 +84,14 @@ def entries(
     found = []
     for key in sorted(now.keys() | before.keys()):
         ours, theirs = now.get(key), before.get(key)
-        rows = {kind: tables.rows(kind, ours, theirs, top) for kind in kinds}
-        found.append(Entry(ours, theirs, {kind: each for kind, each in rows.items() if each}))
+        rows = {
+            kind: tables.rows(kind, ours, theirs, top) for kind in kinds if kind in tables.KINDS
+        }
+        sides = savings_of(ours) if ours else None, savings_of(theirs) if theirs else None
+        is_known = bool(sides[0]) == bool(ours) and bool(sides[1]) == bool(theirs)
+        is_known &= tables.COMPONENT in kinds
+        shown = {kind: each for kind, each in rows.items() if each}
+        found.append(Entry(ours, theirs, shown, sides if is_known else None, top))
     return found
 
 
@@ -118,6 +135,8 @@ def blocks(found: list[Entry], *, is_diff: bool) -> list[Block]:
         parts.append(
             Paragraph([[f"{shipped} bytes {what}, {about}{compressed} compressed.{state}"]])
         )
+        if entry.savings:
+            parts += components.blocks(*entry.savings, is_diff=is_diff)
         for table, rows_of_table in entry.tables.items():
             is_causes = table == tables.CAUSE
             parts.append(_causes(rows_of_table) if is_causes else _table(table, rows_of_table))
@@ -192,6 +211,9 @@ def data(found: list[Entry], *, is_diff: bool) -> dict[str, Any]:
             "file_bytes": entry.new and entry.new.found.file_bytes,
             **figures([entry]),
             "compressed_is_estimate": binary.is_estimate,
+            **(
+                components.data(*entry.savings, entry.top, is_diff=is_diff) if entry.savings else {}
+            ),
             **{f"{kind}s": list(map(_row_data, rows)) for kind, rows in entry.tables.items()},
         }
 
@@ -241,7 +263,10 @@ def diagnostics(
         )
     if binary.untraced and (binary.held or not binary.found.member):
         yield note(f"{name} is not broken down by operator: {binary.untraced}")
-    if binary.ownership and binary.ownership.exported:
+    if binary.composition and not binary.composition.is_traced:
+        yield note(f"only symbols tell the components of {name}, since its code was not followed")
+    # A selection for a runtime with components hides their exports, and so does drop those bytes.
+    if binary.ownership and binary.ownership.exported and not binary.composition:
         yield note(
             f"{name} exports most of its operators' code. The operator rows say what they would "
             "cost with -fvisibility=hidden; as it is, the linker keeps "

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO, ClassVar, NamedTuple, Self
 
 from opdeps.core import verdict
 from opdeps.core.advice import Advice, SizeOf
+from opdeps.core.components import ComponentClue
 from opdeps.core.diagnostics import Reporter
 from opdeps.core.graph.model import Graph
 from opdeps.core.graph.operator_graph import OperatorGraph
@@ -125,6 +126,10 @@ class Runtime(ABC):
     def is_in_binary(self, data: bytes | mmap) -> bool:
         """Whether a binary has it, rather than the default runtime."""
         return False
+
+    def component_clues(self, graph: OperatorGraph) -> Sequence[ComponentClue]:
+        """The rows of `size`'s table of components. The first is the language's own library."""
+        return ()
 
     # Its files
 

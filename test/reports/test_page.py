@@ -4,6 +4,7 @@ import re
 import shutil
 from urllib.parse import quote
 
+import component_library
 import graphs
 import native
 import pytest
@@ -399,3 +400,38 @@ def test_hostile_names_stay_text(project, show):
     expect(page.locator("#comparison")).to_contain_text('</script><img src=x onerror="window')
     expect(page.locator("h1")).to_have_text("opdeps: <b>$data.so")
     assert page.locator("img, b").count() == 0
+
+
+@pytest.fixture(scope="module")
+def by_component(tab, tmp_path_factory, cache_dir):
+    """A stripped library of ExecuTorch, and no selection."""
+    project = Project(tmp_path_factory.mktemp("by_component"), cache_dir)
+    component_library.link(project, "libapp.so", "-s")
+    return written(project, "--binary", "libapp.so", "--runtime", "executorch-1.4.1")
+
+
+def test_the_map_and_a_table_show_each_component_and_how_to_remove_it(show, by_component):
+    page = show(by_component)
+    expect(page.locator(OUTER_TILES).first).to_contain_text("Portable kernels")
+    expect(page.locator("#components tbody tr").first).to_contain_text("opdeps select")
+    expect(page.locator("#saving")).to_contain_text("No programs are known")
+    page.locator(OUTER_TILES, has_text="Vulkan backend").click(position={"x": 8, "y": 8})
+    expect(page.locator(PANEL)).to_have_text("Vulkan backend")
+    expect(page.locator("#panel")).to_contain_text("-DEXECUTORCH_BUILD_VULKAN=OFF")
+    expect(page.locator("#panel table")).to_contain_text("SPIR-V shaders (3)")
+
+
+def test_a_search_finds_a_component_by_what_is_in_it(show, by_component):
+    page = show(by_component, "?search=re2")
+    expect(page.locator("#found-components a")).to_have_text(["Tokenizers"])
+    page.press("#search", "Enter")
+    expect(page.locator("#panel")).to_contain_text("--assume no-llm")
+
+
+def test_a_component_leads_to_its_operators_and_those_to_their_own_map(show, by_component):
+    page = show(by_component, quote("Portable kernels"), NARROW)
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    page.locator("#panel a", has_text="aten::topk.values").click()
+    page.get_by_text("Show on the map").click()
+    expect(page.locator("#view")).to_have_value("all")
+    expect(page.locator("#map .chosen")).to_contain_text("topk")

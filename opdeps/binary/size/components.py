@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from opdeps.binary import image
+from opdeps.binary import embedded, image
 from opdeps.binary.image import Image, Mask, ints
 from opdeps.binary.size.pieces import Edges, Pieces
 
@@ -20,6 +20,8 @@ NO_NAMESPACE, NO_SYMBOL = "[no namespace]", "[no symbol]"
 # What may come before a name: the mark of a vtable, a guard, a thunk or a function's own static.
 _MANGLED = re.compile(r"_Z(?:T[VTISCHW]|G[VR]|T[hv][n\d_]+_|Z|[PK])*(N[rVKRO]*)?(S[tabsiod])?")
 _WORD_LENGTH = re.compile(r"L?(\d{1,4})")
+# They may follow the code of an operator or a constructor, and an ABI tag.
+_TEMPLATE_ARGUMENTS = re.compile(r"(?:[a-z]\w|C\d)?(?:B\d+[a-z]+\d*)?I")
 _ANONYMOUS = "_GLOBAL__N"
 _C_PREFIX = re.compile(r"_*[A-Za-z][A-Za-z0-9]*_")
 _FEWEST_IN_LIBRARY = 5  # Fewer names may share their first word by chance.
@@ -40,6 +42,24 @@ def _words(name: str, position: int) -> Iterator[str]:
         position = length.end() + int(length[1])
         if not (word := name[length.end() : position]).startswith(_ANONYMOUS):
             yield word
+
+
+def qualified_name(name: str) -> tuple[str, bool]:
+    """A symbol's first words, as in `torch::jit::Unpickler::`, and whether it is a template's.
+
+    Each word of a nested name ends in `::`, so that a class and its constructor start alike.
+    """
+    if not (match := _MANGLED.match(name)):
+        return name, False
+    words, end = list(_words(name, match.end())), match.end()
+    if not (match[1] or match[2]):
+        words = words[:1]  # The types of its parameters follow.
+    for word in words:
+        end = name.find(word, end) + len(word)
+    is_template = bool(_TEMPLATE_ARGUMENTS.match(name, end))
+    if match[1] or match[2]:
+        return "".join(f"{w}::" for w in (["std"] if match[2] else []) + words), is_template
+    return "".join(words) or "operator", is_template
 
 
 def component_and_member(name: str) -> tuple[str, str]:
@@ -83,4 +103,9 @@ def classify(pieces: Pieces, edges: Edges, wanted: Mask) -> dict[int, tuple[str,
     for node, number in zip(placed.tolist(), sole[placed].tolist(), strict=True):
         member = found[node][1] if node in found else NO_SYMBOL
         result[node] = components[number], member or "[operators and constructors]"
+    for each in embedded.find(binary):
+        is_inside = image.covering(each.starts, each.ends, pieces.starts) >= 0
+        for piece in np.flatnonzero(is_inside & wanted[: len(pieces)]).tolist():
+            if piece not in found:
+                result[piece] = f"[{each.kind}]", ""
     return result

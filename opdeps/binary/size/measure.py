@@ -1,20 +1,25 @@
 """Measures a binary: in all, and by section, symbol and operator."""
 
+import contextlib
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from opdeps.binary import image, reader, symbol_files
+from opdeps.binary import embedded, image, reader, symbol_files
 from opdeps.binary.image import Image, Ints
+from opdeps.binary.size.composition import Composition, compose, without_references
 from opdeps.binary.size.names import Names
 from opdeps.binary.size.ownership import Ownership
 from opdeps.binary.size.pieces import Pieces
 from opdeps.binary.size.registrations import Registrations
+from opdeps.binary.size.retention import Retention
 from opdeps.core import reach
+from opdeps.core.components import ComponentClue
 from opdeps.core.graph.operator_graph import OperatorGraph
 from opdeps.core.selection import Selection
 
@@ -27,6 +32,7 @@ class Measured:
     """The measurements of one image.
 
     `held` has the operators that it defines. If `ownership` is None, `untraced` may say why.
+    It has a `composition` if there were clues to a runtime's components, and it has any of those.
     """
 
     path: Path
@@ -35,6 +41,11 @@ class Measured:
     held: set[str] = field(default_factory=set)
     ownership: Ownership | None = None
     untraced: str = ""
+    composition: Composition | None = None
+
+    @cached_property
+    def embedded(self) -> list[embedded.Embedded]:
+        return embedded.find(self.image)
 
     @property
     def image(self) -> Image:
@@ -70,10 +81,13 @@ def measure(
     abi: str | None = None,
     by_operator: bool = True,
     symbols: Sequence[Path] = (),
+    clues: Sequence[ComponentClue] = (),
+    needs: Selection | None = None,
 ) -> list[Measured]:
     """One result for each library and ABI in the file.
 
-    `symbols` that match nothing are no error here; see `require_symbols_used`.
+    `symbols` that match nothing are no error here; see `require_symbols_used`. The `clues` give
+    each result its composition, in which the operators of `needs` are told from the others.
     """
     names, results = Names(graph), []
     dominators = reach.dominators(selection, graph) if selection and by_operator else {}
@@ -85,14 +99,22 @@ def measure(
             with reader.reading(result.name):
                 schemas = names.schemas(found.image)
                 result.held = names.defined(schemas.values())
-                links = _trace(result) if by_operator else None
+                links = _trace(result) if by_operator or clues else None
                 # Only now, since tracing keeps two cores busy and the rest does not.
                 compressed = pool.submit(_compressed, found.image, result.is_estimate)
+                traced = None
                 if links:
                     try:
-                        _attribute(result, links, names, schemas, selection, dominators)
+                        pieces = Pieces(result.image, links)
+                        traced = pieces, Registrations(pieces, names.within(result.held), schemas)
+                        _attribute(result, *traced, names, selection, dominators)
                     except image.Untraceable as reason:
                         result.untraced = str(reason)
+                if clues:
+                    selected = _selected(result.held, needs, graph) if needs else set()
+                    result.composition = _composition(result, traced, names, clues, selected)
+                if not by_operator:
+                    result.untraced = ""
             result.compressed = compressed.result()
             results.append(result)
     return results
@@ -115,14 +137,12 @@ def _trace(result: Measured) -> image.Links | None:
 
 def _attribute(
     result: Measured,
-    links: image.Links,
+    pieces: Pieces,
+    registered: Registrations,
     names: Names,
-    schemas: dict[int, bytes],
     selection: Selection | None,
     dominators: Mapping[str, str],
 ) -> None:
-    pieces = Pieces(result.image, links)
-    registered = Registrations(pieces, names.within(result.held), schemas)
     result.held |= names.own.keys() & registered.operators.keys()
     # A selective runtime still has a few kernels of operators that it does not define.
     counted = result.held | selection.operators.keys() if selection else registered.operators.keys()
@@ -136,6 +156,34 @@ def _attribute(
         result.untraced = "no registration of an operator was found in it"
         if result.image.is_stripped:
             result.untraced += "; if it has some, give its symbols with --symbols"
+
+
+def _selected(held: set[str], needs: Selection, graph: OperatorGraph) -> set[str]:
+    """A binary with no operator that the selection would drop is taken to be built from it."""
+    prunable, _ = reach.unselected(needs, held, graph)
+    return set(needs.operators) if prunable else held
+
+
+def _composition(
+    result: Measured,
+    traced: tuple[Pieces, Registrations] | None,
+    names: Names,
+    clues: Sequence[ComponentClue],
+    selected: Collection[str],
+) -> Composition | None:
+    """By its references if they can be followed, and otherwise by its symbols alone."""
+
+    def composed(pieces: Pieces, registered: Registrations, is_traced: bool) -> Composition | None:
+        retention = Retention(pieces, registered, registered.operators)
+        return compose(retention, clues, result.embedded, selected, is_traced=is_traced)
+
+    if traced:
+        with contextlib.suppress(image.Untraceable):
+            return composed(*traced, is_traced=True)
+    with contextlib.suppress(image.Untraceable):
+        pieces = Pieces(result.image, without_references(result.image))
+        return composed(pieces, Registrations(pieces, names, {}), is_traced=False)
+    return None
 
 
 def _compressed(binary: Image, is_estimate: bool) -> int:

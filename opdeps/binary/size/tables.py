@@ -14,8 +14,8 @@ from opdeps.binary.size.ownership import ALWAYS, REST
 from opdeps.support.text import count
 
 SECTION, SYMBOL, OPERATOR = "section", "symbol", "operator"
-CAUSE = "cause"
-KINDS = (SECTION, SYMBOL, OPERATOR, CAUSE)
+CAUSE, COMPONENT = "cause", "component"
+KINDS = (SECTION, SYMBOL, OPERATOR, CAUSE)  # Those that `rows` makes. `savings` has the components.
 OPERATORS = "[operators]"
 
 
@@ -121,7 +121,7 @@ def _sizes(kind: str, binary: Measured) -> tuple[Mapping[str, int], Mapping[str,
     sizes, by_name = binary.symbol_sizes(), Counter[str]()
     for index in np.flatnonzero(sizes).tolist():
         by_name[binary.image.symbols.name(index)] += int(sizes[index])
-    return by_name, {NO_SYMBOL: binary.image.shipped - by_name.total()}
+    return by_name, _without_symbol(binary, by_name.total())
 
 
 def _largest_symbols(binary: Measured, top: int) -> list[Row]:
@@ -132,4 +132,15 @@ def _largest_symbols(binary: Measured, top: int) -> list[Row]:
     table = list(map(Row, all_demangled(map(symbols.name, shown.tolist())), sizes[shown].tolist()))
     if others := len(order) - len(table):
         table.append(Row(_others(others, SYMBOL), int(sizes[order[top:]].sum()), is_group=True))
-    return [*table, Row(NO_SYMBOL, binary.image.shipped - int(sizes.sum()), is_group=True)]
+    rest = _without_symbol(binary, int(sizes.sum()))
+    return [*table, *(Row(name, size, is_group=True) for name, size in rest.items())]
+
+
+def _without_symbol(binary: Measured, named_bytes: int) -> dict[str, int]:
+    """The bytes that no symbol covers: those of each kind of GPU program, and then the rest."""
+    symbols, sizes = binary.image.symbols, {}
+    for each in binary.embedded:
+        named = each.bytes_within(symbols.starts, symbols.ends).sum()
+        if size := int((each.ends - each.starts).sum() - named):
+            sizes[f"[{each.kind}]"] = size
+    return sizes | {NO_SYMBOL: binary.image.shipped - named_bytes - sum(sizes.values())}

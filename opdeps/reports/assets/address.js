@@ -37,6 +37,7 @@ function stateOf(choices) {
     choices: { ...choices, binary: binaries.length > 1 ? binary.name : "" },
     missingBinary: choices.binary === binary?.name ? "" : choices.binary,
     node: named.get(choices.operator),
+    component: componentNamed(binary, choices.operator),
     binary,
     view: oneOf(viewsOf(binary).map(([key]) => key), choices.view),
     measure,

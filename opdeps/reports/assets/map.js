@@ -8,9 +8,15 @@ const LEGEND = {
   dependency: "dependency",
   new: "new since the baseline",
   unlisted: `in the binary but ${NOT_SELECTED}`,
+  needed: "needed",
+  "in-part": "partly needed",
+  unneeded: "not needed",
+  undecided: "depends on your programs",
+  "chosen-by-you": "your choice",
   mixed: "several kinds",
   other: "no one operator's",
 };
+const isInLegend = (kind) => state.view !== "sections" && !(state.view === "components" && kind === "other");
 
 const ruler = document.createElement("canvas").getContext("2d");
 const textWidth = (text) => ruler.measureText(text).width;
@@ -32,9 +38,10 @@ function labelFor({ item, width, height }) {
 }
 
 // An operator's tile opens its panel. Any other tile, and one with tiles inside, is zoomed into.
+// A component's tiles only open its panel, which lists what is inside.
 function tileLink(tile, zoom, attributes, ...children) {
-  const node = tile.node ?? tile.owner;
-  const zooms = tile.children.length > 0 || !node;
+  const node = tile.node ?? tile.owner ?? tile.component ?? tile.partOf;
+  const zooms = (tile.children.length > 0 && !tile.component) || !node;
   const change = { ...(node && { operator: node.name }), ...(zooms && { zoom }) };
   const description = `${tile.name}: ${amount(tile.size)}`;
   const described = { ...attributes, title: description, "aria-label": description };
@@ -77,6 +84,7 @@ function drawTrail(trail, zoom) {
 }
 
 function mapTitle() {
+  if (state.view === "components") return "Bytes by component";
   if (state.view === "sections") return "Bytes by section";
   if (state.view === "count") return "Operators, each with those that only it needs";
   return state.measure === "own" ? "Own bytes of each operator" : "Bytes of each operator with its needs";
@@ -99,7 +107,7 @@ function drawMap() {
   );
   setChildren(byId("slivers"), slivers.length > 0 && ["Too small for a label:", slivers]);
   const kinds = new Set([...drawnTiles.values()].map((tile) => tile.kind));
-  const entries = Object.entries(LEGEND).filter(([kind]) => kinds.has(kind) && state.view !== "sections");
+  const entries = Object.entries(LEGEND).filter(([kind]) => kinds.has(kind) && isInLegend(kind));
   setChildren(byId("legend"), entries.map(([kind, label]) => html("span", {}, html("i", { class: kind }), label)));
   byId("map-title").textContent = mapTitle();
   drawTrail(trail, zoom);
@@ -108,15 +116,16 @@ function drawMap() {
 // Outlines the chosen operator's tile or, if that is not drawn, the innermost one that holds it.
 function markChosenTile() {
   const elements = [...drawnTiles.keys()];
-  const chosen = state.node && elements.findLast((element) => contains(drawnTiles.get(element), state.node));
+  const subject = state.node ?? state.component;
+  const chosen = subject && elements.findLast((element) => contains(drawnTiles.get(element), subject));
   for (const element of elements) element.classList.toggle("chosen", element === chosen);
   setTabStop(elements, chosen ?? elements[0]);
 }
 
 // The zoom at which an operator's tile can be read, or null if it has none.
-function zoomShowing(node) {
+function zoomShowing(node, view) {
   const zoom = [];
-  for (let tile = topTile(state); ; zoom.push(stepTo(tile))) {
+  for (let tile = topTile({ ...state, view }); ; zoom.push(stepTo(tile))) {
     tile = layOut(tile, mapBox(), labelFor).find(({ item }) => contains(item, node))?.item;
     if (!tile) return null;
     if (tile.node === node) return zoom;

@@ -10,6 +10,7 @@ function drawControls() {
   setOptions(byId("binary"), binaries.map(({ name }) => [name, name]), binary?.name);
   setOptions(byId("view"), viewsOf(binary), state.view);
   setOptions(byId("measure"), measures, state.measure);
+  if (state.view === "components") byId("measure").closest("label").hidden = true;
   setOptions(byId("filter"), groups, state.filter);
   if (byId("search").value !== state.choices.search) byId("search").value = state.choices.search;
 }
@@ -22,6 +23,8 @@ function draw() {
   keepingFocus(() => {
     drawControls();
     if (changed() || before.missingBinary !== state.missingBinary) drawSummary();
+    if (changed()) drawComponents();
+    if (changed("search")) drawFoundComponents();
     if (changed("view", "measure", "zoom")) drawMap();
     if (changed("measure", "search", "filter", "sort", "order")) drawTable();
     if (changed("operator", "view", "measure")) drawPanel();
@@ -56,12 +59,15 @@ function focusOn(part) {
 
 function follow(element) {
   const { change, focus } = links.get(element);
-  if (element.closest("#comparison")) leavePanel = () => element.focus();
+  if (element.closest("#comparison, #components, #found-components")) leavePanel = () => element.focus();
   else if (element.closest("#map-section")) leavePanel = () => focusOn("map");
   else if (!element.closest("#detail")) leavePanel = () => focusOn("table");
   choose(change);
   focusOn(focus);
 }
+
+// An operator comes before a component.
+const firstMatch = () => rowLinkAt(0) ?? byId("found-components").querySelector("a");
 
 function openAddress() {
   const isNew = history.state !== "seen";
@@ -71,7 +77,7 @@ function openAddress() {
 }
 
 document.addEventListener("click", (event) => {
-  const element = event.target.closest("a") ?? event.target.closest("#operators tbody tr")?.querySelector("a");
+  const element = event.target.closest("a") ?? event.target.closest(":is(#operators, #components) tbody tr")?.querySelector("a");
   if (!links.has(element) || hasModifier(event) || event.shiftKey) return;
   event.preventDefault();
   follow(element);
@@ -82,8 +88,8 @@ document.addEventListener("keydown", (event) => {
   if (key === "/" && target !== byId("search")) byId("search").focus();
   else if (key === "Escape" && target.closest("#detail")) leavePanel();
   else if (key === "Escape" && target.closest("#map")) byId("trail").querySelector("a:last-of-type")?.click();
-  else if (key === "ArrowDown" && target === byId("search")) rowLinkAt(0)?.focus();
-  else if (key === "Enter" && target === byId("search")) rowLinkAt(0)?.click();
+  else if (key === "ArrowDown" && target === byId("search")) firstMatch()?.focus();
+  else if (key === "Enter" && target === byId("search")) firstMatch()?.click();
   else return;
   event.preventDefault();
 });

@@ -48,7 +48,8 @@ function operatorPanel(node) {
   const kernels = node.kernels.map(([what, where]) => html("li", {}, html("code", {}, what), " ", placeInSource(where)));
   const isUnselected = node.role === "unlisted";
   const chainTitle = isUnselected ? "How the selection reaches it" : "Why it is kept";
-  const zoom = zoomShowing(node);
+  const inPlaceOfComponents = state.view === "components" && { view: hasSizes(binary) ? "all" : "count" };
+  const zoom = zoomShowing(node, inPlaceOfComponents.view ?? state.view);
   return [
     panelHeading(breakable(node.name)),
     html(
@@ -58,7 +59,7 @@ function operatorPanel(node) {
       isUnselected ? whyUnselected(node, binary) : node.reason,
     ),
     binary && node.role && sizeFacts(node, binary),
-    zoom && html("p", {}, link({ zoom }, "map", {}, "Show on the map")),
+    zoom && html("p", {}, link({ zoom, ...inPlaceOfComponents }, "map", {}, "Show on the map")),
     chain.length > 1 && [html("h3", {}, chainTitle), chainPicture(chain)],
     html("h3", {}, `${plural(callers.length, "caller")} and ${plural(callees.length, "callee")} in this report`),
     callers.length + callees.length > 0 && neighbourPicture(node, callers, callees),
@@ -94,7 +95,8 @@ function drawPanel() {
     panelHeading("No operator is chosen"),
     html("p", { class: "quiet" }, "Choose one in the map or the table to see why it is kept, and what it calls."),
   ];
-  setChildren(byId("panel"), state.node ? operatorPanel(state.node) : name ? notFoundPanel(name) : hint);
+  const chosen = state.node ? operatorPanel(state.node) : state.component && componentPanel(state.component);
+  setChildren(byId("panel"), chosen ?? (name ? notFoundPanel(name) : hint));
   byId("leave-panel").hidden = !name;
   byId("detail").scrollTop = 0;
 }

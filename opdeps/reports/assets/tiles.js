@@ -1,6 +1,7 @@
 // What the map shows, as a tree of tiles. A tile's `children` add up to its `size`.
 // `kind` is the class that colours it, and `node` its operator, if it is one. The tile for an
-// operator's own share, inside the operator's tile, has that operator as its `owner`.
+// operator's own share, inside the operator's tile, has that operator as its `owner`. A tile may
+// stand for a `component` instead, or be `partOf` one.
 
 const MOST_UNGROUPED = 60;
 const ROW_MEANINGS = {
@@ -11,8 +12,9 @@ const ROW_MEANINGS = {
 
 function viewsOf(binary) {
   const sections = binary ? [["sections", "Sections"]] : [];
-  if (hasSizes(binary)) return [["all", "Whole binary"], ["operators", "Operators only"], ...sections];
-  return [...sections, ["count", "Number of operators"]];
+  const first = componentsOf(binary).length ? [["components", "Components"]] : [];
+  if (hasSizes(binary)) return [...first, ["all", "Whole binary"], ["operators", "Operators only"], ...sections];
+  return [...first, ...sections, ["count", "Number of operators"]];
 }
 
 function newTile(name, size, kind, children = [], more = {}) {
@@ -53,8 +55,9 @@ function tilesAlong(top, zoom) {
   return trail;
 }
 
-// Whether an operator is in a tile, at any depth.
-const contains = (tile, node) => tile.node === node || tile.children.some((child) => contains(child, node));
+// Whether an operator or a component is in a tile, at any depth.
+const contains = (tile, subject) =>
+  (tile.node ?? tile.component) === subject || tile.children.some((child) => contains(child, subject));
 
 const partTile = ([name, size, parts = []]) =>
   newTile(name, size, "other", parts.map(partTile), { meaning: ROW_MEANINGS[name] });
@@ -97,6 +100,7 @@ function topTile({ binary, view, measure }) {
 }
 
 function newTopTile(binary, view, measure) {
+  if (view === "components") return groupTile("All components", componentsOf(binary).map(componentTile));
   if (view === "sections") return groupTile("All sections", binary.sections.map(partTile));
   const operators = operatorsOf(binary);
   const outermost = operators.filter((node) => !nodes[node.dominator]);

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from opdeps.core import parts
 from opdeps.core.advice import Advice, Saving, SizeOf
+from opdeps.core.components import ComponentClue
 from opdeps.core.diagnostics import Reporter
 from opdeps.core.graph.operator_graph import OperatorGraph
 from opdeps.core.inputs import Input
@@ -72,9 +73,16 @@ class ExecuTorch(Runtime):
         return installed.version if installed else headers
 
     def is_in_binary(self, data: bytes | mmap) -> bool:
+        from opdeps.runtimes.executorch import anatomy
         from opdeps.runtimes.executorch.kernels import binaries
 
-        return binaries.has_runtime(data)
+        return binaries.has_runtime(data) or anatomy.has_pruned_backend(data)
+
+    def component_clues(self, graph: OperatorGraph) -> Sequence[ComponentClue]:
+        from opdeps.runtimes.executorch import anatomy
+        from opdeps.runtimes.executorch.kernels.lookup import kernels_of
+
+        return anatomy.clues(kernels_of(graph))
 
     def read(self, path: Path, file: BinaryIO, libraries: Sequence[Path]) -> Input | None:
         from opdeps.runtimes.executorch import reading, selections
