@@ -15,7 +15,9 @@ import flatbuffers
 import native
 
 from opdeps.binary.macho import MachO
-from opdeps.binary.size import measure, tables
+from opdeps.binary.size import measure, savings, tables
+from opdeps.core.components import ComponentClue, Keeper
+from opdeps.core.estimator import Estimator
 from opdeps.core.graph.model import Graph
 from opdeps.core.graph.operator_graph import OperatorGraph
 from opdeps.reports import document, sizes
@@ -262,18 +264,28 @@ def graph():
     return OperatorGraph(Graph({name: nodes[name] for name in ("aten::neg", "aten::add.Tensor")}))
 
 
+_CLUES = (
+    ComponentClue("C++ library", "", symbols="std::"),
+    ComponentClue("kernels", "", Keeper.OPERATORS, is_internal=True, symbols=r"\w", texts="::"),
+)
+
+
+def _savings(binary):
+    return savings.of(binary, None, lambda: Estimator([]))
+
+
 def report_size(path, base=None):
     """What `opdeps size` does, with every table checked. Raises OpdepsError if it is refused."""
     with warnings.catch_warnings():
         warnings.simplefilter("error")  # numpy only warns of an overflow.
-        new = measure.measure(path, graph(), None)
-        entries = sizes.entries(new, base, _KINDS, top=8)
+        new = measure.measure(path, graph(), None, clues=_CLUES)
+        entries = sizes.entries(new, base, ("component", *_KINDS), 8, _savings)
         blocks = sizes.blocks(entries, is_diff=bool(base))
         remarks = [str(remark) for each in new for remark in sizes.diagnostics(each, graph(), None)]
         assert "".join([*document.text(blocks), *document.markdown(blocks)]).encode()
         report = json.loads(json.dumps(sizes.data(entries, is_diff=bool(base))))
     for binary in report["binaries"]:
-        for table in {"sections", "symbols", "operators"} & binary.keys():
+        for table in {"components", "sections", "symbols", "operators"} & binary.keys():
             assert sum(row["bytes"] for row in binary[table]) == binary["shipped"], table
             assert all(row["bytes"] >= 0 for row in binary[table]), table
     return report | {"remarks": remarks}

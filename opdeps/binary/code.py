@@ -30,13 +30,15 @@ def require_support(arch: str, *, is_64_bit: bool = True) -> None:
         raise image.Untraceable(f"opdeps follows arm64 and x86-64 code, and this is {arch}")
 
 
-def functions_within(data: Data, arch: str, regions: Regions, starts: Ints, ends: Ints) -> Ints:
+def functions_within(
+    data: Data, arch: str, regions: Regions, starts: Ints, ends: Ints, pointed_at: Ints
+) -> Ints:
     """The functions in ranges of code that nothing describes: what is called or pointed at."""
     found = scan(data, arch, regions, image.NO_INTS, starts, ends, takes_addresses=True)
-    found = found.where(image.covering(starts, ends, found.targets) >= 0)
     first_words = image.words(data, "<u4", regions.file_offsets(found.sources))
     is_call = first_words >> 26 == 0x25 if arch == image.ARM64 else first_words & 0xFF == 0xE8
-    return image.distinct(found.targets[is_call | ~found.is_call])
+    targets = image.distinct(image.joined([found.targets[is_call | ~found.is_call], pointed_at]))
+    return ints(targets[image.covering(starts, ends, targets) >= 0])
 
 
 def scan(

@@ -135,14 +135,10 @@ def _with_frameless_functions(
     starts = starts[image.covering(*units, starts) < 0]
     limits = image.distinct(joined([units[0], regions.ends, starts]))
     ends = limits[np.searchsorted(limits, starts, "right")]
-    is_gap = ends - starts >= _SMALLEST_GAP
-    if not is_gap.any():
+    if not (ends - starts >= _SMALLEST_GAP).any():
         return units
-    starts, ends = starts[is_gap], ends[is_gap]
-    called = code.functions_within(file.data, file.arch, regions, starts, ends)
-    found = image.distinct(joined([called, pointed_at]))
-    gaps = image.covering(starts, ends, found)
-    found, limits = found[gaps >= 0], ends[gaps[gaps >= 0]]
+    found = code.functions_within(file.data, file.arch, regions, starts, ends, pointed_at)
+    limits = ends[image.covering(starts, ends, found)]
     limits[:-1] = np.minimum(limits[:-1], found[1:])
     order = np.argsort(all_starts := joined([units[0], found]), kind="stable")
     return all_starts[order], joined([units[1], limits])[order]

@@ -206,20 +206,26 @@ class MachO:
     def _trace(self, symbols: image.Symbols) -> Links:
         code.require_support(self.arch, is_64_bit=self._is_64_bit)
         regions, start = self._regions, self._segment("__TEXT").address
-        starts = image.distinct(joined([symbols.starts, self._function_starts() + start]))
-        units = image.Symbols.of(self.data, regions, starts, np.full(len(starts), -1), starts)
-        stubs = self._of_type(_STUBS)
-        stub_starts = ints([section.address for section in stubs])
-        stub_ends = stub_starts + ints([section.size for section in stubs])
-        in_code = code.scan(self.data, self.arch, regions, starts, stub_starts, stub_ends)
-
         fixups = self._fixups(start)
         (places, targets), (slots, bound_to) = fixups.rebased(), fixups.bound()
         in_place = image.words(self.data, "<i8", regions.file_offsets(places))
         pointers = References.of(places, np.where(targets, targets, in_place) & _ADDRESS_BITS)
+        offsets = [self._words(section) + start for section in self._of_type(_INITIALIZER_OFFSETS)]
+        stubs = self._of_type(_STUBS)
+        stub_starts = ints([section.address for section in stubs])
+        stub_ends = stub_starts + ints([section.size for section in stubs])
+        functions = self._function_starts() + start
+        if self.is_stripped and not len(functions):  # Not every linker lists them.
+            is_open = regions.is_code & ~np.isin(regions.starts, stub_starts)
+            ranges = regions.starts[is_open], regions.ends[is_open]
+            taken = joined([pointers.targets, *offsets])
+            functions = code.functions_within(self.data, self.arch, regions, *ranges, taken)
+        starts = image.distinct(joined([symbols.starts, functions]))
+        units = image.Symbols.of(self.data, regions, starts, np.full(len(starts), -1), starts)
+        in_code = code.scan(self.data, self.arch, regions, starts, stub_starts, stub_ends)
+
         tables = self._of_type(*_POINTER_TABLES)
         run = [section.address for section in self._of_type(_INITIALIZERS)] + self._entry(start)
-        offsets = [self._words(section) + start for section in self._of_type(_INITIALIZER_OFFSETS)]
         weak = References.of(slots, self._addresses[bound_to]).where(self._is_defined[bound_to])
         return Links(
             References.union([in_code, pointers, weak, self._handlers(start)]),

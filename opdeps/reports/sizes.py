@@ -261,10 +261,10 @@ def diagnostics(
             f"build can leave out, for want of TORCH_SELECTIVE_SCHEMA: "
             f"{some_of(fixed, _SHOWN_NAMES)}"
         )
-    if binary.untraced and (binary.held or not binary.found.member):
-        yield note(f"{name} is not broken down by operator: {binary.untraced}")
     if binary.composition and not binary.composition.is_traced:
         yield note(f"only symbols tell the components of {name}, since its code was not followed")
+    if binary.untraced and (binary.held or not binary.found.member):
+        yield note(f"{name} is not broken down by operator: {binary.untraced}")
     # A selection for a runtime with components hides their exports, and so does drop those bytes.
     if binary.ownership and binary.ownership.exported and not binary.composition:
         yield note(

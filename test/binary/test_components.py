@@ -11,6 +11,7 @@ from component_library import SHADER_BYTES, UNIT, UNITS
 from harness import Project
 
 from opdeps.binary.size.components import qualified_name
+from opdeps.runtimes.executorch.backends.xnnpack.names import LIST_START
 
 pytestmark = pytest.mark.xdist_group("components")
 PROGRAMS = Path(__file__).parents[1] / "runtimes/executorch/programs"
@@ -71,26 +72,29 @@ def test_a_row_is_what_a_build_without_it_saves(project, built):
     assert rows[VULKAN]["base"] == pytest.approx(
         binary["base"]["shipped"] - binary["shipped"], abs=8192
     )
-    text = project.run("size", built / "less.so", "--base", built / "stripped.so", *RUNTIME).out
+    text = project.run("size", built / "less.so", "--base", built / "stripped.so", *RUNTIME).stdout
     assert re.search(r" 0 +-[\d,]+  Vulkan backend\n", text)
 
 
 def test_code_that_cannot_be_followed_goes_by_its_symbols(project, built):
     _, rows = measured(project, built / "arm32.so")
     assert rows["SPIR-V shaders"]["bytes"] == SHADER_BYTES
-    assert {VULKAN, "Tokenizers"} <= rows.keys() and ONLY_EXPORTED not in rows
-    assert "only symbols tell" in project.run("size", built / "arm32.so", *RUNTIME).err
+    assert {VULKAN, "Tokenizers"} <= rows.keys()
+    assert ONLY_EXPORTED not in rows
+    assert "only symbols tell" in project.run("size", built / "arm32.so", *RUNTIME).stderr
 
 
 def test_the_table_comes_first_and_says_what_it_assumes(project, built):
-    text = project.run("size", built / "stripped.so", *RUNTIME).out
+    text = project.run("size", built / "stripped.so", *RUNTIME).stdout
     assert text.index("To remove it") < text.index("Section")
     assert re.search(r"Vulkan backend +unknown +.*-DEXECUTORCH_BUILD_VULKAN=OFF", text)
     assert re.search(r"Tokenizers +if the app calls it +opdeps select --assume no-llm", text)
     assert "No programs are known. A selection would save between" in text
     markdown = project.run("size", built / "stripped.so", *RUNTIME, "--output-format", "markdown")
-    assert "| Component | Bytes | Share | Needed | To remove it |" in markdown.out
-    assert "To remove" not in project.run("size", built / "named.so", *RUNTIME, "--by", "cause").out
+    assert "| Component | Bytes | Share | Needed | To remove it |" in markdown.stdout
+    assert (
+        "To remove" not in project.run("size", built / "named.so", *RUNTIME, "--by", "cause").stdout
+    )
 
 
 def test_a_selection_says_what_is_needed_and_what_it_saves(project, built):
@@ -113,10 +117,39 @@ def test_the_programs_in_the_settings_stand_in_for_a_selection(project, built):
     assert measured(project, built / "stripped.so")[1][VULKAN]["needed"] == "unknown"
 
 
+@pytest.mark.parametrize(("text", "needed"), [("whole", "partly"), (LIST_START, "yes")])
+def test_a_needed_backend_shrinks_to_the_cost_table_unless_it_is_pruned(project, text, needed):
+    source = f"""extern volatile int sink; static const char table[3000000] = "{text}";
+        extern "C" __attribute__((noinline)) int xnn_large(int i) {{ return table[i]; }}
+        static int started = sink = xnn_large(sink);"""
+    library.link(project, "large.so", project.write("large.cpp", source))
+    assert project.run("select", PROGRAMS / "encoder_xnnpack.pte", *RUNTIME).code == 0
+    _, rows = measured(project, "large.so")
+    assert rows[XNNPACK]["needed"] == needed
+    assert (rows[XNNPACK]["saving"]["most"] > 2_000_000) == (needed == "partly")
+
+
+def test_exported_kernels_are_not_said_to_stay_in_any_case(project):
+    count = 120
+    functions = "".join(f"int k{n}(int i) {{ return i * {n + 2}; }}" for n in range(count))
+    table = "const char table[400000] = {1}; int big(int i) { return table[i]; }"
+    source = f"""#pragma GCC visibility push(default)
+        namespace torch::executor::native {{ {functions} {table} }}
+        #pragma GCC visibility pop
+        struct Kernel {{ const char* name; int (*run)(int); }};
+        namespace executorch::runtime {{ int add(const Kernel*, int); }}
+        static const Kernel all[] = {{{{"aten::abs.out", torch::executor::native::big}}}};
+        static int started = executorch::runtime::add(all, 1);"""
+    library.link(project, "open.so", project.write("open.cpp", source), without=["kernels"])
+    assert "in any case" not in project.run("size", "open.so", *RUNTIME).stderr
+    assert measured(project, "open.so")[1]["Portable kernels"]["saving"]["most"] > 400_000
+
+
 def test_a_library_without_the_runtime_has_no_components(project):
     path = native.filler(project.root / "other.so", 1000)
     run = project.run("size", path, "--by", "component", *RUNTIME)
-    assert "Component" not in run.out and "no components of ExecuTorch" in run.err
+    assert "Component" not in run.stdout
+    assert "no components of ExecuTorch" in run.stderr
 
 
 def test_gpu_programs_are_known_by_their_formats_and_not_by_their_magic(project):
