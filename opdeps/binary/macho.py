@@ -221,7 +221,11 @@ class MachO:
             taken = joined([pointers.targets, *offsets])
             functions = code.functions_within(self.data, self.arch, regions, *ranges, taken)
         starts = image.distinct(joined([symbols.starts, functions]))
-        units = image.Symbols.of(self.data, regions, starts, np.full(len(starts), -1), starts)
+        sizes = np.full(len(starts), -1)
+        if self.is_stripped and symbols.data is self.data:
+            # Nameless data may follow an exported object, so only its uses tell where that ends.
+            sizes[~np.append(regions.is_code, True)[regions.index(starts)]] = 0
+        units = image.Symbols.of(self.data, regions, starts, sizes, starts)
         in_code = code.scan(self.data, self.arch, regions, starts, stub_starts, stub_ends)
 
         tables = self._of_type(*_POINTER_TABLES)
@@ -233,7 +237,7 @@ class MachO:
             joined([run, *offsets]),
             self._addresses[self._is_defined & self._is_global & (self._kind != _EXECUTABLE)],
             imports=(slots, self._names[bound_to]),
-            cuts=joined(np.arange(0, each.size, 8) + each.address for each in tables),
+            cuts=joined([starts, *(np.arange(0, each.size, 8) + each.address for each in tables)]),
             entry=ints(self._entry(start)),
         )
 

@@ -158,7 +158,7 @@ def _part_names(retention: Retention, nodes: Ints, lasting: Mask) -> list[str]:
     symbols, names = binary.symbols, list(operators)
     sole = retention.edges.into(~lasting).sole(ints([*operators.values()]), np.arange(len(names)))
     indices = np.full(len(sole), -1)
-    indices[: len(pieces)] = image.covering(symbols.starts, symbols.ends, pieces.starts)
+    indices[: len(pieces)] = pieces.symbol_indices()
 
     def namespace(index: int) -> str:
         if index < 0:

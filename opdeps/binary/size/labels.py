@@ -29,7 +29,7 @@ from opdeps.core.components import ComponentClue, Keeper
 NONE = -1
 _TYPE_NAME = re.compile(r"N?\d+[A-Za-z_]\w+")  # As type information spells a class.
 _LONGEST_TEXT = 400
-_MOST_STEPS_BACK = 8
+_MOST_STEPS_BACK = 16
 _LARGEST_STUB = 16
 
 
@@ -68,6 +68,9 @@ def of_nodes(retention: Retention, clues: Sequence[ComponentClue]) -> Ints:
         is_vote &= is_telling[labels[callees]] & (hints[callees] == NONE)
         if not is_vote.any():
             break
+        # A helper may have its label only because its other users have none yet.
+        if (is_sure := is_vote & (marks[callees] != NONE)).any():
+            is_vote = is_sure
         _mark_by_vote(pieces.sources[is_vote], callees[is_vote], labels, marks)
         labels = _spread(edges, marks)
 
@@ -95,11 +98,11 @@ def _behind_stubs(pieces: Pieces) -> Ints:
 
 
 def _mark_by_vote(users: Ints, used: Ints, labels: Ints, marks: Ints) -> None:
-    """Mark each user with the component that most of what it uses has, going by marks first."""
+    """Mark each user with the component that most of what it uses has."""
     pairs = image.distinct(users << 32 | used)
     users, used = pairs >> 32, pairs & 0xFFFFFFFF
     choices, which = np.unique(users << 32 | labels[used], return_inverse=True)
-    votes = np.bincount(which, np.where(marks[used] == NONE, 1, len(pairs)))
+    votes = np.bincount(which)
     choices = choices[np.lexsort((-votes, choices >> 32))]
     winners = choices[np.diff(choices >> 32, prepend=-1) != 0]
     marks[winners >> 32] = winners & 0xFFFFFFFF
@@ -118,7 +121,7 @@ def _mark_symbols(
     """Fill in what symbols say for sure, and what they only hint at. Return which have one."""
     binary, symbols = pieces.binary, pieces.binary.symbols
     shared = _Patterns(each.shared_symbols for each in clues)
-    indices = image.covering(symbols.starts, symbols.ends, pieces.starts)
+    indices = pieces.symbol_indices()
     for piece in np.flatnonzero(indices >= 0).tolist():
         name, is_template = qualified_name(source_name(binary, symbols.name(indices[piece])))
         sure, hint = own.component(name), shared.component(name)
@@ -155,10 +158,13 @@ def _marks_of_texts(
 
 def _mark_operators(nodes: Mapping[str, int], clues: Sequence[ComponentClue], marks: Ints) -> None:
     """Of the components with a kernel for an operator, it is the last that there is a sign of."""
-    seen = set(image.distinct(marks).tolist())
-    for name, node in nodes.items():
-        if having := [number for number, each in enumerate(clues) if name in each.operators]:
-            marks[node] = max(seen.intersection(having), default=having[0])
+    having = {
+        node: [number for number, each in enumerate(clues) if name in each.operators]
+        for name, node in nodes.items()
+    }
+    seen = {*image.distinct(marks).tolist(), *(each[0] for each in having.values() if each)}
+    for node, numbers in having.items():
+        marks[node] = max(seen.intersection(numbers), default=marks[node])
 
 
 def _with_neighbours(pieces: Pieces, labels: Ints, is_stray: Mask) -> Ints:

@@ -51,6 +51,14 @@ class Pieces:
         bounds = joined([[0], np.searchsorted(addresses, self.starts[1:]), [len(addresses)]])
         return bounds, np.repeat(np.arange(len(self)), np.diff(bounds))
 
+    def symbol_indices(self) -> Ints:
+        """The symbol that each piece starts at, or -1.
+
+        Mach-O's symbols have no sizes, so in a stripped file each seems to cover what follows it.
+        """
+        starts = self.binary.symbols.starts
+        return image.covering(starts, starts + 1, self.starts)
+
     def mask(self, indices: Ints) -> Mask:
         mask = np.zeros(len(self), bool)
         mask[indices] = True
