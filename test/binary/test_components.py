@@ -109,6 +109,15 @@ def test_a_selection_says_what_is_needed_and_what_it_saves(project, built):
     assert saving["assumptions"]["no-llm"] == pytest.approx(4 * UNIT, abs=SLACK)
 
 
+def test_what_is_assumed_away_counts_as_saved(project, built):
+    words = ("select", "--root", "aten::relu.out", "--assume", "no-llm", *RUNTIME)
+    assert project.run(*words).code == 0
+    binary, rows = measured(project, built / "stripped.so")
+    assert rows["Tokenizers"]["needed"] == "no"
+    assert rows["Tokenizers"]["saving"]["least"] == rows["Tokenizers"]["bytes"]
+    assert binary["saving"]["assumptions"] == {}
+
+
 def test_the_programs_in_the_settings_stand_in_for_a_selection(project, built):
     project.write("opdeps.toml", f'models = ["{PROGRAMS / "encoder_xnnpack.pte"}"]')
     _, rows = measured(project, built / "stripped.so")

@@ -20,7 +20,7 @@ from opdeps.core.selection import Selection
 YES, NO, PARTLY, UNKNOWN = "yes", "no", "partly", "unknown"
 APP, OPTIONAL = "if the app calls it", "optional"
 _SELECT = "opdeps select"
-_HIDES = "A selection's CMake file stops exporting kernel libraries and backends"
+_HIDES = "For Android and Apple, a selection's build does not export kernel libraries and backends"
 _OWN_ROWS = {
     ONLY_EXPORTED: ComponentClue(
         ONLY_EXPORTED,

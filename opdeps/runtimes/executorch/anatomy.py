@@ -216,7 +216,8 @@ def _kernel_libraries(kernels: Kernels) -> list[ComponentClue]:
         optimized._replace(
             setting=option,
             advice=f"They are a choice of speed: with `{option}`, portable kernels take their "
-            "place. `opdeps select` keeps only the operators and dtypes that your programs use.",
+            "place. The LLM kernels need them, and have to go too. `opdeps select` keeps only the "
+            "operators and dtypes that your programs use.",
             symbols=r"torch::executor::native::opt_|executorch::cpublas::",
             # Eigen's BLAS has Fortran's names.
             shared_symbols=r"Eigen::|pocketfft::|at::(?:vec|native::CPU_)|Sleef_|i?[sdcz][a-z2]{3,6}_$",
