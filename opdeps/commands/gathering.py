@@ -72,6 +72,7 @@ def _measure(
 ) -> list[Diagnostic]:
     """Add the binaries, by their paths from the baseline's `folder`. Return what to say of them."""
     from opdeps.binary.size import measure
+    from opdeps.commands import built_from
     from opdeps.reports import sizes  # These load numpy.
 
     for binary in binaries:
@@ -79,7 +80,11 @@ def _measure(
         if name not in build.sizes:
             build.add_binary(binary, name, symbols)
     measure.require_symbols_used(build.measured, symbols)
-    return [d for m in build.measured for d in sizes.diagnostics(m, build.graph, build.selection)]
+    build.failures += built_from.failures(build.runtime, build.measured, build.selection)
+    return [
+        *built_from.warnings(build.runtime, build.measured, build.selection),
+        *(d for m in build.measured for d in sizes.diagnostics(m, build.graph, build.selection)),
+    ]
 
 
 def _without_binaries(

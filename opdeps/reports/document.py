@@ -34,11 +34,24 @@ class Paragraph(NamedTuple):
 
 
 class Table(NamedTuple):
-    """A table whose last column is a name. All others but the first `text_columns` are numbers."""
+    """A table with a column of names. Those before it are numbers, but the first `text_columns`.
+
+    If it has `notes`, that many columns of text follow the name.
+    """
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     text_columns: int = 0
+    notes: int = 0
+
+    @property
+    def number_columns(self) -> range:
+        return range(self.text_columns, len(self.header) - self.notes - 1)
+
+    def with_name_first(self) -> list[list[str]]:
+        """The header and the rows."""
+        at = self.number_columns.stop
+        return [[row[at], *row[:at], *row[at + 1 :]] for row in (self.header, *self.rows)]
 
 
 class Item(NamedTuple):
@@ -116,20 +129,25 @@ def text(blocks: Sequence[Block], *, is_brief: bool = False) -> list[str]:
         elif isinstance(block, Paragraph):
             lines += ["".join(line) for line in block.lines]
         elif isinstance(block, Table):
-            rows = [block.header, *block.rows]
-            widths = [max(len(row[n]) for row in rows) for n in range(len(block.header) - 1)]
-            for row in rows:
-                cells = (
-                    row[n].ljust(width) if n < block.text_columns else row[n].rjust(width)
-                    for n, width in enumerate(widths)
-                )
-                lines.append("  ".join(["", *cells, row[-1]]))
+            lines += _table_text(block)
         elif isinstance(block, Fold):
             inner = text(block.blocks, is_brief=is_brief)
             lines += ["".join(block.title), *(f"  {line}" for line in inner if line)]
         elif isinstance(block, Item):
             lines += _item_text(block, is_brief=is_brief)
     return list(map(printable, lines))
+
+
+def _table_text(table: Table) -> Iterator[str]:
+    rows = [table.header, *table.rows]
+    widths = [max(len(row[n]) for row in rows) for n in range(len(table.header) - 1)]
+    for row in rows:
+        cells = (
+            row[n].rjust(width) if n in table.number_columns else row[n].ljust(width)
+            for n, width in enumerate(widths)
+        )
+        line = "  ".join(["", *cells, row[-1]])
+        yield line.rstrip() if table.notes else line
 
 
 def _item_text(item: Item, *, is_brief: bool) -> list[str]:
@@ -182,10 +200,10 @@ def _markdown_block(block: Block) -> list[str]:
     if isinstance(block, Paragraph):
         return [_inline(line) + ("" if line is block.lines[-1] else "  ") for line in block.lines]
     if isinstance(block, Table):
-        rows = [[row[-1], *row[:-1]] for row in (block.header, *block.rows)]
+        rows = block.with_name_first()
         cells = [[_inline([cell], in_table=True) for cell in row] for row in rows]
-        texts = 1 + block.text_columns
-        cells.insert(1, ["---"] * texts + ["--:"] * (len(block.header) - texts))
+        texts = ["---"] * (1 + block.text_columns)
+        cells.insert(1, [*texts, *["--:"] * len(block.number_columns), *["---"] * block.notes])
         return [f"| {' | '.join(row)} |" for row in cells]
     assert isinstance(block, Item)
     lines = [
@@ -256,8 +274,8 @@ def html(blocks: Sequence[Block]) -> Iterator[str]:
             yield from (tagged("p", line) for line in block.lines)
         elif isinstance(block, Table):
             yield "<table>"
-            for tag, row in (("th", block.header), *(("td", row) for row in block.rows)):
-                yield f"<tr>{''.join(tagged(tag, [cell]) for cell in (row[-1], *row[:-1]))}</tr>"
+            for number, row in enumerate(block.with_name_first()):
+                yield f"<tr>{''.join(tagged('td' if number else 'th', [c]) for c in row)}</tr>"
             yield "</table>"
         elif isinstance(block, Fold):
             inner = "".join(html(block.blocks))

@@ -32,7 +32,10 @@ def of_selection(costs: Estimator, selection: Selection, runtime: Runtime) -> li
     if stock.compression:
         compressed = rounded(costs.compressed_size(selection, stock.compression))
         lines.append([f"Compressed in a package, that is {about} {compressed}."])
-    if staying := list(filter(costs.has_figure, runtime.kept_by_stock_build(selection))):
+    staying = [
+        p for p in stock.parts if p.kind == BACKEND and p not in parts and costs.has_figure(p)
+    ]
+    if staying and not runtime.shows_every_backend(selection):
         names, size = " and ".join(map(str, staying)), costs.size(selection, also=staying)
         why = "since names of operators do not show whether it is needed"
         lines.append([f"{stock.title} keeps {names}, {why}: that makes {about} {rounded(size)}."])

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO, ClassVar, NamedTuple, Self
 
 from opdeps.core import verdict
 from opdeps.core.advice import Advice, SizeOf
+from opdeps.core.components import ComponentClue
 from opdeps.core.diagnostics import Reporter
 from opdeps.core.graph.model import Graph
 from opdeps.core.graph.operator_graph import OperatorGraph
@@ -77,6 +78,7 @@ class Runtime(ABC):
     graph_rules: ClassVar[GraphRules] = NO_RULES
     formats: ClassVar[Mapping[str, Format]]  # The files that `select` writes, the default first.
     stock_build: ClassVar[StockBuild] = StockBuild()
+    builds_have_records: ClassVar[bool] = False  # See `records_in`.
     primitive_prefixes: ClassVar[tuple[str, ...]] = ()  # Of operators that its lists never name.
     backend_words: ClassVar[tuple[str, ...]] = ()  # Of --with, each to keep one backend whole.
 
@@ -140,6 +142,10 @@ class Runtime(ABC):
         """Whether a binary has it, rather than the default runtime."""
         return False
 
+    def component_clues(self, graph: OperatorGraph) -> Sequence[ComponentClue]:
+        """The rows of `size`'s table of components. The first is the language's own library."""
+        return ()
+
     def records_in(self, data: bytes | mmap) -> list[Selection]:
         """What a binary records of the selections that its pieces were built from."""
         return []
@@ -180,9 +186,9 @@ class Runtime(ABC):
         """What each version alone needs of a `selection` that is for any version."""
         return {name: self.needs(g, request) for name, g in self.graphs_by_version(graph).items()}
 
-    def kept_by_stock_build(self, selection: Selection) -> list[Part]:
-        """The parts that nothing is known to need, and that the selection does not take out."""
-        return []
+    def shows_every_backend(self, selection: Selection) -> bool:
+        """Whether a backend that the selection lacks is known to be unneeded, and is left out."""
+        return True
 
     @abstractmethod
     def advice(

@@ -6,12 +6,11 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, BinaryIO
 
-from opdeps.core import parts
 from opdeps.core.advice import Advice, SizeOf
+from opdeps.core.components import ComponentClue
 from opdeps.core.diagnostics import Reporter
 from opdeps.core.graph.operator_graph import OperatorGraph
 from opdeps.core.inputs import Input
-from opdeps.core.parts import Part
 from opdeps.core.selection import Selection
 from opdeps.files import graph_store, lists
 from opdeps.runtimes.component import Component, Request
@@ -47,6 +46,7 @@ class ExecuTorch(Runtime):
     data_folder = Path(__file__).with_name("data")
     formats = formats.FORMATS
     stock_build = ANDROID
+    builds_have_records = True
     primitive_prefixes = build.PRIMITIVES
     backend_words = tuple(each.word for each in BACKENDS if each.word)
 
@@ -73,9 +73,17 @@ class ExecuTorch(Runtime):
         return installed.version if installed else headers
 
     def is_in_binary(self, data: bytes | mmap) -> bool:
+        from opdeps.runtimes.executorch import anatomy
         from opdeps.runtimes.executorch.kernels import binaries
 
-        return binaries.has_runtime(data) or bool(self.records_in(data))
+        has_parts = binaries.has_runtime(data) or anatomy.has_pruned_backend(data)
+        return has_parts or bool(self.records_in(data))
+
+    def component_clues(self, graph: OperatorGraph) -> Sequence[ComponentClue]:
+        from opdeps.runtimes.executorch import anatomy
+        from opdeps.runtimes.executorch.kernels.lookup import kernels_of
+
+        return anatomy.clues(kernels_of(graph))
 
     def records_in(self, data: bytes | mmap) -> list[Selection]:
         from opdeps.runtimes.executorch import built_record
@@ -107,10 +115,8 @@ class ExecuTorch(Runtime):
 
         return components.in_order()
 
-    def kept_by_stock_build(self, selection: Selection) -> list[Part]:
-        backends = (part for part in ANDROID.parts if part.kind == parts.BACKEND)
-        unnamed = [part for part in backends if part not in selection.kept]
-        return [] if build.shows_every_backend(selection) else unnamed
+    def shows_every_backend(self, selection: Selection) -> bool:
+        return bool(build.details_in(selection)) and build.shows_every_backend(selection)
 
     def advice(
         self, graph: OperatorGraph, request: Request, selection: Selection, size_of: SizeOf

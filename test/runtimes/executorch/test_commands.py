@@ -94,7 +94,7 @@ def test_a_file_of_the_users_is_never_replaced_by_a_companion(app):
 def test_the_files_are_the_same_wherever_the_project_is(app):
     app.run("select", "half.pte", "quantized.pte")
     texts = {file.name: file.read_text() for file in (app.root / "opdeps-out").iterdir()}
-    assert len(texts) == 3
+    assert len(texts) == 4
     assert not any(str(app.root) in text for text in texts.values())
 
 

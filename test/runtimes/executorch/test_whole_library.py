@@ -165,3 +165,18 @@ def test_the_wrapper_gives_a_stock_script_the_selection_for_one_run(app, monkeyp
     monkeypatch.setenv("NO_TESTS", "1")
     code, log = call(app, "bash", "stock.sh")
     assert (code, b"opdeps-selection" in core.read_bytes()) == (0, False), log
+
+
+def test_size_and_check_notice_a_build_that_ignored_its_selection(app):
+    select(app, "pool.pte")
+    library = build(app)
+    (app.root / "stock.so").write_bytes(library.replace(b"opdeps-selection", b"\0aten::rand.out\0"))
+    size, check = ("size", "--runtime", "executorch"), ("check", "--runtime", "executorch")
+    assert "ignored" not in app.run(*size, "build/libapp.so").stderr
+    assert "stock.so records no selection" in app.run(*size, "stock.so").stderr
+    assert app.run(*check, "--update", "--binary", "build/libapp.so").code == 0
+
+    select(app, "pool.pte", PROGRAMS / "rand.pte")
+    assert "built from another selection" in app.run(*size, "build/libapp.so").stderr
+    run = app.run(*check)
+    assert (run.code, "selection that lacks aten::add.out" in run.stdout) == (1, True), run.stdout
