@@ -8,8 +8,8 @@ from opdeps.binary.image import OnlyDebugData, Unreadable
 from opdeps.support.errors import OpdepsError
 
 EXPECTED = (
-    "an ELF or Mach-O library or executable, a static archive, an APK, AAR, AAB or .apks, or an .ipa, "
-    ".app, .framework or .xcframework"
+    "an ELF or Mach-O library or executable, a static archive, an APK, AAR, AAB or .apks, or "
+    "an .ipa, .app, .framework or .xcframework"
 )
 LINK_IT = "measure the library or app that is linked from it"
 

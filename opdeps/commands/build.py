@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,11 +41,13 @@ class Build:
     def add_binary(self, path: Path, name: str, symbols: Sequence[Path] = ()) -> None:
         """Measure a binary or a package. `name` is what the baseline calls it."""
         from opdeps.binary.size import measure
+        from opdeps.commands import built_from
 
         by_abi = self.sizes[name] = {}
         clues = self.runtime.component_clues(self.graph)
+        needs_of = partial(built_from.needs_of, self.runtime, self.selection)
         for each in measure.measure(
-            path, self.graph, self.selection, symbols=symbols, clues=clues, needs=self.selection
+            path, self.graph, self.selection, symbols=symbols, clues=clues, needs_of=needs_of
         ):
             self.measured.append(each)
             size = by_abi.setdefault(each.found.abi, BinarySize(0, 0))

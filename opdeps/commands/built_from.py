@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from opdeps.binary.image import Image
 from opdeps.binary.size.measure import Measured
 from opdeps.core import gate, parts
 from opdeps.core.diagnostics import Diagnostic, warning
@@ -13,16 +14,16 @@ from opdeps.runtimes.runtime import Runtime
 _RECORDED_KINDS = (parts.OPERATOR, parts.DTYPE_CASE, parts.BACKEND)
 
 
-def record_of(runtime: Runtime, binary: Measured) -> Selection | None:
+def _record_of(runtime: Runtime, image: Image) -> Selection | None:
     """The selection that it was built from, if it records just one."""
-    records = runtime.records_in(binary.image.data)
+    records = runtime.records_in(image.data)
     return records[0] if len(records) == 1 else None
 
 
-def needs_of(runtime: Runtime, binary: Measured, selection: Selection | None) -> Selection | None:
+def needs_of(runtime: Runtime, selection: Selection | None, image: Image) -> Selection | None:
     """What says which of its components are needed: the project's selection, or else its own."""
     if not selection:
-        record = record_of(runtime, binary)
+        record = _record_of(runtime, image)
         return record and replace(record, path=Path("its own selection"))
     if runtime.shows_every_backend(selection):
         return selection
@@ -56,7 +57,7 @@ def failures(
 ) -> Iterator[gate.Failure]:
     """One for each library whose record lacks what is selected, so that a model fails on it."""
     for binary in binaries:
-        record = record_of(runtime, binary)
+        record = _record_of(runtime, binary.image)
         if not (selection and record and record.runtime == selection.runtime):
             continue
         needed = (part for part in selection.kept if part.kind in _RECORDED_KINDS)

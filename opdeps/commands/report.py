@@ -67,5 +67,7 @@ def _savings(build: Build, config: Config, named_costs: Path | None) -> "list[Sa
     from opdeps.commands import built_from  # These load numpy.
 
     costs = functools.cache(lambda: estimating.estimator(build.runtime, config, named_costs))
-    needs = (built_from.needs_of(build.runtime, each, build.selection) for each in build.measured)
+    needs = (
+        built_from.needs_of(build.runtime, build.selection, each.image) for each in build.measured
+    )
     return [savings.of(*pair, costs) for pair in zip(build.measured, needs, strict=True)]

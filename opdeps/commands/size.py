@@ -48,6 +48,7 @@ def size(request: SizeRequest, listener: Listener = SILENT) -> Outcome[Report]:
     needs = selection or (
         _for_settings(workspace, chosen.runtime) if clues and by_component else None
     )
+    needs_of = functools.partial(built_from.needs_of, chosen.runtime, needs)
     costs = functools.cache(lambda: estimating.estimator(chosen.runtime, workspace.config))
 
     def measured(file: Path) -> list[measure.Measured]:
@@ -59,7 +60,7 @@ def size(request: SizeRequest, listener: Listener = SILENT) -> Outcome[Report]:
             by_operator=by_operator,
             symbols=request.symbols,
             clues=clues,
-            needs=needs,
+            needs_of=needs_of,
         )
         if results:
             return results
@@ -78,7 +79,7 @@ def size(request: SizeRequest, listener: Listener = SILENT) -> Outcome[Report]:
         )
 
     def savings_of(binary: measure.Measured) -> savings.Savings | None:
-        return savings.of(binary, built_from.needs_of(chosen.runtime, binary, needs), costs)
+        return savings.of(binary, needs_of(binary.image), costs)
 
     entries = sizes.entries(new, old, kinds, request.top, savings_of)
     is_diff = bool(request.base)

@@ -2,7 +2,7 @@
 
 import contextlib
 import zlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -82,12 +82,12 @@ def measure(
     by_operator: bool = True,
     symbols: Sequence[Path] = (),
     clues: Sequence[ComponentClue] = (),
-    needs: Selection | None = None,
+    needs_of: Callable[[Image], Selection | None] = lambda image: None,
 ) -> list[Measured]:
     """One result for each library and ABI in the file.
 
     `symbols` that match nothing are no error here; see `require_symbols_used`. The `clues` give
-    each result its composition, in which the operators of `needs` are told from the others.
+    each result its composition, in which the operators of `needs_of` are told from the others.
     """
     names, results = Names(graph), []
     dominators = reach.dominators(selection, graph) if selection and by_operator else {}
@@ -111,6 +111,7 @@ def measure(
                     except image.Untraceable as reason:
                         result.untraced = str(reason)
                 if clues:
+                    needs = needs_of(result.image)
                     selected = _selected(result.held, needs, graph) if needs else set()
                     result.composition = _composition(result, traced, names, clues, selected)
                 if not by_operator:
