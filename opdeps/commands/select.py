@@ -22,6 +22,7 @@ from opdeps.runtimes.component import Request
 from opdeps.runtimes.formats import Format
 from opdeps.runtimes.runtime import Runtime
 from opdeps.support.errors import OpdepsError, UsageError
+from opdeps.support.text import listed
 
 STDOUT = Path("-")
 
@@ -79,8 +80,7 @@ def select(request: SelectRequest, listener: Listener = SILENT) -> Outcome[Writt
         return reporter.outcome(Written(selected.text(form), size, advice))
     path = path or config.output_folder() / form.file_name
     output = selecting.write(selected, path, form)
-    *others, last = [file.name for file in output.files if file != path] or [""]
-    beside = f"{', '.join(others)} and {last}" if others else last
+    beside = listed([file.name for file in output.files if file != path])
     files = f"{path}, with {beside} beside it" if beside else path
     contents = selection_report.summary(selected.runtime, selected.graph, selected.selection)
     summary = [f"Wrote {files}: {contents}.", *size, *output.instructions]

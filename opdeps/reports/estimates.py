@@ -10,7 +10,7 @@ from opdeps.core.selection import Selection
 from opdeps.reports.document import Code, Line
 from opdeps.runtimes.runtime import Runtime
 from opdeps.support.amount import rounded
-from opdeps.support.text import count, first_few
+from opdeps.support.text import count, first_few, listed
 
 _EXAMPLES = 3
 _AND_MORE = " plus what has no figure"
@@ -27,33 +27,36 @@ def of_selection(costs: Estimator, selection: Selection, runtime: Runtime) -> li
     text = f"Estimated size: about {rounded(size)}{_AND_MORE if uncounted else ''}"
     if _has_backend(uncounted):
         text = f"Estimated size: not known. What has a figure takes about {rounded(size)}"
-    lines: list[Line] = [[f"{text}, against {full}."], *_uncounted(uncounted)]
-    about = "at least" if uncounted else "about"
+    lines = [f"{text}, against {full}.", *map("".join, _uncounted(uncounted))]
     if stock.compression:
-        compressed = rounded(costs.compressed_size(selection, stock.compression))
-        lines.append([f"Compressed in a package, that is {about} {compressed}."])
-    staying = [
-        p for p in stock.parts if p.kind == BACKEND and p not in parts and costs.has_figure(p)
-    ]
-    if staying and not runtime.shows_every_backend(selection):
-        names, size = " and ".join(map(str, staying)), costs.size(selection, also=staying)
-        why = "since names of operators do not show whether it is needed"
-        lines.append([f"{stock.title} keeps {names}, {why}: that makes {about} {rounded(size)}."])
-    if interfaces := [
-        each for each in stock.interfaces if each.word not in selection.stated.assumed
-    ]:
-        names = " and ".join(each.title for each in interfaces)
-        total = rounded(size + sum(each.size for each in interfaces))
-        words = ",".join(each.word for each in interfaces)
-        lines.append(
-            [
-                f"{stock.title} also has {names}, which makes {about} {total}. ",
-                f"If the app has no use for that, pass --assume {words}.",
-            ]
-        )
+        lines += _as_shipped(costs, selection, runtime, "at least" if uncounted else "about")
     if not costs.has_dtypes and kept_cases(selection) is not None:
-        lines.append([_ALL_DTYPES])
-    return ["".join(line) for line in lines]
+        lines.append(_ALL_DTYPES)
+    return lines
+
+
+def _as_shipped(costs: Estimator, selection: Selection, runtime: Runtime, about: str) -> list[str]:
+    """The compressed size, and the size with all that the stock build adds to the selection."""
+    stock, size = runtime.stock_build, costs.size(selection)
+    compressed = costs.compressed_size(selection, stock.compression)
+    interfaces = [each for each in stock.interfaces if each.word not in selection.stated.assumed]
+    backends = [
+        part
+        for part in sorted(stock.parts - selection.kept.keys())
+        if part.kind == BACKEND and not runtime.shows_every_backend(selection)
+    ]
+    added = costs.size(selection, also=backends) - size
+    added += stock.bindings_size + sum(each.size for each in interfaces)
+    names = listed(["the JNI layer", *map(str, backends), *(each.title for each in interfaces)])
+    packed = rounded(compressed + round(added * stock.compression[""]))
+    lines = [
+        f"Compressed in a package, that is {about} {rounded(compressed)}.",
+        f"{stock.title} adds {names}: that makes {about} {rounded(size + added)}, or {packed} "
+        "compressed.",
+    ]
+    if words := ",".join(each.word for each in interfaces):
+        lines.append(f"If the app calls no such interface, pass --assume {words}.")
+    return lines
 
 
 def of_growth(growth: Growth) -> list[Line]:

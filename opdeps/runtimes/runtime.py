@@ -51,13 +51,14 @@ class StockBuild(NamedTuple):
     """The build that most apps start from: its name, and what it has with no selection.
 
     `compression` has the share of its bytes that is left in a package: for some kinds of part, and
-    under "" for all the rest.
+    under "" for all the rest. `bindings_size` is that of its JNI layer, which no cost table has.
     """
 
     title: str = ""
     parts: frozenset[Part] = frozenset()
     interfaces: tuple[Interface, ...] = ()
     compression: Mapping[str, float] = {}
+    bindings_size: int = 0
 
 
 @dataclass(frozen=True)

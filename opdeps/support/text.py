@@ -65,6 +65,11 @@ def first_few(
     return [*map(describe, items[:shown]), *more]
 
 
+def listed(names: Sequence[str]) -> str:
+    """Names as a sentence has them: `a, b and c`."""
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
 def some_of(names: Sequence[str], shown: int = SHOWN) -> str:
     """As `first_few`, on one line: `a, b and 3 more`."""
     words = first_few(names, shown=shown)

@@ -13,13 +13,14 @@ from opdeps.runtimes.executorch.kernels import libraries
 from opdeps.runtimes.runtime import Interface, StockBuild
 
 # Only an app's own code calls these, so no program shows whether they are needed.
-_LLM = Interface("the LLM interface", "no-llm", 1_500_000)
-_TRAINING = Interface("the training interface", "no-training", 50_000)
+_LLM = Interface("the LLM interface", "no-llm", 1_982_672)
+_TRAINING = Interface("the training interface", "no-training", 56_360)
 ANDROID = StockBuild(
     "The Android preset",
     frozenset({XNNPACK.part, parts.kernel_library(libraries.LLM.name)}),
     (_LLM, _TRAINING),
     {SHADER: 0.18, parts.DTYPE_CASE: 0.3, "": 0.43},
+    bindings_size=63_344,
 )
 _SAVED_BY_OPTIMIZING_FOR_SIZE = 0.2  # A share of all but the shaders.
 
