@@ -2,6 +2,7 @@
 
 const SMALLEST_VISIBLE_PANEL = 240; // In pixels. With less of it on the screen, the page scrolls.
 let leavePanel = () => focusOn("table"); // Goes back to where the panel was opened from.
+let hasClickMovedPage = false;
 
 function drawControls() {
   const { binary, filters } = state;
@@ -62,6 +63,7 @@ function follow(element) {
   if (element.closest("#comparison, #components, #found-components")) leavePanel = () => element.focus();
   else if (element.closest("#map-section")) leavePanel = () => focusOn("map");
   else if (!element.closest("#detail")) leavePanel = () => focusOn("table");
+  hasClickMovedPage = true;
   choose(change);
   focusOn(focus);
 }
@@ -76,6 +78,15 @@ function openAddress() {
   if (isNew && state.choices.operator) focusOn("panel");
 }
 
+// Following a link scrolls or redraws, so the rest of a double click would land on something else.
+function ignoreRepeatedClick(event) {
+  if (event.detail <= 1) hasClickMovedPage = false;
+  if (!hasClickMovedPage) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+for (const type of ["mousedown", "click"]) document.addEventListener(type, ignoreRepeatedClick, { capture: true });
 document.addEventListener("click", (event) => {
   const element = event.target.closest("a") ?? event.target.closest(":is(#operators, #components) tbody tr")?.querySelector("a");
   if (!links.has(element) || hasModifier(event) || event.shiftKey) return;
@@ -102,7 +113,10 @@ byId("measure").onchange = ({ target }) => choose(measureChange(target.value));
 byId("filter").onchange = ({ target }) => choose({ filter: target.value });
 // A search is one entry in the history, however many letters it has.
 byId("search").oninput = ({ target }) => choose({ search: target.value }, Boolean(state.choices.search && target.value));
-byId("leave-panel").onclick = () => leavePanel();
+byId("leave-panel").onclick = () => {
+  hasClickMovedPage = true;
+  leavePanel();
+};
 byId("scroller").onscroll = drawRowsNearView;
 window.onhashchange = openAddress;
 window.onpageshow = drawControls; // A browser may put back what the controls held on an earlier visit.
