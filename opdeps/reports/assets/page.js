@@ -106,6 +106,9 @@ document.addEventListener("keydown", (event) => {
 });
 moveWithArrows(byId("map"), () => drawnTiles.size, (index) => [...drawnTiles.keys()][index]);
 moveWithArrows(tableBody, () => tableRows.length, rowLinkAt, () => firstDrawnRow);
+tableBody.addEventListener("focusin", ({ target }) => {
+  if (target.matches(":focus-visible")) scrollClearOfHeadings(target.closest("tr"));
+});
 
 byId("binary").onchange = ({ target }) => choose({ binary: target.value, zoom: [] });
 byId("view").onchange = ({ target }) => choose({ view: target.value, zoom: [] });

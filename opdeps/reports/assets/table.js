@@ -121,6 +121,12 @@ function drawRowsNearView() {
   if (scrollTop < clientHeight) rowLinkAt(firstDrawnRow - 1);
 }
 
+// The headings stay on top of the rows, and take more lines the narrower the screen is.
+function scrollClearOfHeadings(row) {
+  byId("scroller").style.scrollPaddingTop = `${byId("operators").tHead.offsetHeight}px`;
+  row.scrollIntoView({ block: "nearest" });
+}
+
 // Highlights the chosen operator's row. If it `isNewChoice`, the table is scrolled to it as well.
 function markChosenRow(isNewChoice) {
   const index = tableRows.indexOf(state.node);
