@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _ASSETS = Path(__file__).with_name("assets")
 # They become one script, in this order. Only the last one draws anything when it is loaded.
 _SCRIPTS = (
-    *("elements.js", "data.js", "address.js", "keyboard.js", "summary.js"),
+    *("elements.js", "data.js", "search.js", "address.js", "keyboard.js", "summary.js"),
     *("tiles.js", "treemap.js", "map.js", "table.js", "picture.js", "panel.js"),
     *("components.js", "page.js"),
 )

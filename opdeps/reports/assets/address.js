@@ -36,7 +36,7 @@ function stateOf(choices) {
   return {
     choices: { ...choices, binary: binaries.length > 1 ? binary.name : "" },
     missingBinary: choices.binary === binary?.name ? "" : choices.binary,
-    node: named.get(choices.operator),
+    node: nodeNamed(choices.operator),
     component: componentNamed(binary, choices.operator),
     binary,
     view: oneOf(viewsOf(binary).map(([key]) => key), choices.view),
@@ -44,6 +44,7 @@ function stateOf(choices) {
     filters,
     filter: oneOf([...filters.keys()], choices.filter),
     sort,
+    isBestFirst: Boolean(choices.search.trim()) && sort !== choices.sort && !choices.order,
     order: choices.order === "ascending" || choices.order === "descending" ? choices.order : usualOrder(sort),
   };
 }

@@ -30,7 +30,7 @@ function componentTile(component) {
 
 // Those with all the words in their name, their description or one of their parts that is no operator.
 function matchingComponents(binary, search) {
-  const words = search.toLowerCase().split(/\s+/).filter(Boolean);
+  const words = wordsOf(search);
   const has = (text) => words.length > 0 && words.every((word) => text.toLowerCase().includes(word));
   const isInside = ({ about, parts }) => has(about) || parts.some(({ name }) => !named.has(name) && has(name));
   const all = componentsOf(binary);

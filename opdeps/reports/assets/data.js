@@ -65,18 +65,3 @@ function filtersOf(binary) {
   const groups = tests.map(([key, label, test]) => [key, { label, operators: operators.filter(test) }]);
   return new Map(groups.filter(([key, group]) => !key || group.operators.length));
 }
-
-// How well a name matches a search: 0 exactly, 1 but for its namespace, 2 as an overload, 3 otherwise.
-function matchRank(node, search) {
-  const wanted = search.trim().toLowerCase();
-  const spellings = [node.name, withoutNamespace(node.name)].map((name) => name.toLowerCase());
-  if (spellings.includes(wanted)) return spellings.indexOf(wanted);
-  return spellings.some((name) => name.startsWith(`${wanted}.`)) ? 2 : 3;
-}
-
-function matching(candidates, search) {
-  const words = search.toLowerCase().split(/\s+/);
-  const found = candidates.filter((node) => words.every((word) => node.name.toLowerCase().includes(word)));
-  const ranks = new Map(found.map((node) => [node, matchRank(node, search)]));
-  return found.sort((a, b) => ranks.get(a) - ranks.get(b));
-}

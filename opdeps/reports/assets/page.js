@@ -69,7 +69,8 @@ function follow(element) {
 }
 
 // An operator comes before a component.
-const firstMatch = () => rowLinkAt(0) ?? byId("found-components").querySelector("a");
+const matchAt = (index) => rowLinkAt(index) ?? byId("found-components").querySelector("a");
+const bestMatch = () => matchAt(tableRows.indexOf(bestFirst(tableRows, state.choices.search)[0]));
 
 function openAddress() {
   const isNew = history.state !== "seen";
@@ -99,8 +100,8 @@ document.addEventListener("keydown", (event) => {
   if (key === "/" && target !== byId("search")) byId("search").focus();
   else if (key === "Escape" && target.closest("#detail")) leavePanel();
   else if (key === "Escape" && target.closest("#map")) byId("trail").querySelector("a:last-of-type")?.click();
-  else if (key === "ArrowDown" && target === byId("search")) firstMatch()?.focus();
-  else if (key === "Enter" && target === byId("search")) firstMatch()?.click();
+  else if (key === "ArrowDown" && target === byId("search")) matchAt(0)?.focus();
+  else if (key === "Enter" && target === byId("search")) bestMatch()?.click();
   else return;
   event.preventDefault();
 });

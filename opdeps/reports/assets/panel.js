@@ -71,12 +71,16 @@ function operatorPanel(node) {
 
 // Suggests the operators that match the longest start of the name that any does.
 function notFoundPanel(name) {
-  const bare = withoutNamespace(name).slice(0, 100);
-  const isElsewhere = (node) => namespaceOf(node.name) !== namespaceOf(name);
-  const candidates = [...nodes].sort((a, b) => isElsewhere(a) - isElsewhere(b));
+  const operators = nodes.filter((node) => node.role);
+  const namespaces = new Set(operators.map((node) => namespaceOf(node.name)));
+  const respelt = spellingsOf(name).find((each) => namespaces.has(namespaceOf(each))) ?? name;
+  const bare = withoutNamespace(respelt).slice(0, 100);
+  const isElsewhere = (node) => namespaceOf(node.name) !== namespaceOf(respelt);
+  const candidates = operators.sort((a, b) => isElsewhere(a) - isElsewhere(b));
   let similar = [];
   for (let length = bare.length; length >= Math.max(2, bare.length / 3) && !similar.length; length--) {
-    similar = matching(candidates, bare.slice(0, length)).slice(0, MOST_SUGGESTIONS);
+    const start = bare.slice(0, length);
+    similar = bestFirst(matching(candidates, start), start).slice(0, MOST_SUGGESTIONS);
   }
   const places = `${data.hasSelection ? "selection" : "graph"}${binaries.length ? " or its binaries" : ""}`;
   return [

@@ -6,6 +6,7 @@ let tableRows = []; // The operators that pass the search and the filter, drawn 
 let firstDrawnRow = 0;
 
 const usualOrder = (key) => (key === "name" || key === "role" ? "ascending" : "descending");
+const isSortedBy = (key) => key === state.sort && !state.isBestFirst;
 const roleBadge = (node) => html("span", { class: `badge ${kindOf(node)}` }, `${node.isNew ? "new " : ""}${roleOf(node)}`);
 
 // A column's `value` is null for an operator that has no bytes measured in this binary.
@@ -27,9 +28,9 @@ function columnsOf(binary) {
 // Sorting by one of the map's measures switches the map too, so that both start with the same operator.
 function sortBy(key) {
   const reversed = state.order === "ascending" ? "descending" : "ascending";
-  const order = state.sort === key && reversed !== usualOrder(key) ? reversed : "";
+  const order = isSortedBy(key) && reversed !== usualOrder(key) ? reversed : "";
   const isMeasure = key === "needs" || key === "own";
-  choose(isMeasure ? { ...measureChange(key), order } : { sort: key, order });
+  choose({ ...(isMeasure && measureChange(key)), sort: key, order });
 }
 
 const measureChange = (measure) => ({ measure, sort: "", order: "", ...(measure !== state.measure && { zoom: [] }) });
@@ -47,7 +48,7 @@ function drawHeadings(columns) {
     });
     setChildren(row, headings);
   }
-  keys.forEach((key, index) => row.cells[index].setAttribute("aria-sort", key === state.sort ? state.order : "none"));
+  keys.forEach((key, index) => row.cells[index].setAttribute("aria-sort", isSortedBy(key) ? state.order : "none"));
 }
 
 function drawTable() {
@@ -60,6 +61,7 @@ function drawTable() {
     .map((node) => [node, value(node)])
     .sort(([, a], [, b]) => (a === null) - (b === null) || sign * compare(a, b));
   tableRows = matching(sorted.map(([node]) => node), choices.search);
+  if (state.isBestFirst) tableRows = bestFirst(tableRows, choices.search);
 
   drawHeadings(columns);
   tableBody.replaceChildren();
@@ -68,8 +70,9 @@ function drawTable() {
   const selected = data.hasSelection ? "selected" : "in the graph";
   const scope = state.filter ? `under “${group.label}”` : isMixed ? `${selected} or in this binary` : selected;
   const matches = choices.search.trim() ? `${plural(tableRows.length, "match", "matches")} among ` : "";
+  const order = state.isBestFirst && tableRows.length > 1 ? " The best matches come first." : "";
   const unit = hasSizes(binary) ? " Sizes are in bytes." : "";
-  byId("shown").textContent = `${matches}${plural(group.operators.length, "operator")} ${scope}.${unit}`;
+  byId("shown").textContent = `${matches}${plural(group.operators.length, "operator")} ${scope}.${order}${unit}`;
   byId("no-rows").hidden = tableRows.length > 0;
   rowLinkAt(0);
 }
