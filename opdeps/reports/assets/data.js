@@ -20,6 +20,8 @@ for (const binary of binaries) {
 }
 
 const NOT_SELECTED = data.hasSelection ? "not selected" : "not in the graph";
+// With no selection nothing was asked for, and every operator that the sources register is a start.
+const ROOT = data.hasSelection ? { one: "root", many: "roots" } : { one: "registered", many: "registered" };
 const MEASURES = {
   needs: { label: "With its needs", meaning: "Its own bytes, and those of the operators that only it needs" },
   own: { label: "Own bytes", meaning: "What a build without this operator would drop" },
@@ -27,7 +29,7 @@ const MEASURES = {
 };
 
 const isSelected = (node) => node.role === "root" || node.role === "dependency";
-const roleOf = (node) => (node.role === "unlisted" ? NOT_SELECTED : node.role);
+const roleOf = (node) => ({ root: ROOT.one, unlisted: NOT_SELECTED })[node.role] ?? node.role;
 const kindOf = (node) => (node.isNew ? "new" : node.role || "other"); // The class that colours it.
 const namespaceOf = (name) => name.split("::")[0];
 const withoutNamespace = (name) => name.replace(/^\w+::/, "");
@@ -53,7 +55,7 @@ function filtersOf(binary) {
   const tests = [
     ["", "All", () => true],
     ["selected", data.hasSelection ? "Selected" : "In the graph", isSelected],
-    ["root", "Roots", (node) => node.role === "root"],
+    ["root", data.hasSelection ? "Roots" : "Registered", (node) => node.role === "root"],
     ["dependency", "Dependencies", (node) => node.role === "dependency"],
     ["new", "New since the baseline", (node) => node.isNew],
     ["present", "In this binary", isPresent],

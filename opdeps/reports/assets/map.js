@@ -4,7 +4,7 @@ const LINE_HEIGHT = 15; // These two are as in the style of `.tile`.
 const LABEL_PADDING = 10;
 const LONGEST_NEEDED_NAME = 150; // In pixels. A name that is cut after this much still says enough.
 const LEGEND = {
-  root: "root",
+  root: ROOT.one,
   dependency: "dependency",
   new: "new since the baseline",
   unlisted: `in the binary but ${NOT_SELECTED}`,

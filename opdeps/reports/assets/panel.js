@@ -19,6 +19,12 @@ function whyUnselected(node, binary) {
   return `${fact} Its registration does not depend on the selection.`;
 }
 
+function reasonFor(node, binary) {
+  if (node.role === "unlisted") return whyUnselected(node, binary);
+  if (node.role !== "root" || data.hasSelection) return node.reason;
+  return "The report has no selection, so it does not show whether the app needs this operator.";
+}
+
 function sizeFacts(node, binary) {
   const figures = Object.entries(hasSizes(binary) ? MEASURES : {}).map(([key, { label, meaning }]) => {
     const size = bytesOf(node, key, binary);
@@ -46,18 +52,13 @@ function operatorPanel(node) {
   const selectedFirst = (others) => [...others].sort((a, b) => (a.role === "unlisted") - (b.role === "unlisted"));
   const [callers, callees] = [node.callers, node.calls.keys()].map(selectedFirst);
   const kernels = node.kernels.map(([what, where]) => html("li", {}, html("code", {}, what), " ", placeInSource(where)));
-  const isUnselected = node.role === "unlisted";
-  const chainTitle = isUnselected ? "How the selection reaches it" : "Why it is kept";
+  const selectionTitle = node.role === "unlisted" ? "How the selection reaches it" : "Why it is kept";
+  const chainTitle = data.hasSelection ? selectionTitle : "How it is reached";
   const inPlaceOfComponents = state.view === "components" && { view: hasSizes(binary) ? "all" : "count" };
   const zoom = zoomShowing(node, inPlaceOfComponents.view ?? state.view);
   return [
     panelHeading(breakable(node.name)),
-    html(
-      "p",
-      { id: "reason" },
-      node.role && [roleBadge(node), " "],
-      isUnselected ? whyUnselected(node, binary) : node.reason,
-    ),
+    html("p", { id: "reason" }, node.role && [roleBadge(node), " "], reasonFor(node, binary)),
     binary && node.role && sizeFacts(node, binary),
     zoom && html("p", {}, link({ zoom, ...inPlaceOfComponents }, "map", {}, "Show on the map")),
     chain.length > 1 && [html("h3", {}, chainTitle), chainPicture(chain)],

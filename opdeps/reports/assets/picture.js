@@ -4,7 +4,7 @@ const MOST_NEIGHBOURS = 10;
 
 // A box for a node. The one that the panel is about is no link.
 function nodeBox(node, isChosen) {
-  const attributes = { class: `box ${kindOf(node)}${isChosen ? " chosen" : ""}` };
+  const attributes = { class: `box ${kindOf(node)}${isChosen ? " chosen" : ""}`, title: !node.role && node.reason };
   return isChosen ? html("span", attributes, breakable(node.name)) : operatorLink(node, attributes);
 }
 

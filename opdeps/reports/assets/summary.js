@@ -7,7 +7,7 @@ function countLink(filter, text) {
 
 function selectionSummary() {
   const roles = [
-    countLink("root", (total) => plural(total, "root")),
+    countLink("root", (total) => plural(total, ROOT.one, ROOT.many)),
     countLink("dependency", (total) => plural(total, "dependency", "dependencies")),
   ];
   const added = countLink("new", (total) => `${number(total)} new since the baseline`);
