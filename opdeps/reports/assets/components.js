@@ -23,7 +23,8 @@ const withCode = (text) => text.split("`").map((span, index) => (index % 2 ? htm
 
 function componentTile(component) {
   const kind = kindOfComponent(component);
-  const partTileOf = (part) => newTile(partLabel(part), part.bytes, kind, [], { partOf: component });
+  const subjectOf = ({ name }) => (named.has(name) ? { node: named.get(name) } : { partOf: component });
+  const partTileOf = (part) => newTile(partLabel(part), part.bytes, kind, [], subjectOf(part));
   const parts = component.parts.length > 1 ? component.parts.map(partTileOf) : [];
   return newTile(component.name, component.bytes, kind, parts, { component });
 }

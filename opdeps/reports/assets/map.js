@@ -3,6 +3,8 @@
 const LINE_HEIGHT = 15; // These two are as in the style of `.tile`.
 const LABEL_PADDING = 10;
 const LONGEST_NEEDED_NAME = 150; // In pixels. A name that is cut after this much still says enough.
+const WRAPPED_LINE_FILL = 0.75; // Wrapped lines are not full.
+const MOST_LISTED_OPERATORS = 5;
 const LEGEND = {
   root: ROOT.one,
   dependency: "dependency",
@@ -20,6 +22,7 @@ const isInLegend = (kind) => state.view !== "sections" && !(state.view === "comp
 
 const ruler = document.createElement("canvas").getContext("2d");
 const textWidth = (text) => ruler.measureText(text).width;
+const linesBesideFigure = (height) => Math.floor((height - 4) / LINE_HEIGHT) - 1;
 const mapBox = () => ({ x: 0, y: 0, width: byId("map").clientWidth, height: byId("map").clientHeight });
 const amount = (size) => (state.view === "count" ? plural(size, "operator") : `${number(size)} B`);
 let drawnTiles = new Map(); // From each link in the map to its tile.
@@ -28,17 +31,17 @@ let drawnTiles = new Map(); // From each link in the map to its tile.
 // if there is no room for both.
 function labelFor({ item, width, height }) {
   const room = width - LABEL_PADDING;
-  const lines = Math.floor((height - 4) / LINE_HEIGHT) - 1;
+  const lines = linesBesideFigure(height);
   const name = item.node && textWidth(item.name) > room ? withoutNamespace(item.name) : item.name;
   const figureWidth = textWidth(amount(item.size));
   if (lines >= 0 && textWidth(name) + LABEL_PADDING + figureWidth <= room) return { name, lines: 0 };
-  const capacity = lines === 1 ? room : lines * room * 0.75; // Wrapped lines are not full.
+  const capacity = lines === 1 ? room : lines * room * WRAPPED_LINE_FILL;
   const fits = lines > 0 && figureWidth <= room && capacity >= Math.min(textWidth(name), LONGEST_NEEDED_NAME);
   return fits ? { name, lines } : null;
 }
 
 // An operator's tile opens its panel. Any other tile, and one with tiles inside, is zoomed into.
-// A component's tiles only open its panel, which lists what is inside.
+// A component's tiles, but for its operators, only open its panel, which lists what is inside.
 function tileLink(tile, zoom, attributes, ...children) {
   const node = tile.node ?? tile.owner ?? tile.component ?? tile.partOf;
   const zooms = (tile.children.length > 0 && !tile.component) || !node;
@@ -48,6 +51,14 @@ function tileLink(tile, zoom, attributes, ...children) {
   const element = link(change, zooms ? "map" : "panel", described, children);
   element.classList.toggle("zooms", zooms);
   return element;
+}
+
+// Operators that are too small for tiles of their own are named in the lines that a label leaves free.
+function operatorList({ item, width, height }, label) {
+  const nameLines = label.lines && Math.ceil(textWidth(label.name) / ((width - LABEL_PADDING) * WRAPPED_LINE_FILL));
+  const free = linesBesideFigure(height) - nameLines;
+  const operators = largestOperatorsIn(item, Math.max(0, Math.min(free, MOST_LISTED_OPERATORS)));
+  return operators.map(({ name }) => html("span", { class: "listed" }, withoutNamespace(name)));
 }
 
 // The elements for a rectangle and for those inside it, parents first.
@@ -65,7 +76,8 @@ function drawTile(placed, zoom, depth) {
   const name = label && html("span", { class: "name" }, breakable(label.name));
   const figure = label && html("span", { class: "figure" }, amount(item.size));
   const attributes = { class: `tile ${item.kind}${label?.lines ? "" : " one-line"}`, "data-depth": depth };
-  const element = tileLink(item, zoom, attributes, name, figure);
+  const listed = label && !inside.length && operatorList(placed, label);
+  const element = tileLink(item, zoom, attributes, name, figure, listed);
   Object.assign(element.style, { left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${height}px` });
   element.style.setProperty("--lines", (inside.length ? headerLines : label?.lines) || 1);
   drawnTiles.set(element, item);
@@ -81,6 +93,18 @@ function drawTrail(trail, zoom) {
     joined([...above, html("strong", {}, breakable(shown.name))], " › "),
     html("span", { class: "quiet" }, ` ${amount(shown.size)}${share}${shown.meaning ? `. ${shown.meaning}.` : ""}`),
   );
+}
+
+// Under the map: its largest operators if none has a tile, and what the tiles in brackets stand for.
+function drawMapNotes(shown) {
+  const tiles = [...drawnTiles.values()];
+  const largest = tiles.some((tile) => tile.node) ? [] : largestOperatorsIn(shown, MOST_LISTED_OPERATORS);
+  const chip = ({ node, kind, size }) =>
+    link({ operator: node.name }, "panel", { class: `chip ${kind}` }, breakable(node.name), ` ${amount(size)}`);
+  setChildren(byId("largest"), largest.length > 0 && ["Largest operators:", largest.map(chip)]);
+  const meanings = new Map(tiles.filter((tile) => tile.meaning).map((tile) => [tile.name, tile.meaning]));
+  const entry = ([name, meaning]) => html("span", {}, html("strong", {}, name), ` ${meaning}.`);
+  setChildren(byId("meanings"), [...meanings].map(entry));
 }
 
 function mapTitle() {
@@ -111,6 +135,7 @@ function drawMap() {
   setChildren(byId("legend"), entries.map(([kind, label]) => html("span", {}, html("i", { class: kind }), label)));
   byId("map-title").textContent = mapTitle();
   drawTrail(trail, zoom);
+  drawMapNotes(shown);
 }
 
 // Outlines the chosen operator's tile or, if that is not drawn, the innermost one that holds it.

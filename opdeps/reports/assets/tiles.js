@@ -4,11 +4,15 @@
 // stand for a `component` instead, or be `partOf` one.
 
 const MOST_UNGROUPED = 60;
-const ROW_MEANINGS = {
-  "[shared by operators]": "What several operators use, counted once",
-  "[kept whatever the operators]": "What static initialisers, exports and the entry point reach",
-  "[unattributed]": "Headers, padding, and whatever no reference was found to",
-};
+const TILE_MEANINGS = new Map([
+  ["[itself]", "The operator of the tile around it, without those that it needs"],
+  ["[own bytes]", "The operator of the tile around it, without those that it needs"],
+  ["[shared within]", "What only the operators in the tile around it share"],
+  ["[no symbol]", "Bytes of this component that no symbol names"],
+  ["[shared by operators]", "What several operators use, counted once"],
+  ["[kept whatever the operators]", "What static initialisers, exports and the entry point reach"],
+  ["[unattributed]", "Headers, padding, and whatever no reference was found to"],
+]);
 
 function viewsOf(binary) {
   const sections = binary ? [["sections", "Sections"]] : [];
@@ -17,9 +21,11 @@ function viewsOf(binary) {
   return [...first, ...sections, ["count", "Number of operators"]];
 }
 
+const largestFirst = (a, b) => b.size - a.size || compare(a.name, b.name);
+
 function newTile(name, size, kind, children = [], more = {}) {
   const visible = children.filter((child) => child.size > 0);
-  return { name, size, kind, children: visible.sort((a, b) => b.size - a.size || compare(a.name, b.name)), ...more };
+  return { name, size, kind, children: visible.sort(largestFirst), meaning: TILE_MEANINGS.get(name), ...more };
 }
 
 function groupTile(name, children, more) {
@@ -59,8 +65,13 @@ function tilesAlong(top, zoom) {
 const contains = (tile, subject) =>
   (tile.node ?? tile.component) === subject || tile.children.some((child) => contains(child, subject));
 
-const partTile = ([name, size, parts = []]) =>
-  newTile(name, size, "other", parts.map(partTile), { meaning: ROW_MEANINGS[name] });
+// The tiles of the largest operators in a tile, leaving out those that are inside another operator's.
+function largestOperatorsIn(tile, count) {
+  const inside = (parent) => parent.children.flatMap((child) => (child.node ? child : inside(child)));
+  return inside(tile).sort(largestFirst).slice(0, count);
+}
+
+const partTile = ([name, size, parts = []]) => newTile(name, size, "other", parts.map(partTile));
 
 // An operator with the operators that only it needs inside. With no binary, each counts as one.
 function nestedTile(node, binary) {
@@ -68,7 +79,7 @@ function nestedTile(node, binary) {
   const kept = node.kept.map((each) => nestedTile(each, binary));
   const rest = size - own - sumOf(kept, (each) => each.size);
   const itself = newTile(binary ? "[own bytes]" : "[itself]", own, kindOf(node), [], { owner: node });
-  const shared = newTile("[shared within]", rest, "other", [], { meaning: `What only ${node.name} and its needs share` });
+  const shared = newTile("[shared within]", rest, "other");
   return newTile(node.name, size, kindOf(node), size > own ? [...kept, itself, shared] : [], { node });
 }
 
