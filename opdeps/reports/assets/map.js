@@ -104,7 +104,9 @@ function drawMapNotes(shown) {
   setChildren(byId("largest"), largest.length > 0 && ["Largest operators:", largest.map(chip)]);
   const meanings = new Map(tiles.filter((tile) => tile.meaning).map((tile) => [tile.name, tile.meaning]));
   const entry = ([name, meaning]) => html("span", {}, html("strong", {}, name), ` ${meaning}.`);
-  setChildren(byId("meanings"), [...meanings].map(entry));
+  const hasLists = Boolean(byId("map").querySelector(".listed"));
+  const italics = hasLists && html("span", {}, html("em", {}, "In italics:"), " the largest operators in a tile.");
+  setChildren(byId("meanings"), italics, [...meanings].map(entry));
 }
 
 function mapTitle() {

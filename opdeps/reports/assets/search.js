@@ -4,7 +4,7 @@
 // It takes all that `respelt` in core/opname.py does, and also a name that is still being typed.
 function spellingsOf(text) {
   const name = text
-    .replace(/^(?:torch\.ops|(?:exir_)?ops\.edge)\./, "")
+    .replace(/^(?:torch\._?ops|exir_ops\.edge|executorch\.exir\.dialects\.edge\._ops)\./, "")
     .replace(/^(?:(?:at|torch)::(?:native::)?|torch\.(?:nn\.functional\.)?)/, "aten::")
     .replace(/\.default$/, "");
   return [text, name, name.replace(/^(\w+)\./, "$1::"), name.replace(/_outf?$/, ".out")].filter(Boolean);
