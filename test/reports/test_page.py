@@ -1,7 +1,13 @@
-"""The HTML page, opened from file:// in a real browser."""
+"""The HTML page, opened from file:// in real browsers."""
 
+import contextlib
+import itertools
+import json
+import os
 import re
 import shutil
+import socket
+import subprocess
 from urllib.parse import quote
 
 import component_library
@@ -12,9 +18,13 @@ from harness import Project
 from playwright.sync_api import expect, sync_playwright
 from report_projects import CALLS, FILE, FUNCTION, changed
 
+from opdeps.core.opname import respelt
+
 pytestmark = pytest.mark.xdist_group("browser")
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None)
+FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 WIDE, NARROW = {"width": 1400, "height": 1000}, {"width": 390, "height": 800}
+SMALLEST = {"width": 320, "height": 568}
 ROWS, NAMES, PANEL = "#operators tbody tr", "#operators tbody a", "#detail h2"
 OUTER_TILES = "#map .tile[data-depth='0']"
 ALWAYS, REST = "[kept whatever the operators]", "[unattributed]"
@@ -271,15 +281,101 @@ def test_rows_are_drawn_as_the_table_is_scrolled(large, show):
 
 
 def test_an_exact_match_comes_first_and_then_its_overloads(large, show):
-    page = show(large, "?sort=name&order=descending")  # In this order they would be last.
+    page = show(large)
     for search in ("aten::erf", "ERF"):
         page.fill("#search", search)
         assert page.locator(NAMES).all_inner_texts()[0] == "aten::erf"
         expect(page.locator(NAMES).nth(1)).to_contain_text("aten::erf.")
+    expect(page.locator("#shown")).to_contain_text("The best matches come first")
+    assert page.locator("#operators th:not([aria-sort=none])").count() == 0
     page.press("#search", "Enter")
     expect(page.locator(PANEL)).to_have_text("aten::erf")
     page.fill("#search", "no such thing")
     expect(page.locator("#scroller")).to_contain_text("No operator was found", use_inner_text=True)
+
+
+def test_a_search_keeps_a_chosen_order_and_enter_still_opens_the_best_match(large, show):
+    page = show(large, "?sort=name&order=descending")
+    page.fill("#search", "erf")
+    names = page.locator(NAMES).all_inner_texts()
+    assert names == sorted(names, reverse=True)
+    assert "best" not in page.inner_text("#shown")
+    page.press("#search", "Enter")
+    expect(page.locator(PANEL)).to_have_text("aten::erf")
+    show(large, "?search=erf").get_by_role("button", name="With its needs").click()
+    expect(page.locator("th[aria-sort=descending]")).to_have_text("With its needs")
+    sizes = numbers(" ".join(page.locator(f"{ROWS} td:nth-child(3)").all_inner_texts()))
+    assert sizes == sorted(sizes, reverse=True)
+
+
+def test_names_may_be_spelt_as_on_the_command_line_in_python_or_in_cpp(large, show):
+    dotted = ["aten.add.out", "aten::relu.default", "torch.ops.aten.relu.default"]
+    dotted += ["torch._ops.aten.add.out", "exir_ops.edge.aten.add.out"]
+    dotted += ["executorch.exir.dialects.edge._ops.aten.add.out"]
+    spellings = {name: respelt(name) for name in dotted} | {
+        "add.out": "aten::add.out",
+        "at::hann_window": "aten::hann_window",
+        "at::native::add_out": "aten::add.out",
+        "torch.relu": "aten::relu",
+    }
+    page = show(large)
+    for search, name in spellings.items():
+        page.fill("#search", search)
+        assert page.locator(NAMES).first.inner_text() == name, search
+    page.fill("#search", "quantized.hann_window")
+    assert page.locator(NAMES).count() == 0
+    expect(show(large, "aten.add.out").locator(PANEL)).to_have_text("aten::add.out")
+
+
+def test_only_operators_are_suggested(small, show):
+    page = show(small, "ROOT")
+    expect(page.locator("#panel")).to_contain_text("not found")
+    assert "__ROOT__" not in page.inner_text("#panel")
+    expect(show(small, "ns.innr").locator("#panel a")).to_have_text(["ns::inner"])
+
+
+def test_a_double_click_opens_one_operator_and_zooms_one_level(large, show):
+    page = show(large, viewport=NARROW)  # Here the first click scrolls to the panel.
+    row = page.locator(NAMES).nth(2)
+    name, entries = row.inner_text(), page.evaluate("history.length")
+    row.dblclick()
+    expect(page.locator(f"{PANEL}:focus")).to_have_text(name)
+    assert page.evaluate("history.length") <= entries + 1
+    assert page.evaluate("String(getSelection())") == ""
+    page.locator("#leave-panel").dblclick()
+    expect(page.locator(f"{NAMES}:focus")).to_have_text(name)
+    page = show(large)
+    page.locator(OUTER_TILES).first.dblclick(position={"x": 20, "y": 8})
+    expect(page.locator("#trail strong")).to_have_text(ALWAYS)
+
+
+# How many pixels of the focused row are hidden.
+UNDER_THE_HEADINGS = """document.querySelector("#operators thead").getBoundingClientRect().bottom
+  - document.activeElement.closest("tr").getBoundingClientRect().top"""
+
+
+def test_the_headings_never_hide_the_focused_row(large, show):
+    page = show(large, viewport=SMALLEST)
+    page.locator(NAMES).nth(30).focus()
+    for key in ("PageUp", "ArrowUp", "ArrowUp", "PageUp", "ArrowUp", "ArrowUp", "Home"):
+        page.keyboard.press(key)
+        assert page.evaluate(UNDER_THE_HEADINGS) < 1, key
+
+
+def test_the_first_map_names_operators_on_a_phone_too(large, show):
+    page = show(large, viewport=SMALLEST)
+    assert page.locator("#map .listed").count() > 0
+    largest = page.locator("#largest a").first
+    name, size = largest.inner_text().split()[:2]
+    assert page.locator(ROWS).first.locator("td").all_inner_texts()[:3:2] == [name, size]
+    largest.click()
+    expect(page.locator(PANEL)).to_have_text(name)
+
+
+def test_the_tile_for_an_operator_itself_is_explained(small, show):
+    page = show(small, "?zoom=ns::top")
+    assert "[itself]" in dict(tiles(page))
+    expect(page.locator("#meanings")).to_contain_text("[itself] The operator of the tile around it")
 
 
 def test_what_an_address_names_and_the_report_lacks_is_not_found(large, show):
@@ -382,6 +478,8 @@ def test_a_whole_graph_has_a_map_without_a_binary_and_names_its_runtime(project,
     assert_map_is_to_scale_and_readable(page)
     page.fill("#search", "relu.out")
     page.locator(NAMES).first.click()
+    expect(page.locator("#reason")).to_contain_text("registered The report has no selection")
+    assert not re.search(r"\broots?\b|in the sources", page.inner_text("body"), re.IGNORECASE)
     page.get_by_role("link", name="Show on the map").click()
     assert tiles(page, "#map .chosen") == [("aten::relu.out", 1)]
 
@@ -435,3 +533,163 @@ def test_a_component_leads_to_its_operators_and_those_to_their_own_map(show, by_
     page.get_by_text("Show on the map").click()
     expect(page.locator("#view")).to_have_value("all")
     expect(page.locator("#map .chosen")).to_contain_text("topk")
+
+
+def test_an_operator_inside_a_component_opens_its_own_panel(show, by_component):
+    page = show(by_component)
+    page.locator("#map a[title^='aten::topk.values']").click()
+    expect(page.locator(PANEL)).to_have_text("aten::topk.values")
+    expect(page.locator("#map .chosen")).to_contain_text("topk")
+
+
+@pytest.fixture(scope="module")
+def two_libraries(by_component, cache_dir):
+    """That library and one without operators, against a selection of one operator."""
+    project = Project(by_component.parents[1] / "selected", cache_dir)
+    native.filler(project.root / "libother.so", 10)
+    shutil.copy(by_component.parents[1] / "libapp.so", project.root)
+    runtime = ("--runtime", "executorch-1.4.1")
+    assert project.run("select", "--root", "aten::relu.out", *runtime).code == 0
+    return written(project, "--binary", "libapp.so", "--binary", "libother.so", *runtime)
+
+
+def test_a_selection_is_laid_on_each_of_several_binaries(show, two_libraries):
+    page = show(two_libraries, "aten::topk.values")
+    expect(page.locator("#binary-facts")).to_contain_text("1 selected and 2 not selected")
+    expect(page.locator("#reason")).to_contain_text("in the binary but not selected")
+    expect(page.locator("#components tr", has_text="Portable kernels")).to_contain_text("partly")
+    expect(page.locator("#map .unneeded", has_text="Quantized kernels")).to_have_count(1)
+    page.select_option("#binary", index=1)
+    expect(page.locator("#binary-facts")).to_contain_text("No operator was found")
+    assert "Portable kernels" not in page.inner_text("main")
+    expect(page.locator(NAMES)).to_have_text(["aten::relu.out"])
+    page.locator("#panel a", has_text="libapp.so").click()
+    expect(page.locator("#map-title")).to_have_text("Bytes by component")
+
+
+# Text whose contrast is under WCAG's 4.5:1, against any colour of the nearest background.
+FAINT_TEXT = """() => {
+  const pen = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+  const luminance = (back, colour = back, opacity = 1) => {
+    for (const [fillStyle, globalAlpha] of [[back, 1], [colour, opacity]]) {
+      Object.assign(pen, { fillStyle, globalAlpha }).fillRect(0, 0, 1, 1);
+    }
+    const [r, g, b] = [...pen.getImageData(0, 0, 1, 1).data].map((v) => v / 255)
+      .map((v) => (v <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4));
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+  };
+  const backgrounds = (element) => {
+    const { backgroundImage, backgroundColor } = getComputedStyle(element);
+    const isClear = backgroundColor === "rgba(0, 0, 0, 0)";
+    return backgroundImage.match(/rgb\\(.*?\\)/g)
+      ?? (isClear ? backgrounds(element.parentElement) : [backgroundColor]);
+  };
+  const isFaint = (element, pseudo) => backgrounds(element).some((back) => {
+    const { color, opacity } = getComputedStyle(element, pseudo);
+    const ratio = luminance(back, color, opacity) / luminance(back);
+    return Math.max(ratio, 1 / ratio) < 4.5;
+  });
+  const hasText = (element) => [...element.childNodes].some((child) => child.data?.trim());
+  return [...document.querySelectorAll("header *, main *")]
+    .filter((e) => (e.placeholder && isFaint(e, "::placeholder")) || (hasText(e) && isFaint(e)))
+    .map((element) => element.outerHTML);
+}"""
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_all_text_has_enough_contrast(show, small, two_libraries, scheme):
+    places = [
+        (small, "ns::extra?zoom=ns::top"),
+        (two_libraries, "aten::topk.values?view=all"),
+        (two_libraries, "Tokenizers"),
+    ]
+    for report, fragment in places:
+        page = show(report, fragment)
+        page.emulate_media(color_scheme=scheme)
+        try:
+            assert page.evaluate(FAINT_TEXT) == []
+        finally:
+            page.emulate_media(color_scheme="light")
+
+
+# No network, and no more processes than one page needs.
+FIREFOX_SETTINGS = {
+    "marionette.port": 0,
+    "network.dns.disabled": True,
+    "network.proxy.type": 0,
+    "network.process.enabled": False,
+    "dom.ipc.processPrelaunch.enabled": False,
+    "extensions.webextensions.remote": False,
+    "fission.autostart": False,
+}
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    """Sends a WebDriver command to Firefox over Marionette, which is JSON after its length.
+
+    Playwright 1.66 cannot open a page in Firefox ESR 153, which lacks a command that it sends.
+    """
+    if not FIREFOX:
+        pytest.skip("firefox is not on the PATH")
+    settings = (f"user_pref({json.dumps(pair)[1:-1]});\n" for pair in FIREFOX_SETTINGS.items())
+    (tmp_path / "user.js").write_text("".join(settings))
+    command = [FIREFOX, "--headless", "--marionette", "--no-remote", "--profile", tmp_path]
+    environment = os.environ | {"HOME": str(tmp_path)}
+
+    def receive():
+        length = b"".join(itertools.takewhile(bytes.isdigit, iter(lambda: stream.read(1), b"")))
+        return json.loads(stream.read(int(length)))
+
+    def send(name, **parameters):
+        message = json.dumps([0, 0, f"WebDriver:{name}", parameters])
+        connection.sendall(f"{len(message)}:{message}".encode())
+        *_, error, result = receive()
+        assert error is None
+        return result and result.get("value")
+
+    with contextlib.ExitStack() as stack:
+        process = stack.enter_context(
+            subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment)
+        )
+        stack.callback(process.kill)
+        port = next(line for line in process.stdout if "Listening on port" in line).split()[-1]
+        connection = stack.enter_context(socket.create_connection(("127.0.0.1", int(port))))
+        stream = stack.enter_context(connection.makefile("rb"))
+        receive()  # Its greeting.
+        send("NewSession")
+        yield send
+
+
+def test_firefox_draws_the_page_and_follows_the_mouse_and_the_keys(large, firefox):
+    def evaluate(expression):
+        return firefox("ExecuteScript", script=f"return {expression}", args=[])
+
+    def perform(device, *actions):
+        firefox("PerformActions", actions=[{"id": device, "type": device, "actions": actions}])
+
+    def press(keys):
+        perform("key", *({"type": t, "value": k} for k in keys for t in ("keyDown", "keyUp")))
+
+    enter, escape, page_down, up = "\ue007", "\ue00c", "\ue00f", "\ue013"  # WebDriver's codes.
+    focused = "document.activeElement.textContent"
+    firefox("SetWindowRect", width=500, height=700)
+    firefox("Navigate", url=large.as_uri())
+    assert ALWAYS in evaluate("document.querySelector('#map').innerText")
+    assert evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert evaluate(f"({FAINT_TEXT})()") == []
+
+    row = f"document.querySelectorAll('{NAMES}')[2]"
+    name = evaluate(f"{row}.textContent")
+    evaluate(f"{row}.scrollIntoView({{ block: 'center' }})")
+    click = [{"type": each, "button": 0} for each in ("pointerDown", "pointerUp")]
+    move = {"type": "pointerMove", "origin": evaluate(row), "x": 0, "y": 0}
+    perform("pointer", move, *click, *click)
+    assert evaluate(f"document.querySelector('{PANEL}').textContent") == name
+    press(escape)
+    assert evaluate(focused) == name
+    press(page_down * 2 + up * 12)
+    assert evaluate(focused) == evaluate(f"document.querySelectorAll('{NAMES}')[10].textContent")
+    assert evaluate(UNDER_THE_HEADINGS) < 1
+    press("/aten.add.out" + enter)
+    assert evaluate(focused) == "aten::add.out"
