@@ -357,7 +357,7 @@ UNDER_THE_HEADINGS = """document.querySelector("#operators thead").getBoundingCl
 def test_the_headings_never_hide_the_focused_row(large, show):
     page = show(large, viewport=SMALLEST)
     page.locator(NAMES).nth(30).focus()
-    for key in ("PageUp", "ArrowUp", "ArrowUp", "PageUp", "ArrowUp", "ArrowUp", "Home"):
+    for key in (*["ArrowUp"] * 10, "PageUp", "Home"):
         page.keyboard.press(key)
         assert page.evaluate(UNDER_THE_HEADINGS) < 1, key
 
