@@ -25,6 +25,7 @@ const textWidth = (text) => ruler.measureText(text).width;
 const linesBesideFigure = (height) => Math.floor((height - 4) / LINE_HEIGHT) - 1;
 const mapBox = () => ({ x: 0, y: 0, width: byId("map").clientWidth, height: byId("map").clientHeight });
 const amount = (size) => (state.view === "count" ? plural(size, "operator") : `${number(size)} B`);
+const chipLabel = ({ name, size }) => [breakable(name), " ", html("span", { class: "figure" }, amount(size))];
 let drawnTiles = new Map(); // From each link in the map to its tile.
 
 // The name for a rectangle, and the lines that it may take. The figure is never cut, so this is null
@@ -99,8 +100,7 @@ function drawTrail(trail, zoom) {
 function drawMapNotes(shown) {
   const tiles = [...drawnTiles.values()];
   const largest = tiles.some((tile) => tile.node) ? [] : largestOperatorsIn(shown, MOST_LISTED_OPERATORS);
-  const chip = ({ node, kind, size }) =>
-    link({ operator: node.name }, "panel", { class: `chip ${kind}` }, breakable(node.name), ` ${amount(size)}`);
+  const chip = (tile) => link({ operator: tile.name }, "panel", { class: `chip ${tile.kind}` }, chipLabel(tile));
   setChildren(byId("largest"), largest.length > 0 && ["Largest operators:", largest.map(chip)]);
   const meanings = new Map(tiles.filter((tile) => tile.meaning).map((tile) => [tile.name, tile.meaning]));
   const entry = ([name, meaning]) => html("span", {}, html("strong", {}, name), ` ${meaning}.`);
@@ -129,7 +129,7 @@ function drawMap() {
   setChildren(byId("map"), tiles.length ? tiles : html("p", { class: "quiet" }, "There is nothing to show."));
 
   const slivers = placed.filter((each) => !labelFor(each)).map(({ item }) =>
-    tileLink(item, zoomTo(item), { class: `chip ${item.kind}` }, breakable(item.name), ` ${amount(item.size)}`),
+    tileLink(item, zoomTo(item), { class: `chip ${item.kind}` }, chipLabel(item)),
   );
   setChildren(byId("slivers"), slivers.length > 0 && ["Too small for a label:", slivers]);
   const kinds = new Set([...drawnTiles.values()].map((tile) => tile.kind));
