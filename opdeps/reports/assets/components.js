@@ -23,14 +23,15 @@ const withCode = (text) => text.split("`").map((span, index) => (index % 2 ? htm
 
 function componentTile(component) {
   const kind = kindOfComponent(component);
-  const partTileOf = (part) => newTile(partLabel(part), part.bytes, kind, [], { partOf: component });
+  const subjectOf = ({ name }) => (named.has(name) ? { node: named.get(name) } : { partOf: component });
+  const partTileOf = (part) => newTile(partLabel(part), part.bytes, kind, [], subjectOf(part));
   const parts = component.parts.length > 1 ? component.parts.map(partTileOf) : [];
   return newTile(component.name, component.bytes, kind, parts, { component });
 }
 
 // Those with all the words in their name, their description or one of their parts that is no operator.
 function matchingComponents(binary, search) {
-  const words = search.toLowerCase().split(/\s+/).filter(Boolean);
+  const words = wordsOf(search);
   const has = (text) => words.length > 0 && words.every((word) => text.toLowerCase().includes(word));
   const isInside = ({ about, parts }) => has(about) || parts.some(({ name }) => !named.has(name) && has(name));
   const all = componentsOf(binary);

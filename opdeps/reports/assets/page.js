@@ -2,6 +2,7 @@
 
 const SMALLEST_VISIBLE_PANEL = 240; // In pixels. With less of it on the screen, the page scrolls.
 let leavePanel = () => focusOn("table"); // Goes back to where the panel was opened from.
+let hasClickMovedPage = false;
 
 function drawControls() {
   const { binary, filters } = state;
@@ -62,12 +63,14 @@ function follow(element) {
   if (element.closest("#comparison, #components, #found-components")) leavePanel = () => element.focus();
   else if (element.closest("#map-section")) leavePanel = () => focusOn("map");
   else if (!element.closest("#detail")) leavePanel = () => focusOn("table");
+  hasClickMovedPage = true;
   choose(change);
   focusOn(focus);
 }
 
 // An operator comes before a component.
-const firstMatch = () => rowLinkAt(0) ?? byId("found-components").querySelector("a");
+const matchAt = (index) => rowLinkAt(index) ?? byId("found-components").querySelector("a");
+const bestMatch = () => matchAt(tableRows.indexOf(bestFirst(tableRows, state.choices.search)[0]));
 
 function openAddress() {
   const isNew = history.state !== "seen";
@@ -76,6 +79,15 @@ function openAddress() {
   if (isNew && state.choices.operator) focusOn("panel");
 }
 
+// Following a link scrolls or redraws, so the rest of a double click would land on something else.
+function ignoreRepeatedClick(event) {
+  if (event.detail <= 1) hasClickMovedPage = false;
+  if (!hasClickMovedPage) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+for (const type of ["mousedown", "click"]) document.addEventListener(type, ignoreRepeatedClick, { capture: true });
 document.addEventListener("click", (event) => {
   const element = event.target.closest("a") ?? event.target.closest(":is(#operators, #components) tbody tr")?.querySelector("a");
   if (!links.has(element) || hasModifier(event) || event.shiftKey) return;
@@ -88,13 +100,16 @@ document.addEventListener("keydown", (event) => {
   if (key === "/" && target !== byId("search")) byId("search").focus();
   else if (key === "Escape" && target.closest("#detail")) leavePanel();
   else if (key === "Escape" && target.closest("#map")) byId("trail").querySelector("a:last-of-type")?.click();
-  else if (key === "ArrowDown" && target === byId("search")) firstMatch()?.focus();
-  else if (key === "Enter" && target === byId("search")) firstMatch()?.click();
+  else if (key === "ArrowDown" && target === byId("search")) matchAt(0)?.focus();
+  else if (key === "Enter" && target === byId("search")) bestMatch()?.click();
   else return;
   event.preventDefault();
 });
 moveWithArrows(byId("map"), () => drawnTiles.size, (index) => [...drawnTiles.keys()][index]);
 moveWithArrows(tableBody, () => tableRows.length, rowLinkAt, () => firstDrawnRow);
+tableBody.addEventListener("focusin", ({ target }) => {
+  if (target.matches(":focus-visible")) scrollClearOfHeadings(target.closest("tr"));
+});
 
 byId("binary").onchange = ({ target }) => choose({ binary: target.value, zoom: [] });
 byId("view").onchange = ({ target }) => choose({ view: target.value, zoom: [] });
@@ -102,7 +117,10 @@ byId("measure").onchange = ({ target }) => choose(measureChange(target.value));
 byId("filter").onchange = ({ target }) => choose({ filter: target.value });
 // A search is one entry in the history, however many letters it has.
 byId("search").oninput = ({ target }) => choose({ search: target.value }, Boolean(state.choices.search && target.value));
-byId("leave-panel").onclick = () => leavePanel();
+byId("leave-panel").onclick = () => {
+  hasClickMovedPage = true;
+  leavePanel();
+};
 byId("scroller").onscroll = drawRowsNearView;
 window.onhashchange = openAddress;
 window.onpageshow = drawControls; // A browser may put back what the controls held on an earlier visit.
