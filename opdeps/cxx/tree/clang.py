@@ -174,6 +174,7 @@ is_inlined = _int_function("Cursor_isFunctionInlined", Cursor)
 is_inline_namespace = _int_function("Cursor_isInlineNamespace", Cursor)
 is_anonymous_member = _int_function("Cursor_isAnonymousRecordDecl", Cursor)
 is_bit_field = _int_function("Cursor_isBitField", Cursor)
+is_mutable_field = _int_function("CXXField_isMutable", Cursor)
 is_dynamic_call = _int_function("Cursor_isDynamicCall", Cursor)
 is_virtual = _int_function("CXXMethod_isVirtual", Cursor)
 is_pure = _int_function("CXXMethod_isPureVirtual", Cursor)
@@ -352,6 +353,20 @@ def innermost_type(type_: Type) -> Type:
     while (type_ := without_pointers(type_)).kind in T.ARRAYS:
         type_ = element_type(type_)
     return type_
+
+
+def is_variably_modified(type_: Type) -> bool:
+    """Whether the type is built from an array whose length is only known at run time."""
+    while type_.kind != T.VARIABLE_ARRAY:
+        if type_.kind in T.ARRAYS:
+            type_ = element_type(type_)
+        elif type_.kind in T.INDIRECT or type_.kind in (T.MEMBER_POINTER, T.BLOCK_POINTER):
+            type_ = pointee(type_)
+        elif type_.kind == T.FUNCTION:
+            type_ = _canonical(_returned_type(type_))
+        else:
+            return False
+    return True
 
 
 def template_arguments(type_: Type) -> list[Type]:

@@ -3,6 +3,11 @@
 libclang shows what was written. This module brings that closer to what runs: it leaves out types,
 unevaluated operands and the bodies of lambdas, and adds default arguments and the parts that
 libclang hides.
+
+Note [Types that run code]
+The expressions in a type do not run, unless it is variably modified, as `float (*)[f(x)]` is. Then
+its lengths, and the operand of a `typeof`, run wherever it is written: in a declaration, an alias,
+a parameter, a cast or a `sizeof`. All of such a type's expressions stay in the tree.
 """
 
 import codecs
@@ -10,7 +15,7 @@ import copy
 
 from opdeps.cxx.tree import clang, hidden
 from opdeps.cxx.tree.clang import Cursor, Visit
-from opdeps.cxx.tree.kinds import K, T
+from opdeps.cxx.tree.kinds import K
 
 
 class Node:
@@ -36,14 +41,33 @@ _flat: list[tuple[Cursor, int]] = []
 
 def _collect_node(cursor: Cursor, parent: Cursor, _data: object) -> int:
     kind = cursor.kind
-    if not (100 <= kind < 300 or kind in _DECLARATIONS or _is_array_of_run_time_size(cursor)):
+    if not (100 <= kind < 300 or kind in _DECLARATIONS or _is_alias_that_runs(cursor)):
         return Visit.NEXT
     _flat.append((cursor, parent.stmt if parent.kind >= 100 else parent.decl))
     return Visit.NEXT if kind in _LEAVES else Visit.DESCEND
 
 
-def _is_array_of_run_time_size(alias: Cursor) -> bool:
-    return alias.kind in K.ALIASES and clang.type_of(alias).kind == T.VARIABLE_ARRAY
+def _is_alias_that_runs(alias: Cursor) -> bool:
+    return alias.kind in K.ALIASES and _has_type_that_runs(alias)
+
+
+def _has_type_that_runs(cursor: Cursor) -> bool:
+    """See Note [Types that run code]."""
+    return clang.is_variably_modified(clang.type_of(cursor))
+
+
+def _expressions_in(cursor: Cursor) -> list[Node]:
+    """The trees of a cursor's own expressions. libclang visits a length in `sizeof` twice."""
+    parts = {part.stmt: part for part in clang.children(cursor) if part.kind in K.EXPRESSIONS}
+    return list(map(build, parts.values()))
+
+
+def run_on_entry(parameter: Cursor) -> list[Node]:
+    """What a parameter's type runs when its function is entered."""
+    if not _has_type_that_runs(parameter):
+        return []
+    default = clang.initializer(parameter)
+    return [node for node in _expressions_in(parameter) if node.cursor.stmt != default.stmt]
 
 
 _collect = clang.Visitor(_collect_node)
@@ -175,15 +199,22 @@ def _repair_aggregate(node: Node) -> None:
 
 
 def _repair_variable(node: Node) -> None:
-    """Keep only the initialiser. Expressions in the type do not run, but for an array's length."""
-    if node.children and clang.type_of(node.cursor).kind != T.VARIABLE_ARRAY:
+    """Keep only the initialiser. But see Note [Types that run code]."""
+    if node.children and not _has_type_that_runs(node.cursor):
         value = clang.initializer(node.cursor)
         is_last = clang.is_valid(value) and value.stmt == node.children[-1].cursor.stmt
         node.children = node.children[-1:] if is_last else []
 
 
 def _repair_cast(node: Node) -> None:
-    del node.children[:-1]
+    if len(node.children) > 1 and not _has_type_that_runs(node.cursor):
+        del node.children[:-1]
+
+
+def _repair_sizeof(node: Node) -> None:
+    """A size that is no constant is computed, by running its operand."""
+    if clang.constant_int(node.cursor) is None:
+        node.children = _expressions_in(node.cursor)
 
 
 def _repair_name(node: Node) -> None:
@@ -255,6 +286,7 @@ _REPAIRS = {
     K.RANGE_FOR: _repair_range_for,
     K.PAREN_LIST: _repair_aggregate,
     K.VAR: _repair_variable,
+    K.SIZEOF: _repair_sizeof,
     K.DECL_REF: _repair_name,
     K.MEMBER_REF: _repair_member,
     K.OBJC_MESSAGE: _repair_message,
