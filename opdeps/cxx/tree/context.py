@@ -10,6 +10,7 @@ from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.declarations import Declarations
 from opdeps.cxx.tree.project_code import ProjectCode
 from opdeps.cxx.tree.records import Records
+from opdeps.cxx.tree.symbol_names import SymbolNames
 
 
 class ParsedUnit(NamedTuple):
@@ -36,3 +37,4 @@ class Context:
         self.records = Records(self.declarations, self.top_level, unit.is_cxx)
         self.carriers = Carriers(self.declarations, self.records)
         self.project_code = ProjectCode(self.declarations, self.top_level)
+        self.symbol_names = SymbolNames(self.declarations, self.project_code, self.top_level)

@@ -109,6 +109,16 @@ class Declarations:
             self._by_pointer[cursor.decl] = self._by_pointer[first.decl] = decl
         return decl
 
+    def merge(self, alias: list[Cursor], target: Decl) -> None:
+        """From now on, let these declarations stand for `target`."""
+        self._by_pointer |= {cursor.decl: target for cursor in alias}
+
+    def project_files(self, cursor: Cursor) -> list[str]:
+        """The paths of the files in a cursor's unit that are neither PyTorch's nor the system's."""
+        layout = self._layout
+        paths = (os.path.abspath(clang.file_name(file)) for file in clang.files_of(cursor))
+        return sorted(p for p in paths if not (layout.torch_folder(p) or layout.system_folder(p)))
+
     def record(self, type_: clang.Type) -> Decl | None:
         """The class of a canonical type, or of the elements of an array."""
         while type_.kind in T.ARRAYS:

@@ -75,7 +75,7 @@ def find(context: Context, decl: Decl) -> Definition | None:
         value = clang.initializer(cursor)
         return Definition(cursor, [syntax.build(value)]) if clang.is_valid(value) else None
     if not clang.is_valid(cursor):
-        if aliased := [] if decl.origin else _aliased(context, decl):
+        if aliased := [] if decl.origin else context.symbol_names.targets(decl):
             return Definition(decl.cursor, implied=[(target, Use.CALL) for target in aliased])
         if not (decl.kind in K.METHODS and clang.is_defaulted(decl.cursor)):
             return None
@@ -85,6 +85,8 @@ def find(context: Context, decl: Decl) -> Definition | None:
     for child in clang.children(cursor):
         if child.kind in K.STATEMENTS:
             definition.body.append(syntax.build(child))
+        elif child.kind == K.PARAMETER:
+            definition.body += syntax.run_on_entry(child)
         elif decl.kind == K.CONSTRUCTOR and child.kind == K.MEMBER_INITIALIZER:
             member = clang.referenced(child)
         elif decl.kind == K.CONSTRUCTOR and child.kind in K.EXPRESSIONS:
@@ -108,14 +110,6 @@ def _complete_function(context: Context, function: Decl, definition: Definition)
 
 def _default_arguments(function: Decl) -> Iterator[Node]:
     return filter(None, map(syntax.default_value, clang.parameters(function.cursor)))
-
-
-def _aliased(context: Context, function: Decl) -> list[Decl]:
-    """What a call runs if one of the function's declarations has `alias` or `ifunc`."""
-    code = context.project_code
-    return [
-        target for each in code.redeclarations(function) for target in code.named_by_attribute(each)
-    ]
 
 
 def _subject(decl: Decl) -> Decl:

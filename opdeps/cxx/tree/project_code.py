@@ -11,7 +11,7 @@ from opdeps.cxx.tree.declarations import Decl, Declarations
 from opdeps.cxx.tree.kinds import K
 
 CONTAINERS = K.RECORDS | {K.NAMESPACE, K.LINKAGE_SPEC, K.UNEXPOSED_DECL, K.FRIEND}
-_NAMES_FUNCTION = re.compile(r'\b(alias|weakref|ifunc|cleanup)\("?([^()"]+)"?\)')
+_CLEANUP = re.compile(r"(?:\(\(|gnu::)cleanup\(([^()]+)\)")
 
 
 class ProjectCode:
@@ -36,18 +36,17 @@ class ProjectCode:
         return found
 
     @property
+    def entities(self) -> list[Decl]:
+        """Every function and variable, whether defined or only declared."""
+        return list(self._cursors)
+
+    @property
     def functions(self) -> list[Decl]:
         return [decl for decl in self._cursors if decl.kind != K.VAR]
 
     @cached_property
     def definitions(self) -> list[Decl]:
         return [d for d, each in self._cursors.items() if any(map(clang.is_definition, each))]
-
-    @cached_property
-    def aliases(self) -> list[Decl]:
-        """The functions that an attribute defines, for other units to call too."""
-        declared = ((d, c) for d, each in self._cursors.items() for c in each if d.kind != K.VAR)
-        return [d for d, c in declared if not clang.is_definition(c) and self.named_by_attribute(c)]
 
     def named_in_templates(self) -> Iterator[Decl]:
         """The functions that the project's templates name whatever their arguments."""
@@ -80,15 +79,10 @@ class ProjectCode:
             by_spelling[function.spelling].append(function)
         return by_spelling
 
-    def named_by_attribute(self, declaration: Cursor) -> list[Decl]:
-        """What an `alias`, `ifunc` or `cleanup` attribute names. libclang only has its text."""
-        match = _NAMES_FUNCTION.search(attributes(declaration))
-        if not match:
-            return []
-        if match[1] == "cleanup":
-            return self.free_functions(match[2].rpartition("::")[2])
-        wanted = match[2].lstrip("_")  # Apple's symbols have one more underscore.
-        return [d for d in self.definitions if clang.mangled_name(d.cursor).lstrip("_") == wanted]
+    def cleanup_functions(self, variable: Cursor) -> list[Decl]:
+        """What a `cleanup` attribute may name. libclang only has its text."""
+        names = (name.rpartition("::")[2] for name in _CLEANUP.findall(attributes(variable)))
+        return [function for name in names for function in self.free_functions(name)]
 
 
 def attributes(declaration: Cursor) -> str:

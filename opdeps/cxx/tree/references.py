@@ -54,7 +54,7 @@ class References:
         self.escapes: set[Node] = set()
         self.cleaned_up: list[Node] = []  # The variables that have a `cleanup` attribute.
         self.bypassed: list[Decl] = []  # The library functions of the calls in `constructed`.
-        self._context = context
+        self._context, self._definition = context, definition
         self._declarations = context.declarations
         self._named_by_calls: Counter[Decl] = Counter()
         self._kept_closures: set[Node] = set()
@@ -285,9 +285,14 @@ class References:
         self._keep_closure(node.cursor, node.children)
         if "cleanup(" in project_code.attributes(node.cursor):
             unknown = self._declarations.synthetic(self._declarations.of(node.cursor), CLEANUP)
-            for function in self._context.project_code.named_by_attribute(node.cursor) or [unknown]:
+            for function in self._context.project_code.cleanup_functions(node.cursor) or [unknown]:
                 self._add(function, Use.CALL, node.cursor)
             self.cleaned_up.append(node)
+
+    def _assembly(self, node: Node) -> None:
+        if self.is_in_project:
+            for target in self._context.symbol_names.in_assembly(self._definition.cursor):
+                self._take_address(target, node.cursor)
 
     def _keep_closure(self, variable: Cursor, value: list[Node]) -> None:
         """A lambda that only initialises an `auto` variable escapes when that variable does."""
@@ -348,6 +353,7 @@ _HANDLERS = {
     K.OBJC_MESSAGE: References._message,
     K.OBJC_BLOCK: References._block,
     K.VAR: References._variable,
+    K.ASSEMBLY: References._assembly,
     K.INIT_LIST: References._braces,
     K.PAREN_LIST: References._braces,
     K.DELETE: References._delete,

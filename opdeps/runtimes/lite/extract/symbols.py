@@ -319,7 +319,7 @@ class SymbolWalk:
         needs_torch = not decl.standard and mentions_torch(clang.type_of(cursor))
         if decl.name in torch_api.LOADS_CODE or needs_torch:
             symbol.flags &= ~Flag.SYSTEM
-        elif not decl.origin & Flag.SYSTEM:
+        elif not (decl.origin & Flag.SYSTEM or self.context.symbol_names.is_redirected(decl)):
             file = self._declarations.files[split_place(decl.place)[0]]
             is_others = file.startswith("../") or sources.is_vendored(file)
             is_others = is_others or bool(clang.in_system_header(clang.location(cursor)))

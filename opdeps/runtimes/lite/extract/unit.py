@@ -30,6 +30,8 @@ def extract(unit: ParsedUnit) -> CallFacts:
     is_runtimes_own = unit.layout.torch_folder(unit.source) is not None
     main_file = file_id(unit.layout.display(unit.source))
     walk = SymbolWalk(LiteContext(unit), main_file, is_runtimes_own, memo_for_unit(unit))
+    if not is_runtimes_own:
+        walk.context.symbol_names.merge_variable_aliases()
     _visit_roots(walk, walk.context.top_level)
     if not is_runtimes_own:
         _visit_roots_without_syntax(walk)
@@ -73,9 +75,11 @@ def _visit_roots(walk: SymbolWalk, cursors: list[Cursor]) -> None:
 
 
 def _visit_roots_without_syntax(walk: SymbolWalk) -> None:
-    """Add the project's aliases, and the functions that it uses in ways that we cannot see."""
-    for alias in walk.context.project_code.aliases:
+    """Add the project's aliases and resolvers, and what it uses in ways that we cannot see."""
+    for alias in walk.context.symbol_names.aliases():
         walk.visit(alias)
+    for resolver in walk.context.symbol_names.resolvers():
+        walk.visit(resolver).flags |= Flag.LOAD_TIME
     count = len(walk.symbols)
     unexplained = walk.implicit_uses.find(walk.visit)
     for function in unexplained:

@@ -36,5 +36,3 @@ needs:
   cc::array_typedef_length: ['aten::sin']
   cc::thread_local_member: ['aten::cos']
   cc::template_default_member: ['aten::isposinf']
-reported:
-  - cc::assembler_name
