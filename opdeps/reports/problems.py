@@ -33,6 +33,7 @@ _NOTE_REMEDIES = {
 # What is said of many functions in one group that all have a note of this kind.
 _SUMMARIES = {
     "undefined": "are not defined in the analysed sources",
+    model.STATED_CALLS: "are taken to call what the settings say",
     model.ENTRY_POINT: "are each taken for an entry point, since nothing analysed calls it",
 }
 

@@ -19,6 +19,7 @@ DUPLICATE_SCHEMA, DUPLICATE_KERNEL = "duplicate-schema", "duplicate-kernel"
 ENTRY_POINT, UNMATCHED_SETTING = "assumed-entry-point", "unmatched-setting"
 HIDDEN_ENTRY_POINT = "hidden-entry-point"  # Only an older graph has one, and lacks its calls.
 IMPLICIT_USE = "implicit-use"
+STATED_CALLS = "stated-calls"  # The settings say what one of the runtime's functions calls.
 DRIFT = "drift"  # A runtime's sources lack something that opdeps's tables name.
 UNSEEN_MODEL, UNSEEN_OPERATORS = "unseen-model", "unseen-operators"
 

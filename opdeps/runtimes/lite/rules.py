@@ -99,3 +99,20 @@ BACKPORT = "torch.jit.mobile._backport_for_mobile(OLD, NEW, {version})"
 # The bundled graphs were parsed for no platform, where these are inline. For Android and iOS,
 # PyTorch's headers only declare them. None calls an operator.
 OUT_OF_LINE_ON_PHONES = frozenset({"c10::impl::tls_local_dispatch_key_set"})
+
+# Patterns for functions that call no operator in any version, so that their bodies are not needed.
+CALL_NO_OPERATOR = ("c10::*Error::*Error",)
+
+# The namespaces inside `torch` that the lite runtime has at least a part of. It has none of the
+# others, such as `nn`, `optim` and `serialize`, in any version.
+PARTLY_BUILT_NAMESPACES = frozenset(
+    {"autograd", "detail", "dynamo", "headeronly", "impl", "jit", "profiler", "stable"}
+)
+
+
+def is_in_absent_namespace(function: str) -> bool:
+    """Whether it is in a part of PyTorch that no lite runtime has."""
+    outer, *scopes = function.split("::")[:-1] or [""]
+    inner = "".join(scopes[:1])
+    is_namespace = inner.isalnum() and inner.islower()  # Unlike `Library` and `class_`.
+    return outer == "torch" and is_namespace and inner not in PARTLY_BUILT_NAMESPACES

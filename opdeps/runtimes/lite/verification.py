@@ -11,6 +11,7 @@ from opdeps.core.selection_options import EVERY_BRANCH
 from opdeps.core.verdict import Consequence, Finding, Verdict
 from opdeps.runtimes.lite import (
     abilities,
+    absent_code,
     checks,
     closure,
     formats,
@@ -75,6 +76,8 @@ def _of_graph(
 ) -> Iterator[Finding]:
     """What the graphs, or the model's file, do not say."""
     lacking = closure.details_of(needed).lacking
+    for each in absent_code.unresolved(graph, lacking):
+        yield verdict.unknown(": ".join(filter(None, (each.location, each.message))), each.remedy)
     for name in needed.operators:
         if name in lacking and not runtime.why_absent(name):
             yield verdict.unknown(f"{name} is in no graph", "run `opdeps analyze` on its sources")

@@ -147,7 +147,7 @@ def test_headers_of_another_version_get_one_warning_that_lists_what_is_lacking(p
         }
         """
     )
-    run = project.analyze()
+    run = project.analyze("--allow-incomplete")
     assert run.code == 0
     assert run.stderr.count("--torch-graph") == 1
     assert "2.13.0" in run.stderr

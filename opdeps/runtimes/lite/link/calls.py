@@ -132,7 +132,7 @@ class CallGraph:
             yield from self._findings(vertex)
         elif isinstance(vertex, Slot):
             if self.program.flags(vertex.method) & Flag.TORCH and not self._policy.is_runtimes_own:
-                yield Link(VIRTUAL_PREFIX + self.program.symbols[vertex.method].name, ())
+                yield from self._runtime_links(VIRTUAL_PREFIX, self.program.symbols[vertex.method])
             for method in self.program.dispatch_targets(vertex.method):
                 targets = self._entries(method) if vertex.has_unknown_arguments else [method]
                 symbol = self.program.symbols.get(method)
@@ -252,11 +252,23 @@ class CallGraph:
             return []
         is_shim = symbol.name.startswith(torch_api.SHIM_PREFIX)
         if symbol.flags & Flag.TORCH and not is_shim and not self._policy.is_runtimes_own:
-            return [Link(SYMBOL_PREFIX + symbol.name, ())]
+            return self._runtime_links(SYMBOL_PREFIX, symbol)
         message = f"{symbol.name} is not defined in the analysed sources"
         site = Unresolved("undefined", message, ((symbol.key, symbol.place),))
         is_harmless = symbol.flags & Flag.FOREIGN or self._policy.is_in_gpu_source(symbol)
         return self.unresolved(site, blocking=not is_harmless)
+
+    def _runtime_links(self, prefix: str, symbol: Symbol) -> list[Link]:
+        """The link into PyTorch's graph, and any that the settings add in case that lacks it."""
+        links, path = [Link(prefix + symbol.name, ())], ((symbol.key, symbol.place),)
+        (declared,) = chain = self.chain(path)
+        if (operators := self._policy.resolve(chain, "undefined")) is not None:
+            message = f"the settings say what {symbol.name} calls"
+            note = Problem(
+                declared.file, declared.line, model.STATED_CALLS, message, symbol.name, False
+            )
+            links += [Link(leaf, path) for leaf in (*operators, note)]
+        return links
 
 
 def _mask(condition: str | None) -> int:
