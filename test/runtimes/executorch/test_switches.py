@@ -22,6 +22,7 @@ COMMON = """
 #include <algorithm>
 #include <functional>
 #include <memory>
+#include <tuple>
 using namespace executorch::aten;
 using namespace executorch::runtime;
 using Type = ScalarType;
@@ -30,11 +31,13 @@ using Type = ScalarType;
 void in_other_unit(KernelRuntimeContext& ctx, const Tensor& tensor);
 void reads_elsewhere(Tensor& tensor);
 void replaces_elsewhere(Tensor& tensor, const Tensor& other);
+void chooses_elsewhere(const Tensor& tensor, Type& type);
 """
 OTHER_UNIT = """
 void in_other_unit(KernelRuntimeContext& ctx, const Tensor& tensor) { ON(tensor.scalar_type()); }
 void reads_elsewhere(Tensor& tensor) { (void)tensor.numel(); }
 void replaces_elsewhere(Tensor& tensor, const Tensor& other) { tensor = other; }
+void chooses_elsewhere(const Tensor& tensor, Type& type) { type = tensor.scalar_type(); }
 """
 HELPERS = """
 namespace {
@@ -73,6 +76,34 @@ struct Made { Made(KernelRuntimeContext& ctx, Type type) { ON(type); } };
 struct Functor { KernelRuntimeContext& ctx; void operator()(Type type) const { ON(type); } };
 struct Holder { Type& type; Holder(Type& given) : type(given) {} };
 Type global_type = Type::Half;
+struct Plan { Type second; int size; Type first = Type::Char; };
+struct Nested { Plan plan; const Tensor& tensor; };
+struct Viewed { const Type& type; };
+struct Loose { mutable Type type; };
+struct Knot { Type type; Type* self = &type; };
+struct Odd { Type one, two; Type at(int) const { return two; } };
+union Either { Type one, two; };
+Plan plan_for(const Tensor& t) { Plan p; p.second = widened(t.scalar_type()); return p; }
+void on_plan(KernelRuntimeContext& ctx, const Plan& plan) { ON(plan.second); }
+void fill(const Tensor& t, Plan& plan) { plan.first = t.scalar_type(); }
+void loosen(const Loose& loose) { loose.type = Type::Long; }
+void widen(Type& type) { if (type == Type::Half) type = Type::Float; }
+bool pick(const Tensor& t, Type& type) {
+  if (t.scalar_type() == Type::Long) return false;
+  type = t.scalar_type();
+  return true;
+}
+void both(Type& x, Type& y) { x = Type::Byte; y = Type::Long; }
+void both_then_on(KernelRuntimeContext& ctx, Type& x, Type& y) {
+  x = Type::Byte; y = Type::Long; ON(x);
+}
+Type* stashed;
+void stash(Type& type) { type = Type::Byte; stashed = &type; }
+const Type* address(const Type& type) { return &type; }
+auto reader(KernelRuntimeContext& ctx, const Type& type) { return [&] { ON(type); }; }
+std::pair<Type, Type> two(const Tensor& t) { return {t.scalar_type(), Type::Double}; }
+std::tuple<int, Type, Type> three(Type type) { return std::make_tuple(1, type, Type::Char); }
+int length(KernelRuntimeContext& ctx, Type type) { ON(type); return 1; }
 }
 """
 CASES = {
@@ -130,8 +161,60 @@ CASES = {
         "for (;;) { if (a.scalar_type() == Type::Half) break; } ON(Type::Byte);",
         "Byte",
     ),
+    "array_length": ("(void)sizeof(float[length(ctx, b.scalar_type())]);", "Long"),
+    "field": ("Plan p{a.scalar_type(), 1, b.scalar_type()}; ON(p.second);", "Half"),
+    "field_default": ("Plan p{a.scalar_type()}, q; ON(p.first); ON(q.first);", "Char"),
+    "field_assigned": (
+        "Plan p{Type::Byte}; p.second = Type::Int; p.size = 2; ON(p.second);",
+        "Int",
+    ),
+    "field_maybe_assigned": ("Plan p; if (a.dim()) p.first = Type::Int; ON(p.first);", "Char Int"),
+    "field_of_optional": ("std::optional<Plan> p = Plan{}; ON(p->first);", "Char"),
+    "field_passed": ("on_plan(ctx, plan_for(a));", "Float"),
+    "field_of_copy": ("Plan p{Type::Byte}, q = p; p.second = Type::Int; ON(q.second);", "Byte"),
+    "field_nested": (
+        "Nested n{{}, b}; n.plan.first = Type::Int; ON(n.plan.first); ON(n.tensor.scalar_type());",
+        "Int Long",
+    ),
+    "out_parameter": ("Type t = Type::Byte; overwrite_through(t); ON(t);", "Double"),
+    "out_uninitialised": ("Type t; if (!pick(a, t)) return out; ON(t);", "Half"),
+    "out_left_alone": ("Type t = Type::Byte; pick(b, t); ON(t);", "Byte"),
+    "out_read_first": ("Type t = a.scalar_type(); ON(t); widen(t); ON(t);", "Half Float"),
+    "out_struct": ("Plan p{Type::Byte}; fill(b, p); ON(p.first); ON(p.second);", "Long Byte"),
+    "out_field": ("Plan p; overwrite(p.second); ON(p.first); ON(p.second);", "Char Double"),
+    "out_other_unit": ("Type t; chooses_elsewhere(b, t); ON(t);", "Long"),
+    "binding_of_pair": ("auto [x, y] = two(b); ON(x);", "Long"),
+    "binding_of_tuple": ("const auto [n, x, y] = three(a.scalar_type()); ON(x);", "Half"),
+    "binding_of_struct": ("const auto& [x, n, y] = plan_for(a); ON(x); ON(y);", "Float Char"),
+    "binding_assigned": ("auto [x, y] = two(b); x = Type::Int; ON(x); ON(y);", "Int Double"),
+    "field_by_pointer": ("Plan p; Plan* q = &p; q->first = Type::Long; ON(p.first);", ALL),
+    "field_by_alias": ("Plan p; Type& r = p.first; r = Type::Long; ON(p.first);", ALL),
+    "field_seen_later": ("Plan p; const Plan& r = p; p.first = Type::Long; ON(r.first);", ALL),
+    "field_reference": ("Type t = Type::Byte; Viewed v{t}; t = Type::Long; ON(v.type);", ALL),
+    "field_mutable": ("Loose l{Type::Byte}; loosen(l); ON(l.type);", ALL),
+    "field_self_pointer": ("Knot k{Type::Byte}; *k.self = Type::Long; ON(k.type);", ALL),
+    "field_method": ("Odd o{Type::Byte, Type::Long}; ON(o.at(0));", ALL),
+    "field_of_union": ("Either e{Type::Byte}; e.two = Type::Long; ON(e.one);", ALL),
+    "field_by_arrow": ("std::optional<Plan> p = Plan{}; p->first = Type::Long; ON(p->first);", ALL),
+    "field_overwritten": ("Plan p; p = plan_for(a); ON(p.first);", ALL),
+    "field_in_lambda": ("Plan p; [&] { p.first = Type::Long; }(); ON(p.first);", ALL),
+    "field_in_loop": ("Plan p; while (a.dim()) { ON(p.first); p.first = Type::Long; }", ALL),
+    "out_twice": ("Type t; both(t, t); ON(t);", ALL),
+    "out_aliased_inside": ("Type t; both_then_on(ctx, t, t);", ALL),
+    "out_stashed": ("Type t; stash(t); t = Type::Int; *stashed = Type::Long; ON(t);", ALL),
+    "out_perhaps": ("Type t = Type::Byte; (void)(a.dim() && pick(a, t)); ON(t);", ALL),
+    "out_once": ("Type t = Type::Byte; static bool ok = pick(a, t); ON(t);", ALL),
+    "out_seen_later": ("Type t = Type::Byte; auto f = reader(ctx, t); overwrite(t); f();", ALL),
+    "out_const_pointer": ("Type t = Type::Byte; auto p = address(t); overwrite(t); ON(*p);", ALL),
+    "assigned_alias": ("Type t; Type& r = t; r = Type::Byte; t = Type::Long; ON(r);", ALL),
+    "binding_alias": ("Plan p; auto& [x, n, y] = p; y = Type::Long; ON(p.first);", ALL),
+    "binding_seen_later": ("Plan p; const auto& [x, n, y] = p; p.first = Type::Long; ON(y);", ALL),
+    "binding_escapes": ("auto [x, y] = two(b); std::swap(x, y); ON(x);", ALL),
+    "binding_of_tie": (
+        "Type t; auto [x] = std::tie(t); x = Type::Byte; t = Type::Int; ON(x);",
+        ALL,
+    ),
     "lent_and_replaced": ("replaces_elsewhere(out, b); ON(out.scalar_type());", ALL),
-    "out_parameter": ("Type t = Type::Byte; overwrite_through(t); ON(t);", ALL),
     "returned_reference": ("Type t = Type::Byte; same(t) = Type::Long; ON(t);", ALL),
     "pointer": ("Type t = Type::Byte; Type* p = &t; *p = Type::Long; ON(t);", ALL),
     "alias": ("Type t = Type::Byte; Type& r = t; r = Type::Long; ON(t);", ALL),

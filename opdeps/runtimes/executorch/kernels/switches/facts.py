@@ -43,7 +43,8 @@ class Function(msgspec.Struct, array_like=True):
     """A function, or the initialiser of a global variable.
 
     `key` is how other units name it, and is empty if they cannot. `parameters` are the names, and
-    `on_exit` has a term for each, which is UNKNOWN if the function may change the argument.
+    `on_exit` has a term for each, which is UNKNOWN if the argument escapes. `written` has, by
+    position, the last value of each parameter that the function assigns to.
     `succeeds` may hold whenever the function returns without having failed or aborted.
     """
 
@@ -57,6 +58,7 @@ class Function(msgspec.Struct, array_like=True):
     takes_context: bool = False  # Its first parameter is a KernelRuntimeContext.
     may_be_missed: bool = False  # It is only declared, by the project, and takes tensors or dtypes.
     on_exit: list[int] = []
+    written: dict[int, int] = {}
     result: int = UNKNOWN
     succeeds: int = UNKNOWN
     result_on_success: int = UNKNOWN

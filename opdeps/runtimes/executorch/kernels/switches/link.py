@@ -10,6 +10,7 @@ from opdeps.runtimes.executorch.kernels.switches.facts import Function, Switch, 
 from opdeps.runtimes.executorch.kernels.switches.table import KernelTable, Summary
 from opdeps.runtimes.executorch.kernels.switches.terms import (
     FALSE,
+    LOANS,
     TRUE,
     UNKNOWN,
     Copier,
@@ -30,6 +31,7 @@ class Linked:
     unit: "_Unit"
     switches: list[Switch] | None = None
     outcomes: dict[Operation, int] = field(default_factory=dict)
+    written: dict[int, int] = field(default_factory=dict)
     is_being_linked: bool = False
 
 
@@ -45,11 +47,18 @@ class _Unit:
     def _resolve(self, term: Term, parts: list[int]) -> int:
         assert isinstance(term.detail, int)
         callee = self.functions[term.detail]
-        if term.operation != Operation.LENT:
+        if term.operation == Operation.WRITTEN:
+            return self._linker.written_by_call(callee, self._position(parts[0]), parts[1:])
+        if term.operation not in LOANS:
             return self._linker.outcome_of_call(term.operation, callee, parts)
-        position = self._linker.terms.items[parts[1]].detail
+        position, may_assign = self._position(parts[1]), term.operation == Operation.LENT_TO_WRITE
+        is_followed = self._linker.leaves_unchanged(callee, position, but_to_assign=may_assign)
+        return parts[0] if is_followed else UNKNOWN
+
+    def _position(self, constant: int) -> int:
+        position = self._linker.terms.items[constant].detail
         assert isinstance(position, int)
-        return parts[0] if self._linker.leaves_unchanged(callee, position) else UNKNOWN
+        return position
 
 
 class Linker:
@@ -99,17 +108,39 @@ class Linker:
         name = callee.facts.name.rpartition("::")[2]
         return self.terms.make(Operation.CALL, outcome, *arguments, detail=name)
 
-    def leaves_unchanged(self, callee: Linked, position: int) -> bool:
-        """Whether neither the function, nor any that it lends the argument to, can change it."""
+    def written_by_call(self, callee: Linked, position: int, arguments: list[int]) -> int:
+        """The term for what a call leaves in the variable that it is given at this position."""
+        if self.leaves_unchanged(callee, position):
+            return arguments[position]
+        values = (self._written(each, position) for each in self.definitions(callee))
+        value, name = self.terms.make(Operation.EITHER, *values), callee.facts.name
+        return self.terms.make(Operation.CALL, value, *arguments, detail=name.rpartition("::")[2])
+
+    def _written(self, function: Linked, position: int) -> int:
+        if position not in function.written:
+            function.written[position] = UNKNOWN  # For a call that it makes of itself.
+            unlinked = function.facts.written.get(position, UNKNOWN)
+            function.written[position] = function.unit.copy(unlinked)
+        return function.written[position]
+
+    def leaves_unchanged(
+        self, callee: Linked, position: int, *, but_to_assign: bool = False
+    ) -> bool:
+        """Whether neither the function, nor any that it lends the argument to, can change it.
+
+        With `but_to_assign`, they may do so by plain assignments, which end with the call.
+        """
         borrowers = [(callee, position)]
         for function, at in borrowers:
             if not (definitions := self.definitions(function)):
                 if at not in self._beneath.summaries.get(function.facts.key, Summary()).unchanged:
                     return False
             for each in definitions:
+                if at in each.facts.written and not but_to_assign:
+                    return False
                 terms, on_exit = each.unit.terms, each.facts.on_exit
                 term = terms[on_exit[at] if at < len(on_exit) else UNKNOWN]
-                while term.operation == Operation.LENT:
+                while term.operation in LOANS:
                     number, lent_at = term.detail, terms[term.parts[1]].detail
                     assert isinstance(number, int)
                     assert isinstance(lent_at, int)

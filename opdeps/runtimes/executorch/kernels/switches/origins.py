@@ -45,6 +45,8 @@ def _text(term: Term, parts: list[str], parameters: Sequence[str]) -> str:
             return f"{parts[0]}[{'i' if position is None else position}]"
         case Operation.WHEN | Operation.VALUE, _:
             return parts[0]
+        case Operation.PAIR, _:
+            return f"{{{', '.join(parts)}}}"
         case Operation.EITHER, _:
             return " or ".join(dict.fromkeys(parts))
         case Operation.PROMOTION, _:

@@ -22,7 +22,7 @@ class Operation(enum.StrEnum):
     VALUE = "value"  # The value of an optional, where it has one.
     IS_SCALAR_OF = "is-scalar-of"  # Whether a scalar counts as the dtype in the detail.
     ELEMENT = "element"  # Of a list: the one at the position in the detail, or any if that is None.
-    PAIR = "pair"
+    PAIR = "pair"  # Or a tuple, or a struct: it has a part for each element or field.
     PROMOTION = "promotion"  # Of two dtypes. The third part says whether to widen Half to Float.
     NOT = "not"
     AND = "and"
@@ -38,6 +38,9 @@ class Operation(enum.StrEnum):
     SUCCEEDS = "succeeds"  # Whether it may return, for these arguments, without having failed.
     RESULT_ON_SUCCESS = "result-on-success"  # Its result when it does.
     LENT = "lent"  # The first part, unless it changes the parameter at the position in the second.
+    LENT_TO_WRITE = "lent-to-write"  # Likewise, but it may assign to that parameter.
+    # What it leaves in the parameter at the position in the first part. The rest are the arguments.
+    WRITTEN = "written"
 
 
 class Term(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -49,9 +52,13 @@ class Term(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 UNKNOWN, FALSE, TRUE = range(3)  # Every list of terms starts with these.
-UNLINKED = frozenset(
-    {Operation.RESULT, Operation.SUCCEEDS, Operation.RESULT_ON_SUCCESS, Operation.LENT}
-)
+LOANS = frozenset({Operation.LENT, Operation.LENT_TO_WRITE})
+UNLINKED = LOANS | {
+    Operation.RESULT,
+    Operation.SUCCEEDS,
+    Operation.RESULT_ON_SUCCESS,
+    Operation.WRITTEN,
+}
 _NEED_EVERY_PART = frozenset(
     {
         Operation.DTYPE,
@@ -63,7 +70,7 @@ _NEED_EVERY_PART = frozenset(
         Operation.NOT,
         Operation.EQUAL,
         Operation.EITHER,
-        Operation.LENT,
+        *LOANS,
     }
 )
 
@@ -132,8 +139,8 @@ class Terms:
                 return parts[1]
             case Operation.EITHER if len(parts) == 1:
                 return parts[0]
-            case Operation.ELEMENT if first.operation == Operation.PAIR and detail in (0, 1):
-                return first.parts[int(detail)]
+            case Operation.ELEMENT if first.operation == Operation.PAIR and isinstance(detail, int):
+                return first.parts[detail] if 0 <= detail < len(first.parts) else UNKNOWN
             case Operation.CALL if first.operation in (Operation.UNKNOWN, Operation.CONSTANT):
                 return parts[0]
         return None

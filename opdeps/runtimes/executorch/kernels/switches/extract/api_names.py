@@ -16,7 +16,8 @@ REGISTERING = frozenset({MAKE_BOXED_KERNEL, KERNEL_CONSTRUCTOR})
 # What these declare and do not define is never compiled with a dtype header.
 LIBRARY_PREFIXES = ("executorch::runtime::", "c10::", "at::", "et_pal_", "__builtin")
 
-MAKE_PAIR, PAIR_FIELDS = "std::make_pair", {"first": 0, "second": 1}
+TUPLES, PAIR_FIELDS = ("std::pair", "std::tuple"), {"first": 0, "second": 1}
+TUPLE_MAKERS = ("std::make_pair", "std::make_tuple")
 OPTIONAL_CONSTRUCTOR, EMPTY_OPTIONAL = "std::optional::optional", "nullopt"
 
 # Methods go by their own names alone. Only a tensor, scalar, optional, list or EValue from a

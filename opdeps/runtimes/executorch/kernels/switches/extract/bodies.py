@@ -12,6 +12,7 @@ from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.references import References
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.executorch.kernels.switches.extract import api_names
+from opdeps.runtimes.executorch.kernels.switches.extract.structs import Structs
 from opdeps.support.reachability import reachable
 
 _MAY_HOLD_CODE = T.ARRAYS | T.INDIRECT | {T.RECORD, T.MEMBER_POINTER, T.BLOCK_POINTER}
@@ -43,6 +44,7 @@ class Bodies:
 
     def __init__(self, context: Context) -> None:
         self._context = context
+        self.structs = Structs(context)
         self._bodies: dict[Decl, Body | None] = {}
         self.explored: set[Decl] = set()
         self.relevant: set[Decl] = set()  # Those that can lead to a switch or a registration.

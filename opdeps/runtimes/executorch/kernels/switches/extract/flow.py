@@ -23,12 +23,21 @@ class Case(NamedTuple):
     label: int
 
 
+class Exit(NamedTuple):
+    """One way out of a body, with the terms of the result and of the variables there."""
+
+    guard: int
+    result: int
+    values: dict[int, int]
+
+
 class Flow(ABC):
     """Interprets a function's statements over terms. A subclass adds the rules for expressions.
 
     `guard` is a term that holds whenever the current statement runs, and may hold at other times.
     `values` has the term of each variable, by its declaration. `returned` may hold whenever the
-    body that was read last comes to its end or to a `return`.
+    body that was read last comes to its end or to a `return`, and `exits` has the guard and the
+    values at each of those.
     """
 
     def __init__(self, terms: Terms, variables: Variables, body: Body) -> None:
@@ -36,7 +45,8 @@ class Flow(ABC):
         self.values: dict[int, int] = {}
         self.case: Case | None = None
         self._guard = self.returned = TRUE
-        self._returns: list[tuple[int, int]] = []  # The guard and the value of each.
+        self.exits: list[Exit] = []
+        self._returns: list[Exit] = []
         self._breaks: list[int] = []
         self._loop_variables: dict[int, int] = {}
         self.rules: dict[int, Callable[[Node], int | None]] = {
@@ -82,9 +92,10 @@ class Flow(ABC):
         for tree in body.definition.trees:
             self.read(tree)
         terms = self.terms
-        results = (terms.make(Operation.WHEN, guard, value) for guard, value in self._returns)
+        results = (terms.make(Operation.WHEN, each.guard, each.result) for each in self._returns)
         result = terms.make(Operation.EITHER, *results)
-        self.returned = terms.make(Operation.OR, self.guard, *(guard for guard, _ in self._returns))
+        self.exits = [Exit(self.guard, UNKNOWN, self.values), *self._returns]
+        self.returned = terms.make(Operation.OR, *(each.guard for each in self.exits))
         self.body, self.guard, self.values, self.case, self._returns = outer
         return result
 
@@ -189,7 +200,7 @@ class Flow(ABC):
 
     def _return(self, node: Node) -> None:
         value = self.read_children(node)
-        self._returns.append((self.guard, value))
+        self._returns.append(Exit(self.guard, value, dict(self.values)))
         self.guard = FALSE
 
     def _break(self, _node: Node) -> None:

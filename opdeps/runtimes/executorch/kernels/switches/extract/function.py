@@ -18,7 +18,8 @@ from opdeps.runtimes.executorch.kernels.switches.extract import (
 )
 from opdeps.runtimes.executorch.kernels.switches.extract.bodies import Bodies, Body
 from opdeps.runtimes.executorch.kernels.switches.extract.flow import Flow
-from opdeps.runtimes.executorch.kernels.switches.extract.variables import Variables
+from opdeps.runtimes.executorch.kernels.switches.extract.structs import Slot
+from opdeps.runtimes.executorch.kernels.switches.extract.variables import Variables, binding_names
 from opdeps.runtimes.executorch.kernels.switches.facts import Call, Place, Registration, Switch
 from opdeps.runtimes.executorch.kernels.switches.terms import FALSE, TRUE, UNKNOWN, Operation, Terms
 
@@ -47,6 +48,8 @@ class FunctionReader(Flow):
     def __init__(self, unit: Unit, function: Body) -> None:
         self._unit, self._declarations = unit, unit.context.declarations
         super().__init__(unit.terms, Variables(function, unit.bodies, self._declarations), function)
+        self._structs = unit.bodies.structs
+        self._on_entry: dict[int, int] = {}
         self.calls: list[Call] = []
         self.registrations: list[Registration] = []
         self._cases: dict[tuple[Place, int, int, int], set[int]] = defaultdict(set)
@@ -63,19 +66,31 @@ class FunctionReader(Flow):
             K.CONDITIONAL: self._conditional,
             K.LAMBDA: self._lambda_for_later,
             K.CALL: self._call,
+            K.INIT_LIST: self._braces,
+            K.UNEXPOSED_DECL: self._structured_binding,
         }
 
     def read_function(self) -> Self:
         function = self.body
         parameters = function.parameters()
         arguments = [self._parameter(each, position) for position, each in enumerate(parameters)]
+        self.on_exit = list(map(self.unless_changed, parameters, arguments))
+        self._on_entry = {p.decl: value for p, value in zip(parameters, self.on_exit, strict=True)}
         self.result = self.read_body(function, arguments)
-        self.on_exit = [
-            UNKNOWN if each.decl in self.variables.reassigned else self.unless_changed(each, value)
-            for each, value in zip(parameters, arguments, strict=True)
-        ]
+        self.written = {
+            position: self._last_value(each)
+            for position, each in enumerate(parameters)
+            if each.decl in self.variables.reassigned
+        }
         self.switches = [Switch(*key, tuple(sorted(cases))) for key, cases in self._cases.items()]
         return self
+
+    def _last_value(self, parameter: Cursor) -> int:
+        if parameter.decl not in self.variables.references:
+            return UNKNOWN
+        make = self.terms.make
+        values = (make(Operation.WHEN, e.guard, e.values[parameter.decl]) for e in self.exits)
+        return make(Operation.EITHER, *values)
 
     def _parameter(self, parameter: Cursor, position: int) -> int:
         is_followed = clang.type_of(parameter).kind in self.parameter_types
@@ -84,9 +99,9 @@ class FunctionReader(Flow):
     def unless_changed(self, variable: Cursor, value: int) -> int:
         if variable.decl in self.variables.escaped or value == UNKNOWN:
             return UNKNOWN
-        for callee, position in dict.fromkeys(self.variables.lent.get(variable.decl, ())):
+        for loan, callee, position in dict.fromkeys(self.variables.lent.get(variable.decl, ())):
             parts = value, self.terms.constant(position)
-            value = self.terms.make(Operation.LENT, *parts, detail=self._unit.number(callee))
+            value = self.terms.make(loan, *parts, detail=self._unit.number(callee))
         return value
 
     def read_body(self, body: Body, arguments: list[int]) -> int:
@@ -128,7 +143,9 @@ class FunctionReader(Flow):
     def _name(self, node: Node) -> int | None:
         target = node.target
         if target.decl in self.values:
-            return self.values[target.decl]
+            value = self.values[target.decl]
+            is_shared = target.decl in self.variables.references  # See Note [Out-parameters].
+            return None if is_shared and value != self._on_entry.get(target.decl, value) else value
         if target.kind == K.ENUMERATOR:
             return self.terms.constant(clang.enumerator_value(target))
         if target.kind != K.VAR:
@@ -146,10 +163,72 @@ class FunctionReader(Flow):
             return self._name(node)
         if owner == UNKNOWN or node.target.kind != K.FIELD:
             return None
+        if slot := self._structs.slot(node.target):
+            return self._field(owner, node.target, slot.position)
         position = api_names.PAIR_FIELDS.get(clang.spelling(node.target))
-        if position is None:
+        return None if position is None else self._element(owner, position)
+
+    def _element(self, whole: int, position: int) -> int:
+        return self.terms.make(Operation.ELEMENT, whole, detail=position)
+
+    def _field(self, struct: int, field: Cursor, position: int) -> int:
+        return self._element(struct, position) if self._structs.is_followed(field) else UNKNOWN
+
+    def _braces(self, node: Node) -> int:
+        type_ = clang.type_of(node.cursor)
+        if len(node.children) == 1 and _has_type(node.children[0], type_):  # As in `Type{other}`.
+            return self.read(node.children[0])
+        if not node.children or len(node.children) != len(self._structs.fields(type_)):
+            return self.in_any_order(node)
+        return self.terms.make(Operation.PAIR, *map(self.read, node.children))
+
+    def _constructed(self, call: Node, passed: list[Node], arguments: list[int]) -> int | None:
+        """A plain struct that is made from its defaults, or a tuple from its elements."""
+        type_ = clang.type_of(call.cursor)
+        record = self._declarations.record(type_)
+        if not passed and (fields := self._structs.fields(type_)):
+            defaults = map(syntax.default_value, fields)
+            parts = [(self._constant(each) if each else None) or UNKNOWN for each in defaults]
+            return self.terms.make(Operation.PAIR, *parts)
+        if not (record and record.name in api_names.TUPLES and len(passed) > 1):
             return None
-        return self.terms.make(Operation.ELEMENT, owner, detail=position)
+        elements = clang.template_arguments(type_)
+        if len(elements) != len(passed) or not all(map(_has_type, passed, elements)):
+            return None
+        return self.terms.make(Operation.PAIR, *arguments)
+
+    def _structured_binding(self, node: Node) -> None:
+        names = binding_names(node)
+        whole = [UNKNOWN, *(self.read(part) for part in node.children if part not in names)][-1]
+        declared = clang.type_of(node.cursor)
+        if clang.has_global_storage(node.cursor) == 1 or (
+            declared.kind in T.REFERENCES and self._may_change(node)
+        ):
+            whole = UNKNOWN
+        type_ = clang.without_reference(declared)
+        record, fields = self._declarations.record(type_), self._structs.fields(type_)
+        for position, name in enumerate(names):
+            self.in_any_order(name)
+            value = UNKNOWN
+            if record and record.name in api_names.TUPLES and type_.kind == T.RECORD:
+                value = self._element(whole, position)
+            elif len(fields) == len(names) and not name.children:  # It has no `get` of its own.
+                value = self._field(whole, fields[position], position)
+            self.values[name.cursor.decl] = self.unless_changed(name.cursor, value)
+
+    def _assign(self, target: Node, value: int) -> None:
+        """Give a variable, or a field of one, a new value."""
+        name, slots = self._structs.path(target)
+        whole = self._replaced(self.values.get(name.target.decl, UNKNOWN), slots, value)
+        self.values[name.target.decl] = self.unless_changed(name.target, whole)
+
+    def _replaced(self, whole: int, slots: list[Slot], value: int) -> int:
+        if not slots:
+            return value
+        (position, count), *inner = slots
+        parts = [self._element(whole, each) for each in range(count)]
+        parts[position] = self._replaced(parts[position], inner, value)
+        return self.terms.make(Operation.PAIR, *parts)
 
     def _unary(self, node: Node) -> int | None:
         value = self.read_children(node)
@@ -161,13 +240,15 @@ class FunctionReader(Flow):
     def _binary(self, node: Node) -> int | None:
         if len(node.children) != 2:
             return self.in_any_order(node)
-        operator, assigned = clang.binary_operator(node.cursor), node.children[0].target
+        operator = clang.binary_operator(node.cursor)
         left = self.read(node.children[0])
         condition = left if operator == clang.AND else TRUE
         condition = self.terms.negated(left) if operator == clang.OR else condition
         right = self._read_if(condition, node.children[1])
-        if operator == clang.ASSIGN and assigned.decl in self.variables.assigned_in.get(node, ()):
-            self.values[assigned.decl] = self.unless_changed(assigned, right)
+        if operator == clang.ASSIGN:
+            name, _ = self._structs.path(node.children[0])
+            if name.target.decl in self.variables.assigned_in.get(node, ()):
+                self._assign(node.children[0], right)
         return known_calls.of_binary_operator(self.terms, operator, left, right)
 
     def _conditional(self, node: Node) -> int | None:
@@ -193,7 +274,7 @@ class FunctionReader(Flow):
             return
         self.in_any_order(node)
         values, self.values = self.values, dict(self.values)
-        self.forget(self.variables.reassigned)
+        self.forget(self.variables.reassigned | self.variables.references)
         for operator in filter(self._unit.bodies.relevant.__contains__, self.body.lambdas[node]):
             if body := self._unit.bodies.of(operator):
                 self.read_body(body, [])
@@ -226,6 +307,17 @@ class FunctionReader(Flow):
         if callee.is_lambda or callee.name in api_names.REGISTERING:
             return None
         self._record_call(callee, arguments, node.cursor)
+        for position, output in enumerate(passed):
+            if output in self.variables.outputs:
+                parts, number = (
+                    (self.terms.constant(position), *arguments),
+                    self._unit.number(callee),
+                )
+                self._assign(output, self.terms.make(Operation.WRITTEN, *parts, detail=number))
+        if callee.kind == K.CONSTRUCTOR and (made := self._constructed(node, passed, arguments)):
+            return made
+        if clang.result_type(callee.cursor).kind == T.POINTER and self._may_change(node):
+            return None
         if subject is None:
             known = known_calls.of_function(self.terms, callee, arguments)
         else:
@@ -268,6 +360,11 @@ class FunctionReader(Flow):
         numbers = tuple(map(self._unit.number, functions))
         place = self._unit.locate(call.cursor)
         self.registrations.append(Registration(place, str(text or ""), numbers, is_boxed))
+
+
+def _has_type(expression: Node, type_: clang.Type) -> bool:
+    own, wanted = map(clang.unqualified, (clang.type_of(expression.cursor), type_))
+    return bool(own.identity == wanted.identity)
 
 
 def _has_followed_result(function: Decl) -> bool:

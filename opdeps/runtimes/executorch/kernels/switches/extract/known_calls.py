@@ -13,7 +13,7 @@ def of_function(terms: Terms, callee: Decl, arguments: list[int]) -> int | None:
     """The result of a function or a constructor, or None if it has no rule."""
     if callee.name == api_names.PROMOTE:
         return terms.make(Operation.PROMOTION, *[*arguments, FALSE][:3])
-    if callee.name == api_names.MAKE_PAIR:
+    if callee.name in api_names.TUPLE_MAKERS:
         return terms.make(Operation.PAIR, *arguments)
     if callee.kind == K.CONSTRUCTOR and len(arguments) == 1:
         if callee.name == api_names.OPTIONAL_CONSTRUCTOR or definitions.copies(callee.cursor):

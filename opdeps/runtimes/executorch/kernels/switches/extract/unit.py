@@ -120,9 +120,11 @@ class _UnitReader:
         function.is_defined, function.place = True, self._locate(body.definition.cursor)
         function.parameters = list(map(clang.spelling, body.parameters()))
         function.on_exit, function.result = reader.on_exit, reader.result
+        function.written = reader.written
         function.switches, function.calls = reader.switches, list(dict.fromkeys(reader.calls))
         self._facts.registrations += reader.registrations
         used = [*function.on_exit, function.result, function.succeeds, function.result_on_success]
+        used += function.written.values()
         used += [term for s in function.switches for term in (s.tag, s.dtype, s.guard)]
         used += [term for call in function.calls for term in (call.guard, *call.arguments)]
         registered = [number for each in reader.registrations for number in each.functions]

@@ -1,23 +1,39 @@
 """Finds out which of a function's variables change, and how.
 
-A plain assignment in a statement of its own is followed. A variable that is lent to a function by
-mutable reference keeps its value if that function leaves it alone, which linking decides. After any
-other use that could change it, the variable has escaped, and may hold anything throughout.
+A plain assignment in a statement of its own is followed, to a variable or to a field of one. A
+variable that is lent to a function by mutable reference keeps its value if that function leaves it
+alone, which linking decides. After any other use that could change it, the variable has escaped,
+and may hold anything throughout.
+
+Note [Out-parameters]
+In `choose(a, type);`, the call counts as an assignment to `type`, of whatever `choose` leaves in
+its parameter. That value is worked out as if nothing else referred to the variable, so the rule
+needs it to be named only once in the whole expression, and never to escape, here or in `choose`.
+Other callers promise no such thing. So `choose` itself reads UNKNOWN from a reference that it has
+assigned to.
 """
 
 from collections import defaultdict
 
 from opdeps.cxx.tree import clang, syntax
+from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.declarations import Decl, Declarations
 from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.executorch.kernels.switches.extract import api_names
 from opdeps.runtimes.executorch.kernels.switches.extract.bodies import Bodies, Body
+from opdeps.runtimes.executorch.kernels.switches.terms import Operation
 
 _CONST_CAST = 127
 _RANGE_FOR_VARIABLES = ("__range", "__begin", "__end")
 _LABELS = (K.CASE, K.DEFAULT)
 _ACCESSORS = api_names.VALUE_METHODS | api_names.ELEMENT_METHODS
+_COPYING = (*api_names.TUPLE_MAKERS, api_names.OPTIONAL_CONSTRUCTOR)
+
+
+def binding_names(binding: Node) -> list[Node]:
+    """The names that a structured binding declares."""
+    return [child for child in binding.children if child.kind == K.UNEXPOSED_DECL]
 
 
 def switch_sections(switch: Node) -> list[tuple[list[Node], Node]]:
@@ -37,17 +53,20 @@ class Variables:
     """How the variables of a function and its lambdas are used. Each goes by its declaration.
 
     `assigned_in` has, for a node, the variables that are assigned somewhere in it. If the function
-    `has_jumps`, its statements may run in any order.
+    `has_jumps`, its statements may run in any order. `outputs` has the arguments to which a call
+    assigns, and `references` the variables that are other names for an assignable one.
     """
 
     def __init__(self, function: Body, bodies: Bodies, declarations: Declarations) -> None:
         self.escaped: set[int] = set()
         self.reassigned: set[int] = set()
         self.assigned_in: dict[Node, set[int]] = defaultdict(set)
-        self.lent: dict[int, list[tuple[Decl, int]]] = defaultdict(list)
+        self.lent: dict[int, list[tuple[Operation, Decl, int]]] = defaultdict(list)
+        self.outputs: set[Node] = set()
+        self.references: set[int] = set()
         self.owners: dict[int, Body] = {}
         self.has_jumps = False
-        self._declarations = declarations
+        self._declarations, self._structs = declarations, bodies.structs
         self._captured: set[int] = set()
         nested = [function]
         for body in nested:
@@ -57,24 +76,52 @@ class Variables:
         # In `[&y = x]`, `y` has no declaration in the tree, and changing it changes `x`.
         if (self.escaped | self.lent.keys()) - self.owners.keys():
             self.escaped |= self._captured
+        parameters = {parameter.decl for parameter in function.parameters()}
+        self.escaped |= (self.references & self.reassigned) - parameters
         if self.has_jumps:
             self.escaped |= self.reassigned
 
     def _scan(self, body: Body) -> None:
         nodes = body.references.nodes
         declared = [*body.parameters(), *(node.cursor for node in nodes if node.kind == K.VAR)]
+        self.references.update(each.decl for each in declared if self._is_reference(each))
+        for whole in (node for node in nodes if node.kind == K.UNEXPOSED_DECL):
+            names = [name.cursor for name in binding_names(whole)]
+            declared += names
+            if not self._holds_its_parts(whole):
+                self.references.update(name.decl for name in names if self._is_assignable(name))
         self.owners |= {variable.decl: body for variable in declared}
         parents = {child: node for node in nodes for child in node.children}
         labels = sum(node.kind in (*_LABELS, K.LABEL) for node in nodes)
         for node in nodes:
             if node.kind == K.SWITCH and node.children:
                 labels -= sum(len(each) for each, _ in switch_sections(node))
-            elif node.kind == K.DECL_REF and node.target.kind in (K.VAR, K.PARAMETER):
+            elif node.kind == K.DECL_REF and (
+                node.target.kind in (K.VAR, K.PARAMETER) or node.target.decl in self.owners
+            ):
                 is_compilers = clang.spelling(node.target).startswith(_RANGE_FOR_VARIABLES)
                 if clang.has_global_storage(node.target) != 1 and not is_compilers:
                     self._follow(node, parents, body)
         # An Objective-C block is part of its function's tree, and may run at any later time.
         self.has_jumps |= labels > 0 or any(node.kind == K.OBJC_BLOCK for node in nodes)
+
+    def _is_assignable(self, variable: Cursor) -> bool:
+        return self._structs.is_assignable(clang.without_reference(clang.type_of(variable)))
+
+    def _is_reference(self, variable: Cursor) -> bool:
+        return clang.type_of(variable).kind in T.REFERENCES and self._is_assignable(variable)
+
+    def _holds_its_parts(self, binding: Node) -> bool:
+        """Whether the names of a structured binding are sure to refer to nothing outside it."""
+        type_ = clang.type_of(binding.cursor)
+        record = self._declarations.record(type_)
+        if record and record.name in api_names.TUPLES:
+            parts = clang.template_arguments(type_)
+        elif any(name.children for name in binding_names(binding)):  # It has a `get` of its own.
+            return False
+        else:
+            parts = list(map(clang.type_of, self._structs.fields(type_)))
+        return bool(parts) and not any(part.kind in T.REFERENCES for part in parts)
 
     def _follow(self, name: Node, parents: dict[Node, Node], body: Body) -> None:
         """Go up from a variable's name for as long as the expression could still change it."""
@@ -92,11 +139,14 @@ class Variables:
             elif kind >= K.LABEL and not (kind == K.RETURN and body.decl.is_lambda):
                 return  # A function's caller follows a reference that it returns.
             elif kind == K.CALL:
+                if self._note_output(name, node, parents, body):
+                    return
                 if not self._note_use_in_call(variable, node, parent, body):
                     break
-                if clang.result_type(parent.target).kind not in T.REFERENCES:
+                is_arrow = clang.spelling(parent.target) == "operator->"
+                if not is_arrow and clang.result_type(parent.target).kind not in T.REFERENCES:
                     return
-            elif node is name and _is_assignment_statement(parent, parents):
+            elif _is_assignment_statement(parent, parents) and self._structs.path(node)[0] is name:
                 if self.owners.get(variable) is not body:
                     break
                 self._note_assignment(variable, parent, parents)
@@ -107,6 +157,29 @@ class Variables:
         if not clang.is_const(clang.type_of(node.cursor)) or parent:
             self.escaped.add(variable)
 
+    def _note_output(
+        self, name: Node, operand: Node, parents: dict[Node, Node], body: Body
+    ) -> bool:
+        """Return whether the call counts as an assignment. See Note [Out-parameters]."""
+        variable, call = name.target.decl, parents[operand]
+        if call.target.kind not in (K.FUNCTION, K.METHOD) or call in body.references.virtual_calls:
+            return False
+        callee, passed = self._declarations.of(call.target), syntax.split_call(call)[1]
+        if operand not in passed or callee.standard or callee.is_lambda:
+            return False
+        if not (
+            self.owners.get(variable) is body
+            and self._structs.path(operand)[0] is name
+            and self._is_assignable(operand.cursor)
+            and clang.result_type(call.target).kind not in T.INDIRECT
+            and _is_only_mention(name, parents)
+        ):
+            return False
+        self.outputs.add(operand)
+        self.lent[variable].append((Operation.LENT_TO_WRITE, callee, passed.index(operand)))
+        self._note_assignment(variable, call, parents)
+        return True
+
     def _note_use_in_call(self, variable: int, operand: Node, call: Node, body: Body) -> bool:
         """Return false if the variable escapes into the call."""
         if call.target.kind not in K.FUNCTIONS or call in body.references.virtual_calls:
@@ -114,8 +187,8 @@ class Variables:
         callee, passed = self._declarations.of(call.target), syntax.split_call(call)[1]
         if operand not in passed:
             return callee.spelling in _ACCESSORS or bool(clang.is_const_method(call.target))
-        if callee.name not in (api_names.MAKE_PAIR, api_names.OPTIONAL_CONSTRUCTOR):  # They copy.
-            self.lent[variable].append((callee, passed.index(operand)))
+        if callee.name not in _COPYING:
+            self.lent[variable].append((Operation.LENT, callee, passed.index(operand)))
         return True
 
     def _note_assignment(self, variable: int, assignment: Node, parents: dict[Node, Node]) -> None:
@@ -124,6 +197,17 @@ class Variables:
         while node:
             self.assigned_in[node].add(variable)
             node = parents.get(node)
+
+
+def _is_only_mention(name: Node, parents: dict[Node, Node]) -> bool:
+    """Whether its full expression names the variable nowhere else, and runs whenever it is met."""
+    whole = name
+    while (parent := parents.get(whole)) and parent.kind in K.EXPRESSIONS:
+        whole = parent
+    if not parent or (parent.kind < K.UNEXPOSED and clang.has_global_storage(parent.cursor) == 1):
+        return False
+    names = (node for node in syntax.walk([whole]) if node.kind == K.DECL_REF)
+    return sum(node.target.decl == name.target.decl for node in names) == 1
 
 
 def _is_assignment_statement(node: Node, parents: dict[Node, Node]) -> bool:
