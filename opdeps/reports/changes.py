@@ -27,7 +27,7 @@ from opdeps.reports.document import (
 )
 from opdeps.reports.frames import without_lambdas
 from opdeps.support.amount import rounded
-from opdeps.support.text import count
+from opdeps.support.text import count, listed
 
 Sizes = Mapping[str, tuple[int, int]]
 _SHOWN_CAUSES, _SHOWN = 5, 3
@@ -67,8 +67,7 @@ def short_summary(changes: Changes) -> str:
         counted = [count(number, noun) for noun, number in numbers.items() if number]
         counted += ["the rest of a backend"] if difference.whole_kinds else []
         if counted:
-            listed = " and ".join(filter(None, (", ".join(counted[:-1]), counted[-1])))
-            clauses.append(f"{listed} {verb}")
+            clauses.append(f"{listed(counted)} {verb}")
     return "; ".join(clauses)
 
 

@@ -22,7 +22,7 @@ ANDROID = StockBuild(
     {SHADER: 0.18, parts.DTYPE_CASE: 0.3, "": 0.43},
     bindings_size=63_344,
 )
-_SAVED_BY_OPTIMIZING_FOR_SIZE = 0.2  # A share of all but the shaders.
+_SAVED_BY_OPTIMIZING_FOR_SIZE = 0.08  # A share of all but the shaders.
 
 _OPTIONS = {
     _LLM: (
