@@ -2,6 +2,7 @@
 
 import re
 import struct
+import zipfile
 from pathlib import Path
 
 import component_library as library
@@ -99,6 +100,12 @@ def test_the_table_comes_first_and_says_what_it_assumes(project, built):
 
 def test_a_selection_says_what_is_needed_and_what_it_saves(project, built):
     assert project.run("select", "--root", "aten::relu.out", *RUNTIME).code == 0
+    # A name does not show its programs' backends, so the build keeps them.
+    assert measured(project, built / "stripped.so")[1][VULKAN]["needed"] == "unknown"
+    program = zipfile.ZipFile(PROGRAMS / "one_operator.zip").extract(
+        "aten-relu.out.pte", project.root
+    )
+    assert project.run("select", program, *RUNTIME).code == 0
     binary, rows = measured(project, built / "stripped.so")
     needed = {name: row["needed"] for name, row in rows.items()}
     assert {needed[name] for name in (VULKAN, XNNPACK, "Quantized kernels")} == {"no"}

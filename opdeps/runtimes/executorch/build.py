@@ -35,7 +35,9 @@ class BuildDetails(msgspec.Struct, kw_only=True):
 
     `roots` are the operators, and `fixed_backends` the backends, that come from no program's file.
     A root may be a pattern, and `matched` are the operators that only a pattern asks for. `dtypes`
-    are those that the roots are kept for, or none for all.
+    are those that the roots are kept for, or none for all. `has_programs` says whether any
+    input was a program.
+
     `own_sources` are the user's sources, `own_graph` their graph, and `own_digest` identifies its
     kernels, as `sources_digest` does ExecuTorch's.
     """
@@ -50,6 +52,7 @@ class BuildDetails(msgspec.Struct, kw_only=True):
     own_slots: int = 0
     primitive_macros: list[str] | None = None
     kernel_sources: list[str] | None = None
+    has_programs: bool = False
     roots: list[str] = []
     matched: list[str] = []
     dtypes: list[str] = []
@@ -76,7 +79,8 @@ def details_of(selection: Selection) -> BuildDetails:
 
 def shows_every_backend(selection: Selection) -> bool:
     """Whether it was made from programs alone. Names of operators do not show their backends."""
-    return bool(selection.inputs.models) and not details_of(selection).roots
+    details = details_in(selection)
+    return bool(details and details.has_programs and not details.roots)
 
 
 class Case(msgspec.Struct, frozen=True, order=True, array_like=True):

@@ -116,7 +116,7 @@ class ExecuTorch(Runtime):
         return components.in_order()
 
     def shows_every_backend(self, selection: Selection) -> bool:
-        return bool(build.details_in(selection)) and build.shows_every_backend(selection)
+        return build.shows_every_backend(selection)
 
     def advice(
         self, graph: OperatorGraph, request: Request, selection: Selection, size_of: SizeOf

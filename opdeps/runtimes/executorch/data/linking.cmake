@@ -79,11 +79,15 @@ endfunction()
 option(OPDEPS_TUNE_LINKING "Add the flags that let the linker drop, fold and pack more" ON)
 if(OPDEPS_TUNE_LINKING AND CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang"
    AND (APPLE OR CMAKE_SYSTEM_NAME MATCHES "^(Linux|Android)$"))
-  foreach(language IN ITEMS C CXX)
-    if(NOT APPLE AND NOT CMAKE_${language}_FLAGS MATCHES "-ffunction-sections")
-      add_compile_options("$<$<COMPILE_LANGUAGE:${language}>:-ffunction-sections;-fdata-sections>")
-    endif()
-  endforeach()
+  # The NDK has these flags, as does ExecuTorch for C++ in Release. A repeat would compile all again.
+  set(opdeps_sections -ffunction-sections -fdata-sections)
+  if(NOT APPLE AND NOT CMAKE_C_FLAGS MATCHES "-ffunction-sections")
+    add_compile_options("$<$<COMPILE_LANGUAGE:C>:${opdeps_sections}>")
+  endif()
+  if(NOT APPLE AND NOT CMAKE_CXX_FLAGS MATCHES "-ffunction-sections")
+    add_compile_options(
+      "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<NOT:$<CONFIG:Release>>>:${opdeps_sections}>")
+  endif()
   cmake_language(DEFER CALL opdeps_tune_linking)
 endif()
 

@@ -114,6 +114,7 @@ class _Collector:
         names, details = self._kernels.named_in(source), self.details
         if isinstance(source, Program):
             self._named.update(names)
+            details.has_programs = True
             # An operator that a method lists and never calls still has to be there.
             self.operators = dict.fromkeys(names, source.reason) | self.operators
             self.add_calls(source.calls, source.reason, source.path.name)
@@ -158,6 +159,7 @@ class _Collector:
             self.needing_optimized.update(theirs.libraries.get(_OPTIMIZED, ()))
             self._named |= earlier.operators.keys() - theirs.matched
             self._has_root_of_any_dtype |= bool(theirs.roots and not theirs.dtypes)
+            self.details.has_programs |= theirs.has_programs
             self.details.roots += theirs.roots
             self.details.dtypes += theirs.dtypes
             self.details.fixed_backends += theirs.fixed_backends
