@@ -7,6 +7,14 @@ import click
 
 from opdeps.cli import console, options
 
+_shipped_binaries = click.option(
+    "--binary",
+    "binaries",
+    type=options.PATH,
+    multiple=True,
+    help="Instead, the shipped library or package itself; repeat for more libraries.",
+)
+
 
 @click.command(cls=console.Command)
 @click.argument("models", metavar="MODEL...", nargs=-1, required=True, type=options.EXISTING)
@@ -18,13 +26,7 @@ from opdeps.cli import console, options
     help="The file that the runtime was built from; repeat for more builds.  "
     "[default: the project's saved selection]",
 )
-@click.option(
-    "--binary",
-    "binaries",
-    type=options.PATH,
-    multiple=True,
-    help="Instead, the shipped library or package itself; repeat for more libraries.",
-)
+@_shipped_binaries
 @click.option(
     "--run", is_flag=True, help="Lite interpreter only: also run the models under torch's profiler."
 )
@@ -63,13 +65,7 @@ def verify(ctx: click.Context, /, output_format: str, **given: Any) -> None:
 @click.argument("log", default="-", type=click.File("rb"))
 @options.models
 @click.option("--selection", type=options.FILE, help="The file that the runtime was built from.")
-@click.option(
-    "--binary",
-    "binaries",
-    type=options.PATH,
-    multiple=True,
-    help="Instead, the shipped library or package itself; repeat for more libraries.",
-)
+@_shipped_binaries
 @options.graphs
 @options.libraries
 @click.pass_context

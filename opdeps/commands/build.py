@@ -88,9 +88,8 @@ class Build:
         if growth.can_differ(old, new):
             estimator = estimating.estimator(self.runtime, config, costs)
             found.growth = growth.between(estimator, old, new, found.changes)
-        reusable = (
-            None if estimator else baseline.models
-        )  # Alike selections have nothing to divide.
+        # If the selection has not changed, the baseline's records of the models can be reused.
+        reusable = None if estimator else baseline.models
         models = self.models.records(reusable) if self.models else None
         found.by_model = by_model.divide(
             by_model.Version(old, baseline.models),

@@ -119,7 +119,6 @@ def _selection(
             runtime=record.runtime,
             is_incomplete=record.is_incomplete,
             options=record.options,
-            stored_digest=record.digest,
             details=record.details,
         )
     # Without a record, the settings stand for the options.

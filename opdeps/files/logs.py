@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import BinaryIO, NamedTuple
 
-from opdeps.support.text import from_chunks
+from opdeps.support.text import from_chunks, with_plain_line_ends
 
 _CHUNK_BYTES = 64 << 10
 _OVERLAP = 4 << 10  # More than any message is long, so that a cut hides none.
@@ -24,19 +24,15 @@ def read(file: BinaryIO, is_of_interest: Callable[[str], object]) -> Excerpt:
     pieces = from_chunks(iter(lambda: file.read(_CHUNK_BYTES), b""))
     start = list(itertools.islice(pieces, _CHUNKS_OF_A_SHORT_LOG))
     if len(start) < _CHUNKS_OF_A_SHORT_LOG:
-        return Excerpt(_with_plain_line_ends("".join(start)))
+        return Excerpt(with_plain_line_ends("".join(start)))
     kept, number, tail = deque[str](maxlen=_MOST_KEPT), 0, ""
     for piece in itertools.chain(start, pieces, ["\n"]):
         text = tail + piece
         tail = text[-_OVERLAP:]
         # A line that is cut could name another operator. The next stretch has it whole.
-        stretch = _with_plain_line_ends(text)
+        stretch = with_plain_line_ends(text)
         stretch = stretch[: stretch.rfind("\n") + 1] or stretch
         if is_of_interest(stretch):
             kept.append(stretch)
             number += 1
     return Excerpt("\n".join(kept), number > _MOST_KEPT)
-
-
-def _with_plain_line_ends(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -28,6 +28,10 @@ def from_bytes(data: bytes) -> str:
     A byte that is not UTF-8 is kept as Python keeps it in a file's name, so such paths still open.
     """
     text, _ = webencodings.decode(data, "utf-8", errors="opdeps.escape")
+    return with_plain_line_ends(text)
+
+
+def with_plain_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -17,9 +17,7 @@ from opdeps.runtimes.component import Component, Request
 from opdeps.runtimes.executorch import build, formats, installation
 from opdeps.runtimes.executorch.backends.catalogue import BACKENDS
 from opdeps.runtimes.executorch.kernels import libraries, names
-from opdeps.runtimes.executorch.stock_build import (
-    ANDROID,
-)
+from opdeps.runtimes.executorch.stock_build import ANDROID
 from opdeps.runtimes.runtime import Runtime
 from opdeps.support import versions
 

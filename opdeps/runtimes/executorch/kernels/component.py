@@ -84,7 +84,7 @@ class KernelLibraries(Component):
         ]
         for name in selection.of_kind(parts.KERNEL_LIBRARY):
             lines += requirement(parts.kernel_library(name), libraries.BY_NAME[name].options[0])
-        for library in (libraries.LLM, libraries.TORCHAO):  # The others have only what is selected.
+        for library in map(libraries.BY_NAME.__getitem__, libraries.LINKED_WHOLE):
             part = parts.kernel_library(library.name)
             # An operator with no known kernel may be in either.
             if part not in selection.kept and "" not in details.libraries:
