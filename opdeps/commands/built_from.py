@@ -14,17 +14,11 @@ from opdeps.runtimes.runtime import Runtime
 _RECORDED_KINDS = (parts.OPERATOR, parts.DTYPE_CASE, parts.BACKEND)
 
 
-def _record_of(runtime: Runtime, image: Image) -> Selection | None:
-    """The selection that it was built from, if it records just one."""
-    records = runtime.records_in(image.data)
-    return records[0] if len(records) == 1 else None
-
-
 def needs_of(runtime: Runtime, selection: Selection | None, image: Image) -> Selection | None:
     """What says which of its components are needed: the project's selection, or else its own."""
     if not selection:
-        record = _record_of(runtime, image)
-        return record and replace(record, path=Path("its own selection"))
+        records = runtime.records_in(image.data)
+        return replace(records[0], path=Path("its own selection")) if len(records) == 1 else None
     if runtime.shows_every_backend(selection):
         return selection
     return replace(selection, pruned=selection.pruned - {parts.BACKEND})
@@ -37,14 +31,18 @@ def warnings(
     if not (selection and selection.is_ours and runtime.builds_have_records):
         return
     records = [runtime.records_in(each.image.data) for each in binaries]
-    for binary, found in zip(binaries, records, strict=True):
+    pairs = list(zip(binaries, records, strict=True))
+    # In a package, the record may be in another library of the same ABI than the kernels.
+    with_record = {(binary.path, binary.found.abi) for binary, found in pairs if found}
+    for binary, found in pairs:
         if any(each.digest != selection.digest for each in found):
             yield warning(
                 f"{binary.name} was built from another selection, so it ignored {selection.path}",
                 "build it again",
             )
-        # In a package, the record may be in another library than the kernels.
-        elif not any(records) and runtime.is_in_binary(binary.image.data):
+        elif (binary.path, binary.found.abi) not in with_record and runtime.is_in_binary(
+            binary.image.data
+        ):
             yield warning(
                 f"{binary.name} records no selection, so its build ignored {selection.path}, or "
                 "took only the list",
@@ -55,12 +53,14 @@ def warnings(
 def failures(
     runtime: Runtime, binaries: Sequence[Measured], selection: Selection | None
 ) -> Iterator[gate.Failure]:
-    """One for each library whose record lacks what is selected, so that a model fails on it."""
+    """One for each library with a record that lacks what is selected, so that a model may fail."""
+    if not selection:
+        return
+    needed = [part for part in selection.kept if part.kind in _RECORDED_KINDS]
     for binary in binaries:
-        record = _record_of(runtime, binary.image)
-        if not (selection and record and record.runtime == selection.runtime):
-            continue
-        needed = (part for part in selection.kept if part.kind in _RECORDED_KINDS)
-        if lacking := [part for part in needed if part not in record.kept]:
+        records = [
+            r for r in runtime.records_in(binary.image.data) if r.runtime == selection.runtime
+        ]
+        if lacking := [part for part in needed if any(part not in each.kept for each in records)]:
             message = "{} was built from a selection that lacks {}; build it again"
             yield gate.Failure(gate.OUTDATED, message, (binary.name, str(lacking[0])))

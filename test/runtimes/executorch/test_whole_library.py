@@ -1,5 +1,6 @@
 """What the CMake file leaves out of an app's library, how that links, and the record in it."""
 
+import re
 import shutil
 
 import pytest
@@ -180,3 +181,12 @@ def test_size_and_check_notice_a_build_that_ignored_its_selection(app):
     assert "built from another selection" in app.run(*size, "build/libapp.so").stderr
     run = app.run(*check)
     assert (run.code, "selection that lacks aten::add.out" in run.stdout) == (1, True), run.stdout
+
+    # A library that is up to date does not vouch for another, nor one of its pieces for the rest.
+    current = build(app)
+    old_record = re.search(rb"opdeps-selection [^\0]+\0", library)[0]
+    (app.root / "mixed.so").write_bytes(current + old_record)
+    run = app.run(*check, "--binary", "build/libapp.so", "--binary", "stock.so")
+    assert "stock.so records no selection" in run.stdout + run.stderr
+    run = app.run(*check, "--binary", "mixed.so")
+    assert (run.code, "mixed.so was built from a selection that lacks" in run.stdout) == (1, True)
