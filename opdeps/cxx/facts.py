@@ -5,6 +5,7 @@ import hashlib
 
 import msgspec
 
+MANGLED_PREFIXES = ("_Z", "__Z")  # Of the symbol of a C++ name. The second is Apple's.
 _LINE_BITS = 22
 
 

@@ -12,7 +12,7 @@ from opdeps.cxx.tree.kinds import K, T
 
 # Code that the compiler writes has no cursor, so it gets a declaration of our own.
 LIFETIME, DEFAULT_CONSTRUCTION, COPY, INITIALIZER, PART, INTERFACE, CLEANUP = range(-1, -8, -1)
-SELECTOR, CALLBACKS, DEAD_CODE = range(-8, -11, -1)
+SELECTOR, CALLBACKS, DEAD_CODE, ASSEMBLY_WORD = range(-8, -12, -1)
 _SYNTHETIC_NAMES = {
     LIFETIME: "{name}::~{spelling}",
     DEFAULT_CONSTRUCTION: "{name}::{spelling}",
@@ -72,6 +72,7 @@ class Declarations:
         self._synthetic: dict[tuple[Decl, int], Decl] = {}
         self._parts: dict[tuple[Decl, Decl | int], Decl] = {}
         self._selectors: dict[str, Decl] = {}
+        self._assembly_words: dict[str, Decl] = {}
         self._file_facts: dict[int, tuple[int, int]] = {}
         self._local_keys = 0
 
@@ -161,6 +162,13 @@ class Declarations:
             decl.place, decl.origin = self.locate(method)
             decl.key = facts.digest(decl.name)
         return decl
+
+    def assembly_word(self, word: str, at: Cursor) -> Decl:
+        """The declaration that stands for whatever another unit defines under this symbol."""
+        if word not in self._assembly_words:
+            place, key = self.locate(at)[0], facts.digest(word)
+            self._assembly_words[word] = Decl(at, ASSEMBLY_WORD, None, word, word, key, place)
+        return self._assembly_words[word]
 
     def _describe(self, cursor: Cursor) -> Decl:
         outer = clang.parent(cursor)

@@ -18,6 +18,7 @@ from opdeps.cxx.tree import clang, project_code, syntax
 from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.context import Context
 from opdeps.cxx.tree.declarations import (
+    ASSEMBLY_WORD,
     CLEANUP,
     COPY,
     DEFAULT_CONSTRUCTION,
@@ -63,7 +64,7 @@ def find(context: Context, decl: Decl) -> Definition | None:
     """The definition of a function or synthetic declaration, if this unit has it."""
     if decl.kind == LIFETIME:
         return _lifetime(context, _subject(decl))
-    if decl.kind == CLEANUP:  # The function that the attribute names is not in this unit.
+    if decl.kind in (CLEANUP, ASSEMBLY_WORD):  # What it stands for is not in this unit.
         return None
     if decl.kind in K.OBJC_DATA:
         return _objective_c_data(context, decl)

@@ -14,6 +14,7 @@ from opdeps.cxx.tree.carriers import Kind
 from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.context import Context
 from opdeps.cxx.tree.declarations import (
+    ASSEMBLY_WORD,
     CLEANUP,
     COPY,
     DEFAULT_CONSTRUCTION,
@@ -214,7 +215,8 @@ class References:
                 self._narrow(node, field)
 
     def _take_address(self, target: Decl, at: Cursor) -> None:
-        self._add(target, Use.ADDRESS if target.kind in K.FUNCTIONS else Use.READ, at)
+        may_be_code = target.kind in K.FUNCTIONS or target.kind == ASSEMBLY_WORD
+        self._add(target, Use.ADDRESS if may_be_code else Use.READ, at)
         if target.kind in K.FUNCTIONS and clang.is_virtual(target.cursor):
             self._add(target, Use.VIRTUAL_ADDRESS, at)
 

@@ -7,7 +7,8 @@ every one of the project's declarations that may have it as its symbol. In
     extern "C" { static void* pick() { ... } }
     void run() __attribute__((ifunc("pick")));
 
-`run` has no body, and its word "pick" makes a call of it a call of `pick`.
+`run` has no body, and its word "pick" makes a call of it a call of `pick`. A word of assembly that
+no declaration has may still be another unit's symbol, which only the linker can tell.
 """
 
 import re
@@ -44,7 +45,8 @@ class SymbolNames:
             return []
         own = self._symbol(decl)
         named = self._named([name for _, name in self._attributes(decl)])
-        named += self._named(word for words in self._assembly if own in words for word in words)
+        for words in (each for each in self._assembly if own in map(_bare, each)):
+            named += self._named_by_assembly(words, decl.cursor)
         if has_attributes:  # The pragma leaves one that is not printed.
             named += self._named(to for name, to in self._weak_pragmas if name == decl.spelling)
         # Through a label, two declarations share a symbol. If both are external, they share a key.
@@ -68,7 +70,7 @@ class SymbolNames:
 
     def in_assembly(self, function: Cursor) -> list[Decl]:
         """What the `asm` statements in a function name."""
-        return self._named(_words_of_assembly(function))
+        return self._named_by_assembly(_words_of_assembly(function), function)
 
     def merge_variable_aliases(self) -> None:
         """Make each variable that is another name for one the same declaration as that one."""
@@ -92,6 +94,10 @@ class SymbolNames:
 
     def _named(self, words: Iterable[str]) -> list[Decl]:
         return [decl for word in words for decl in self._by_symbol.get(_bare(word), ())]
+
+    def _named_by_assembly(self, words: list[str], at: Cursor) -> list[Decl]:
+        undeclared = (word for word in words if _bare(word) not in self._by_symbol)
+        return self._named(words) + [self._declarations.assembly_word(w, at) for w in undeclared]
 
     @cached_property
     def _by_symbol(self) -> dict[str, list[Decl]]:
@@ -142,4 +148,4 @@ def _bare(symbol: str) -> str:
 
 def _words_of_assembly(declaration: Cursor) -> list[str]:
     text = " ".join(_ASSEMBLY.findall(clang.pretty_printed(declaration, None)))
-    return list(map(_bare, _WORD.findall(_ESCAPE.sub(" ", text))))
+    return _WORD.findall(_ESCAPE.sub(" ", text))

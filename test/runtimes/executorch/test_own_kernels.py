@@ -98,6 +98,12 @@ def test_missing_code_stops_the_selection_and_withdraws_all_its_files(project, a
     assert {file.suffix for file in run.out.glob("selected_*")} == {".stale"}
 
 
+def test_a_cxx_function_that_only_assembly_names_is_reported(analyse):
+    run = analyse('void start() { asm("nop; call _Z6helperv"); }')
+    assert (run.code, run.stderr.count("error:")) == (1, 1)
+    assert "error: _Z6helperv is not defined" in run.stderr
+
+
 def test_a_switch_under_another_platforms_macro_is_reported(analyse):
     code = """
     void f(KernelRuntimeContext& ctx, const Tensor& t) {

@@ -38,8 +38,13 @@ void in_other_unit(KernelRuntimeContext& ctx, const Tensor& tensor) { ON(tensor.
 void reads_elsewhere(Tensor& tensor) { (void)tensor.numel(); }
 void replaces_elsewhere(Tensor& tensor, const Tensor& other) { tensor = other; }
 void chooses_elsewhere(const Tensor& tensor, Type& type) { type = tensor.scalar_type(); }
+extern "C" void in_c(KernelRuntimeContext& ctx, const Tensor& t) { ON(t.scalar_type()); }
 """
 HELPERS = """
+extern "C" {
+void (*callback)(KernelRuntimeContext&, Type) = [](auto& ctx, Type type) { ON(type); };
+extern void (*callback_alias)(KernelRuntimeContext&, Type) __attribute__((alias("callback")));
+}
 namespace {
 Type widened(Type type) { return type == Type::Half ? Type::Float : type; }
 Type by_table(Type type) {
@@ -187,6 +192,8 @@ CASES = {
     "binding_of_tuple": ("const auto [n, x, y] = three(a.scalar_type()); ON(x);", "Half"),
     "binding_of_struct": ("const auto& [x, n, y] = plan_for(a); ON(x); ON(y);", "Float Char"),
     "binding_assigned": ("auto [x, y] = two(b); x = Type::Int; ON(x); ON(y);", "Int Double"),
+    "assembly": ('asm volatile("call in_c");', ALL),
+    "variable_alias": ("callback_alias(ctx, a.scalar_type());", ALL),
     "field_by_pointer": ("Plan p; Plan* q = &p; q->first = Type::Long; ON(p.first);", ALL),
     "field_by_alias": ("Plan p; Type& r = p.first; r = Type::Long; ON(p.first);", ALL),
     "field_seen_later": ("Plan p; const Plan& r = p; p.first = Type::Long; ON(r.first);", ALL),

@@ -42,6 +42,7 @@ class Flag:
     UNEXPLAINED = 1 << 27  # The compiler says that it is used, and we found no reference to it.
     READS_FILE = 1 << 28  # A function that loads a model, and is given a file's name.
     FIXED = 1 << 29  # Const data, through which nothing can be written either.
+    ASSEMBLY_WORD = 1 << 30  # Assembly has its name, which need not be any symbol's.
 
 
 class Symbol(msgspec.Struct, array_like=True, gc=False):

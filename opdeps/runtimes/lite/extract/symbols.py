@@ -11,6 +11,7 @@ from opdeps.cxx.tree import clang, definitions
 from opdeps.cxx.tree.carriers import Kind, mentions_torch, takes_function_pointer
 from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.declarations import (
+    ASSEMBLY_WORD,
     CALLBACKS,
     CLEANUP,
     DEAD_CODE,
@@ -120,6 +121,8 @@ class SymbolWalk:
             self._part(decl, symbol)
         elif decl.kind == SELECTOR:
             symbol.flags |= objective_c.selector_flags(decl)
+        elif decl.kind == ASSEMBLY_WORD:
+            symbol.flags |= Flag.ASSEMBLY_WORD
         elif not decl.api or decl.api.embeds:
             self._function(decl, symbol)
         context.finished.add(decl)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from opdeps.core.graph import model
 from opdeps.core.graph.model import SYMBOL_PREFIX, VIRTUAL_PREFIX, Chain, Problem, Step
 from opdeps.cxx import torch_api
-from opdeps.cxx.facts import Use
+from opdeps.cxx.facts import MANGLED_PREFIXES, Use
 from opdeps.files.config import Resolution
 from opdeps.runtimes.lite import conditions
 from opdeps.runtimes.lite.conditions import origins, predicates
@@ -250,6 +250,8 @@ class CallGraph:
         """The links of a symbol that no analysed unit defines."""
         if symbol.flags & Flag.DATA and not symbol.flags & Flag.HOLDS_CODE:
             return []
+        if symbol.flags & Flag.ASSEMBLY_WORD and not symbol.name.startswith(MANGLED_PREFIXES):
+            return []  # An instruction, a register, or a function of a C library.
         is_shim = symbol.name.startswith(torch_api.SHIM_PREFIX)
         if symbol.flags & Flag.TORCH and not is_shim and not self._policy.is_runtimes_own:
             return self._runtime_links(SYMBOL_PREFIX, symbol)

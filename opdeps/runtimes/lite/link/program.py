@@ -61,7 +61,8 @@ class Program:
             if symbol.flags & Flag.LOAD_TIME:
                 self._copies.note_initializer(symbol)
             known = self.symbols.get(symbol.key)
-            if known is None or (symbol.flags & ~known.flags & Flag.DEFINED):
+            is_first_definition = known and symbol.flags & ~known.flags & Flag.DEFINED
+            if known is None or is_first_definition or known.flags & Flag.ASSEMBLY_WORD:
                 self.symbols[symbol.key] = symbol
                 if symbol.body:
                     self.bodies[symbol.key].append(symbol.body)

@@ -59,12 +59,15 @@ RUNS = {
     ),
     "assembly": ('extern "C" void b$() { RUN; }', 'asm volatile("nop\\n\\tcall b$");'),
     "assembly_alias": ('extern "C" { void b$() { RUN; } void f$(); } asm(".set f$, b$");', "f$();"),
+    "undeclared_in_assembly": ("", 'asm volatile("call _Z7farawayv");'),
+    "undeclared_in_assembly_alias": ('void f$() asm("f$"); asm("f$: jmp _Z7farawayv");', "f$();"),
     "cleanup": (
         "int alias(int); void b$(int*) { RUN; }",
         "int n __attribute__((cleanup(b$))) = sizeof(alias(1));",
     ),
 }
 DOES_NOT_RUN = {
+    "plain_assembly": ("", 'asm volatile("nop\\n\\tcall abort");'),
     "constant_size": ("", "(void)sizeof(float[sizeof(RUN)]);"),
     "constant_type": ("", "decltype(RUN)* p = (decltype(RUN)*) nullptr;"),
     "constant_parameter": ("void f$(decltype(RUN)*) {}", "f$(nullptr);"),
@@ -74,7 +77,7 @@ DOES_NOT_RUN = {
     ),
 }
 COMMON = "#include <typeinfo>\nextern const Tensor* input;\n#define RUN input->sin()\n"
-ELSEWHERE = 'const Tensor* input; extern "C" void elsewhere() { RUN; }'
+ELSEWHERE = 'const Tensor* input; extern "C" void elsewhere() { RUN; } void faraway() { RUN; }'
 KERNEL = """
 Tensor op$(const Tensor& x) {{ {} return x; }}
 """
@@ -114,11 +117,15 @@ def test_a_resolver_runs_when_the_library_is_loaded(project):
 
 
 @pytest.mark.stand_in_torch
-def test_an_alias_of_an_unknown_symbol_is_unresolved(project):
+@pytest.mark.parametrize(
+    "hook",
+    [
+        'extern "C" void hook() __attribute__((alias("made_by_assembler")));',
+        'void hook() { asm("call _Z7nowherev"); }',
+    ],
+)
+def test_the_name_of_an_unknown_symbol_is_unresolved(project, hook):
     project.source(
-        """
-        extern "C" void hook() __attribute__((alias("made_by_assembler")));
-        TORCH_LIBRARY(ns, m) { m.def("op", [](Tensor x) { hook(); return x; }); }
-        """
+        hook + 'TORCH_LIBRARY(ns, m) { m.def("op", [](Tensor x) { hook(); return x; }); }'
     )
     assert project.analyze().unresolved == {"ns::op"}

@@ -76,6 +76,7 @@ class Linker:
         for function in self.functions():
             if function.facts.key and function.facts.is_in_source:
                 self._by_key[function.facts.key].append(function)
+                self._by_key[function.facts.name.lstrip("_")].append(function)  # For assembly.
 
     def functions(self) -> Iterator[Linked]:
         return (function for unit in self.units for function in unit)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from opdeps.cxx.facts import Origin
 from opdeps.cxx.tree import clang, definitions
 from opdeps.cxx.tree.context import Context
-from opdeps.cxx.tree.declarations import INITIALIZER, PART, Decl
+from opdeps.cxx.tree.declarations import ASSEMBLY_WORD, INITIALIZER, PART, Decl
 from opdeps.cxx.tree.definitions import Definition
 from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.references import References
@@ -89,7 +89,7 @@ class Bodies:
                     if target not in seen:
                         seen.add(target)
                         queue.append(target)
-            elif decl.kind in K.FUNCTIONS and not _is_in_a_library(decl):
+            elif decl.kind in (*K.FUNCTIONS, ASSEMBLY_WORD) and not _is_in_a_library(decl):
                 ends.append(decl)  # Another unit may define it.
         self.explored |= seen
         self.relevant.update(reachable(ends, callers.__getitem__))

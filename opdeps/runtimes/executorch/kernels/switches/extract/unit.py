@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from opdeps.cxx.facts import MANGLED_PREFIXES
 from opdeps.cxx.project.layout import Layout
 from opdeps.cxx.tree import clang
 from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.context import Context, ParsedUnit
-from opdeps.cxx.tree.declarations import INITIALIZER, Decl
+from opdeps.cxx.tree.declarations import ASSEMBLY_WORD, INITIALIZER, Decl
 from opdeps.cxx.tree.kinds import K
 from opdeps.files.file_names import SOURCE_SUFFIXES
 from opdeps.runtimes.executorch.kernels.switches.extract import api_names
@@ -34,6 +35,7 @@ _HOLDS_DTYPES = re.compile(r"\b(Tensor|ScalarType|EValue)\b")
 def extract(unit: ParsedUnit) -> SwitchFacts:
     """The functions of a parsed unit that may lead to a dtype switch or register a kernel."""
     context = Context(unit)
+    context.symbol_names.merge_variable_aliases()
     return _UnitReader(context, unit.layout, unit.source).read(context.top_level)
 
 
@@ -97,6 +99,10 @@ class _UnitReader:
     def _read_function(self, number: int) -> list[int]:
         """Fill in the function's facts. Return the numbers of the functions that those need."""
         decl, function = self._decls[number], self._facts.functions[number]
+        if decl.kind == ASSEMBLY_WORD:  # Only a C function can be found by its symbol.
+            function.key = decl.name.lstrip("_")
+            function.may_be_missed = decl.name.startswith(MANGLED_PREFIXES)
+            return []
         types = clang.parameter_types(decl.cursor) if decl.kind in K.FUNCTIONS else []
         if decl.kind in K.FUNCTIONS and clang.is_external(decl.cursor):
             # Overloads may share a key. A mangled name would differ between standard libraries.
