@@ -8,7 +8,7 @@ from typing import Annotated
 
 import msgspec
 
-from opdeps.core import parts, selection_options
+from opdeps.core import dtypes, parts, selection_options
 from opdeps.core.delegation import Delegated, Workload
 from opdeps.core.gate import BinarySize
 from opdeps.core.model_records import ModelRecord, ModelRecords
@@ -191,6 +191,8 @@ def _selection_in(stored: _File, path: Path, vocabulary: Vocabulary) -> Selectio
         unlisted=tuple(stored.unlisted),
     )
     if stored.dtypes is not None:
+        if unknown := set[str]().union(*stored.dtypes.values()).difference(dtypes.ALL):
+            raise ValueError(f"{min(unknown)!r} is no dtype")
         kept |= {parts.dtype_case(tag, d): () for tag, each in stored.dtypes.items() for d in each}
         return replace(selection, kept=kept, pruned=selection.pruned | {parts.DTYPE_CASE})
     if stored.kernel_metadata or stored.options is None:  # Version 1 may have pruned, and not say.

@@ -282,6 +282,10 @@ def test_an_operator_that_another_tool_left_out_is_not_called_a_removed_call(pro
         (lambda text: f"<<<<<<< HEAD\n{text}", "merge conflict"),
         (lambda text: text[:100], "not an intact baseline"),
         (lambda text: text.replace('"operators"', '"operator"'), "unknown field"),
+        (
+            lambda text: json.dumps(json.loads(text) | {"dtypes": {"add.out": ["long"]}}),
+            "'long' is no dtype",
+        ),
     ],
 )
 def test_a_damaged_baseline_is_refused_and_left_alone(recorded, change, message):
