@@ -32,9 +32,10 @@ def estimator(runtime: Runtime, config: Config, named: Path | None = None) -> Es
                 "leave --costs out, or record a table with `opdeps costs`"
             )
         tables = []
-    if not any(each.has_runtime for each in tables):
-        tables.append(cost_table.read(runtime.data_folder / _BUNDLED_TABLE))
-    return Estimator(tables)
+    if any(each.has_runtime for each in tables):
+        return Estimator(tables)
+    bundled = cost_table.read(runtime.data_folder / _BUNDLED_TABLE)
+    return Estimator([*tables, bundled], is_bundled=True)
 
 
 @dataclass

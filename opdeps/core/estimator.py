@@ -68,9 +68,13 @@ class Tally:
 
 
 class Estimator:
-    """Estimates from one table, or from several whose binaries all ship together."""
+    """Estimates from one table, or from several whose binaries all ship together.
 
-    def __init__(self, tables: Sequence[CostTable]) -> None:
+    If it `is_bundled`, the runtime's bytes come from opdeps's own table, and not from the user's.
+    """
+
+    def __init__(self, tables: Sequence[CostTable], *, is_bundled: bool = False) -> None:
+        self.is_bundled = is_bundled
         self._binaries = [costs for table in tables for costs in table.binaries]
         self.build = " and ".join(table.build for table in tables)
         self.has_dtypes = all(costs.has_dtypes for costs in self._binaries)

@@ -36,9 +36,15 @@ def of_selection(costs: Estimator, selection: Selection, runtime: Runtime) -> li
 
 
 def _as_shipped(costs: Estimator, selection: Selection, runtime: Runtime, about: str) -> list[str]:
-    """The compressed size, and the size with all that the stock build adds to the selection."""
+    """The compressed size, and the size with all that the stock build adds to the selection.
+
+    A table of the user's own already counts whatever bindings and interfaces their build has.
+    """
     stock, size = runtime.stock_build, costs.size(selection)
     compressed = costs.compressed_size(selection, stock.compression)
+    lines = [f"Compressed in a package, that is {about} {rounded(compressed)}."]
+    if not costs.is_bundled:
+        return lines
     interfaces = [each for each in stock.interfaces if each.word not in selection.stated.assumed]
     backends = [
         part
@@ -49,11 +55,10 @@ def _as_shipped(costs: Estimator, selection: Selection, runtime: Runtime, about:
     added += stock.bindings_size + sum(each.size for each in interfaces)
     names = listed(["the JNI layer", *map(str, backends), *(each.title for each in interfaces)])
     packed = rounded(compressed + round(added * stock.compression[""]))
-    lines = [
-        f"Compressed in a package, that is {about} {rounded(compressed)}.",
+    lines.append(
         f"{stock.title} adds {names}: that makes {about} {rounded(size + added)}, or {packed} "
-        "compressed.",
-    ]
+        "compressed."
+    )
     if words := ",".join(each.word for each in interfaces):
         lines.append(f"If the app calls no such interface, pass --assume {words}.")
     return lines

@@ -140,6 +140,14 @@ def test_diff_and_the_estimate_count_its_parts(app, full_library):
     assert whole["change"] > report["estimate"]["change"]
 
 
+def test_only_the_bundled_table_has_the_stock_builds_interfaces_added(app, full_library):
+    assert app.run("costs", full_library, "-o", "costs.xz").code == 0
+    bundled, own = (app.run("select", "conv.pte", *more) for more in ((), ("--costs", "costs.xz")))
+    assert "adds the JNI layer" in bundled.stdout + bundled.stderr
+    assert "Compressed in a package" in own.stdout + own.stderr
+    assert "adds the JNI layer" not in own.stdout + own.stderr
+
+
 def test_check_records_its_parts_and_fails_on_more(app):
     app.write("opdeps.toml", 'runtime = "executorch-1.4.1"\nmodels = ["model.pte"]')
     shutil.copyfile(app.root / "conv.pte", app.root / "model.pte")
