@@ -26,6 +26,7 @@ from opdeps.files.file_names import WHITELIST_HEADER
 from opdeps.reports import problems
 from opdeps.runtimes import catalogue, input_freshness, reader
 from opdeps.runtimes.runtime import Runtime
+from opdeps.support.errors import UsageError
 
 
 class Fresh(NamedTuple):
@@ -106,6 +107,12 @@ def with_saved_graph(workspace: Workspace) -> Workspace:
     """A workspace with the graph that an earlier run wrote, even if that is out of date."""
     folders = [] if workspace.graphs.own else _graph_folders(workspace.config, None)
     return workspace.with_graph(folders[0]) if folders else workspace
+
+
+def require_one_kind_of_build(selection: object, binaries: Sequence[Path]) -> None:
+    """The arguments are the values of --selection and --binary."""
+    if selection and binaries:
+        raise UsageError("--selection and --binary both say what the build has; give only one")
 
 
 def read_selection(given: Path | Selection) -> SelectionFile:

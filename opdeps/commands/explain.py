@@ -12,7 +12,6 @@ from opdeps.core.selection import Selection
 from opdeps.files import logs
 from opdeps.reports import verdict as verdict_report
 from opdeps.reports import why as why_report
-from opdeps.support.errors import UsageError
 
 
 @dataclass(frozen=True)
@@ -42,8 +41,7 @@ _UNKNOWN = Explanation(False, ["The log has no message or error code that opdeps
 
 def explain(request: ExplainRequest, listener: Listener = SILENT) -> Outcome[Explanation]:
     """The cause of a crash in a selective build, the calls behind it, and the fix."""
-    if request.selection and request.binaries:
-        raise UsageError("--selection and --binary both say what the build has; give only one")
+    current.require_one_kind_of_build(request.selection, request.binaries)
     file = current.read_selection(request.selection) if request.selection else None
     workspace = Workspace.open(listener, request.graphs).with_record_of(file)
     reporter, flags = workspace.reporter, request.graphs.as_flags(request.libraries)

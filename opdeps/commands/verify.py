@@ -74,8 +74,7 @@ def verify(
     """`on_lines` is given the text of each verdict as it is reached, since a run may take long."""
     if request.run_inputs and not request.run:
         raise UsageError("--input is only for --run")
-    if request.selections and request.binaries:
-        raise UsageError("--selection and --binary both say what the build has; give only one")
+    current.require_one_kind_of_build(request.selections, request.binaries)
     workspace = Workspace.open(listener, request.graphs)
     reporter = workspace.reporter
     models = read_inputs(reporter, request.models, request.libraries)
