@@ -1,7 +1,7 @@
 """`opdeps analyze`: the operator graph of C++ sources, and the selection that they need."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -169,6 +169,8 @@ def build_graph(project: Project, workspace: Workspace, request: AnalyzeRequest)
     if chosen:
         file = (request.output or config.output_folder()) / graph_store.FILE_NAME
         graph = chosen.laid_under(UserGraph(result.graph, file, sorted(result.files)))
+        if graph.top is not result.graph:
+            result = replace(result, graph=graph.top, encoded=graph_store.encode(graph.top))
     else:
         graph = OperatorGraph(result.graph, runtime.graph_rules)
     reporter.report(*problems.diagnostics(result.graph))

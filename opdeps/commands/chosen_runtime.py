@@ -42,8 +42,10 @@ class ChosenRuntime:
         return graph
 
     def laid_under(self, user: UserGraph | None) -> OperatorGraph:
-        symbols = user.graph.callees() if user else None
-        return OperatorGraph(self.runtime_graph(symbols), self.runtime.graph_rules, user)
+        beneath = self.runtime_graph(user.graph.callees() if user else None)
+        if user:
+            user = user._replace(graph=self.runtime.with_unknown_calls_marked(user.graph, beneath))
+        return OperatorGraph(beneath, self.runtime.graph_rules, user)
 
     def open_graph(self) -> OperatorGraph:
         """The user's graph over the runtime's or, if the user has none, the runtime's alone."""

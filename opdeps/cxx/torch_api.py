@@ -195,6 +195,9 @@ SHIMS = {
     "aoti_torch_tensor_copy_": "aten::copy_",
     "aoti_torch_clone": "aten::clone",
     "aoti_torch_zero_": "aten::zero_",
+    "aoti_torch_create_tensor_from_blob": "aten::empty_strided",
+    "aoti_torch_create_tensor_from_blob_v2": "aten::empty_strided",
+    "torch_from_blob": "aten::empty_strided",
 }
 
 NAMESPACES = frozenset({"at", "c10", "caffe2", "torch"})

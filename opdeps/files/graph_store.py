@@ -11,6 +11,7 @@ import msgspec
 from opdeps.core.graph.model import (
     SYMBOL_PREFIX,
     USUAL_FAMILY,
+    Arity,
     Chain,
     Graph,
     Kernel,
@@ -74,6 +75,7 @@ class _File(Origin, kw_only=True):
     details: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
     arguments: dict[str, str] = {}
     backends: dict[str, msgspec.Raw] = {}
+    arities: dict[str, Arity] = {}
 
 
 def encode(graph: Graph) -> bytes:
@@ -118,6 +120,8 @@ def encode(graph: Graph) -> bytes:
     details = b',\n"details":%s' % graph.details if graph.details else b""
     if graph.arguments:
         details += b',\n"arguments":%s' % json(graph.arguments, order="sorted")
+    if graph.arities:
+        details += b',\n"arities":%s' % json(graph.arities, order="sorted")
     if graph.backends:
         backends = {name: msgspec.Raw(each) for name, each in graph.backends.items()}
         details += b',\n"backends":%s' % json(backends)
@@ -243,6 +247,6 @@ def _graph(file: _File, wanted: Iterable[tuple[str, _Node]]) -> Graph:
     graph = Graph(nodes, file.problems, file.torch_version, file.targets, file.units)
     graph.is_runtimes_own, graph.has_tags = file.is_runtimes_own, file.has_tags and file.version > 1
     graph.family, graph.details = file.family, bytes(file.details)
-    graph.arguments, graph.runtime = file.arguments, file.runtime
+    graph.arguments, graph.arities, graph.runtime = file.arguments, file.arities, file.runtime
     graph.backends = {name: bytes(each) for name, each in file.backends.items()}
     return graph

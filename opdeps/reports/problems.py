@@ -20,6 +20,11 @@ _REMEDIES = {
     "crash": "If the app does not build the file that crashed, --exclude it.",
     "timeout": "Raise --unit-timeout, or, if the app does not build the file, --exclude it.",
     "undefined": "Add the sources that define these functions to the command line.",
+    model.UNKNOWN_BODY: (
+        "The runtime lacks some of PyTorch's functions that are called. If the app does not build "
+        "those files, --exclude them. If the headers are another version's, run `opdeps headers` "
+        "for the app's, and name that with --runtime."
+    ),
     model.DRIFT: (
         "This checkout differs from the versions that opdeps knows, so the graph may lack calls. "
         "If what is named was removed, and not renamed, --allow-incomplete is safe."
@@ -131,7 +136,7 @@ def _covers_sources(pattern: str, graph: Graph) -> bool:
 
 def _naming(site: Problem, graph: Graph) -> dict[str, str | list[str]]:
     """The settings that name a site as it is used today, so that a later use is reported again."""
-    if site.kind == "undefined":
+    if site.kind in ("undefined", model.UNKNOWN_BODY):
         return {"function": site.function}
     operators = [name for name, node in sorted(graph.nodes.items()) if site in node.unresolved]
     keys: dict[str, str | list[str]] = {"at": site.location, "from": list(site.origins)}

@@ -111,6 +111,10 @@ class Runtime(ABC):
         graph.torch_version, graph.is_stand_in = self.version, not self.is_known
         return graph
 
+    def with_unknown_calls_marked(self, user: Graph, runtime_graph: Graph) -> Graph:
+        """The user's graph, unresolved wherever it calls code that the runtime's graph lacks."""
+        return user
+
     def distinct_versions(self) -> list[Self]:
         """One runtime of its family for each bundled graph but the union, the newest first."""
         return [replace(self, version=each) for each in dict.fromkeys(self.graph_versions.values())]

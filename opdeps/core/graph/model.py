@@ -20,6 +20,7 @@ ENTRY_POINT, UNMATCHED_SETTING = "assumed-entry-point", "unmatched-setting"
 HIDDEN_ENTRY_POINT = "hidden-entry-point"  # Only an older graph has one, and lacks its calls.
 IMPLICIT_USE = "implicit-use"
 STATED_CALLS = "stated-calls"  # The settings say what one of the runtime's functions calls.
+UNKNOWN_BODY = "unknown-body"  # The runtime's graph lacks the code of one of its functions.
 DRIFT = "drift"  # A runtime's sources lack something that opdeps's tables name.
 UNSEEN_MODEL, UNSEEN_OPERATORS = "unseen-model", "unseen-operators"
 
@@ -155,13 +156,21 @@ def _joined(ours: dict[str, Ways], theirs: dict[str, Ways]) -> dict[str, Ways]:
     return ours | theirs | both
 
 
+class Arity(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """How many arguments and results an operator's schema has. None stands for any number."""
+
+    arguments: int | None
+    results: int | None
+
+
 class Graph(msgspec.Struct):
     """The operator graph of some sources: a user's or, with `is_runtimes_own`, a runtime's own.
 
     An edge of a user's graph may lead to a name that only the runtime's graph has as a node.
     `family` and `torch_version` name the runtime, and `details` is JSON that only it reads.
     So is each of `backends`, for the backend of that name.
-    `arguments` says which operators take a dtype, a layout or a device.
+    `arguments` says which operators take a dtype, a layout or a device, and `arities` has an entry
+    for each one whose schema is written out.
     `runtime` is the name, with a version, that the user gave when analysing their own sources.
     If it `is_stand_in`, it is other versions' graph under this one's name, and is never stored.
     """
@@ -179,6 +188,7 @@ class Graph(msgspec.Struct):
     runtime: str = ""
     is_stand_in: bool = False
     backends: dict[str, bytes] = {}
+    arities: dict[str, Arity] = {}
 
     @property
     def complete(self) -> bool:
@@ -203,6 +213,7 @@ class Graph(msgspec.Struct):
                 self.nodes[name] = ours.joined(theirs)
         self.problems = sorted({*self.problems, *other.problems})
         self.arguments = other.arguments | self.arguments
+        self.arities = other.arities | self.arities
 
 
 def classes_in(text: str) -> list[str]:
@@ -216,6 +227,11 @@ def is_class(name: str) -> bool:
 
 def is_operator(name: str) -> bool:
     return "::" in name and not name.startswith(SYMBOL_PREFIX)
+
+
+def function_of(name: str) -> str:
+    """The C++ name in the name of a symbol's node. Any other name stays as it is."""
+    return name.removeprefix(VIRTUAL_PREFIX).removeprefix(SYMBOL_PREFIX)
 
 
 def kind_of(name: str) -> str:

@@ -1,6 +1,7 @@
 """Which models one version of the lite interpreter can load. Its graph's `details` record this."""
 
 import re
+from collections import Counter
 from functools import cache
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import msgspec
 
 from opdeps.core import dtypes
 from opdeps.core.graph.model import Graph
-from opdeps.runtimes.lite import releases, schemas
+from opdeps.runtimes.lite import releases, upgraders
 from opdeps.support.errors import OpdepsError
 from opdeps.support.text import from_bytes
 from opdeps.support.versions import numbers
@@ -20,7 +21,8 @@ _FLATBUFFER_LOADER = "flatbuffer_loader.cpp"
 class Abilities(msgspec.Struct, frozen=True):
     """The defaults are those of PyTorch 2.6, for a graph that records none.
 
-    `argument_counts` has the most arguments that each operator takes. It is None in an older graph.
+    `upgraded` has each upgrader's operator, last operator version and number of arguments. In the
+    union of several versions, `varying` are the operators whose arguments differ in number.
     """
 
     oldest_bytecode: int = 4
@@ -28,22 +30,25 @@ class Abilities(msgspec.Struct, frozen=True):
     newest_operator_version: int = 10
     reads_flatbuffers: bool = True
     absent_dtypes: tuple[str, ...] = ()
-    argument_counts: dict[str, int] | None = None
+    upgraded: tuple[tuple[str, int, int | None], ...] = ()
+    varying: tuple[str, ...] = ()
 
     def encoded(self) -> bytes:
         return msgspec.json.encode(self)
 
 
-def of_any(each: list[Abilities]) -> Abilities:
+def of_any(graphs: list[Graph]) -> Abilities:
     """What at least one of several versions can load."""
-    counts = (pair for able in each for pair in (able.argument_counts or {}).items())
+    each = list(map(of_graph, graphs))
+    arities = Counter(name for name, _ in {pair for g in graphs for pair in g.arities.items()})
     return Abilities(
         min(able.oldest_bytecode for able in each),
         max(able.newest_bytecode for able in each),
         max(able.newest_operator_version for able in each),
         any(able.reads_flatbuffers for able in each),
         tuple(name for name in dtypes.ALL if all(name in able.absent_dtypes for able in each)),
-        dict(sorted(counts)),
+        tuple(dict.fromkeys(upgrader for able in each for upgrader in able.upgraded)),
+        tuple(sorted(name for name, count in arities.items() if count > 1)),
     )
 
 
@@ -80,13 +85,14 @@ def of_checkout(checkout: Path, sources: list[str]) -> tuple[Abilities, list[str
 
     usual, scalar_types = Abilities(), text_of(*(checkout / name for name in _DTYPE_HEADERS))
     named = set(re.findall(r"\w+", scalar_types))
+    found_upgraders = upgraders.in_source(text_of(checkout / upgraders.FILE))
     abilities = Abilities(
         constant("kMinSupportedBytecodeVersion", usual.oldest_bytecode),
         constant("kMaxSupportedBytecodeVersion", usual.newest_bytecode),
         constant("kMaxSupportedFileFormatVersion", usual.newest_operator_version),
         any(Path(source).name == _FLATBUFFER_LOADER for source in sources),
         tuple(name for name in dtypes.ALL if named and name not in named),
-        schemas.argument_counts(checkout),
+        tuple((each.operator, each.last_version, each.arguments) for each in found_upgraders),
     )
     return abilities, missing
 

@@ -1,33 +1,18 @@
-"""Says why the lite runtime lacks something that a selection needs, and which line calls it.
-
-Note [A function with no body is unresolved]
-PyTorch's graph has a node for each function that was analysed, even if it calls nothing. Any other
-function of PyTorch's may call any operator, so reaching it is an error, unless the settings say
-what it calls. There is one exception. If the sources were parsed with the headers of another
-version, their inline code calls helpers that the runtime never had. An app that links the runtime
-is not built with that code, so such a helper gets a warning about the headers. It is no helper if
-the user's own code names it, or if it is in a part of PyTorch that no lite runtime has.
-"""
+"""Says why the lite runtime lacks something that a selection needs, and which line calls it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from opdeps.core.diagnostics import Diagnostic, Severity
 from opdeps.core.graph import model
 from opdeps.core.graph.operator_graph import OperatorGraph
-from opdeps.runtimes.lite import releases, rules
+from opdeps.runtimes.lite import rules
 from opdeps.support import versions
 from opdeps.support.text import some_of
 
 _SHOWN = 5
 _EXCLUDE = "if the app does not build this file, --exclude it"
-_UNRESOLVED = (
-    "{names}: no graph has the code, so the operators that it calls are not known",
-    'if the app links it anyway, list them in opdeps.toml: [[resolve]] function = "{first}", '
-    "calls = [...]",
-)
 
 
 class _Cause(NamedTuple):
@@ -64,55 +49,6 @@ _USERS = _Cause(_UNDEFINED, "If they are yours, run `opdeps analyze` on their so
 
 
 def diagnostics(graph: OperatorGraph, lacking: list[str]) -> Iterator[Diagnostic]:
-    """A warning for each cause, and an error for each line that leads to unknown calls."""
-    yield from _by_cause(graph, lacking)
-    yield from unresolved(graph, lacking)
-
-
-def unresolved(graph: OperatorGraph, lacking: list[str]) -> Iterator[Diagnostic]:
-    """The errors of Note [A function with no body is unresolved]."""
-    stated = {each.function for each in graph.top.problems if each.kind == model.STATED_CALLS}
-    harmless = (*rules.OUT_OF_LINE_ON_PHONES, *rules.CALL_NO_OPERATOR)
-    unknown = {
-        name
-        for name in lacking
-        if model.kind_of(name) == model.SYMBOL and _function(name) not in stated
-        if not any(fnmatchcase(_function(name), pattern) for pattern in harmless)
-    }
-    by_step = defaultdict(set)
-    for node in graph.own_nodes.values() if unknown else ():
-        for name in unknown.intersection(node.edges):
-            for chain in (way.chain for way in node.ways(name)):
-                if not _is_due_to_headers(graph, name, chain):
-                    steps = [step for step in chain if step.is_users] or chain
-                    place = (steps[-1].file, steps[-1].line) if steps else ("", 0)
-                    by_step[place].add(_function(name))
-    for (file, line), functions in sorted(by_step.items()):
-        facts = {"names": some_of(sorted(functions), _SHOWN), "first": min(functions)}
-        message, remedy = (text.format(**facts) for text in _UNRESOLVED)
-        yield Diagnostic(Severity.ERROR, message, file and f"{file}:{line}", remedy)
-
-
-def _is_due_to_headers(graph: OperatorGraph, name: str, chain: model.Chain) -> bool:
-    version, function = graph.runtime.torch_version, _function(name)
-    covered = releases.SOURCES if version == versions.ANY else (version,)
-    return not (
-        graph.top.torch_version in (None, *covered)
-        or (chain and chain[-1].is_users)
-        or rules.is_in_absent_namespace(function)
-        or _is_in_full_jit(function)
-    )
-
-
-def _function(name: str) -> str:
-    return name.removeprefix(model.VIRTUAL_PREFIX).removeprefix(model.SYMBOL_PREFIX)
-
-
-def _is_in_full_jit(function: str) -> bool:
-    return function.startswith("torch::jit::") and "mobile" not in function.lower()
-
-
-def _by_cause(graph: OperatorGraph, lacking: list[str]) -> Iterator[Diagnostic]:
     """One for each cause, at the first line of the user's that calls any of its names."""
     defined = {model.SYMBOL_PREFIX + name for name in rules.OUT_OF_LINE_ON_PHONES}
     lacking = [name for name in lacking if name not in defined]
@@ -125,7 +61,7 @@ def _by_cause(graph: OperatorGraph, lacking: list[str]) -> Iterator[Diagnostic]:
         by_cause[_cause_of(name, graph.runtime_namespaces, is_newer=is_newer)].append(name)
     for cause, names in by_cause.items():
         names.sort(key=lambda name: (name not in lines, lines.get(name), name))
-        shown = some_of(list(dict.fromkeys(map(_function, names))), _SHOWN)
+        shown = some_of(list(dict.fromkeys(map(model.function_of, names))), _SHOWN)
         facts = {"names": shown, "version": version, "headers": headers}
         facts["name"] = graph.runtime_name.replace(versions.ANY, "VERSION")
         message, remedy = (text.format(**facts) for text in cause)
@@ -136,12 +72,12 @@ def _by_cause(graph: OperatorGraph, lacking: list[str]) -> Iterator[Diagnostic]:
 
 
 def _cause_of(name: str, namespaces: set[str], *, is_newer: bool) -> _Cause:
-    function = _function(name)
+    function = model.function_of(name)
     if function == name:
         if name.partition("::")[0] not in namespaces:
             return _USERS
         return _NEWER if is_newer else _PYTORCHS_OPERATOR
-    if _is_in_full_jit(function):
+    if rules.is_in_full_jit(function):
         return _FULL_JIT
     if rules.is_in_absent_namespace(function):
         return _DESKTOP

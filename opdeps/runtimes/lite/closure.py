@@ -11,7 +11,7 @@ from opdeps.core.inputs import Input, SelectionFile
 from opdeps.core.parts import Reason
 from opdeps.core.selection import Selection, kept_of, with_shared_dtypes
 from opdeps.core.selection_options import SelectionOptions
-from opdeps.runtimes.lite import conditions, rules
+from opdeps.runtimes.lite import conditions
 from opdeps.runtimes.lite.conditions import evidence
 from opdeps.runtimes.lite.models.model import TorchModel
 
@@ -60,7 +60,7 @@ def close(
     }
     absent = (name for name in callers if name not in graph.nodes)
     details = Closure(
-        sorted(n for n in absent if n in operators or _needs_node(n)),
+        sorted(n for n in absent if n in operators or _is_class_or_plain_symbol(n)),
         _dtypes(options, on, inputs) if options.dtypes else (),
         next((why for name, why in on.items() if dtypes.made(name) == dtypes.UNKNOWN), None),
     )
@@ -81,11 +81,9 @@ def close(
     return with_shared_dtypes(selection, dict.fromkeys(sorted(tags), details.dtypes))
 
 
-def _needs_node(name: str) -> bool:
-    """A virtual method that is in no graph has no overrides, unless those were never analysed."""
-    if name.startswith(model.VIRTUAL_PREFIX):
-        return rules.is_in_absent_namespace(name.removeprefix(model.VIRTUAL_PREFIX))
-    return not model.is_operator(name)
+def _is_class_or_plain_symbol(name: str) -> bool:
+    """A virtual method that PyTorch's graph does not have is one that PyTorch never overrides."""
+    return not (model.is_operator(name) or name.startswith(model.VIRTUAL_PREFIX))
 
 
 def _dtypes(

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from opdeps.cxx import torch_api
-from opdeps.runtimes.lite import rules
+from opdeps.runtimes.lite import rules, upgraders
 from opdeps.runtimes.lite.abilities import text_of
 from opdeps.runtimes.lite.conditions import origins, predicates
 from opdeps.support.versions import numbers
@@ -65,19 +65,13 @@ def _operators(checkout: Path) -> Iterator[str]:
 
 def _upgraders(checkout: Path) -> Iterator[str]:
     """Compare `rules.UPGRADERS` with what the checkout's own upgraders call."""
-    text = text_of(checkout / "torch/csrc/jit/mobile/upgrader_mobile.cpp")
-    calls = {}
-    for function in text.split("registerFunc(")[1:]:
-        parts = re.findall(r'OperatorString\(\{"([^"]+)", "(\w*)"', function)
-        calls[function.split('"')[1]] = {".".join(filter(None, each)) for each in parts}
-    entries = re.split(r'\{std::string\("([^"]+)"\)', text)[1:]
-    if not entries:
-        yield "torch/csrc/jit/mobile/upgrader_mobile.cpp has no table of upgraders"
-    for operator, upgraders in zip(entries[::2], entries[1::2], strict=True):
+    found = upgraders.in_source(text_of(checkout / upgraders.FILE))
+    if not found:
+        yield f"{upgraders.FILE} has no table of upgraders"
+    for name, operator, version, calls, _ in found:
         last_version, known = rules.UPGRADERS.get(operator, (-1, ()))
-        for version, name in re.findall(r'Upgrader\(\{\d+, (\d+), "(\w+)"', upgraders):
-            kept = {operator, _IN_EVERY_BUILD, *(known if int(version) <= last_version else ())}
-            if name not in calls:
-                yield f"the code of the upgrader {name} was not found, so its calls are unknown"
-            elif lost := sorted(calls[name] - kept):
-                yield f"the upgrader {name} calls {', '.join(lost)}, which opdeps would not select"
+        kept = {operator, _IN_EVERY_BUILD, *(known if version <= last_version else ())}
+        if calls is None:
+            yield f"the code of the upgrader {name} was not found, so its calls are unknown"
+        elif lost := sorted(calls - kept):
+            yield f"the upgrader {name} calls {', '.join(lost)}, which opdeps would not select"

@@ -47,6 +47,11 @@ class LiteInterpreter(Runtime):
             graph.details = abilities.of_unseen_version(self.version, graph).encoded()
         return graph
 
+    def with_unknown_calls_marked(self, user: Graph, runtime_graph: Graph) -> Graph:
+        from opdeps.runtimes.lite import unknown_bodies
+
+        return unknown_bodies.marked(user, runtime_graph)
+
     def is_checkout(self, folder: Path) -> bool:
         from opdeps.cxx.project import torch_install
 

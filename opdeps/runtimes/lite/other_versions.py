@@ -26,7 +26,7 @@ def union(graphs: list[Graph]) -> Graph:
     for graph in graphs:
         joined.add(graph if graph is graphs[0] else _with_version_in_files(graph))
     joined.targets = sorted(set.intersection(*(set(graph.targets) for graph in graphs)))
-    joined.details = abilities.of_any(list(map(abilities.of_graph, graphs))).encoded()
+    joined.details = abilities.of_any(graphs).encoded()
     return joined
 
 

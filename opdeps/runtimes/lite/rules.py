@@ -1,5 +1,6 @@
 """How the lite interpreter loads and runs a model, where its sources alone do not show that."""
 
+from opdeps.core.graph.model import Arity
 from opdeps.runtimes.lite.link.link_rules import DynamicSite, LinkRules
 
 # An app calls these to load and run any model, so all that they reach is in __BASE__.
@@ -93,6 +94,9 @@ UPGRADERS = {
     )
 }
 
+# Bytecode before version 8 calls these as operators. Every build has them, and no graph does.
+WITHOUT_SCHEMA = {"prim::tolist": Arity(arguments=3, results=1)}
+
 # How to give a model older bytecode, in Python.
 BACKPORT = "torch.jit.mobile._backport_for_mobile(OLD, NEW, {version})"
 
@@ -100,8 +104,29 @@ BACKPORT = "torch.jit.mobile._backport_for_mobile(OLD, NEW, {version})"
 # PyTorch's headers only declare them. None calls an operator.
 OUT_OF_LINE_ON_PHONES = frozenset({"c10::impl::tls_local_dispatch_key_set"})
 
-# Patterns for functions that call no operator in any version, so that their bodies are not needed.
-CALL_NO_OPERATOR = ("c10::*Error::*Error",)
+# How the names start of the stable ABI's constants, and of its functions that only keep handles.
+_PLAIN_STABLE_ABI = (
+    *("abi", "device", "dtype", "layout", "memory_format", "tag", "delete", "get", "is", "new"),
+    *("exception", "generator", "library", "list", "parse", "stream", "string"),
+)
+# Patterns for functions whose bodies are not needed, since they call no operator beyond those in
+# __BASE__. The inline code in one version's headers calls many of them that another version lacks.
+# A test holds them against a compiled PyTorch.
+NEED_NO_BODY = (
+    "c10::*",
+    *(f"at::{scope}::*" for scope in ("Context", "RecordFunction", "TensorIteratorConfig")),
+    *("at::caching::*", "at::detail::get*Hooks", "at::impl::*", "torch::detail::class_base::*"),
+    # What a custom autograd function is made of.
+    *("at::SavedTensorDefaultHooks::*", "torch::autograd::Node::*", "torch::dynamo::autograd::*"),
+    "torch::autograd::AutogradContext::AutogradContext",
+    "torch::autograd::InputMetadata::shape_as_dim_vector",
+    *(f"{prefix}_{word}_*" for prefix in ("aoti_torch", "torch") for word in _PLAIN_STABLE_ABI),
+    *("aoti_torch_create_device_guard", "torch_parallel_for", "torch_set_requires_grad"),
+)
+
+# All overloads of a function share one node. These also have some that the lite runtime lacks, and
+# that call other operators. docs/performance.md says how they were found.
+HAVE_UNANALYSED_OVERLOADS = frozenset({"torch::jit::operator<<"})
 
 # The namespaces inside `torch` that the lite runtime has at least a part of. It has none of the
 # others, such as `nn`, `optim` and `serialize`, in any version.
@@ -116,3 +141,8 @@ def is_in_absent_namespace(function: str) -> bool:
     inner = "".join(scopes[:1])
     is_namespace = inner.isalnum() and inner.islower()  # Unlike `Library` and `class_`.
     return outer == "torch" and is_namespace and inner not in PARTLY_BUILT_NAMESPACES
+
+
+def is_in_full_jit(function: str) -> bool:
+    """Going by its name. Ask this only of a function that the runtime's graph lacks."""
+    return function.startswith("torch::jit::") and "mobile" not in function.lower()

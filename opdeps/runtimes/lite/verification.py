@@ -10,8 +10,6 @@ from opdeps.core.selection import Selection
 from opdeps.core.selection_options import EVERY_BRANCH
 from opdeps.core.verdict import Consequence, Finding, Verdict
 from opdeps.runtimes.lite import (
-    abilities,
-    absent_code,
     checks,
     closure,
     formats,
@@ -76,19 +74,13 @@ def _of_graph(
 ) -> Iterator[Finding]:
     """What the graphs, or the model's file, do not say."""
     lacking = closure.details_of(needed).lacking
-    for each in absent_code.unresolved(graph, lacking):
-        yield verdict.unknown(": ".join(filter(None, (each.location, each.message))), each.remedy)
     for name in needed.operators:
         if name in lacking and not runtime.why_absent(name):
             yield verdict.unknown(f"{name} is in no graph", "run `opdeps analyze` on its sources")
         elif name in graph.own_nodes and not checks.has_kernel(graph.nodes[name]):
             remedy = "analyse the sources of its CPU kernel"
             yield verdict.unknown(f"{name} can be called, and has no kernel for the CPU", remedy)
-    if model.argument_counts and abilities.of_graph(graph.runtime).argument_counts is None:
-        yield verdict.unknown(
-            "this graph of PyTorch does not say how many arguments each operator takes",
-            "analyse the checkout again",
-        )
+    yield from mismatches.uncounted_arguments(graph, model)
     if model.container in UNCONVERTED:  # The file that a phone would be given does not exist yet.
         message, remedy = UNCONVERTED[model.container]
         yield verdict.unknown(f"it has to be converted first: {message}", remedy)

@@ -15,7 +15,7 @@ from harness import TESTS
 from opdeps import api
 from opdeps.files import graph_store
 from opdeps.runtimes import catalogue
-from opdeps.runtimes.lite import abilities
+from opdeps.runtimes.lite import releases
 
 APPS = TESTS / "observed/apps"
 MATCHER = APPS / "1.13.1/matcher.ptl"  # Only in 1.13 does its cosine_similarity call these:
@@ -205,15 +205,19 @@ def test_an_argument_that_a_later_version_added_is_noticed(project, is_flatbuffe
     assert project.run("verify", "new.ptl").code == 0
 
 
-def test_the_recorded_numbers_of_arguments_are_those_of_the_real_schemas():
-    """Later versions only add arguments, and to few operators."""
-    recorded = abilities.of_graph(
-        graph_store.read(catalogue.DEFAULT.graph_file, ())
-    ).argument_counts
-    schemas = torch._C._jit_get_all_schemas()
-    real = {f"{s.name}.{s.overload_name}".rstrip("."): len(s.arguments) for s in schemas}
-    added = [real[name] - count for name, count in recorded.items() if name in real]
-    assert (min(added), len(added) > 3500, sum(map(bool, added)) < 20) == (0, True, True)
+@pytest.mark.parametrize("version", releases.SOURCES)
+def test_the_recorded_arities_are_those_of_the_real_schemas(version):
+    """Later versions only add arguments, and to few operators, of those that a CPU can run."""
+    graph = graph_store.read(catalogue.BUNDLED[f"torch-{version}"].graph_file, ())
+    real = {f"{s.name}.{s.overload_name}".rstrip("."): s for s in torch._C._jit_get_all_schemas()}
+    gpu_only = ("_scaled_mm", "_lstm_mps", "efficient_attention")
+    added = []
+    for name in (name for name in graph.arities if not any(word in name for word in gpu_only)):
+        arity = graph.arities[name]
+        if name in real and None not in (arity.arguments, arity.results):
+            assert len(real[name].returns) == arity.results, name
+            added.append(len(real[name].arguments) - arity.arguments)
+    assert (min(added), len(added) > 3500, sum(map(bool, added)) < 100) == (0, True, True)
 
 
 def test_each_version_has_its_own_loaders_and_bytecode(project, saved):

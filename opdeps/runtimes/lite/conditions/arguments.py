@@ -1,4 +1,4 @@
-"""Which of an operator's arguments are a dtype, a layout or a device.
+"""How many arguments an operator has, and which of them are a dtype, a layout or a device.
 
 A model passes all three as plain numbers or names, so only the schema tells. The answer has one
 letter for each argument: "-d" is `to(Tensor self, ScalarType dtype)`. It is empty if none is.
@@ -7,31 +7,41 @@ letter for each argument: "-d" is `to(Tensor self, ScalarType dtype)`. It is emp
 import re
 from collections.abc import Iterable
 
+from opdeps.core.graph.model import Arity
+
 DTYPE, LAYOUT, DEVICE, OUT, OTHER = "d", "l", "v", "o", "-"
 FACTORY_DTYPE = "f"  # A dtype that is Float unless it is given.
 
 _BY_SCHEMA_TYPE = {"ScalarType": DTYPE, "Layout": LAYOUT, "Device": DEVICE}
 _BY_CXX_TYPE = {f"c10::{name}": letter for name, letter in _BY_SCHEMA_TYPE.items()}
-_INNERMOST_GROUP = re.compile(r"""\([^()]*\)|\[[^\[\]]*\]|"[^"]*"|'[^']*'""")
+_RESULTS = re.compile(r"\)\s*->")  # An arrow after anything else is in an alias set.
+_INNERMOST_GROUP = re.compile(r"""\([^()]*\)|\[[^\[\]]*\]|"(?:[^"\\]|\\.)*"|'[^']*'""")
 
 
-def _argument_list(schema: str) -> str:
-    """The text between a schema's parentheses, without any group that may hold a comma."""
-    text = schema.partition("(")[2]
-    while (shorter := _INNERMOST_GROUP.sub("", text.replace("!)", ")!"))) != text:
+def _first_list(text: str) -> str:
+    """What is between the first parentheses, with # for each group that may hold a comma."""
+    text = text.partition("(")[2]
+    while (shorter := _INNERMOST_GROUP.sub("#", text.replace("!)", ")!"))) != text:
         text = shorter
     return text.partition(")")[0]
 
 
-def count_in(schema: str) -> int | None:
-    """The number of arguments in a schema, or None if it takes any number."""
-    arguments = [each.strip() for each in _argument_list(schema).split(",")]
-    return None if "..." in arguments else sum(each not in ("", "*") for each in arguments)
+def arity_of(schema: str) -> Arity:
+    """`topk(Tensor self, int k) -> (Tensor, Tensor)` has two arguments and two results."""
+    inputs, results = _first_list(schema), _RESULTS.split(schema)[-1].strip()
+    is_one_tuple = re.fullmatch(r"\(.*\)\s*[?\[].*", results, re.DOTALL)
+    is_list = results.startswith("(") and not is_one_tuple
+    return Arity(_count(inputs), _count(_first_list(results if is_list else f"({results})")))
+
+
+def _count(items: str) -> int | None:
+    names = [each.strip() for each in items.split(",")]
+    return None if "..." in names else sum(each not in ("", "*") for each in names)
 
 
 def of_schema(schema: str) -> str:
     """The letters for a schema such as `to.dtype(Tensor(a) self, ScalarType dtype) -> Tensor`."""
-    text = _argument_list(schema)
+    text = _first_list(schema)
     positional, _, named = text.partition("*")
     letters = [_letter(each) for each in positional.split(",") if each.strip()]
     letters += [OUT if "!" in each else _letter(each) for each in named.split(",") if each.strip()]

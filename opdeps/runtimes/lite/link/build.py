@@ -158,6 +158,8 @@ def _add_registration(
     )
     if kinds := _argument_kinds(registration, calls.program):
         graph.arguments[name] = kinds
+    if registration.name and "(" in registration.schema:
+        graph.arities[name] = arguments.arity_of(registration.schema)
     node.classes += model.classes_in(registration.schema)
     return name
 

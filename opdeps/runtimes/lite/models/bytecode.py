@@ -13,7 +13,6 @@ from opdeps.runtimes.lite import rules
 from opdeps.runtimes.lite.models import code, pickles
 from opdeps.runtimes.lite.models.archive import Archive, add_stored_classes, add_stored_tensors
 from opdeps.runtimes.lite.models.model import (
-    OperatorCall,
     TorchModel,
 )
 from opdeps.runtimes.model_names import Operators, require_listed
@@ -64,11 +63,8 @@ def read_zip(path: Path, archive: Archive) -> TorchModel:
     version = next((archive.read(n) for n in _VERSION_MEMBERS if n in archive), b"")
     if not version.strip().isdigit() or len(version) > 20:
         raise Malformed("it has no operator version")
-    _add_upgraders(model, int(version))
-    model.calls = code.calls_in_zip(methods, stored[0]) or {
-        OperatorCall(str(root.name), (), is_counted=False, is_certain=False)
-        for root in model.operators
-    }
+    _settle_operators(model, int(version))
+    code.read_zip(model, methods, stored[0])
     return model
 
 
@@ -123,8 +119,8 @@ def read_flatbuffer(path: Path, buffer: Buffer) -> TorchModel:
             if instance.number(0, "I") >= len(module.items(_OBJECT_TYPES)):
                 raise Malformed("the class of one of its objects is missing")
     _check_values(module, tags)
-    _add_upgraders(model, module.number(_OPERATOR_VERSION, "I"))
-    model.calls = code.calls_in_flatbuffer(values, functions, types)
+    _settle_operators(model, module.number(_OPERATOR_VERSION, "I"))
+    code.read_flatbuffer(model, values, functions, types)
     return model
 
 
@@ -180,8 +176,12 @@ def _add_quantized(model: TorchModel, loader: str) -> None:
     model.implied[loader] = "loads its quantized tensors"
 
 
-def _add_upgraders(model: TorchModel, version: int) -> None:
-    """An upgrader's operators are looked up on first use, so a gap passes loading."""
+def _settle_operators(model: TorchModel, version: int) -> None:
+    """Leave out those that no build can lack, and add what the upgraders for `version` call.
+
+    An upgrader's operators are looked up on first use, so a gap passes loading.
+    """
+    model.operators = [r for r in model.operators if str(r.name) not in rules.WITHOUT_SCHEMA]
     model.operator_version = version
     for name in (str(root.name) for root in model.operators):
         last_version, needed = rules.UPGRADERS.get(name, (-1, ()))

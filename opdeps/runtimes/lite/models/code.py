@@ -4,15 +4,17 @@ Code that is damaged is the loader's to refuse. Here it only makes values unknow
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from typing import Any
 
 from opdeps.runtimes.lite.models import instructions, pickles
 from opdeps.runtimes.lite.models.instructions import OPCODES, Constant, Method, Stored
 from opdeps.runtimes.lite.models.model import (
+    Code,
     Computed,
     OperatorCall,
+    TorchModel,
 )
 from opdeps.runtimes.lite.models.pickles import Built
 from opdeps.runtimes.model_names import full_name
@@ -28,11 +30,8 @@ _NAME, _INSTRUCTIONS, _OPERATORS, _CONSTANTS = 0, 1, 2, 3
 _TYPE_INDEX, _ATTRIBUTES, _ARGUMENT_COUNT = 0, 2, 2
 
 
-def calls_in_zip(methods: Iterable[tuple[Any, ...]], state: bytes) -> set[OperatorCall] | None:
-    """`methods` are the names and sections in bytecode.pkl, and `state` is data.pkl.
-
-    None if there is too much code to read.
-    """
+def read_zip(model: TorchModel, methods: Iterable[tuple[Any, ...]], state: bytes) -> None:
+    """Fill in a model's calls. `methods` are those in bytecode.pkl, and `state` is data.pkl."""
     objects, found, budget = _objects(state), [], _MOST_INSTRUCTIONS
     for name, code in (method[:2] for method in methods):
         sections = dict(pair for pair in reversed(code) if _is_section(pair))
@@ -41,11 +40,24 @@ def calls_in_zip(methods: Iterable[tuple[Any, ...]], state: bytes) -> set[Operat
             for each in ("instructions", "operators", "constants")
         )
         if (budget := budget - len(code) - len(steps) - len(operators)) < 0:
-            return None
+            names = (str(root.name) for root in model.operators)
+            model.calls = {OperatorCall(n, (), is_counted=False, is_certain=False) for n in names}
+            model.uncounted_code = () if model.argument_counts else None
+            return
         selves = objects.get(name.rpartition(".")[0], []) if isinstance(name, str) else []
         steps_read, table = list(map(_instruction, steps)), list(map(_operator, operators))
         found.append(Method(steps_read, table, partial(_pickled, constants), selves))
-    return set(instructions.calls(found, lambda owner, slot: _pickled(owner.identity.values, slot)))
+    _add_methods(model, found, lambda owner, slot: _pickled(owner.identity.values, slot))
+
+
+def _add_methods(
+    model: TorchModel, methods: list[Method], attribute: Callable[[Stored, int], Constant]
+) -> None:
+    model.calls = set(instructions.calls(methods, attribute))
+    if all(count < 0 for method in methods for _, count in method.operators):
+        model.uncounted_code = [
+            Code(each.instructions, [name for name, _ in each.operators]) for each in methods
+        ]
 
 
 def _is_section(pair: Any) -> bool:
@@ -92,10 +104,10 @@ def _objects(state: bytes) -> dict[str, list[Stored]]:
     return by_class
 
 
-def calls_in_flatbuffer(
-    values: list[Table], functions: list[Table], types: list[str]
-) -> set[OperatorCall]:
-    """`values` is the model's table of them, and `types` has the name of each of its classes."""
+def read_flatbuffer(
+    model: TorchModel, values: list[Table], functions: list[Table], types: list[str]
+) -> None:
+    """Fill in a model's calls. `values` is its table of them, and `types` names its classes."""
 
     @cache
     def value(index: int) -> Constant:
@@ -129,4 +141,4 @@ def calls_in_flatbuffer(
         )
         for function in functions
     ]
-    return set(instructions.calls(methods, lambda at, slot: listed(attributes[at.identity], slot)))
+    _add_methods(model, methods, lambda at, slot: listed(attributes[at.identity], slot))

@@ -149,11 +149,16 @@ class _Machine:
             stack.append(frozenset())
         elif code == "DROP":
             self._pop(1)
-        elif code in _TAKES or code in _TAKES_X or code in _TAKES_N:
-            self._pop(_TAKES.get(code) or (x if code in _TAKES_X else n))
+        elif (count := combined_by(code, x, n)) is not None:
+            self._pop(count)
             stack.append(_UNKNOWN)
         elif code not in ("DROPR", "UNCHECKED_CAST"):
             stack.clear()
+
+
+def combined_by(code: str, x: int, n: int) -> int | None:
+    """How many values an instruction takes, if all it does is to make one value out of them."""
+    return x if code in _TAKES_X else n if code in _TAKES_N else _TAKES.get(code)
 
 
 def _joined(first: list[_Value], second: list[_Value]) -> list[_Value]:

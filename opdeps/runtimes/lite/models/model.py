@@ -1,6 +1,7 @@
 """What opdeps reads from one of PyTorch's model files."""
 
 import enum
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -55,6 +56,13 @@ class OperatorCall(NamedTuple):
     is_certain: bool
 
 
+class Code(NamedTuple):
+    """A method's instructions, each an opcode and its operands X and N, and its operators."""
+
+    instructions: Sequence[tuple[str, int, int]]
+    operators: Sequence[str]
+
+
 class ScriptNames(NamedTuple):
     """What TorchScript's source text names. The `primitives` can only be overloads in the JIT."""
 
@@ -79,6 +87,8 @@ class TorchModel(Model):
     stored: set[str] = field(default_factory=set)  # The conditions that stored tensors turn on.
     calls: set[OperatorCall] = field(default_factory=set)  # If its code could be read.
     argument_counts: dict[str, int] = field(default_factory=dict)  # The most that it passes.
+    # Its methods, if it does not say how many arguments it passes. None if they are too long.
+    uncounted_code: Sequence[Code] | None = ()
     torch_version: str | None = None
     bytecode_version: int = 0
     operator_version: int = 0
