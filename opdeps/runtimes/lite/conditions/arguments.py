@@ -7,8 +7,6 @@ letter for each argument: "-d" is `to(Tensor self, ScalarType dtype)`. It is emp
 import re
 from collections.abc import Iterable
 
-from opdeps.core.graph.model import Arity
-
 DTYPE, LAYOUT, DEVICE, OUT, OTHER = "d", "l", "v", "o", "-"
 FACTORY_DTYPE = "f"  # A dtype that is Float unless it is given.
 
@@ -26,12 +24,15 @@ def _first_list(text: str) -> str:
     return text.partition(")")[0]
 
 
-def arity_of(schema: str) -> Arity:
-    """`topk(Tensor self, int k) -> (Tensor, Tensor)` has two arguments and two results."""
+def arity_of(schema: str) -> tuple[int | None, int | None]:
+    """`topk(Tensor self, int k) -> (Tensor, Tensor)` has two arguments and two results.
+
+    None stands for any number.
+    """
     inputs, results = _first_list(schema), _RESULTS.split(schema)[-1].strip()
     is_one_tuple = re.fullmatch(r"\(.*\)\s*[?\[].*", results, re.DOTALL)
     is_list = results.startswith("(") and not is_one_tuple
-    return Arity(_count(inputs), _count(_first_list(results if is_list else f"({results})")))
+    return _count(inputs), _count(_first_list(results if is_list else f"({results})"))
 
 
 def _count(items: str) -> int | None:

@@ -159,7 +159,7 @@ def _add_registration(
     if kinds := _argument_kinds(registration, calls.program):
         graph.arguments[name] = kinds
     if registration.name and "(" in registration.schema:
-        graph.arities[name] = arguments.arity_of(registration.schema)
+        graph.arities[name] = model.Arity(*arguments.arity_of(registration.schema))
     node.classes += model.classes_in(registration.schema)
     return name
 

@@ -31,3 +31,4 @@ needs:
   mt::negative_member_pointer: ['aten::sigmoid']
   mt::negative_key_set: ['aten::sign']
   mt::conjugate_imaginary: ['aten::signbit']
+reported: ['mt::meta_namespace']  # No lite runtime has the code of at::meta::empty.

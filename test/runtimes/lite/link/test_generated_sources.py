@@ -40,6 +40,10 @@ def test_every_cpu_registration_that_torchgen_writes_is_found(project):
     assert len(expected) > 1000
     assert set(kernels) == expected
     assert kernels["aten::add.Tensor"] == "at::wrapper_CPU_add_Tensor"
-    assert [problem for problem in graph["problems"] if problem["blocking"]] == []
+    # The kernels that are newer than every bundled version have no body, and nothing else is amiss.
+    blocking = {(each["kind"], each["function"]) for each in graph["problems"] if each["blocking"]}
+    assert {kind for kind, _ in blocking} == {"unknown-body"}
+    assert ("unknown-body", "at::native::_scaled_mm_cpu") in blocking
+    assert "aten::add.Tensor" not in run.unresolved
     # The `out` form of a structured kernel copies from a proxy when the strides do not suit it.
     assert "aten::copy_" in run.edges["aten::add.out"]
