@@ -59,6 +59,12 @@ def of_unseen_version(version: str, union: Graph) -> Abilities:
     return msgspec.structs.replace(able, newest_bytecode=newest)
 
 
+def is_later_than_any_bundled(runtime: Graph) -> bool:
+    """If so, the app's version may well have what the graph that stands in for it lacks."""
+    newest = max(map(numbers, releases.SOURCES))
+    return runtime.is_stand_in and numbers(runtime.torch_version or "") > newest
+
+
 def of_graph(graph: Graph) -> Abilities:
     return _decoded(graph.details)
 

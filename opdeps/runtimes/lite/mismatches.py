@@ -5,35 +5,25 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from opdeps.core import dtypes, verdict
+from opdeps.core import dtypes
 from opdeps.core.diagnostics import Diagnostic, Severity
-from opdeps.core.graph.model import Arity
 from opdeps.core.graph.operator_graph import OperatorGraph
 from opdeps.core.verdict import Consequence, Finding
-from opdeps.runtimes.lite import abilities, releases, rules
-from opdeps.runtimes.lite.models import stack_balance
-from opdeps.runtimes.lite.models.model import CONVERT, TorchModel
+from opdeps.runtimes.lite import abilities, argument_counts, releases, rules
+from opdeps.runtimes.lite.models.model import TorchModel
 from opdeps.support import versions
 from opdeps.support.text import some_of
 from opdeps.support.versions import numbers
 
-_SHOWN = 8
-_SAVE_AGAIN = f"save it again in the runtime's version of PyTorch, with {CONVERT}"
 _INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)')
 
 
 def absent_operators(graph: OperatorGraph, model: TorchModel) -> list[str]:
     """The model's operators that are in one of PyTorch's namespaces, and that the runtime lacks."""
     absent = [root.name for root in model.operators if str(root.name) not in graph.nodes]
-    if not absent or _is_later_than_any_graph(graph):
+    if not absent or abilities.is_later_than_any_bundled(graph.runtime):
         return []
     return sorted({str(name) for name in absent if name.namespace in graph.runtime_namespaces})
-
-
-def _is_later_than_any_graph(graph: OperatorGraph) -> bool:
-    """If so, the app's version may well have what the graph that stands in for it lacks."""
-    is_stand_in = graph.runtime.is_stand_in
-    return is_stand_in and numbers(graph.runtime_version) > max(map(numbers, releases.SOURCES))
 
 
 def obstacles(graph: OperatorGraph, model: TorchModel) -> list[Finding]:
@@ -46,58 +36,7 @@ def obstacles(graph: OperatorGraph, model: TorchModel) -> list[Finding]:
         Finding(Consequence.NEVER_LOADS, f"{title} cannot load it: {cause}", remedy)
         for cause, remedy in _load_obstacles(graph, model, export)
     ]
-    return [*unloadable, *_wrong_argument_counts(graph, model, title, export)]
-
-
-def _wrong_argument_counts(
-    graph: OperatorGraph, model: TorchModel, title: str, export: str
-) -> Iterator[Finding]:
-    arities = _arities(graph)
-    for name, passed in sorted(model.argument_counts.items()):
-        taken = arities[name].arguments if name in arities else None
-        if taken is not None and passed > taken:
-            text = f"it passes {passed} arguments to {name}, which takes {taken} in {title}"
-            yield Finding(
-                Consequence.NEVER_RUNS, text, f"leave out the newer argument, or {export}"
-            )
-    if suspects := _imbalance(graph, model).suspects:
-        which = (
-            suspects[0] if len(suspects) == 1 else f"at least one of {some_of(suspects, _SHOWN)}"
-        )
-        text = (
-            f"it gives {which} another number of arguments than that takes in {title}, and its "
-            "old bytecode leaves no room for defaults"
-        )
-        yield Finding(Consequence.NEVER_RUNS, text, _SAVE_AGAIN)
-
-
-def uncounted_arguments(graph: OperatorGraph, model: TorchModel) -> Iterator[Finding]:
-    """An unknown, if the number of arguments in some of the model's calls could not be checked."""
-    if not graph.runtime.arities:
-        if model.argument_counts or model.uncounted_code != ():
-            text = "this graph of PyTorch does not say how many arguments each operator takes"
-            yield verdict.unknown(text, "analyse the checkout again")
-    elif unchecked := _imbalance(graph, model).unchecked:
-        text = f"its old bytecode does not say how many arguments it gives {some_of(unchecked)}"
-        yield verdict.unknown(text, _SAVE_AGAIN)
-
-
-def _arities(graph: OperatorGraph) -> dict[str, Arity]:
-    return graph.top.arities | ({} if _is_later_than_any_graph(graph) else graph.runtime.arities)
-
-
-def _imbalance(graph: OperatorGraph, model: TorchModel) -> stack_balance.Imbalance:
-    if model.uncounted_code is None:
-        return stack_balance.Imbalance([], sorted(model.names))
-    if not model.uncounted_code:
-        return stack_balance.Imbalance([], [])
-    able, arities = abilities.of_graph(graph.runtime), _arities(graph)
-    for name, last_version, arguments in able.upgraded:
-        if model.operator_version <= last_version and name in arities:
-            arities[name] = Arity(arguments, arities[name].results)
-    for name in able.varying:
-        arities.pop(name, None)
-    return stack_balance.find(model.uncounted_code, arities)
+    return [*unloadable, *argument_counts.wrong(graph, model, export)]
 
 
 def _load_obstacles(

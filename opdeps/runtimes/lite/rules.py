@@ -116,6 +116,9 @@ NEED_NO_BODY = (
     "c10::*",
     *(f"at::{scope}::*" for scope in ("Context", "RecordFunction", "TensorIteratorConfig")),
     *("at::caching::*", "at::detail::get*Hooks", "at::impl::*", "torch::detail::class_base::*"),
+    *("at::TensorBase::*_data_ptr", "at::accelerator::*", "at::infer_size*", "torch::cuda::*"),
+    # All else that torch::nn::functional needs is inline. A Transformer's options make its layers.
+    "torch::nn::[!T]*Options::*Options",
     # What a custom autograd function is made of.
     *("at::SavedTensorDefaultHooks::*", "torch::autograd::Node::*", "torch::dynamo::autograd::*"),
     "torch::autograd::AutogradContext::AutogradContext",

@@ -10,6 +10,7 @@ from opdeps.core.selection import Selection
 from opdeps.core.selection_options import EVERY_BRANCH
 from opdeps.core.verdict import Consequence, Finding, Verdict
 from opdeps.runtimes.lite import (
+    argument_counts,
     checks,
     closure,
     formats,
@@ -80,7 +81,7 @@ def _of_graph(
         elif name in graph.own_nodes and not checks.has_kernel(graph.nodes[name]):
             remedy = "analyse the sources of its CPU kernel"
             yield verdict.unknown(f"{name} can be called, and has no kernel for the CPU", remedy)
-    yield from mismatches.uncounted_arguments(graph, model)
+    yield from argument_counts.unchecked(graph, model)
     if model.container in UNCONVERTED:  # The file that a phone would be given does not exist yet.
         message, remedy = UNCONVERTED[model.container]
         yield verdict.unknown(f"it has to be converted first: {message}", remedy)

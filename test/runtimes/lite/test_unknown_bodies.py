@@ -1,6 +1,7 @@
 """A function of PyTorch's whose body is in no graph is unresolved."""
 
 import json
+import re
 import shutil
 from fnmatch import fnmatchcase
 
@@ -32,6 +33,7 @@ HEADER = """
     struct LinearImpl { at::Tensor forward(const at::Tensor&); };
     struct Linear { at::Tensor operator()(const at::Tensor& x) { return impl->forward(x); }
                     LinearImpl* impl; };
+    struct ReLUOptions { ReLUOptions(); };
     struct Resettable { virtual void reset() = 0; };
     Resettable& last_made();
     }
@@ -83,7 +85,9 @@ def test_a_function_with_no_body_is_an_error_at_the_calling_line(project, kernel
     assert not (run.out / "selected_ops.yaml").exists()
 
 
-@pytest.mark.parametrize("body", ["c10::inline_code();", "throw c10::LaterError();"])
+@pytest.mark.parametrize(
+    "body", ["c10::inline_code();", "throw c10::LaterError();", "torch::nn::ReLUOptions();"]
+)
 def test_a_function_that_is_known_to_call_nothing_needs_no_body(project, kernel, body):
     kernel(body)
     run = project.analyze()
@@ -147,14 +151,22 @@ def beyond_base(library, signatures):
     return {each: library.operators_of(each) - base for each in signatures}
 
 
+def name_in(signature):
+    """As in a graph: without template arguments, or the result that a template's signature has."""
+    name = signature.partition("(")[0].removesuffix("[abi:cxx11]")
+    while (shorter := re.sub(r"<[^<>]*>", "", name)) != name:
+        name = shorter
+    return name if "operator" in name else name.rpartition(" ")[2]
+
+
 def test_what_needs_no_body_calls_no_operator_in_the_compiled_library(library):
     files = (catalogue.BUNDLED[f"torch-{version}"].graph_file for version in releases.SOURCES)
     in_every_graph = set.intersection(*(set(graph_store.read(file).nodes) for file in files))
-    names = {s: s.partition("(")[0].removesuffix("[abi:cxx11]") for s in library.functions}
+    names = {signature: name_in(signature) for signature in library.functions}
     exempt = [
         signature
         for signature, name in names.items()
-        if "<" not in name  # The headers have a template's body.
+        if not (name.startswith("c10::") and "<" in signature.partition("(")[0])  # In headers.
         if model.SYMBOL_PREFIX + name not in in_every_graph
         if any(fnmatchcase(name, pattern) for pattern in rules.NEED_NO_BODY)
     ]

@@ -1,7 +1,7 @@
 """How many arguments an operator has, and which of them are a dtype, a layout or a device.
 
-A model passes all three as plain numbers or names, so only the schema tells. The answer has one
-letter for each argument: "-d" is `to(Tensor self, ScalarType dtype)`. It is empty if none is.
+A model passes all three as plain numbers or names, so only the schema tells. Their kinds are given
+as a letter for each argument: "-d" is `to(Tensor self, ScalarType dtype)`. It is empty if none is.
 """
 
 import re

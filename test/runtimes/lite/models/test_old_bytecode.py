@@ -107,7 +107,7 @@ def test_a_model_whose_schemas_are_the_runtimes_passes(project, bytecode, versio
 def test_a_backport_passes_every_argument_of_the_exporters_schema(project, version, code):
     path = save(project, Attends())
     run = verify(project, path, version)
-    blamed = "it gives aten::scaled_dot_product_attention another number of arguments"
+    blamed = "the exporter's number of arguments to aten::scaled_dot_product_attention, and"
     assert (run.code, blamed in run.stdout) == (code, bool(code))
     assert project.run("select", path, "--runtime", f"torch-{version}").code == code
 
@@ -117,7 +117,14 @@ def test_too_few_arguments_fail_on_every_version(project):
     with pytest.raises(RuntimeError):
         _load_for_lite_interpreter(str(path))(X)
     run = project.run("select", path)
-    assert (run.code, "it gives aten::gelu another number" in run.stderr) == (1, True)
+    assert (run.code, "number of arguments to aten::gelu, and" in run.stderr) == (1, True)
+
+
+def test_a_version_that_is_not_bundled_is_not_judged_by_the_others_schemas(project):
+    path = as_first_exported(save(project, Gelu()), operator_version=10)
+    run = verify(project, path, "1.9.0")
+    assert (run.code, run.stdout.count("cannot be verified")) == (1, 1)
+    assert "takes another number" not in run.stdout
 
 
 def test_an_upgrader_takes_the_arguments_of_its_day(project):
@@ -131,7 +138,7 @@ def test_an_upgrader_takes_the_arguments_of_its_day(project):
     ("definition", "expected"),
     [
         ('"scale(Tensor x, float by) -> Tensor"', "will run"),
-        ('"scale(Tensor x, float by, int axis=0) -> Tensor"', "it gives old::scale another number"),
+        ('"scale(Tensor x, float by, int axis=0) -> Tensor"', "arguments to old::scale, and"),
         ('"scale"', "does not say how many arguments it gives old::scale"),
     ],
 )
