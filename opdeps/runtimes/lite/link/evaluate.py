@@ -45,7 +45,9 @@ _MAX_DEPTH = 16
 _MAX_CALLS = 100_000
 _MAX_RUNS = 500
 # For all runs of one task. In a web of pointers, each run can take several times the last one.
-_MAX_STEPS = 10_000_000
+# Ordinary code can need a good part of this: torch-sparse's sampler, with its many hash maps, takes
+# 12 million.
+_MAX_STEPS = 50_000_000
 
 
 class _NoFixedPoint(Exception):
@@ -143,7 +145,8 @@ class Evaluation:
         except _NoFixedPoint:
             key = task.function.symbol
             path = ((key, self.program.symbols[key].place),)
-            site = Unresolved("dynamic-name", "the values in this function never settle", path)
+            reason = "following the values in this function takes too long"
+            site = Unresolved("dynamic-name", reason, path)
             if site not in task.found.unresolved:
                 task.found.unresolved.append(site)
         task.steps += self._memory.steps - first_step

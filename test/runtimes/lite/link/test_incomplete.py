@@ -248,4 +248,26 @@ def test_the_suggested_resolution_covers_todays_callers_and_no_later_one(project
 def test_a_function_whose_values_take_too_long_to_follow_is_reported(project, monkeypatch):
     monkeypatch.setattr(evaluate, "_MAX_STEPS", -1)
     project.source(DYNAMIC.replace("by_name", "too_long"))
-    assert_incomplete(project.analyze(), "the values in this function never settle")
+    assert_incomplete(project.analyze(), "following the values in this function takes too long")
+
+
+@pytest.mark.stand_in_torch
+def test_a_long_function_whose_pointers_all_alias_is_followed_to_its_end(project):
+    """It takes more steps than torch-sparse's sampler, the most demanding real function known."""
+    count = 1800
+    names = "".join(f"const char* p{i} = name;" for i in range(count))
+    mixing = "".join(f"p{i} = n == {i} ? p{(i + 1) % count} : p{i // 2};" for i in range(count))
+    look_ups = "".join(f'dispatcher.findSchemaOrThrow(p{i}, "");' for i in range(count))
+    project.source(
+        f"""
+        #include <ATen/core/dispatch/Dispatcher.h>
+        void mixed(int64_t n) {{
+          auto& dispatcher = c10::Dispatcher::singleton();
+          const char* name = "aten::cos";
+          {names} {mixing} {look_ups}
+        }}
+        TORCH_LIBRARY(ns, m) {{ m.def("mixed", &mixed); }}
+        """
+    )
+    run = project.analyze()
+    assert (run.code, run.edges["ns::mixed"]) == (0, {"aten::cos"})
