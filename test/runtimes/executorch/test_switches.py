@@ -20,6 +20,7 @@ COMMON = """
 #include <executorch/extension/kernel_util/make_boxed_from_unboxed_functor.h>
 #include <executorch/runtime/kernel/kernel_includes.h>
 #include <algorithm>
+#include <cstdarg>
 #include <functional>
 #include <memory>
 #include <tuple>
@@ -32,16 +33,25 @@ void in_other_unit(KernelRuntimeContext& ctx, const Tensor& tensor);
 void reads_elsewhere(Tensor& tensor);
 void replaces_elsewhere(Tensor& tensor, const Tensor& other);
 void chooses_elsewhere(const Tensor& tensor, Type& type);
+void points_elsewhere(const Tensor& tensor, Type* type);
 """
 OTHER_UNIT = """
 void in_other_unit(KernelRuntimeContext& ctx, const Tensor& tensor) { ON(tensor.scalar_type()); }
 void reads_elsewhere(Tensor& tensor) { (void)tensor.numel(); }
 void replaces_elsewhere(Tensor& tensor, const Tensor& other) { tensor = other; }
 void chooses_elsewhere(const Tensor& tensor, Type& type) { type = tensor.scalar_type(); }
+void points_elsewhere(const Tensor& tensor, Type* type) { *type = tensor.scalar_type(); }
 extern "C" void in_c(KernelRuntimeContext& ctx, const Tensor& t) { ON(t.scalar_type()); }
+"""
+# C tests a pointer as it is, with no conversion to bool.
+C_UNIT = """
+_Bool given_by_if(const _Bool* flag) { if (flag) return 1; return 0; }
+_Bool given_by_not(const _Bool* flag) { if (!flag) return 0; return 1; }
+_Bool given_by_and(const _Bool* flag) { if (*flag == 0 && flag) return 1; return 0; }
 """
 HELPERS = """
 extern "C" {
+bool given_by_if(const bool*), given_by_not(const bool*), given_by_and(const bool*);
 void (*callback)(KernelRuntimeContext&, Type) = [](auto& ctx, Type type) { ON(type); };
 extern void (*callback_alias)(KernelRuntimeContext&, Type) __attribute__((alias("callback")));
 }
@@ -108,6 +118,33 @@ const Type* address(const Type& type) { return &type; }
 auto reader(KernelRuntimeContext& ctx, const Type& type) { return [&] { ON(type); }; }
 std::pair<Type, Type> two(const Tensor& t) { return {t.scalar_type(), Type::Double}; }
 std::tuple<int, Type, Type> three(Type type) { return std::make_tuple(1, type, Type::Char); }
+void set(Type* type) { *type = Type::Double; }
+void set_through(Type* type) { set(type); }
+void set_by_reference(Type* type) { overwrite(*type); }
+void set_by_pointer(Type& type) { set(&type); }
+void set_if_given(Type* type) { if (type) *type = Type::Double; }
+void set_unless_null(Type* type) { if (type != nullptr) *type = Type::Double; }
+void widen_at(Type* type) { if (*type == Type::Half) *type = Type::Float; }
+void fill_at(const Tensor& t, Plan* plan) { plan->first = t.scalar_type(); }
+void fill_behind(Plan* plan) { (*plan).first = Type::Int; set(&plan->second); }
+void both_at(Type* x, Type* y) { *x = Type::Byte; *y = Type::Long; }
+void both_at_then_on(KernelRuntimeContext& ctx, Type* x, Type* y) { both_at(x, y); ON(*x); }
+void set_twice(Type* type) { both_at(type, type); }
+void set_copy(Type* type) { Type* copy = type; *copy = Type::Long; }
+void set_other(Type* type) { Type own; type = &own; *type = Type::Long; }
+void set_indexed(Type* type) { type[0] = Type::Long; }
+void set_array(Type type[]) { type[0] = Type::Long; }
+void set_bytes(Type* type) { memset(type, 4, 1); }
+void set_cast(Type* type) { *reinterpret_cast<char*>(type) = 4; }
+void set_in_assembly(Type* type) { asm("" : "=m"(*type)); }
+void set_held(Type* const& type) { *type = Type::Long; }
+void set_captured(Type* type) { [other = type] { *other = Type::Long; }(); }
+void set_in_lambda(Type* type) { [=] { *type = Type::Long; }(); }
+void set_chosen(Type* type, Type* other, bool n) { *(n ? type : other) = Type::Long; }
+void set_any(int n, ...) { va_list v; va_start(v, n); *va_arg(v, Type*) = Type::Long; va_end(v); }
+void stash_at(Type* type) { *type = Type::Byte; stashed = type; }
+void on_if_distinct(KernelRuntimeContext& ctx, const Type* x, const Type* y) { if (x != y) ON(*x); }
+bool is_null(Type* type) { return type == 0; }
 int length(KernelRuntimeContext& ctx, Type type) { ON(type); return 1; }
 }
 """
@@ -188,11 +225,52 @@ CASES = {
     "out_struct": ("Plan p{Type::Byte}; fill(b, p); ON(p.first); ON(p.second);", "Long Byte"),
     "out_field": ("Plan p; overwrite(p.second); ON(p.first); ON(p.second);", "Char Double"),
     "out_other_unit": ("Type t; chooses_elsewhere(b, t); ON(t);", "Long"),
+    "out_pointer": ("Type t; set_through(&t); ON(t);", "Double"),
+    "out_pointer_to_reference": ("Type t; set_by_reference(&t); ON(t);", "Double"),
+    "out_reference_to_pointer": ("Type t; set_by_pointer(t); ON(t);", "Double"),
+    "out_pointer_tested": ("Type t = Type::Byte; set_if_given(&t); ON(t);", "Byte Double"),
+    "out_pointer_compared": ("Type t = Type::Byte; set_unless_null(&t); ON(t);", "Byte Double"),
+    "out_pointer_read_first": ("Type t = a.scalar_type(); widen_at(&t); ON(t);", "Float"),
+    "out_pointer_to_struct": ("Plan p{}; fill_at(b, &p); ON(p.first);", "Long"),
+    "out_pointer_to_field": ("Plan p; fill_behind(&p); ON(p.first); ON(p.second);", "Int Double"),
+    "out_pointer_other_unit": ("Type t; points_elsewhere(b, &t); ON(t);", "Long"),
+    "out_two_pointers": ("Type t, u; both_at(&t, &u); ON(t);", "Byte"),
+    "addresses_of_equal_dtypes": (
+        "const Type t = a.scalar_type(), u = t; on_if_distinct(ctx, &t, &u);",
+        "Half",
+    ),
+    "addresses_of_like_tensors": (
+        "const Tensor copy = a; if (&copy != &a) ON(Type::Byte); else ON(Type::Char);",
+        "Byte Char",
+    ),
+    **{
+        f"pointer_in_c_{helper}": (
+            f"const bool no = false; ON({helper}(&no) ? Type::Byte : Type::Char);",
+            "Byte Char",
+        )
+        for helper in ("given_by_if", "given_by_not", "given_by_and")
+    },
     "binding_of_pair": ("auto [x, y] = two(b); ON(x);", "Long"),
     "binding_of_tuple": ("const auto [n, x, y] = three(a.scalar_type()); ON(x);", "Half"),
     "binding_of_struct": ("const auto& [x, n, y] = plan_for(a); ON(x); ON(y);", "Float Char"),
     "binding_assigned": ("auto [x, y] = two(b); x = Type::Int; ON(x); ON(y);", "Int Double"),
     "assembly": ('asm volatile("call in_c");', ALL),
+    "assembly_output": ('Type t = Type::Byte; asm("" : "+r"(t)); ON(t);', ALL),
+    "optional_of_dtype": ("std::optional<Type> o = a.scalar_type(); ON(*o);", "Half"),
+    "optional_left_empty": ("std::optional<Type> o = std::nullopt; if (o) ON(*o);", ""),
+    "optional_of_optional": (
+        "std::optional<std::optional<Tensor>> o(maybe); if (o) ON(Type::Long);",
+        "Long",
+    ),
+    "optional_that_converts": (
+        "const bool no = false; std::optional<bool> o(&no); if (*o) ON(Type::Long);",
+        "Long",
+    ),
+    "default_that_converts": (
+        "const bool no = false; std::optional<bool> o = std::nullopt;"
+        "if (o.value_or(&no)) ON(Type::Long);",
+        "Long",
+    ),
     "variable_alias": ("callback_alias(ctx, a.scalar_type());", ALL),
     "field_by_pointer": ("Plan p; Plan* q = &p; q->first = Type::Long; ON(p.first);", ALL),
     "field_by_alias": ("Plan p; Type& r = p.first; r = Type::Long; ON(p.first);", ALL),
@@ -213,6 +291,18 @@ CASES = {
     "out_once": ("Type t = Type::Byte; static bool ok = pick(a, t); ON(t);", ALL),
     "out_seen_later": ("Type t = Type::Byte; auto f = reader(ctx, t); overwrite(t); f();", ALL),
     "out_const_pointer": ("Type t = Type::Byte; auto p = address(t); overwrite(t); ON(*p);", ALL),
+    "out_pointer_twice": ("Type t; both_at(&t, &t); ON(t);", ALL),
+    "out_pointer_aliased_inside": ("Type t; both_at_then_on(ctx, &t, &t);", ALL),
+    "out_pointer_stashed": ("Type t; stash_at(&t); *stashed = Type::Long; ON(t);", ALL),
+    "out_pointer_chosen": ("Type t{}, u{}; set_chosen(&t, &u, a.dim()); ON(t);", ALL),
+    "out_pointer_variadic": ("Type t = Type::Byte; set_any(1, &t); ON(t);", ALL),
+    **{
+        f"out_pointer_{helper}": (f"Type t = Type::Byte; {helper}(&t); ON(t);", ALL)
+        for helper in (
+            *("set_twice", "set_copy", "set_other", "set_indexed", "set_array", "set_bytes"),
+            *("set_cast", "set_in_assembly", "set_held", "set_captured", "set_in_lambda"),
+        )
+    },
     "assigned_alias": ("Type t; Type& r = t; r = Type::Byte; t = Type::Long; ON(r);", ALL),
     "binding_alias": ("Plan p; auto& [x, n, y] = p; y = Type::Long; ON(p.first);", ALL),
     "binding_seen_later": ("Plan p; const auto& [x, n, y] = p; p.first = Type::Long; ON(y);", ALL),
@@ -265,6 +355,7 @@ REFUSALS = {
     "asserted": ("ET_CHECK(a.scalar_type() == b.scalar_type());", True),
     "unless_empty": ("if (b.numel() == 0) return out; FLOATS(b.scalar_type());", True),
     "unless_small": ("if (b.numel() == 1) return out; FLOATS(b.scalar_type());", False),
+    "pointer_to_zero": ("Type t = Type::Byte; ET_CHECK(!is_null(&t));", False),
     "in_a_loop": ("for (int i = 0; i < b.dim(); ++i) FLOATS(b.scalar_type());", False),
     "never_called": ("auto later = [&] { FLOATS(b.scalar_type()); }; (void)later;", False),
 }
@@ -274,6 +365,21 @@ TAGS = {
     "chosen": ('a.scalar_type() == Type::Half ? "half" : "other"', "half"),
     "computed": ("toString(a.scalar_type()) + 1", "*"),
     "compiler_specific": ("__PRETTY_FUNCTION__", "*"),
+}
+
+
+# The body of `void change(const Type& type, const Tensor& tensor, const Tensor& other)`, and
+# whether const can still be relied on.
+CASTS = {
+    "reference": ("const_cast<Type&>(type) = Type::Long;", False),
+    "pointer_alias": ("const Type* p = &type; *(Type*)p = Type::Long;", False),
+    "bytes": ("memset(const_cast<void*>(static_cast<const void*>(&type)), 4, 1);", False),
+    "tensor": ("[&] { const_cast<Tensor&>(tensor) = other; }();", False),
+    "harmless": (
+        "(void)type; (void)(int)type; (void)(Type)type; (void)(Tensor)tensor;"
+        "*const_cast<float*>(tensor.const_data_ptr<float>()) = 0;",
+        True,
+    ),
 }
 
 
@@ -309,9 +415,14 @@ def kernels(tmp_path_factory, cache_dir):
     bodies = {name: body for name, (body, _) in (CASES | REFUSALS).items()}
     for name, (tag, _) in TAGS.items():
         bodies[name] = f"ET_SWITCH_REALH_TYPES(b.scalar_type(), ctx, {tag}, T, [&] {{}});"
-    code = "".join(kernel(name, body) for name, body in bodies.items())
-    project.write("src/a.cpp", f"{COMMON}{HELPERS} namespace test::native {{ {code} }}")
     project.write("src/b.cpp", COMMON + OTHER_UNIT)
+    project.write("src/c.c", C_UNIT)
+    return analysed(project, HELPERS, bodies)
+
+
+def analysed(project, helpers, bodies):
+    code = "".join(kernel(name, body) for name, body in bodies.items())
+    project.write("src/a.cpp", f"{COMMON}{helpers} namespace test::native {{ {code} }}")
     entry = "- func: test::{0}.out()\n  kernels:\n  - kernel_name: test::{0}_out\n"
     project.write("src/ops.yaml", "".join(map(entry.format, bodies)))
     run = project.analyze()
@@ -323,6 +434,19 @@ def kernels(tmp_path_factory, cache_dir):
 def test_a_call_keeps_the_cases_that_it_can_reach(kernels, name):
     reached = kernels.reached_by(KernelCall(f"test::{name}.out", ARGUMENTS))
     assert {dtype for each in reached for dtype in each.dtypes} == set(CASES[name][1].split())
+
+
+@pytest.mark.parametrize("name", CASTS)
+def test_const_is_not_relied_on_if_another_unit_casts_it_away(tmp_path, cache_dir, name):
+    project = Project(tmp_path, cache_dir)
+    change = "void change(const Type& type, const Tensor& tensor, const Tensor& other)"
+    project.write("src/b.cpp", f"{COMMON} {change} {{ {CASTS[name][0]} }}")
+    start = "Type t = Type::Byte; Tensor copy = a; change(t, copy, b);"
+    bodies = {"dtype": f"{start} ON(t);", "tensor": f"{start} ON(copy.scalar_type());"}
+    kernels = analysed(project, f"{change};", bodies)
+    for operator, exact in (("dtype", "Byte"), ("tensor", "Half")):
+        (reached,) = kernels.reached_by(KernelCall(f"test::{operator}.out", ARGUMENTS))
+        assert set(reached.dtypes) == set((exact if CASTS[name][1] else ALL).split())
 
 
 @pytest.mark.parametrize("name", REFUSALS)

@@ -57,6 +57,7 @@ class Function(msgspec.Struct, array_like=True):
     runs_at_load: bool = False
     takes_context: bool = False  # Its first parameter is a KernelRuntimeContext.
     may_be_missed: bool = False  # It is only declared, by the project, and takes tensors or dtypes.
+    pointers: list[int] = []  # The positions of its parameters that are pointers.
     on_exit: list[int] = []
     written: dict[int, int] = {}
     result: int = UNKNOWN
@@ -85,3 +86,4 @@ class SwitchFacts(msgspec.Struct):
     functions: list[Function] = []
     registrations: list[Registration] = []
     uncompiled: list[Place] = []
+    casts_const_away: bool = False  # See Note [Const may be cast away].

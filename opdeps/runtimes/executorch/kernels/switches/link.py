@@ -40,11 +40,13 @@ class _Unit:
 
     def __init__(self, facts: SwitchFacts, linker: "Linker") -> None:
         self.functions = [Linked(function, self) for function in facts.functions]
-        self.terms = facts.terms
+        self.terms, self.casts_const_away = facts.terms, facts.casts_const_away
         self.copy = Copier(facts.terms, linker.terms, resolve=self._resolve)
         self._linker = linker
 
     def _resolve(self, term: Term, parts: list[int]) -> int:
+        if term.operation == Operation.IF_CONST_HOLDS:
+            return UNKNOWN if self in self._linker.units_with_unreliable_const else parts[0]
         assert isinstance(term.detail, int)
         callee = self.functions[term.detail]
         if term.operation == Operation.WRITTEN:
@@ -71,12 +73,25 @@ class Linker:
         self.terms = Terms()
         self._beneath = beneath or KernelTable()
         self._copy_from_beneath = Copier(self._beneath.terms, self.terms)
-        self.units = [_Unit(facts, self).functions for facts in units]
+        linked = [_Unit(facts, self) for facts in units]
+        self.units = [unit.functions for unit in linked]
         self._by_key: dict[str, list[Linked]] = defaultdict(list)
         for function in self.functions():
             if function.facts.key and function.facts.is_in_source:
                 self._by_key[function.facts.key].append(function)
                 self._by_key[function.facts.name.lstrip("_")].append(function)  # For assembly.
+        self.units_with_unreliable_const = self._running_with_casts(linked)
+
+    def _running_with_casts(self, units: list[_Unit]) -> set[_Unit]:
+        """The units that lead to one which casts const away, and all that those lead to."""
+        callees: dict[_Unit, set[_Unit]] = defaultdict(set)
+        callers: dict[_Unit, set[_Unit]] = defaultdict(set)
+        for function in self.functions():
+            for definition in self.definitions(function):
+                callees[function.unit].add(definition.unit)
+                callers[definition.unit].add(function.unit)
+        casting = [unit for unit in units if unit.casts_const_away]
+        return set(reachable(reachable(casting, callers.__getitem__), callees.__getitem__))
 
     def functions(self) -> Iterator[Linked]:
         return (function for unit in self.units for function in unit)
@@ -134,7 +149,9 @@ class Linker:
         borrowers = [(callee, position)]
         for function, at in borrowers:
             if not (definitions := self.definitions(function)):
-                if at not in self._beneath.summaries.get(function.facts.key, Summary()).unchanged:
+                known = self._beneath.summaries.get(function.facts.key, Summary())
+                # Of a pointer, a stored table may say only that its address stays the same.
+                if at not in known.unchanged or at in function.facts.pointers:
                     return False
             for each in definitions:
                 if at in each.facts.written and not but_to_assign:

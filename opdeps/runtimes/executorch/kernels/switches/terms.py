@@ -33,7 +33,7 @@ class Operation(enum.StrEnum):
     # The first part is the result of the function that the detail names, in terms of that
     # function's own parameters. The other parts are the arguments.
     CALL = "call"
-    # Linking replaces the rest. Their detail is the number of a function in the unit.
+    # Linking replaces the rest. Their detail, if any, is the number of a function in the unit.
     RESULT = "result"  # Its result for these arguments.
     SUCCEEDS = "succeeds"  # Whether it may return, for these arguments, without having failed.
     RESULT_ON_SUCCESS = "result-on-success"  # Its result when it does.
@@ -41,6 +41,8 @@ class Operation(enum.StrEnum):
     LENT_TO_WRITE = "lent-to-write"  # Likewise, but it may assign to that parameter.
     # What it leaves in the parameter at the position in the first part. The rest are the arguments.
     WRITTEN = "written"
+    # The first part, if const can be relied on. See Note [Const may be cast away].
+    IF_CONST_HOLDS = "if-const-holds"
 
 
 class Term(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -58,6 +60,7 @@ UNLINKED = LOANS | {
     Operation.SUCCEEDS,
     Operation.RESULT_ON_SUCCESS,
     Operation.WRITTEN,
+    Operation.IF_CONST_HOLDS,
 }
 _NEED_EVERY_PART = frozenset(
     {
@@ -70,6 +73,7 @@ _NEED_EVERY_PART = frozenset(
         Operation.NOT,
         Operation.EQUAL,
         Operation.EITHER,
+        Operation.IF_CONST_HOLDS,
         *LOANS,
     }
 )

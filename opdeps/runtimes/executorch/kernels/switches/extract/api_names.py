@@ -1,5 +1,7 @@
 """The names in ExecuTorch's API, and in the standard library, that have a rule of their own."""
 
+import re
+
 CHECK = "should_include_kernel_dtype"
 PROMOTE = "executorch::runtime::promoteTypes"
 CONTEXT_TYPE = "KernelRuntimeContext"
@@ -19,6 +21,7 @@ LIBRARY_PREFIXES = ("executorch::runtime::", "c10::", "at::", "et_pal_", "__buil
 TUPLES, PAIR_FIELDS = ("std::pair", "std::tuple"), {"first": 0, "second": 1}
 TUPLE_MAKERS = ("std::make_pair", "std::make_tuple")
 OPTIONAL_CONSTRUCTOR, EMPTY_OPTIONAL = "std::optional::optional", "nullopt"
+FOLLOWED_CLASSES = re.compile(r"\b(Tensor|Scalar|EValue|ArrayRef|optional|pair|tuple)\b")
 
 # Methods go by their own names alone. Only a tensor, scalar, optional, list or EValue from a
 # program has a known value, so on an object of any other class these give UNKNOWN.

@@ -11,7 +11,7 @@ from opdeps.cxx.tree.definitions import Definition
 from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.references import References
 from opdeps.cxx.tree.syntax import Node
-from opdeps.runtimes.executorch.kernels.switches.extract import api_names
+from opdeps.runtimes.executorch.kernels.switches.extract import api_names, const_casts
 from opdeps.runtimes.executorch.kernels.switches.extract.structs import Structs
 from opdeps.support.reachability import reachable
 
@@ -93,6 +93,13 @@ class Bodies:
                 ends.append(decl)  # Another unit may define it.
         self.explored |= seen
         self.relevant.update(reachable(ends, callers.__getitem__))
+
+    def any_casts_const_away(self) -> bool:
+        """Whether any explored code but a library's does. See Note [Const may be cast away]."""
+        own = (decl for decl in self.explored if decl.is_lambda or not _is_in_a_library(decl))
+        bodies = filter(None, map(self._bodies.get, own))
+        nodes = (node for body in bodies for node in body.references.nodes)
+        return any(const_casts.casts_const_away(node, self.structs) for node in nodes)
 
     def _targets(self, body: Body) -> list[Decl]:
         referred = (self.code_behind(target) for target, _ in body.references.found)

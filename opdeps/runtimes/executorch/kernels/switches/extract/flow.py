@@ -77,6 +77,11 @@ class Flow(ABC):
         value = self.rules.get(node.kind, self.in_any_order)(node)
         return UNKNOWN if value is None else value
 
+    def read_operand(self, node: Node) -> int:
+        """Read what is tested or compared. That is unknown for a pointer, which is an address."""
+        value = self.read(node)
+        return UNKNOWN if clang.type_of(node.cursor).kind == T.POINTER else value
+
     def read_children(self, node: Node) -> int:
         """Read a node's children in order, and return the value of the last."""
         return [UNKNOWN, *map(self.read, node.children)][-1]
@@ -143,7 +148,7 @@ class Flow(ABC):
         header, test, branches = parts
         for statement in header:
             self.read(statement)
-        terms, condition = self.terms, self.read(test)
+        terms, condition = self.terms, self.read_operand(test)
         if (constant := clang.constant_int(test.cursor)) is not None:
             condition = TRUE if constant else FALSE
         guard, before, ends, falls_through = self.guard, self.values, [], True

@@ -13,6 +13,7 @@ from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.executorch.kernels.switches.extract import (
     api_names,
+    const_casts,
     known_calls,
     registrations,
 )
@@ -99,6 +100,8 @@ class FunctionReader(Flow):
     def unless_changed(self, variable: Cursor, value: int) -> int:
         if variable.decl in self.variables.escaped or value == UNKNOWN:
             return UNKNOWN
+        if const_casts.could_be_overwritten(variable):
+            value = self.terms.make(Operation.IF_CONST_HOLDS, value)
         for loan, callee, position in dict.fromkeys(self.variables.lent.get(variable.decl, ())):
             parts = value, self.terms.constant(position)
             value = self.terms.make(loan, *parts, detail=self._unit.number(callee))
@@ -176,7 +179,9 @@ class FunctionReader(Flow):
 
     def _braces(self, node: Node) -> int:
         type_ = clang.type_of(node.cursor)
-        if len(node.children) == 1 and _has_type(node.children[0], type_):  # As in `Type{other}`.
+        if len(node.children) == 1 and known_calls.has_type(
+            node.children[0], type_
+        ):  # As in `Type{other}`.
             return self.read(node.children[0])
         if not node.children or len(node.children) != len(self._structs.fields(type_)):
             return self.in_any_order(node)
@@ -193,7 +198,7 @@ class FunctionReader(Flow):
         if not (record and record.name in api_names.TUPLES and len(passed) > 1):
             return None
         elements = clang.template_arguments(type_)
-        if len(elements) != len(passed) or not all(map(_has_type, passed, elements)):
+        if len(elements) != len(passed) or not all(map(known_calls.has_type, passed, elements)):
             return None
         return self.terms.make(Operation.PAIR, *arguments)
 
@@ -218,7 +223,7 @@ class FunctionReader(Flow):
 
     def _assign(self, target: Node, value: int) -> None:
         """Give a variable, or a field of one, a new value."""
-        name, slots = self._structs.path(target)
+        name, slots = self.variables.path(target)
         whole = self._replaced(self.values.get(name.target.decl, UNKNOWN), slots, value)
         self.values[name.target.decl] = self.unless_changed(name.target, whole)
 
@@ -231,31 +236,34 @@ class FunctionReader(Flow):
         return self.terms.make(Operation.PAIR, *parts)
 
     def _unary(self, node: Node) -> int | None:
-        value = self.read_children(node)
         operator = clang.unary_operator(node.cursor)
-        if operator in (clang.ADDRESS_OF, clang.DEREFERENCE):
-            return value  # A pointer stands for what it points to.
-        return self.terms.negated(value) if operator == clang.NOT else None
+        if operator == clang.NOT:
+            return self.terms.negated(self.read_operand(node.children[-1]))
+        value = self.read_children(node)
+        # A pointer stands for what it points to.
+        return value if operator in (clang.ADDRESS_OF, clang.DEREFERENCE) else None
 
     def _binary(self, node: Node) -> int | None:
         if len(node.children) != 2:
             return self.in_any_order(node)
         operator = clang.binary_operator(node.cursor)
-        left = self.read(node.children[0])
+        left = self.read_operand(node.children[0])
         condition = left if operator == clang.AND else TRUE
         condition = self.terms.negated(left) if operator == clang.OR else condition
         right = self._read_if(condition, node.children[1])
         if operator == clang.ASSIGN:
-            name, _ = self._structs.path(node.children[0])
+            name, _ = self.variables.path(node.children[0])
             if name.target.decl in self.variables.assigned_in.get(node, ()):
                 self._assign(node.children[0], right)
+        elif operator != clang.COMMA and clang.type_of(node.children[1].cursor).kind == T.POINTER:
+            right = UNKNOWN  # As in `read_operand`.
         return known_calls.of_binary_operator(self.terms, operator, left, right)
 
     def _conditional(self, node: Node) -> int | None:
         if len(node.children) != 3:
             return self.in_any_order(node)
         test, if_true, if_false = node.children
-        condition = self.read(test)
+        condition = self.read_operand(test)
         first = self._read_if(condition, if_true)
         second = self._read_if(self.terms.negated(condition), if_false)
         return self.terms.choice(condition, first, second)
@@ -319,9 +327,9 @@ class FunctionReader(Flow):
         if clang.result_type(callee.cursor).kind == T.POINTER and self._may_change(node):
             return None
         if subject is None:
-            known = known_calls.of_function(self.terms, callee, arguments)
+            known = known_calls.of_function(self.terms, callee, arguments, node, passed)
         else:
-            known = known_calls.of_method(self.terms, callee.spelling, subject, arguments, passed)
+            known = known_calls.of_method(self.terms, callee, subject, arguments, passed)
         return self._result(callee, arguments) if known is None else known
 
     def _call_in_place(self, closure: Body, arguments: list[int]) -> int | None:
@@ -360,11 +368,6 @@ class FunctionReader(Flow):
         numbers = tuple(map(self._unit.number, functions))
         place = self._unit.locate(call.cursor)
         self.registrations.append(Registration(place, str(text or ""), numbers, is_boxed))
-
-
-def _has_type(expression: Node, type_: clang.Type) -> bool:
-    own, wanted = map(clang.unqualified, (clang.type_of(expression.cursor), type_))
-    return bool(own.identity == wanted.identity)
 
 
 def _has_followed_result(function: Decl) -> bool:

@@ -9,26 +9,47 @@ from opdeps.runtimes.executorch.kernels.switches.terms import FALSE, Operation, 
 from opdeps.runtimes.executorch.programs.values import BOOL, DOUBLE, LONG
 
 
-def of_function(terms: Terms, callee: Decl, arguments: list[int]) -> int | None:
+def of_function(
+    terms: Terms, callee: Decl, arguments: list[int], call: Node, written: list[Node]
+) -> int | None:
     """The result of a function or a constructor, or None if it has no rule."""
     if callee.name == api_names.PROMOTE:
         return terms.make(Operation.PROMOTION, *[*arguments, FALSE][:3])
     if callee.name in api_names.TUPLE_MAKERS:
         return terms.make(Operation.PAIR, *arguments)
     if callee.kind == K.CONSTRUCTOR and len(arguments) == 1:
-        if callee.name == api_names.OPTIONAL_CONSTRUCTOR or definitions.copies(callee.cursor):
+        is_optional = callee.name == api_names.OPTIONAL_CONSTRUCTOR
+        if definitions.copies(callee.cursor) or (is_optional and _only_wraps(call, written[0])):
             return arguments[0]
     return None
 
 
+def _only_wraps(optional: Node, argument: Node) -> bool:
+    """Whether an optional is made empty, or from a value that needs no conversion.
+
+    Its term is that of its value, so one that holds an empty optional would look empty itself.
+    """
+    if api_names.EMPTY_OPTIONAL in clang.type_spelling(clang.type_of(argument.cursor)):
+        return True
+    (held,) = clang.template_arguments(clang.type_of(optional.cursor))
+    return has_type(argument, held) and "optional<" not in clang.type_spelling(held)
+
+
+def has_type(expression: Node, type_: clang.Type) -> bool:
+    """Whether the expression is of this type, const or not."""
+    own, wanted = map(clang.unqualified, (clang.type_of(expression.cursor), type_))
+    return bool(own.identity == wanted.identity)
+
+
 def of_method(
-    terms: Terms, name: str, subject: int, arguments: list[int], written: list[Node]
+    terms: Terms, method: Decl, subject: int, arguments: list[int], written: list[Node]
 ) -> int | None:
     """The result of a method of `subject`, or None if it has no rule."""
 
     def is_scalar_of(dtype: int) -> int:
         return terms.make(Operation.IS_SCALAR_OF, subject, detail=dtype)
 
+    name = method.spelling
     if name in api_names.DTYPE_METHODS:
         return terms.make(Operation.DTYPE, subject)
     if name in api_names.PRESENCE_METHODS:
@@ -39,7 +60,7 @@ def of_method(
         position = clang.constant_int(written[0].cursor) if written else None
         return terms.make(Operation.ELEMENT, subject, detail=position)
     match name, arguments:
-        case "value_or", [default]:
+        case "value_or", [default] if has_type(written[0], clang.result_type(method.cursor)):
             is_present = terms.make(Operation.IS_PRESENT, subject)
             return terms.choice(is_present, terms.make(Operation.VALUE, subject), default)
         case "isBoolean", []:

@@ -47,6 +47,13 @@ class Structs:
         """Whether assignments to a variable of this type, or to its fields, are followed."""
         return type_.kind in (T.ENUM, T.BOOL) or bool(self.fields(type_))
 
+    def is_pointer_to_assignable(self, type_: clang.Type) -> bool:
+        """Whether a parameter of this type is a pointer that may be an out-parameter."""
+        if type_.kind != T.POINTER:
+            return False
+        target = clang.pointee(type_)
+        return not clang.is_const(target) and self.is_assignable(target)
+
     def is_followed(self, field: Cursor) -> bool:
         """Whether a field keeps the value that it is given. A reference may see a later one."""
         type_ = clang.type_of(field)

@@ -53,7 +53,8 @@ class SuccessReader(FunctionReader):
             tensor, _ = syntax.split_call(left)
             if tensor and clang.spelling(left.target) == api_names.ELEMENT_COUNT_METHOD:
                 return self.terms.make(Operation.IS_EMPTY, self.read(tensor))
-        return self.terms.make(Operation.EQUAL, self.read(node.children[0]), self.terms.constant(0))
+        value = self.read_operand(node.children[0])
+        return self.terms.make(Operation.EQUAL, value, self.terms.constant(0))
 
     def _call_in_place(self, closure: Body, arguments: list[int]) -> int:
         result = self.read_body(closure, arguments)

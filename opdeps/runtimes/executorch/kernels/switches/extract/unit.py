@@ -11,7 +11,7 @@ from opdeps.cxx.tree import clang
 from opdeps.cxx.tree.clang import Cursor
 from opdeps.cxx.tree.context import Context, ParsedUnit
 from opdeps.cxx.tree.declarations import ASSEMBLY_WORD, INITIALIZER, Decl
-from opdeps.cxx.tree.kinds import K
+from opdeps.cxx.tree.kinds import K, T
 from opdeps.files.file_names import SOURCE_SUFFIXES
 from opdeps.runtimes.executorch.kernels.switches.extract import api_names
 from opdeps.runtimes.executorch.kernels.switches.extract.bodies import Bodies
@@ -62,6 +62,7 @@ class _UnitReader:
         for root in map(self._facts.functions.__getitem__, map(self._number, roots)):
             root.is_in_source = True
         self._facts.uncompiled = self._uncompiled()
+        self._facts.casts_const_away = self._unit.bodies.any_casts_const_away()
         return self._facts
 
     def _roots(self, cursors: list[Cursor]) -> Iterator[Decl]:
@@ -109,6 +110,7 @@ class _UnitReader:
             function.key = "" if decl.is_lambda else f"{decl.name}/{len(types)}"
         spellings = list(map(clang.type_spelling, types))
         function.takes_context = api_names.CONTEXT_TYPE in "".join(spellings[:1])
+        function.pointers = [at for at, type_ in enumerate(types) if type_.kind == T.POINTER]
         function.runs_at_load = decl.kind == INITIALIZER
         if not (body := self._unit.bodies.of(decl)):
             takes_dtypes = any(map(_HOLDS_DTYPES.search, spellings))
@@ -142,8 +144,7 @@ class _UnitReader:
                 self._searched_terms.add(index)
                 term = self._facts.terms[index]
                 terms += term.parts
-                if term.operation in UNLINKED:
-                    assert isinstance(term.detail, int)
+                if term.operation in UNLINKED and isinstance(term.detail, int):
                     yield term.detail
 
     def _uncompiled(self) -> list[Place]:

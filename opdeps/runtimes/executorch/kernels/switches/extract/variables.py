@@ -11,6 +11,9 @@ its parameter. That value is worked out as if nothing else referred to the varia
 needs it to be named only once in the whole expression, and never to escape, here or in `choose`.
 Other callers promise no such thing. So `choose` itself reads UNKNOWN from a reference that it has
 assigned to.
+
+`choose(a, &type);` is the same, with a pointer parameter that stands for what it points to. That
+escapes unless `choose` only dereferences it, tests it, or passes it on as an out-parameter.
 """
 
 from collections import defaultdict
@@ -22,6 +25,7 @@ from opdeps.cxx.tree.kinds import K, T
 from opdeps.cxx.tree.syntax import Node
 from opdeps.runtimes.executorch.kernels.switches.extract import api_names
 from opdeps.runtimes.executorch.kernels.switches.extract.bodies import Bodies, Body
+from opdeps.runtimes.executorch.kernels.switches.extract.structs import Slot
 from opdeps.runtimes.executorch.kernels.switches.terms import Operation
 
 _CONST_CAST = 127
@@ -54,7 +58,8 @@ class Variables:
 
     `assigned_in` has, for a node, the variables that are assigned somewhere in it. If the function
     `has_jumps`, its statements may run in any order. `outputs` has the arguments to which a call
-    assigns, and `references` the variables that are other names for an assignable one.
+    assigns, and `references` the variables that are other names for an assignable one, among them
+    the pointers that may be out-parameters.
     """
 
     def __init__(self, function: Body, bodies: Bodies, declarations: Declarations) -> None:
@@ -63,11 +68,16 @@ class Variables:
         self.assigned_in: dict[Node, set[int]] = defaultdict(set)
         self.lent: dict[int, list[tuple[Operation, Decl, int]]] = defaultdict(list)
         self.outputs: set[Node] = set()
-        self.references: set[int] = set()
         self.owners: dict[int, Body] = {}
         self.has_jumps = False
         self._declarations, self._structs = declarations, bodies.structs
         self._captured: set[int] = set()
+        self._pointers = {
+            parameter.decl
+            for parameter in function.parameters()
+            if self._structs.is_pointer_to_assignable(clang.type_of(parameter))
+        }
+        self.references = set(self._pointers)
         nested = [function]
         for body in nested:
             self._scan(body)
@@ -80,6 +90,20 @@ class Variables:
         self.escaped |= (self.references & self.reassigned) - parameters
         if self.has_jumps:
             self.escaped |= self.reassigned
+
+    def path(self, target: Node) -> tuple[Node, list[Slot]]:
+        """As `Structs.path`, but it also takes `&s.type`, and `p->type` for an out-parameter."""
+        if _is_unary(target, clang.ADDRESS_OF):
+            target = target.children[0]
+        base, slots = self._structs.path(target)
+        inner = base
+        while inner.kind == K.PAREN or _is_unary(inner, clang.DEREFERENCE):
+            inner = inner.children[0]
+        if inner.kind == K.UNEXPOSED and len(inner.children) == 1:
+            (name,) = inner.children
+            if name.kind == K.DECL_REF and name.target.decl in self._pointers:
+                return name, slots
+        return base, slots
 
     def _scan(self, body: Body) -> None:
         nodes = body.references.nodes
@@ -100,8 +124,10 @@ class Variables:
                 node.target.kind in (K.VAR, K.PARAMETER) or node.target.decl in self.owners
             ):
                 is_compilers = clang.spelling(node.target).startswith(_RANGE_FOR_VARIABLES)
-                if clang.has_global_storage(node.target) != 1 and not is_compilers:
-                    self._follow(node, parents, body)
+                if node.target.decl in self._pointers:
+                    self._follow_pointer(node, parents, body)
+                elif clang.has_global_storage(node.target) != 1 and not is_compilers:
+                    self._follow(node, node, parents, body)
         # An Objective-C block is part of its function's tree, and may run at any later time.
         self.has_jumps |= labels > 0 or any(node.kind == K.OBJC_BLOCK for node in nodes)
 
@@ -123,9 +149,21 @@ class Variables:
             parts = list(map(clang.type_of, self._structs.fields(type_)))
         return bool(parts) and not any(part.kind in T.REFERENCES for part in parts)
 
-    def _follow(self, name: Node, parents: dict[Node, Node], body: Body) -> None:
-        """Go up from a variable's name for as long as the expression could still change it."""
-        variable, node = name.target.decl, name
+    def _follow_pointer(self, name: Node, parents: dict[Node, Node], body: Body) -> None:
+        """Judge one use of a pointer that may be an out-parameter. See Note [Out-parameters]."""
+        value = parents.get(name)
+        use = parents.get(value) if value and value.kind == K.UNEXPOSED else None
+        if value and use:
+            if use.kind == K.MEMBER_REF or _is_unary(use, clang.DEREFERENCE):
+                self._follow(name, use, parents, body)
+                return
+            if _only_tests_pointer(use) or self._note_output(name, value, parents, body):
+                return
+        self.escaped.add(name.target.decl)
+
+    def _follow(self, name: Node, node: Node, parents: dict[Node, Node], body: Body) -> None:
+        """Go up from `node`, which is or lies in the variable, while it could still be changed."""
+        variable = name.target.decl
         while parent := parents.get(node):
             kind = parent.kind
             if kind == K.UNEXPOSED:  # An implicit cast reads the value, or makes it const.
@@ -136,6 +174,8 @@ class Variables:
             elif kind == K.LAMBDA:
                 self._captured.add(variable)
                 return
+            elif kind == K.ASSEMBLY:
+                break
             elif kind >= K.LABEL and not (kind == K.RETURN and body.decl.is_lambda):
                 return  # A function's caller follows a reference that it returns.
             elif kind == K.CALL:
@@ -146,7 +186,11 @@ class Variables:
                 is_arrow = clang.spelling(parent.target) == "operator->"
                 if not is_arrow and clang.result_type(parent.target).kind not in T.REFERENCES:
                     return
-            elif _is_assignment_statement(parent, parents) and self._structs.path(node)[0] is name:
+            elif _is_unary(parent, clang.ADDRESS_OF):
+                if self._note_output(name, parent, parents, body):
+                    return
+                break
+            elif _is_assignment_statement(parent, parents) and self.path(node)[0] is name:
                 if self.owners.get(variable) is not body:
                     break
                 self._note_assignment(variable, parent, parents)
@@ -161,7 +205,9 @@ class Variables:
         self, name: Node, operand: Node, parents: dict[Node, Node], body: Body
     ) -> bool:
         """Return whether the call counts as an assignment. See Note [Out-parameters]."""
-        variable, call = name.target.decl, parents[operand]
+        variable, call = name.target.decl, parents.get(operand)
+        if not call or call.kind != K.CALL:
+            return False
         if call.target.kind not in (K.FUNCTION, K.METHOD) or call in body.references.virtual_calls:
             return False
         callee, passed = self._declarations.of(call.target), syntax.split_call(call)[1]
@@ -169,8 +215,8 @@ class Variables:
             return False
         if not (
             self.owners.get(variable) is body
-            and self._structs.path(operand)[0] is name
-            and self._is_assignable(operand.cursor)
+            and self.path(operand)[0] is name
+            and self._can_be_output(operand, call.target, passed.index(operand))
             and clang.result_type(call.target).kind not in T.INDIRECT
             and _is_only_mention(name, parents)
         ):
@@ -179,6 +225,14 @@ class Variables:
         self.lent[variable].append((Operation.LENT_TO_WRITE, callee, passed.index(operand)))
         self._note_assignment(variable, call, parents)
         return True
+
+    def _can_be_output(self, operand: Node, callee: Cursor, position: int) -> bool:
+        if clang.type_of(operand.cursor).kind != T.POINTER:
+            return self._is_assignable(operand.cursor)
+        taken_as = clang.parameter_types(callee)[position : position + 1]  # None if variadic.
+        return operand.kind in (K.UNARY, K.UNEXPOSED) and any(
+            map(self._structs.is_pointer_to_assignable, taken_as)
+        )
 
     def _note_use_in_call(self, variable: int, operand: Node, call: Node, body: Body) -> bool:
         """Return false if the variable escapes into the call."""
@@ -208,6 +262,18 @@ def _is_only_mention(name: Node, parents: dict[Node, Node]) -> bool:
         return False
     names = (node for node in syntax.walk([whole]) if node.kind == K.DECL_REF)
     return sum(node.target.decl == name.target.decl for node in names) == 1
+
+
+def _is_unary(node: Node, operator: int) -> bool:
+    return node.kind == K.UNARY and clang.unary_operator(node.cursor) == operator
+
+
+def _only_tests_pointer(use: Node) -> bool:
+    """Whether this is as in `if (p)` or `p != nullptr`."""
+    if use.kind == K.BINARY:
+        return clang.binary_operator(use.cursor) in (clang.EQUAL, clang.UNEQUAL)
+    is_conversion = use.kind == K.UNEXPOSED and len(use.children) == 1
+    return is_conversion and clang.type_of(use.cursor).kind == T.BOOL
 
 
 def _is_assignment_statement(node: Node, parents: dict[Node, Node]) -> bool:
