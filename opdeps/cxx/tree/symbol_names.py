@@ -25,7 +25,7 @@ from opdeps.cxx.tree.project_code import ProjectCode
 from opdeps.support.text import from_bytes
 
 _ATTRIBUTE = re.compile(r'(?:\(\(|gnu::)(alias|weakref|ifunc)\("([^"]+)"\)')
-_WEAK_PRAGMA = re.compile(r'(?:pragma\s+|_Pragma\s*\(\s*")weak\s+(\w+)\s*=\s*(\w+)')
+_WEAK_PRAGMA = re.compile(r'(?:pragma\s+|_Pragma\s*\(\s*")weak\s+(\w+)(?:\s*=\s*(\w+))?')
 _ASSEMBLY = re.compile(r'\b_*asm\b[\w ]*\("((?:[^"\\]|\\.)*)"')
 _ESCAPE, _WORD = re.compile(r"\\."), re.compile(r"\w+")
 
@@ -57,6 +57,15 @@ class SymbolNames:
     def is_redirected(self, decl: Decl) -> bool:
         """Whether an attribute makes it stand for another symbol, known to us or not."""
         return bool(self._attributes(decl))
+
+    def is_weak(self, function: Decl) -> bool:
+        """Whether it is a weak symbol, so that another unit's definition may be the one to run."""
+        cursors = [function.cursor, clang.definition_or_self(function.cursor)]
+        marked = list(filter(clang.has_attributes, cursors))
+        headings = (clang.pretty_printed(each, None).partition("{")[0] for each in marked)
+        return any("weak" in heading for heading in headings) or bool(
+            marked and any(name == function.spelling for name, _ in self._weak_pragmas)
+        )
 
     def aliases(self) -> list[Decl]:
         """The functions that are defined as other names, for other units to call too."""

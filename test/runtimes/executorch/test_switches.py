@@ -20,6 +20,7 @@ COMMON = """
 #include <executorch/extension/kernel_util/make_boxed_from_unboxed_functor.h>
 #include <executorch/runtime/kernel/kernel_includes.h>
 #include <algorithm>
+#include <csetjmp>
 #include <cstdarg>
 #include <functional>
 #include <memory>
@@ -41,6 +42,10 @@ void reads_elsewhere(Tensor& tensor) { (void)tensor.numel(); }
 void replaces_elsewhere(Tensor& tensor, const Tensor& other) { tensor = other; }
 void chooses_elsewhere(const Tensor& tensor, Type& type) { type = tensor.scalar_type(); }
 void points_elsewhere(const Tensor& tensor, Type* type) { *type = tensor.scalar_type(); }
+Type weak_choice() { return Type::Long; }
+void weak_hook(KernelRuntimeContext& ctx) { ON(Type::Long); }
+void weak_setter(Type& type) { type = Type::Long; }
+extern "C" Type weak_by_pragma() { return Type::Long; }
 extern "C" void in_c(KernelRuntimeContext& ctx, const Tensor& t) { ON(t.scalar_type()); }
 """
 # C tests a pointer as it is, with no conversion to bool.
@@ -50,6 +55,12 @@ _Bool given_by_not(const _Bool* flag) { if (!flag) return 0; return 1; }
 _Bool given_by_and(const _Bool* flag) { if (*flag == 0 && flag) return 1; return 0; }
 """
 HELPERS = """
+__attribute__((weak)) Type weak_choice() { return Type::Byte; }
+[[gnu::weak]] void weak_hook(KernelRuntimeContext&);
+void weak_hook(KernelRuntimeContext&) {}
+ET_WEAK void weak_setter(Type&) {}
+#pragma weak weak_by_pragma
+extern "C" Type weak_by_pragma() { return Type::Byte; }
 extern "C" {
 bool given_by_if(const bool*), given_by_not(const bool*), given_by_and(const bool*);
 void (*callback)(KernelRuntimeContext&, Type) = [](auto& ctx, Type type) { ON(type); };
@@ -269,6 +280,19 @@ CASES = {
     "default_that_converts": (
         "const bool no = false; std::optional<bool> o = std::nullopt;"
         "if (o.value_or(&no)) ON(Type::Long);",
+        "Long",
+    ),
+    "weak_result": ("ON(weak_choice());", "Byte Long"),
+    "weak_by_pragma": ("ON(weak_by_pragma());", "Byte Long"),
+    "weak_with_no_switch": ("weak_hook(ctx);", "Long"),
+    "weak_out_parameter": ("Type t = Type::Byte; weak_setter(t); ON(t);", ALL),
+    "setjmp": (
+        "jmp_buf place; volatile Type t = Type::Byte;"
+        "if (setjmp(place)) { ON(t); return out; } t = Type::Long; longjmp(place, 1);",
+        ALL,
+    ),
+    "narrowed_enumerator": (
+        "enum { kZero, kBig = 256 } e = kBig; uint8_t n = e; if (n == kZero) ON(Type::Long);",
         "Long",
     ),
     "variable_alias": ("callback_alias(ctx, a.scalar_type());", ALL),

@@ -53,19 +53,13 @@ def find(
     guards.run(definition.trees)
     if has_result and not context.outcomes.get(function) and not clang.is_virtual(function.cursor):
         returned = guards.result(is_boolean=_is_boolean(definition.cursor))
-        is_weak = returned and any(map(_is_weak, (function.cursor, definition.cursor)))
+        is_weak = returned and context.symbol_names.is_weak(function)
         context.outcomes[function] = None if is_weak else returned
     return guards if tests_conditions else None
 
 
 def _is_boolean(function: Cursor) -> bool:
     return bool(clang.result_type(function).kind == T.BOOL)
-
-
-def _is_weak(function: Cursor) -> bool:
-    """Whether it is a weak symbol, so that another unit's definition may be the one that runs."""
-    heading = clang.pretty_printed(function, None) if clang.has_attributes(function) else ""
-    return "weak" in heading.partition("{")[0]
 
 
 class Guards:

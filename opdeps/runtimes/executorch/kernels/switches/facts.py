@@ -53,6 +53,7 @@ class Function(msgspec.Struct, array_like=True):
     key: str = ""
     parameters: list[str] = []
     is_defined: bool = False
+    is_weak: bool = False  # Another unit's definition may take the place of this one.
     is_in_source: bool = False  # It is in the unit's own file, and not in a header.
     runs_at_load: bool = False
     takes_context: bool = False  # Its first parameter is a KernelRuntimeContext.

@@ -100,7 +100,11 @@ class Linker:
         return not self.definitions(function) and function.facts.key not in self._beneath.summaries
 
     def definitions(self, function: Linked) -> list[Linked]:
-        return [function] if function.facts.is_defined else self._by_key.get(function.facts.key, [])
+        """Each function that a call of this one may run."""
+        facts = function.facts
+        is_final = facts.is_defined and not facts.is_weak
+        others = [] if is_final else self._by_key.get(facts.key, [])
+        return list(dict.fromkeys([function, *others])) if facts.is_defined else others
 
     def outcome(self, operation: Operation, function: Linked) -> int:
         """A defined function's result, or whether it succeeds, in terms of its parameters."""
@@ -214,8 +218,9 @@ class Linker:
         return [copied(switch, self._copy_from_beneath) for switch in known.switches]
 
     def _switches_of_callees(self, function: Linked) -> Iterator[Switch]:
-        for definition in () if function.facts.is_defined else self.definitions(function):
-            yield from self.switches(definition)
+        for definition in self.definitions(function):
+            if definition is not function:
+                yield from self.switches(definition)
         copy = function.unit.copy
         for call in function.facts.calls:
             callee = function.unit.functions[call.callee]

@@ -21,6 +21,7 @@ LIBRARY_PREFIXES = ("executorch::runtime::", "c10::", "at::", "et_pal_", "__buil
 TUPLES, PAIR_FIELDS = ("std::pair", "std::tuple"), {"first": 0, "second": 1}
 TUPLE_MAKERS = ("std::make_pair", "std::make_tuple")
 OPTIONAL_CONSTRUCTOR, EMPTY_OPTIONAL = "std::optional::optional", "nullopt"
+RETURNING_TWICE = ("setjmp", "getcontext")  # The ends of their names.
 FOLLOWED_CLASSES = re.compile(r"\b(Tensor|Scalar|EValue|ArrayRef|optional|pair|tuple)\b")
 
 # Methods go by their own names alone. Only a tensor, scalar, optional, list or EValue from a

@@ -63,6 +63,11 @@ class Bodies:
             body.lambdas[node] = self._context.records.callables(clang.type_of(node.cursor))
         return body
 
+    def is_weak(self, decl: Decl) -> bool:
+        """Whether it is a function of the project's that another unit may replace."""
+        is_own = decl.kind in K.FUNCTIONS and not _is_in_a_library(decl)
+        return is_own and self._context.symbol_names.is_weak(decl)
+
     def code_behind(self, target: Decl) -> Decl | None:
         """What a reference leads to: a function itself, or the initialiser of a variable."""
         if target.kind == PART and target.scope:
@@ -84,6 +89,7 @@ class Bodies:
             elif decl.name == api_names.CHECK or decl.name in api_names.REGISTERING:
                 ends.append(decl)
             elif body := self.of(decl):
+                ends += [decl] if self.is_weak(decl) else []
                 for target in self._targets(body):
                     callers[target].append(decl)
                     if target not in seen:

@@ -129,7 +129,7 @@ class Flow(ABC):
         value = self._loop_variables.get(variable.decl, value)
         if type_.kind in (T.ENUM, T.BOOL) and node.children:
             constant = clang.constant_int(node.children[-1].cursor)
-            value = value if constant is None else self.terms.constant(constant)
+            value = value if constant is None else self.terms.enumerator(constant)
         is_mutable_array = type_.kind in T.ARRAYS and not clang.is_const(type_)
         if is_mutable_array or (type_.kind in T.REFERENCES and self._may_change(node)):
             value = UNKNOWN

@@ -124,7 +124,7 @@ class FunctionReader(Flow):
 
     def _constant(self, node: Node) -> int | None:
         value = clang.constant_int(node.cursor)
-        return None if value is None else self.terms.constant(value)
+        return None if value is None else self.terms.enumerator(value)
 
     def _conversion(self, node: Node) -> int | None:
         if len(node.children) != 1:
@@ -150,7 +150,7 @@ class FunctionReader(Flow):
             is_shared = target.decl in self.variables.references  # See Note [Out-parameters].
             return None if is_shared and value != self._on_entry.get(target.decl, value) else value
         if target.kind == K.ENUMERATOR:
-            return self.terms.constant(clang.enumerator_value(target))
+            return self.terms.enumerator(clang.enumerator_value(target))
         if target.kind != K.VAR:
             return None
         if clang.type_of(node.cursor).kind in (T.ENUM, T.BOOL):

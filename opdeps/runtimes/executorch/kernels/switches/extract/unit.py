@@ -126,6 +126,7 @@ class _UnitReader:
         on_success = SuccessReader(self._unit, body).read_function()
         function.succeeds, function.result_on_success = on_success.returned, on_success.result
         function.is_defined, function.place = True, self._locate(body.definition.cursor)
+        function.is_weak = self._unit.bodies.is_weak(decl)
         function.parameters = list(map(clang.spelling, body.parameters()))
         function.on_exit, function.result = reader.on_exit, reader.result
         function.written = reader.written

@@ -130,6 +130,8 @@ class Variables:
                     self._follow(node, node, parents, body)
         # An Objective-C block is part of its function's tree, and may run at any later time.
         self.has_jumps |= labels > 0 or any(node.kind == K.OBJC_BLOCK for node in nodes)
+        called = (target.spelling for target, _ in body.references.found)
+        self.has_jumps |= any(name.endswith(api_names.RETURNING_TWICE) for name in called)
 
     def _is_assignable(self, variable: Cursor) -> bool:
         return self._structs.is_assignable(clang.without_reference(clang.type_of(variable)))
