@@ -72,6 +72,7 @@ KERNELS = {
     "own_predicate": ("", "if (Mine().is_sparse()) d.sin();"),
     "stubbed_out": ("disabled", "if (have_fast_path()) d.sin();"),
     "weak": ("", "if (replaceable()) d.sin();"),
+    "weak_by_pragma": ("", "if (replaceable_too()) d.sin();"),
     "asserted": ("", "TORCH_INTERNAL_ASSERT_DEBUG_ONLY(x.is_sparse()); d.sin();"),
     "cast_away": ("", "bool is = x.is_sparse(); force(is); if (is) d.sin();"),
     "aliased": ("", "bool is; bool& r = is = x.is_sparse(); r = true; if (is) d.sin();"),
@@ -93,6 +94,8 @@ struct Eager : Picky { bool wants(const Tensor&) override { return true; } };
 struct Mine { bool is_sparse() { return true; } };
 static bool have_fast_path() { return false; }
 __attribute__((weak)) bool replaceable() { return false; }
+#pragma weak replaceable_too
+extern "C" bool replaceable_too() { return false; }
 static void force(const bool& flag) { const_cast<bool&>(flag) = true; }
 static void turn_on(bool& flag) { flag = true; }
 static void sine(const Tensor& d) { d.sin(); }
