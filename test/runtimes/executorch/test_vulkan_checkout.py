@@ -158,6 +158,18 @@ def test_what_no_parsed_call_shows_counts_for_every_program(app, code, effect):
     assert effect in parts or (not parts and effect in notes)
 
 
+def test_a_function_with_two_definitions_keeps_it_whole(app):
+    weak = '__attribute__((weak)) std::string shader() { return "blur"; }\nvoid blur('
+    operator = OWN_OPERATOR.replace('("blur")', "(shader())").replace("void blur(", weak)
+    headers = OWN_OPERATOR.partition("void blur(")[0]
+    app.write("gpu/weak.cpp", operator)
+    app.write("gpu/strong.cpp", headers + 'std::string shader() { return "fill"; }')
+    app.write("gpu/shaders/blur.glsl", "void main() {}")
+    app.run("analyze", "gpu", *CHECKOUT)
+    parts, notes = select(app, program(app, "my.blur.default"))
+    assert (parts, "shader is defined in both" in notes) == (set(), True), notes
+
+
 def test_an_apps_own_operator_keeps_it_whole_until_that_is_analysed(app):
     model = program(app, "my.blur.default")
     parts, notes = select(app, model)

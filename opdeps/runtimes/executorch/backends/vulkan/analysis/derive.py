@@ -104,7 +104,12 @@ def loader_digest(checkout: Path) -> str:
 def _joined(units: list[UnitCode]) -> dict[str, Definition]:
     """Of a function that several units have, a real definition wins over a stand-in."""
     pairs = [pair for unit in units for pair in unit.definitions.items()]
-    return dict(sorted(pairs, key=lambda pair: bool(pair[1].function.file)))
+    joined = dict(sorted(pairs, key=lambda pair: bool(pair[1].function.file)))
+    for key, each in pairs:  # As for a weak function, only the linker knows which one runs.
+        files = sorted({each.function.file, joined[key].function.file} - {""})
+        if len(files) > 1 and (each.is_users or joined[key].is_users):
+            raise NoRule(f"{ir.name_in(key)} is defined in both {files[0]} and {files[1]}")
+    return joined
 
 
 def _require_plain_registries(checkout: Path, definitions: dict[str, Definition]) -> None:
