@@ -61,11 +61,9 @@ class SymbolNames:
     def is_weak(self, function: Decl) -> bool:
         """Whether it is a weak symbol, so that another unit's definition may be the one to run."""
         cursors = [function.cursor, clang.definition_or_self(function.cursor)]
-        marked = list(filter(clang.has_attributes, cursors))
-        headings = (clang.pretty_printed(each, None).partition("{")[0] for each in marked)
-        return any("weak" in heading for heading in headings) or bool(
-            marked and any(name == function.spelling for name, _ in self._weak_pragmas)
-        )
+        if not (attributes := " ".join(filter(None, map(project_code.attributes, cursors)))):
+            return False  # Even the pragma leaves one, though it is not printed.
+        return "weak" in attributes or function.spelling in dict(self._weak_pragmas)
 
     def aliases(self) -> list[Decl]:
         """The functions that are defined as other names, for other units to call too."""

@@ -17,6 +17,8 @@ from opdeps.cxx.tree import clang, hidden
 from opdeps.cxx.tree.clang import Cursor, Visit
 from opdeps.cxx.tree.kinds import K
 
+FITS_EVERY_INTEGER = range(128)  # No conversion between integers changes these.
+
 
 class Node:
     """A statement, expression or local declaration, with the children that run as part of it.
@@ -314,6 +316,12 @@ def case_value(label: Node) -> int | None:
     """The value of a `case` label. None for `default`, and for a range such as `case 1 ... 5`."""
     is_plain = label.kind == K.CASE and len(label.children) == 2
     return clang.constant_int(label.children[0].cursor) if is_plain else None
+
+
+def has_type(expression: Node, type_: clang.Type) -> bool:
+    """Whether the expression is of this type, const or not."""
+    own, wanted = map(clang.unqualified, (clang.type_of(expression.cursor), type_))
+    return bool(own.identity == wanted.identity)
 
 
 def strip(node: Node) -> Node:

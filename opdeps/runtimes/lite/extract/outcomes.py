@@ -24,7 +24,6 @@ from opdeps.runtimes.lite.extract.facts import Flag
 
 # None stands for any value at all.
 ANYTHING: Outcomes = {None: ALWAYS}
-_SMALL = range(128)  # No conversion between integers changes these.
 
 
 def when(outcomes: Outcomes, value: int) -> Formula:
@@ -130,7 +129,9 @@ class Values:
             return ANYTHING
         if clang.type_of(node.cursor).kind == T.BOOL:
             return _boolean(*branches(inner))
-        return union((f, {v if v in _SMALL else None: ALWAYS}) for v, f in inner.items())
+        return union(
+            (f, {v if v in syntax.FITS_EVERY_INTEGER else None: ALWAYS}) for v, f in inner.items()
+        )
 
     def _call(self, node: Node) -> Outcomes:
         if node.target.kind not in K.FUNCTIONS:

@@ -101,10 +101,10 @@ class Linker:
 
     def definitions(self, function: Linked) -> list[Linked]:
         """Each function that a call of this one may run."""
-        facts = function.facts
-        is_final = facts.is_defined and not facts.is_weak
-        others = [] if is_final else self._by_key.get(facts.key, [])
-        return list(dict.fromkeys([function, *others])) if facts.is_defined else others
+        with_its_key = self._by_key.get(function.facts.key, [])
+        if function.facts.is_weak:
+            return list(dict.fromkeys([function, *with_its_key]))
+        return [function] if function.facts.is_defined else with_its_key
 
     def outcome(self, operation: Operation, function: Linked) -> int:
         """A defined function's result, or whether it succeeds, in terms of its parameters."""

@@ -62,7 +62,6 @@ UNLINKED = LOANS | {
     Operation.WRITTEN,
     Operation.IF_CONST_HOLDS,
 }
-_FITS_EVERY_INTEGER = range(128)
 _NEED_EVERY_PART = frozenset(
     {
         Operation.DTYPE,
@@ -101,10 +100,6 @@ class Terms:
 
     def constant(self, value: int | str | None) -> int:
         return self.make(Operation.CONSTANT, detail=value)
-
-    def enumerator(self, value: int) -> int:
-        """An enum's or a boolean's value, unless an implicit conversion could make it another."""
-        return self.constant(value) if value in _FITS_EVERY_INTEGER else UNKNOWN
 
     def negated(self, condition: int) -> int:
         return self.make(Operation.NOT, condition)

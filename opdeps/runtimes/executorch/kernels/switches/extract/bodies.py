@@ -89,7 +89,8 @@ class Bodies:
             elif decl.name == api_names.CHECK or decl.name in api_names.REGISTERING:
                 ends.append(decl)
             elif body := self.of(decl):
-                ends += [decl] if self.is_weak(decl) else []
+                if self.is_weak(decl):  # What replaces it may lead to a switch.
+                    ends.append(decl)
                 for target in self._targets(body):
                     callers[target].append(decl)
                     if target not in seen:
@@ -101,7 +102,7 @@ class Bodies:
         self.relevant.update(reachable(ends, callers.__getitem__))
 
     def any_casts_const_away(self) -> bool:
-        """Whether any explored code but a library's does. See Note [Const may be cast away]."""
+        """Whether the project's explored code has a cast as in Note [Const may be cast away]."""
         own = (decl for decl in self.explored if decl.is_lambda or not _is_in_a_library(decl))
         bodies = filter(None, map(self._bodies.get, own))
         nodes = (node for body in bodies for node in body.references.nodes)

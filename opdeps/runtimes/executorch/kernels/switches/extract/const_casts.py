@@ -3,7 +3,8 @@
 Note [Const may be cast away]
 A variable that is passed by const reference is taken to keep its value. Such a cast breaks that
 promise, for any variable of the functions that are running. So the value of each variable is
-wrapped in a term, which linking makes UNKNOWN in every unit that can run along with the cast.
+wrapped in a term. Linking makes that UNKNOWN in the unit with the cast, in those that call into it,
+and in all that these call.
 """
 
 from opdeps.cxx.tree import clang, syntax

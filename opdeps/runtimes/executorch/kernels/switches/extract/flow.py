@@ -104,6 +104,10 @@ class Flow(ABC):
         self.body, self.guard, self.values, self.case, self._returns = outer
         return result
 
+    def small_constant(self, value: int) -> int:
+        """The term of an enum's or a boolean's value, or UNKNOWN if a conversion may change it."""
+        return self.terms.constant(value) if value in syntax.FITS_EVERY_INTEGER else UNKNOWN
+
     def forget(self, variables: set[int] | None) -> None:
         self.values |= dict.fromkeys(variables or (), UNKNOWN)
 
@@ -129,7 +133,7 @@ class Flow(ABC):
         value = self._loop_variables.get(variable.decl, value)
         if type_.kind in (T.ENUM, T.BOOL) and node.children:
             constant = clang.constant_int(node.children[-1].cursor)
-            value = value if constant is None else self.terms.enumerator(constant)
+            value = value if constant is None else self.small_constant(constant)
         is_mutable_array = type_.kind in T.ARRAYS and not clang.is_const(type_)
         if is_mutable_array or (type_.kind in T.REFERENCES and self._may_change(node)):
             value = UNKNOWN

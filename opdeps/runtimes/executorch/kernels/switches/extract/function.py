@@ -124,7 +124,7 @@ class FunctionReader(Flow):
 
     def _constant(self, node: Node) -> int | None:
         value = clang.constant_int(node.cursor)
-        return None if value is None else self.terms.enumerator(value)
+        return None if value is None else self.small_constant(value)
 
     def _conversion(self, node: Node) -> int | None:
         if len(node.children) != 1:
@@ -150,7 +150,7 @@ class FunctionReader(Flow):
             is_shared = target.decl in self.variables.references  # See Note [Out-parameters].
             return None if is_shared and value != self._on_entry.get(target.decl, value) else value
         if target.kind == K.ENUMERATOR:
-            return self.terms.enumerator(clang.enumerator_value(target))
+            return self.small_constant(clang.enumerator_value(target))
         if target.kind != K.VAR:
             return None
         if clang.type_of(node.cursor).kind in (T.ENUM, T.BOOL):
@@ -179,10 +179,8 @@ class FunctionReader(Flow):
 
     def _braces(self, node: Node) -> int:
         type_ = clang.type_of(node.cursor)
-        if len(node.children) == 1 and known_calls.has_type(
-            node.children[0], type_
-        ):  # As in `Type{other}`.
-            return self.read(node.children[0])
+        if len(node.children) == 1 and syntax.has_type(node.children[0], type_):
+            return self.read(node.children[0])  # As in `Type{other}`.
         if not node.children or len(node.children) != len(self._structs.fields(type_)):
             return self.in_any_order(node)
         return self.terms.make(Operation.PAIR, *map(self.read, node.children))
@@ -198,7 +196,7 @@ class FunctionReader(Flow):
         if not (record and record.name in api_names.TUPLES and len(passed) > 1):
             return None
         elements = clang.template_arguments(type_)
-        if len(elements) != len(passed) or not all(map(known_calls.has_type, passed, elements)):
+        if len(elements) != len(passed) or not all(map(syntax.has_type, passed, elements)):
             return None
         return self.terms.make(Operation.PAIR, *arguments)
 

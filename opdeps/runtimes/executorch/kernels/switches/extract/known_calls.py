@@ -1,6 +1,6 @@
 """The terms for the calls that have a rule: those that look into tensors, scalars and optionals."""
 
-from opdeps.cxx.tree import clang, definitions
+from opdeps.cxx.tree import clang, definitions, syntax
 from opdeps.cxx.tree.declarations import Decl
 from opdeps.cxx.tree.kinds import K
 from opdeps.cxx.tree.syntax import Node
@@ -32,13 +32,7 @@ def _only_wraps(optional: Node, argument: Node) -> bool:
     if api_names.EMPTY_OPTIONAL in clang.type_spelling(clang.type_of(argument.cursor)):
         return True
     (held,) = clang.template_arguments(clang.type_of(optional.cursor))
-    return has_type(argument, held) and "optional<" not in clang.type_spelling(held)
-
-
-def has_type(expression: Node, type_: clang.Type) -> bool:
-    """Whether the expression is of this type, const or not."""
-    own, wanted = map(clang.unqualified, (clang.type_of(expression.cursor), type_))
-    return bool(own.identity == wanted.identity)
+    return syntax.has_type(argument, held) and "optional<" not in clang.type_spelling(held)
 
 
 def of_method(
@@ -60,7 +54,7 @@ def of_method(
         position = clang.constant_int(written[0].cursor) if written else None
         return terms.make(Operation.ELEMENT, subject, detail=position)
     match name, arguments:
-        case "value_or", [default] if has_type(written[0], clang.result_type(method.cursor)):
+        case "value_or", [default] if syntax.has_type(written[0], clang.result_type(method.cursor)):
             is_present = terms.make(Operation.IS_PRESENT, subject)
             return terms.choice(is_present, terms.make(Operation.VALUE, subject), default)
         case "isBoolean", []:

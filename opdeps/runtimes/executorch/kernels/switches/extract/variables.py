@@ -231,7 +231,7 @@ class Variables:
     def _can_be_output(self, operand: Node, callee: Cursor, position: int) -> bool:
         if clang.type_of(operand.cursor).kind != T.POINTER:
             return self._is_assignable(operand.cursor)
-        taken_as = clang.parameter_types(callee)[position : position + 1]  # None if variadic.
+        taken_as = clang.parameter_types(callee)[position : position + 1]  # Empty if variadic.
         return operand.kind in (K.UNARY, K.UNEXPOSED) and any(
             map(self._structs.is_pointer_to_assignable, taken_as)
         )
