@@ -473,6 +473,17 @@ def test_const_is_not_relied_on_if_another_unit_casts_it_away(tmp_path, cache_di
         assert set(reached.dtypes) == set((exact if CASTS[name][1] else ALL).split())
 
 
+@pytest.mark.parametrize(
+    "pointer", ["const_cast<const Tensor*&>(pointer)", "*const_cast<const Tensor**>(&pointer)"]
+)
+def test_a_const_pointer_may_be_aimed_elsewhere_through_a_cast(tmp_path, cache_dir, pointer):
+    aim = f"void aim(const Tensor* const& pointer, const Tensor& to) {{ {pointer} = &to; }}"
+    body = "const Tensor* p = &a; aim(p, b); ON(p->scalar_type());"
+    kernels = analysed(Project(tmp_path, cache_dir), aim, {"aimed": body})
+    (reached,) = kernels.reached_by(KernelCall("test::aimed.out", ARGUMENTS))
+    assert set(reached.dtypes) == set(ALL.split())
+
+
 @pytest.mark.parametrize("name", REFUSALS)
 def test_a_call_is_refused_only_if_no_path_can_succeed(kernels, name):
     assert bool(kernels.refusing(KernelCall(f"test::{name}.out", ARGUMENTS))) == REFUSALS[name][1]

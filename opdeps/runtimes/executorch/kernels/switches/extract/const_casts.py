@@ -22,13 +22,19 @@ def casts_const_away(node: Node, structs: Structs) -> bool:
     before, after = clang.type_of(operand.cursor), clang.type_of(node.cursor)
     if after.kind == T.VOID:
         return False
+    loses_const = _loses_const(before, after)
     if before.kind == T.POINTER:
         if after.kind == T.BOOL:
             return False
-        before = clang.without_pointers(clang.type_of(syntax.strip(operand).cursor))
-        after = clang.without_pointers(after)
-    loses_const = clang.is_const(before) and not clang.is_const(after)
-    return bool(loses_const) and any(_can_hold_dtype(each, structs) for each in (before, after))
+        original = clang.type_of(syntax.strip(operand).cursor)
+        before, target = map(clang.without_pointers, (original, after))
+        loses_const |= _loses_const(before, target)
+        while original.kind == T.POINTER:  # It may also let a pointer on the way be overwritten.
+            original = clang.pointee(original)
+            after = clang.pointee(after) if after.kind == T.POINTER else after
+            loses_const |= _loses_const(original, after)
+        after = target
+    return loses_const and any(_can_hold_dtype(each, structs) for each in (before, after))
 
 
 def could_be_overwritten(variable: clang.Cursor) -> bool:
@@ -36,6 +42,10 @@ def could_be_overwritten(variable: clang.Cursor) -> bool:
     type_ = clang.type_of(variable)
     is_followed = clang.without_pointers(type_).kind in (T.ENUM, T.BOOL, T.RECORD)
     return is_followed and (type_.kind in T.INDIRECT or not clang.is_const(type_))
+
+
+def _loses_const(before: clang.Type, after: clang.Type) -> bool:
+    return bool(clang.is_const(before) and not clang.is_const(after))
 
 
 def _can_hold_dtype(type_: clang.Type, structs: Structs) -> bool:
